@@ -1,0 +1,51 @@
+//! The chains that Covenantry compiles for and simulates.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// A chain, with its script language and transaction format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Target {
+    /// OP_CAT Layer: bare scripts, big integers, and a data field in each output.
+    #[serde(rename = "opcat")]
+    OpCatLayer,
+    /// Bitcoin tapscript with OP_CAT (BIP-347). It is not active on Bitcoin's main network.
+    #[serde(rename = "tapscript")]
+    Tapscript,
+}
+
+impl Target {
+    /// Every target, for tests that run on each.
+    pub const ALL: &'static [Target] = &[Target::OpCatLayer, Target::Tapscript];
+
+    /// The name used in files and on command lines.
+    pub fn name(self) -> &'static str {
+        match self {
+            Target::OpCatLayer => "opcat",
+            Target::Tapscript => "tapscript",
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// A name that is no [`Target`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown target `{0}`: expected `opcat` or `tapscript`")]
+pub struct UnknownTarget(String);
+
+impl FromStr for Target {
+    type Err = UnknownTarget;
+
+    fn from_str(name: &str) -> Result<Target, UnknownTarget> {
+        let known: Option<&Target> = Target::ALL.iter().find(|target| target.name() == name);
+        known.copied().ok_or_else(|| UnknownTarget(name.to_owned()))
+    }
+}
