@@ -1,8 +1,13 @@
 //! Write stateful covenants in Rust, compile them to small scripts, and test them on a strict
 //! in-memory chain.
 
+pub mod chain;
 mod hash;
+mod keys;
+pub mod provider;
 mod script;
 mod target;
 
+pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer};
+pub use provider::{Provider, ProviderError};
 pub use target::{Target, UnknownTarget};

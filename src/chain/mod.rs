@@ -1,0 +1,21 @@
+//! Each chain's transactions, signature hashes and rules, and the script VM that judges spends.
+//!
+//! Nothing here knows of contracts or of the compiler.
+
+mod failure;
+mod fee;
+pub(crate) mod layer;
+mod network;
+mod refusal;
+pub(crate) mod sighash;
+pub(crate) mod standard;
+mod transaction;
+pub(crate) mod wire;
+
+pub use bitcoin::{OutPoint, Txid};
+pub use failure::{Limit, Place, ScriptError, ScriptFailure, ScriptKind};
+pub use fee::FeeRate;
+pub use network::Network;
+pub use refusal::{Authority, Reason, Refusal};
+pub use transaction::{Coin, MAX_MONEY, Transaction, TxIn, TxOut};
+pub use wire::DecodeError;

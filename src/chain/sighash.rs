@@ -1,0 +1,100 @@
+//! The digests that signatures sign, on either chain.
+
+use bitcoin::hashes::Hash;
+use bitcoin::sighash::{Annex, EcdsaSighashType, Prevouts, SighashCache, TapSighashType};
+use bitcoin::{Script, TapLeafHash};
+
+use super::{Transaction, TxOut, layer};
+use crate::Target;
+use crate::hash::hash256;
+
+/// Taproot's type for a signature with no type byte. It signs what `ALL` does.
+pub(crate) const DEFAULT: u8 = 0;
+pub(crate) const ALL: u8 = 1;
+pub(crate) const NONE: u8 = 2;
+pub(crate) const SINGLE: u8 = 3;
+pub(crate) const ANYONE_CAN_PAY: u8 = 0x80;
+/// The bits that choose among `ALL`, `NONE` and `SINGLE`.
+pub(crate) const BASE_TYPE: u8 = 0x1f;
+/// The separator position of a leaf that has executed none.
+pub(crate) const NO_SEPARATOR: u32 = u32::MAX;
+
+/// One transaction's shared hashes. They hold for as long as only unlocking scripts and
+/// witnesses change, so one value serves every signature.
+#[derive(Debug)]
+pub(crate) enum Sighashes {
+    Layer(Box<layer::Hashes>),
+    Bitcoin(Box<BitcoinHashes>),
+}
+
+impl Sighashes {
+    /// `prevouts` are the outputs that the inputs spend, one each, in order.
+    pub(crate) fn new(target: Target, transaction: &Transaction, prevouts: &[TxOut]) -> Sighashes {
+        match target {
+            Target::OpCatLayer => {
+                Sighashes::Layer(layer::Hashes::new(transaction, prevouts).into())
+            }
+            Target::Tapscript => {
+                Sighashes::Bitcoin(BitcoinHashes::new(transaction, prevouts).into())
+            }
+        }
+    }
+}
+
+/// Bitcoin's three digests. Each method panics unless `index` is one of the inputs.
+#[derive(Debug)]
+pub(crate) struct BitcoinHashes {
+    cache: SighashCache<bitcoin::Transaction>,
+    prevouts: Vec<bitcoin::TxOut>,
+}
+
+impl BitcoinHashes {
+    pub(crate) fn new(transaction: &Transaction, prevouts: &[TxOut]) -> BitcoinHashes {
+        BitcoinHashes {
+            cache: SighashCache::new(transaction.to_bitcoin_unsigned()),
+            prevouts: prevouts.iter().map(TxOut::to_bitcoin).collect(),
+        }
+    }
+
+    /// The digest from before segwit, for a `script` with no separators.
+    pub(crate) fn legacy(&self, index: usize, script: &[u8], sighash_type: u8) -> [u8; 32] {
+        self.cache
+            .legacy_signature_hash(index, Script::from_bytes(script), sighash_type.into())
+            .expect("the input exists")
+            .to_byte_array()
+    }
+
+    /// BIP-143's digest.
+    pub(crate) fn segwit(&mut self, index: usize, script: &[u8], sighash_type: u8) -> [u8; 32] {
+        let mut preimage: Vec<u8> = Vec::with_capacity(160 + script.len());
+        self.cache
+            .segwit_v0_encode_signing_data_to(
+                &mut preimage,
+                index,
+                Script::from_bytes(script),
+                self.prevouts[index].value,
+                EcdsaSighashType::from_consensus(sighash_type.into()),
+            )
+            .expect("the input exists");
+        // Consensus signs an undefined type byte as it is, where the library writes a defined one.
+        let type_offset: usize = preimage.len() - 4;
+        preimage[type_offset] = sighash_type;
+        hash256(&preimage)
+    }
+
+    /// BIP-341's digest, for a key path or for a leaf and its last separator's position. There is
+    /// none for an undefined type, or for `SINGLE` with no output at `index`.
+    pub(crate) fn taproot(
+        &mut self,
+        index: usize,
+        sighash_type: u8,
+        leaf: Option<(TapLeafHash, u32)>,
+        annex: Option<&[u8]>,
+    ) -> Option<[u8; 32]> {
+        let annex: Option<Annex<'_>> = annex.map(Annex::new).transpose().ok()?;
+        let kind: TapSighashType = TapSighashType::from_consensus_u8(sighash_type).ok()?;
+        let prevouts: Prevouts<'_, bitcoin::TxOut> = Prevouts::All(&self.prevouts);
+        let digest = self.cache.taproot_signature_hash(index, &prevouts, annex, leaf, kind);
+        digest.ok().map(Hash::to_byte_array)
+    }
+}

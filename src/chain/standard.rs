@@ -1,0 +1,44 @@
+//! Building and recognising the standard locking scripts.
+
+use crate::script::{op, push};
+
+pub(crate) fn p2pkh(key_hash: &[u8; 20]) -> Vec<u8> {
+    [&[op::DUP, op::HASH160, 20], &key_hash[..], &[op::EQUALVERIFY, op::CHECKSIG]].concat()
+}
+
+pub(crate) fn p2wpkh(key_hash: &[u8; 20]) -> Vec<u8> {
+    [&[op::ZERO, 20], &key_hash[..]].concat()
+}
+
+pub(crate) fn p2tr(output_key: &[u8; 32]) -> Vec<u8> {
+    [&[op::ONE, 32], &output_key[..]].concat()
+}
+
+pub(crate) fn is_p2pkh(script: &[u8]) -> bool {
+    script.len() == 25
+        && matches!(script, [op::DUP, op::HASH160, 20, .., op::EQUALVERIFY, op::CHECKSIG])
+}
+
+pub(crate) fn is_p2sh(script: &[u8]) -> bool {
+    script.len() == 23 && matches!(script, [op::HASH160, 20, .., op::EQUAL])
+}
+
+/// The version and program of a native segwit script (BIP-141).
+pub(crate) fn witness_program(script: &[u8]) -> Option<(u8, &[u8])> {
+    match script {
+        [version @ (op::ZERO | op::ONE..=op::SIXTEEN), length @ 2..=40, program @ ..]
+            if program.len() == usize::from(*length) =>
+        {
+            Some((version.saturating_sub(op::ONE - 1), program))
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn is_data_carrier(script: &[u8]) -> bool {
+    script.first() == Some(&op::RETURN)
+}
+
+pub(crate) fn is_push_only(script: &[u8]) -> bool {
+    push::read(script).all(|read| read.is_ok_and(|instruction| instruction.opcode <= op::SIXTEEN))
+}

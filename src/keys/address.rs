@@ -1,0 +1,164 @@
+//! Standard locking scripts, and their text form.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bitcoin::address::NetworkUnchecked;
+use serde::{Deserialize, Serialize};
+
+use super::{KeyError, PubKey};
+use crate::Target;
+use crate::chain::{Network, TxOut, standard};
+
+/// A standard locking script: P2PKH on either chain, or P2WPKH or P2TR on Bitcoin.
+///
+/// It is written for a regtest network unless it was parsed from, or moved [`on`](Address::on)
+/// to, another. Two addresses are equal when their scripts are.
+///
+/// ```
+/// use covenantry::{Address, Key};
+///
+/// let address = Address::p2wpkh(Key::from_seed("alice").public());
+/// assert!(address.to_string().starts_with("bcrt1q"));
+/// assert_eq!(address.to_string().parse(), Ok(address));
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Address {
+    script: Vec<u8>,
+    network: Network,
+}
+
+pub(super) fn prefixes(network: Network) -> bitcoin::Network {
+    match network {
+        Network::Simulated | Network::Regtest => bitcoin::Network::Regtest,
+        Network::Test => bitcoin::Network::Testnet,
+        Network::Main => bitcoin::Network::Bitcoin,
+    }
+}
+
+impl Address {
+    /// Pays to the hash of `key`.
+    pub fn p2pkh(key: PubKey) -> Address {
+        Address::simulated(standard::p2pkh(&key.hash160()))
+    }
+
+    /// Pays to the hash of `key` with segwit.
+    pub fn p2wpkh(key: PubKey) -> Address {
+        Address::simulated(standard::p2wpkh(&key.hash160()))
+    }
+
+    /// Pays to a taproot output key, which is used as it is, with no further tweak.
+    pub fn p2tr(output_key: PubKey) -> Address {
+        Address::simulated(standard::p2tr(&output_key.x_only()))
+    }
+
+    /// Where a wallet for `key` receives money: P2PKH on OP_CAT Layer, P2WPKH on Bitcoin.
+    pub fn for_key(target: Target, key: PubKey) -> Address {
+        match target {
+            Target::OpCatLayer => Address::p2pkh(key),
+            Target::Tapscript => Address::p2wpkh(key),
+        }
+    }
+
+    /// The address of a locking script.
+    ///
+    /// # Errors
+    /// If the script is not one of the three kinds.
+    pub fn from_script(script: &[u8]) -> Result<Address, KeyError> {
+        let program: Option<(u8, usize)> =
+            standard::witness_program(script).map(|(version, program)| (version, program.len()));
+        let known: bool = standard::is_p2pkh(script) || matches!(program, Some((0, 20) | (1, 32)));
+        if known { Ok(Address::simulated(script.to_vec())) } else { Err(KeyError::AddressKind) }
+    }
+
+    fn simulated(script: Vec<u8>) -> Address {
+        Address { script, network: Network::Simulated }
+    }
+
+    /// The same script, written for `network`.
+    #[must_use]
+    pub fn on(self, network: Network) -> Address {
+        Address { network, ..self }
+    }
+
+    /// The locking script.
+    pub fn script(&self) -> &[u8] {
+        &self.script
+    }
+
+    /// An output that pays `value` here.
+    pub fn output(&self, value: u64) -> TxOut {
+        TxOut::new(value, self.script.clone())
+    }
+
+    /// Whether it is written for this network, and only its owner can spend from it on `target`.
+    /// OP_CAT Layer has no segwit, so there anyone could take a payment to P2WPKH or P2TR.
+    pub fn suits(&self, target: Target, network: Network) -> bool {
+        (self.network == Network::Main) == (network == Network::Main)
+            && (target == Target::Tapscript || standard::is_p2pkh(&self.script))
+    }
+}
+
+impl AsRef<[u8]> for Address {
+    fn as_ref(&self) -> &[u8] {
+        &self.script
+    }
+}
+
+impl PartialEq for Address {
+    fn eq(&self, other: &Address) -> bool {
+        self.script == other.script
+    }
+}
+
+impl Eq for Address {}
+
+impl std::hash::Hash for Address {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.script.hash(state);
+    }
+}
+
+impl FromStr for Address {
+    type Err = KeyError;
+
+    fn from_str(text: &str) -> Result<Address, KeyError> {
+        let parsed: bitcoin::Address<NetworkUnchecked> =
+            text.trim().parse().map_err(|_| KeyError::Address)?;
+        let network: Network = [Network::Main, Network::Test]
+            .into_iter()
+            .find(|network| parsed.is_valid_for_network(prefixes(*network)))
+            .unwrap_or(Network::Regtest);
+        Ok(Address::from_script(parsed.assume_checked().script_pubkey().as_bytes())?.on(network))
+    }
+}
+
+impl TryFrom<String> for Address {
+    type Error = KeyError;
+
+    fn try_from(text: String) -> Result<Address, KeyError> {
+        text.parse()
+    }
+}
+
+impl From<Address> for String {
+    fn from(address: Address) -> String {
+        let script: &bitcoin::Script = bitcoin::Script::from_bytes(&address.script);
+        bitcoin::Address::from_script(script, prefixes(address.network))
+            .expect("every constructor checks the script's kind")
+            .to_string()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&String::from(self.clone()))
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Address({self})")
+    }
+}

@@ -1,0 +1,103 @@
+//! Private keys held in memory.
+
+use std::fmt;
+
+use secp256k1::{Keypair, Message, SECP256K1, SecretKey};
+
+use super::{KeyError, PubKey, SignError, Signer};
+use crate::hash::sha256;
+
+/// A private key. Its signatures are deterministic, and `Debug` shows only its public half.
+///
+/// ```
+/// use covenantry::Key;
+///
+/// assert_eq!(Key::from_seed("alice").public(), Key::from_seed("alice").public());
+/// assert_ne!(Key::random().public(), Key::random().public());
+/// ```
+#[derive(Clone)]
+pub struct Key {
+    pair: Keypair,
+    public: PubKey,
+    from_seed: bool,
+}
+
+impl Key {
+    /// A test key, which anyone who guesses `seed` also has. Public networks refuse it.
+    pub fn from_seed(seed: &str) -> Key {
+        let bytes: [u8; 32] = sha256(format!("covenantry test key:{seed}").as_bytes());
+        let secret: SecretKey =
+            SecretKey::from_slice(&bytes).expect("all but one hash in 2^127 is a valid key");
+        Key { from_seed: true, ..Key::from(secret) }
+    }
+
+    /// Reads a compressed key in wallet import format.
+    ///
+    /// # Errors
+    /// If `text` is anything else. The error holds no part of it.
+    pub fn from_wif(text: &str) -> Result<Key, KeyError> {
+        let key = bitcoin::PrivateKey::from_wif(text.trim()).map_err(|_| KeyError::Wif)?;
+        if key.compressed { Ok(Key::from(key.inner)) } else { Err(KeyError::Uncompressed) }
+    }
+
+    /// A new key from the system's randomness.
+    pub fn random() -> Key {
+        Key::from(SecretKey::new(&mut secp256k1::rand::rngs::OsRng))
+    }
+
+    /// The secret in wallet import format, for its owner to store.
+    pub fn reveal_wif(&self, network: crate::chain::Network) -> String {
+        bitcoin::PrivateKey::new(self.pair.secret_key(), super::address::prefixes(network)).to_wif()
+    }
+
+    /// The public half.
+    pub fn public(&self) -> PubKey {
+        self.public
+    }
+
+    /// Signs a message as an oracle does, for `OP_CHECKSIGFROMSTACK`: bare DER over its SHA-256.
+    pub fn sign_data(&self, message: &[u8]) -> Vec<u8> {
+        self.der(&sha256(message))
+    }
+
+    fn der(&self, digest: &[u8; 32]) -> Vec<u8> {
+        let signature: secp256k1::ecdsa::Signature =
+            SECP256K1.sign_ecdsa(&Message::from_digest(*digest), &self.pair.secret_key());
+        // There is room for the hash type that callers append.
+        let mut der: Vec<u8> = Vec::with_capacity(73);
+        der.extend_from_slice(&signature.serialize_der());
+        der
+    }
+}
+
+impl From<SecretKey> for Key {
+    fn from(secret: SecretKey) -> Key {
+        let pair: Keypair = Keypair::from_secret_key(SECP256K1, &secret);
+        Key { pair, public: pair.public_key().into(), from_seed: false }
+    }
+}
+
+impl Signer for Key {
+    fn public(&self) -> PubKey {
+        self.public
+    }
+
+    fn sign_ecdsa(&self, digest: &[u8; 32]) -> Result<Vec<u8>, SignError> {
+        Ok(self.der(digest))
+    }
+
+    fn sign_schnorr(&self, digest: &[u8; 32]) -> Result<[u8; 64], SignError> {
+        let message: Message = Message::from_digest(*digest);
+        Ok(SECP256K1.sign_schnorr_no_aux_rand(&message, &self.pair).serialize())
+    }
+
+    fn is_test_key(&self) -> bool {
+        self.from_seed
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Key").field("public", &self.public).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,61 @@
+//! Anything that can sign.
+
+use std::sync::Arc;
+
+use super::PubKey;
+
+/// The holder of one private key: a [`Key`](super::Key), a device or another process.
+pub trait Signer {
+    /// The key that its signatures verify under.
+    fn public(&self) -> PubKey;
+
+    /// An ECDSA signature of `digest` in strict DER, with low S and no hash type byte.
+    ///
+    /// # Errors
+    /// If the holder declines or cannot be reached.
+    fn sign_ecdsa(&self, digest: &[u8; 32]) -> Result<Vec<u8>, SignError>;
+
+    /// A BIP-340 signature of `digest` under the untweaked key.
+    ///
+    /// # Errors
+    /// If the holder declines or cannot be reached.
+    fn sign_schnorr(&self, digest: &[u8; 32]) -> Result<[u8; 64], SignError>;
+
+    /// Whether the key comes from a guessable seed, and so must stay off public networks.
+    fn is_test_key(&self) -> bool {
+        false
+    }
+}
+
+/// A [`Signer`] gave no signature.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the signer gave no signature: {0}")]
+pub struct SignError(String);
+
+impl SignError {
+    /// An error with the signer's own reason, which must hold no secret.
+    pub fn new(reason: impl Into<String>) -> SignError {
+        SignError(reason.into())
+    }
+}
+
+macro_rules! forward_signer {
+    ($($pointer:ty),*) => {$(
+        impl<S: Signer + ?Sized> Signer for $pointer {
+            fn public(&self) -> PubKey {
+                (**self).public()
+            }
+            fn sign_ecdsa(&self, digest: &[u8; 32]) -> Result<Vec<u8>, SignError> {
+                (**self).sign_ecdsa(digest)
+            }
+            fn sign_schnorr(&self, digest: &[u8; 32]) -> Result<[u8; 64], SignError> {
+                (**self).sign_schnorr(digest)
+            }
+            fn is_test_key(&self) -> bool {
+                (**self).is_test_key()
+            }
+        }
+    )*};
+}
+
+forward_signer!(&S, Box<S>, Arc<S>);

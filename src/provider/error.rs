@@ -1,0 +1,45 @@
+//! What can go wrong between a caller and a chain.
+
+use crate::chain::{Reason, Refusal, ScriptFailure};
+
+/// A [`Provider`](super::Provider) gave no answer, or the answer was no.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProviderError {
+    /// The chain will not take the transaction. Nothing has changed.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// One of Covenantry's own limits stopped a script, so the chain's verdict is unknown.
+    #[error("not judged: {0}")]
+    Limit(ScriptFailure),
+    /// The chain is not known to enforce covenants; the text says why.
+    #[error("it is not safe to deploy here: {0}")]
+    UnsafeToDeploy(String),
+    /// The provider cannot do this.
+    #[error("this provider cannot {0}")]
+    Unsupported(&'static str),
+    /// No answer came. A broadcast may have arrived all the same, and is safe to repeat.
+    #[error("the provider could not be reached: {0}")]
+    Connection(String),
+    /// The answer was an error of the service's own, or made no sense.
+    #[error("the provider's reply cannot be used: {0}")]
+    Reply(String),
+}
+
+impl ProviderError {
+    /// The chain's refusal, if this is one.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            ProviderError::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    /// The failure, if it was a script that refused the transaction.
+    pub fn script_failure(&self) -> Option<&ScriptFailure> {
+        match &self.refusal()?.reason {
+            Reason::Script(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Chains behind one trait, and a chain in memory.
+
+mod error;
+
+use std::sync::Arc;
+
+pub use error::ProviderError;
+
+use crate::Target;
+use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};
+
+/// A chain that can be asked about coins and given transactions.
+///
+/// Every answer includes unconfirmed transactions. A provider that cannot answer a kind of
+/// question returns [`ProviderError::Unsupported`]; one that cannot be reached returns
+/// [`ProviderError::Connection`].
+pub trait Provider {
+    /// The chain's rules and formats.
+    fn target(&self) -> Target;
+
+    /// What is at stake there.
+    fn network(&self) -> Network;
+
+    /// The unspent outputs with this locking script.
+    fn coins(&self, script: &[u8]) -> Result<Vec<Coin>, ProviderError>;
+
+    /// The `count` most valuable of [`coins`](Provider::coins), largest first. Wallets ask this,
+    /// so that a provider with an index need not list the rest.
+    fn largest_coins(&self, script: &[u8], count: usize) -> Result<Vec<Coin>, ProviderError> {
+        let mut coins: Vec<Coin> = self.coins(script)?;
+        coins.sort_by_key(|coin| (std::cmp::Reverse(coin.output.value), coin.outpoint));
+        coins.truncate(count);
+        Ok(coins)
+    }
+
+    /// The output at `outpoint`, unless it is spent or unknown.
+    fn coin(&self, outpoint: OutPoint) -> Result<Option<Coin>, ProviderError>;
+
+    /// The transaction with this id, if it is known.
+    fn transaction(&self, txid: Txid) -> Result<Option<Transaction>, ProviderError>;
+
+    /// The transaction that spends `outpoint`, if there is one.
+    fn spender(&self, outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
+
+    /// How far a transaction has come.
+    fn status(&self, txid: Txid) -> Result<TxStatus, ProviderError>;
+
+    /// The last block's height and median time.
+    fn tip(&self) -> Result<Tip, ProviderError>;
+
+    /// The rate that a new transaction should pay.
+    fn fee_rate(&self) -> Result<FeeRate, ProviderError>;
+
+    /// Submits a signed transaction. Submitting one that the chain already has succeeds and
+    /// changes nothing, so a broadcast whose answer was lost can be repeated.
+    ///
+    /// # Errors
+    /// [`ProviderError::Refused`] when the chain will not take it.
+    fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError>;
+
+    /// Asked before money goes into a covenant: whether this chain is known to enforce one.
+    ///
+    /// # Errors
+    /// [`ProviderError::UnsafeToDeploy`] when the coin could be taken by anyone, or by nobody.
+    fn check_deployment(&self) -> Result<(), ProviderError>;
+}
+
+/// The end of a chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tip {
+    /// The last block's height. The next block may hold lock times up to this.
+    pub height: u32,
+    /// Its median time past, in Unix seconds. The next block may hold lock times below this.
+    pub median_time: u32,
+}
+
+/// How far a transaction has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TxStatus {
+    /// The chain never had it, or has dropped it.
+    Unknown,
+    /// It waits in the mempool.
+    Unconfirmed,
+    /// A block holds it.
+    Confirmed {
+        /// That block's height.
+        height: u32,
+    },
+}
+
+macro_rules! forward_provider {
+    (@methods $($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> $answer {
+            (**self).$name($($argument),*)
+        }
+    )*};
+    ($($pointer:ty),*) => {$(
+        impl<P: Provider + ?Sized> Provider for $pointer {
+            forward_provider! { @methods
+                target() -> Target;
+                network() -> Network;
+                coins(script: &[u8]) -> Result<Vec<Coin>, ProviderError>;
+                largest_coins(script: &[u8], count: usize) -> Result<Vec<Coin>, ProviderError>;
+                coin(outpoint: OutPoint) -> Result<Option<Coin>, ProviderError>;
+                transaction(txid: Txid) -> Result<Option<Transaction>, ProviderError>;
+                spender(outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
+                status(txid: Txid) -> Result<TxStatus, ProviderError>;
+                tip() -> Result<Tip, ProviderError>;
+                fee_rate() -> Result<FeeRate, ProviderError>;
+                broadcast(transaction: &Transaction) -> Result<Txid, ProviderError>;
+                check_deployment() -> Result<(), ProviderError>;
+            }
+        }
+    )*};
+}
+
+forward_provider!(&P, Box<P>, Arc<P>);
