@@ -1,8 +1,10 @@
 //! Write stateful covenants in Rust, compile them to small scripts, and test them on a strict
 //! in-memory chain.
 
+mod artifact;
 pub mod chain;
 mod hash;
+pub mod ir;
 mod keys;
 pub mod provider;
 mod script;

@@ -1,0 +1,169 @@
+//! How state is laid out in bytes: scalars in order, each at a width that its type alone fixes.
+
+use dashu_int::IBig;
+
+use crate::Target;
+use crate::ir::{Range, Type, Value};
+use crate::script::number;
+
+/// The longest state that a tapscript state output holds itself; a longer one is stored as its
+/// SHA-256.
+pub(crate) const MAX_PLAIN_STATE: usize = 75;
+
+/// The bytes in one limb of a wide tapscript integer.
+pub(crate) const LIMB_BYTES: usize = 3;
+
+/// How one integer, Boolean or variant is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum NumberLayout {
+    /// The number plus `bias`, which always takes exactly `width` bytes as a script number, so
+    /// that a script computes with the bytes as they stand.
+    Biased { width: usize, bias: IBig },
+    /// Sign and magnitude, padded: what `OP_NUM2BIN` writes.
+    Padded { width: usize },
+    /// The number plus `bias`, unsigned and little-endian.
+    Unsigned { width: usize, bias: IBig },
+}
+
+impl NumberLayout {
+    pub(crate) fn of(target: Target, range: &Range) -> NumberLayout {
+        let widest: usize = if target == Target::Tapscript { 4 } else { 1 };
+        for width in 1..=widest {
+            let least: IBig = IBig::ONE << (8 * (width - 1));
+            if range.span() < &least * 127 {
+                return NumberLayout::Biased { width, bias: least - range.min() };
+            }
+        }
+        match target {
+            Target::OpCatLayer => NumberLayout::Padded { width: range.bits() / 8 + 1 },
+            Target::Tapscript => {
+                let bias: IBig = match *range.min() < IBig::ZERO {
+                    true => IBig::ONE << range.bits(),
+                    false => IBig::ZERO,
+                };
+                NumberLayout::Unsigned { width: range.shifted(&bias).bits().div_ceil(8), bias }
+            }
+        }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            NumberLayout::Biased { width, .. }
+            | NumberLayout::Padded { width }
+            | NumberLayout::Unsigned { width, .. } => *width,
+        }
+    }
+
+    /// A number outside the layout's range comes out as other bytes of the same width.
+    pub(crate) fn encode(&self, value: &IBig) -> Vec<u8> {
+        let mut bytes: Vec<u8> = match self {
+            NumberLayout::Biased { bias, .. } | NumberLayout::Unsigned { bias, .. } => {
+                number::encode(&(value + bias))
+            }
+            NumberLayout::Padded { width } => {
+                number::encode_padded(value, *width).unwrap_or_default()
+            }
+        };
+        bytes.resize(self.width(), 0);
+        bytes
+    }
+
+    fn decode(&self, bytes: &[u8]) -> IBig {
+        match self {
+            NumberLayout::Biased { bias, .. } | NumberLayout::Unsigned { bias, .. } => {
+                IBig::from(dashu_int::UBig::from_le_bytes(bytes)) - bias
+            }
+            NumberLayout::Padded { .. } => number::decode(bytes),
+        }
+    }
+}
+
+/// The bytes that any value of `ty` takes. A byte string of varying length is that length, the
+/// bytes, and zeros up to the greatest length. Signatures are never stored.
+pub(crate) fn width(target: Target, ty: &Type) -> usize {
+    match (ty, ty.range(), ty.lengths()) {
+        (Type::Array(element, length), ..) => width(target, element) * length,
+        (_, Some(range), _) => NumberLayout::of(target, &range).width(),
+        (_, _, Some((min, max))) if min == max => max,
+        (_, _, Some((min, max))) => width(target, &Type::int(min, max)) + max,
+        _ => ty.parts().into_iter().map(|part| width(target, part)).sum(),
+    }
+}
+
+/// The stored form of `value`. One outside its type's bounds still gives [`width`] bytes, so that
+/// a transaction can be built for the script to refuse.
+pub(crate) fn encode(target: Target, ty: &Type, value: &Value) -> Vec<u8> {
+    let mut stored: Vec<u8> = Vec::new();
+    for (ty, value) in ty.scalars().into_iter().zip(value.scalars()) {
+        let end: usize = stored.len() + width(target, ty);
+        if let (Some(range), Some(number)) = (ty.range(), value.number()) {
+            stored.extend(NumberLayout::of(target, &range).encode(&number));
+        } else if let (Some((min, max)), Value::Bytes(bytes)) = (ty.lengths(), value) {
+            if min != max {
+                stored.extend(
+                    NumberLayout::of(target, &Range::new(min, max)).encode(&bytes.len().into()),
+                );
+            }
+            stored.extend(bytes);
+        }
+        stored.resize(end, 0);
+    }
+    stored
+}
+
+/// The value that `stored` holds, if it is the one encoding of a value of `ty`.
+pub(crate) fn decode(target: Target, ty: &Type, stored: &[u8]) -> Option<Value> {
+    let value: Value = read(target, ty, &mut &stored[..])?;
+    (ty.admits(&value) && encode(target, ty, &value) == stored).then_some(value)
+}
+
+fn read(target: Target, ty: &Type, rest: &mut &[u8]) -> Option<Value> {
+    if let Some(range) = ty.range() {
+        let layout: NumberLayout = NumberLayout::of(target, &range);
+        return Value::from_number(ty, layout.decode(rest.split_off(..layout.width())?));
+    }
+    if let Some((min, max)) = ty.lengths() {
+        let length: usize = match min == max {
+            true => max,
+            false => read(target, &Type::int(min, max), rest)?.number()?.try_into().ok()?,
+        };
+        return Some(Value::Bytes(rest.split_off(..max)?.get(..length)?.to_vec()));
+    }
+    let parts = ty.parts().into_iter().map(|part| read(target, part, rest));
+    Some(Value::List(parts.collect::<Option<_>>()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(values: impl IntoIterator<Item = Value>) -> Value {
+        Value::List(values.into_iter().collect())
+    }
+
+    #[test]
+    fn integers_round_trip_at_their_bounds_beside_a_neighbour() {
+        let edges = [0, 1, 126, 127, 128, 32_511, 32_512, 1 << 24, i64::from(i32::MAX), i64::MAX];
+        for (&target, edge) in Target::ALL.iter().flat_map(|t| edges.map(|edge| (t, edge))) {
+            for (min, max) in [(0, edge), (-edge, edge), (-edge, 0)] {
+                let ty = Type::array(Type::int(min, max), 2);
+                let value = list([Value::Int(min.into()), Value::Int(max.into())]);
+                let stored = encode(target, &ty, &value);
+                assert_eq!(stored.len(), width(target, &ty));
+                assert_eq!(decode(target, &ty, &stored), Some(value));
+            }
+        }
+    }
+
+    #[test]
+    fn neighbouring_strings_keep_their_boundary() {
+        let ty = Type::array(Type::Bytes { min: 0, max: 2 }, 2);
+        let pair = |a: &[u8], b: &[u8]| list([Value::Bytes(a.to_vec()), Value::Bytes(b.to_vec())]);
+        for &target in Target::ALL {
+            let stored = encode(target, &ty, &pair(b"ab", b"c"));
+            assert_ne!(stored, encode(target, &ty, &pair(b"a", b"bc")));
+            assert_eq!(decode(target, &ty, &stored), Some(pair(b"ab", b"c")));
+            assert_eq!(decode(target, &ty, b"\x03ab\x02cd"), None, "padding must be zero");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What the compiler hands to an artifact: script templates, and how to unlock them.
+
+use serde::{Deserialize, Serialize};
+
+use super::recipe::Recipe;
+use crate::ir::Place;
+
+/// On OP_CAT Layer a script with no signature of its own to bind the preimage checks one under
+/// this key. It proves no identity: its secret is one half, whose point has a short x coordinate.
+pub(crate) const BINDING_SECRET: [u8; 32] = [
+    0x7f, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+    0x5d, 0x57, 0x6e, 0x73, 0x57, 0xa4, 0x50, 0x1d, 0xdf, 0xe9, 0x2f, 0x46, 0x68, 0x1b, 0x20, 0xa1,
+];
+
+/// On tapscript, the most bytes that a stateful coin's parent may have before its first output's
+/// value (five native segwit inputs), and between that output and the state output.
+pub(crate) const MAX_PARENT_HEAD: usize = 240;
+pub(crate) const MAX_PARENT_MIDDLE: usize = 160;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Program {
+    /// One on OP_CAT Layer. On tapscript, the tree's leaves from left to right.
+    pub(crate) scripts: Vec<Template>,
+    pub(crate) unlocks: Vec<Unlock>,
+}
+
+/// A script with holes for what depends on the props.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Template {
+    /// The leaf's depth in the taproot tree; 0 on OP_CAT Layer.
+    pub(crate) depth: u8,
+    pub(crate) instructions: Vec<Instruction>,
+    /// Reads `Source::Prop` alone, and has a result for each hole.
+    pub(crate) holes: Recipe,
+}
+
+/// One opcode of the deployed script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Instruction {
+    pub(crate) code: Code,
+    /// The source that it serves. Covenant plumbing has its method's or contract's place.
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Op(u8),
+    /// The shortest push of these bytes.
+    Push(Vec<u8>),
+    /// The shortest push of this result of [`Template::holes`].
+    Hole(usize),
+}
+
+/// How to call a method.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Unlock {
+    pub(crate) method: usize,
+    /// The one ending that it serves, on tapscript. OP_CAT Layer has one unlock a method.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ending: Option<usize>,
+    /// Its position in [`Program::scripts`].
+    pub(crate) script: usize,
+    /// The stack, bottom first. On OP_CAT Layer, with several methods, the top is `method`.
+    pub(crate) items: Recipe,
+    /// Reads `Source::Item` alone, and recovers each scalar argument as `Source::Arg` gives it.
+    /// A signature that the script never reads is not sent, and comes back empty.
+    pub(crate) args: Recipe,
+}

@@ -1,0 +1,174 @@
+//! Contracts, methods, and the outcomes that a method prescribes.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Graph, NodeId, Place, Type, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Contract {
+    pub(crate) name: String,
+    /// A record, with no fields when there are no props.
+    pub(crate) props: Type,
+    /// A record, with no fields when there is no state.
+    pub(crate) state: Type,
+    /// The declared first state, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) initial: Option<Value>,
+    pub(crate) methods: Vec<Method>,
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Method {
+    pub(crate) name: String,
+    /// A record. An argument outside its bounds refuses the call, used or not.
+    pub(crate) args: Type,
+    pub(crate) graph: Graph,
+    pub(crate) body: Block,
+    pub(crate) place: Place,
+}
+
+/// Steps that run in order, and then an end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Block {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) end: End,
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Step {
+    /// Refuses unless the condition holds.
+    Check { label: String, condition: NodeId, place: Place },
+    /// Evaluates a value only so that its partial operations can refuse.
+    Evaluate { value: NodeId },
+    /// Refuses unless the transaction waits this long. `until` lies in [`Lock::bounds`].
+    Wait { lock: Lock, until: NodeId, place: Place },
+    /// Shown in a simulated call. It never refuses and adds nothing to the script.
+    Log { label: String, value: NodeId, place: Place },
+    /// An event, a record that observers derive. It never refuses and adds nothing to the script.
+    Emit { event: NodeId, place: Place },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Lock {
+    Height,
+    /// Seconds since 1970.
+    Time,
+    /// Blocks since the coin was mined.
+    Blocks,
+    /// Units of 512 seconds since the coin was mined.
+    Intervals,
+}
+
+impl Lock {
+    pub(crate) fn bounds(self) -> Type {
+        match self {
+            Lock::Height => Type::int(0, 499_999_999),
+            Lock::Time => Type::int(500_000_000, u32::MAX),
+            Lock::Blocks | Lock::Intervals => Type::int(0, u16::MAX),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum End {
+    /// The first arm whose condition holds decides.
+    Branches { arms: Vec<Arm>, default: Box<Block> },
+    /// An ending: these outputs come first in the transaction, in order.
+    Outputs { outputs: Vec<Output>, rest: Rest },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Arm {
+    pub(crate) when: NodeId,
+    pub(crate) then: Block,
+}
+
+/// What may follow an ending's own outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Rest {
+    /// At most one output.
+    Change,
+    /// Anything.
+    Free,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Output {
+    /// The output exists, and its other parts are evaluated, only when this holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) when: Option<NodeId>,
+    /// Lies in [`Type::amount`].
+    pub(crate) value: NodeId,
+    pub(crate) payee: Payee,
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Payee {
+    /// This script again, with a state that lies in the contract's state type.
+    Successor { state: NodeId },
+    /// P2PKH, to 20 bytes.
+    KeyHash { hash: NodeId },
+    /// A locking script of 1 to 75 bytes.
+    Script { script: NodeId },
+    /// Another contract, named by 32 bytes: its script's SHA-256 on OP_CAT Layer, its output key
+    /// on tapscript. `state` lies in `layout`, that contract's state type.
+    Contract { id: NodeId, state: NodeId, layout: Type },
+    /// At most 75 bytes of data. On tapscript: `OP_RETURN`, their count, and the bytes.
+    /// On OP_CAT Layer: the script `OP_0 OP_RETURN`, with the bytes as the output's data.
+    Data { bytes: NodeId },
+}
+
+impl Block {
+    /// The most endings that a method may have; it bounds the depth of every walk over blocks.
+    pub(crate) const MAX_ENDINGS: usize = 256;
+
+    /// The blocks that end in outputs, arms before their default. An ending's number is its
+    /// position here.
+    pub(crate) fn endings(&self) -> Vec<&Block> {
+        match &self.end {
+            End::Outputs { .. } => vec![self],
+            End::Branches { arms, default } => arms
+                .iter()
+                .map(|arm| &arm.then)
+                .chain([&**default])
+                .flat_map(Block::endings)
+                .collect(),
+        }
+    }
+}
+
+impl Output {
+    /// The value and the payee's parts, in the order of evaluation.
+    pub(crate) fn parts(&self) -> Vec<NodeId> {
+        match self.payee {
+            Payee::Successor { state: part }
+            | Payee::KeyHash { hash: part }
+            | Payee::Script { script: part }
+            | Payee::Data { bytes: part } => vec![self.value, part],
+            Payee::Contract { id, state, .. } => vec![self.value, id, state],
+        }
+    }
+
+    /// This output with every node replaced.
+    pub(crate) fn map(&self, mut replace: impl FnMut(NodeId) -> NodeId) -> Output {
+        let mut output: Output = self.clone();
+        output.when = self.when.map(&mut replace);
+        output.value = replace(self.value);
+        match &mut output.payee {
+            Payee::Successor { state: part }
+            | Payee::KeyHash { hash: part }
+            | Payee::Script { script: part }
+            | Payee::Data { bytes: part } => *part = replace(*part),
+            Payee::Contract { id, state, .. } => (*id, *state) = (replace(*id), replace(*state)),
+        }
+        output
+    }
+}

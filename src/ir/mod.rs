@@ -1,0 +1,20 @@
+//! The target-neutral form of a contract: types, values, a shared expression graph, and outcomes.
+
+mod contract;
+mod graph;
+mod infer;
+mod place;
+mod range;
+mod types;
+mod value;
+
+pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
+pub(crate) use graph::{Graph, HashKind, Input, Node, NodeId, Op};
+pub(crate) use infer::TypeError;
+pub use place::Place;
+pub use range::Range;
+pub use types::{EnumType, Field, RecordType, Sighash, Type};
+pub use value::{Signature, Value};
+
+/// The most satoshis that any coin can hold.
+pub const MAX_MONEY: u64 = 21_000_000 * 100_000_000;
