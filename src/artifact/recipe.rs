@@ -31,7 +31,8 @@ pub(crate) enum Source {
     /// What a signature over the whole transaction signs: the 320-byte preimage on OP_CAT Layer;
     /// on tapscript the 212 bytes under the `TapSighash` tag, from the epoch byte on.
     Preimage,
-    /// Every output, joined: in the 72-byte hashed form on OP_CAT Layer, serialised on tapscript.
+    /// The outputs that follow the ending's own, joined: in the 72-byte hashed form on OP_CAT
+    /// Layer, serialised on tapscript. A state output is among them.
     Outputs,
     /// Every input's outpoint, joined.
     Outpoints,
