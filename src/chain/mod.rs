@@ -2,20 +2,25 @@
 //!
 //! Nothing here knows of contracts or of the compiler.
 
+mod case;
 mod failure;
 mod fee;
 pub(crate) mod layer;
+pub(crate) mod locks;
 mod network;
 mod refusal;
 pub(crate) mod sighash;
 pub(crate) mod standard;
 mod transaction;
+pub(crate) mod vm;
 pub(crate) mod wire;
 
 pub use bitcoin::{OutPoint, Txid};
+pub use case::{CaseError, SpendCase};
 pub use failure::{Limit, Place, ScriptError, ScriptFailure, ScriptKind};
 pub use fee::FeeRate;
 pub use network::Network;
 pub use refusal::{Authority, Reason, Refusal};
 pub use transaction::{Coin, MAX_MONEY, Transaction, TxIn, TxOut};
+pub use vm::{Flags, Step};
 pub use wire::DecodeError;

@@ -2,6 +2,9 @@
 
 use crate::script::{op, push};
 
+/// The witness program that anyone may spend to add a fee.
+pub(crate) const ANCHOR: (u8, &[u8]) = (1, &[0x4e, 0x73]);
+
 pub(crate) fn p2pkh(key_hash: &[u8; 20]) -> Vec<u8> {
     [&[op::DUP, op::HASH160, 20], &key_hash[..], &[op::EQUALVERIFY, op::CHECKSIG]].concat()
 }

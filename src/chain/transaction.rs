@@ -112,6 +112,18 @@ impl Transaction {
         self.weight(target).div_ceil(4)
     }
 
+    /// The bytes whose double SHA-256 a signature of `input` signs on OP_CAT Layer. There are none
+    /// unless that input exists, and `prevouts` has the output that each input spends.
+    pub fn layer_preimage(
+        &self,
+        prevouts: &[TxOut],
+        input: usize,
+        sighash_type: u8,
+    ) -> Option<[u8; layer::PREIMAGE_SIZE]> {
+        (prevouts.len() == self.inputs.len() && input < prevouts.len())
+            .then(|| layer::Hashes::new(self, prevouts).preimage(self, input, sighash_type))
+    }
+
     /// The same transaction in the `bitcoin` crate's type, which has no output data.
     pub fn to_bitcoin(&self) -> bitcoin::Transaction {
         self.to_bitcoin_with(|input| bitcoin::TxIn {
@@ -119,6 +131,16 @@ impl Transaction {
             witness: Witness::from_slice(&input.witness),
             ..input.to_bitcoin_unsigned()
         })
+    }
+
+    /// Describes a field that is filled although `target` lacks it.
+    pub(crate) fn foreign_field(&self, target: Target) -> Option<String> {
+        if target == Target::OpCatLayer {
+            let index: usize = self.inputs.iter().position(|input| !input.witness.is_empty())?;
+            return Some(format!("input {index} has a witness, which OP_CAT Layer's inputs lack"));
+        }
+        let index: usize = self.outputs.iter().position(|out| out.has_foreign_data(target))?;
+        Some(format!("output {index} has data, which Bitcoin's outputs lack"))
     }
 
     /// Without unlocking scripts and witnesses, as signatures and PSBTs see it.
@@ -183,6 +205,10 @@ impl TxOut {
     /// Pays `value` to the hash of `key`, in the form that both chains share.
     pub fn p2pkh(value: u64, key: PubKey) -> TxOut {
         TxOut::new(value, standard::p2pkh(&key.hash160()))
+    }
+
+    pub(crate) fn has_foreign_data(&self, target: Target) -> bool {
+        target != Target::OpCatLayer && !self.data.is_empty()
     }
 
     /// The least value at which `target`'s nodes relay an output with this script.

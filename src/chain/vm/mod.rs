@@ -1,0 +1,182 @@
+//! The script VM: one interpreter, parameterised by a chain's rules.
+//!
+//! This file decides which scripts an input runs. `machine` runs one, and its siblings hold the
+//! opcodes by family.
+
+mod bytes;
+mod machine;
+mod numbers;
+mod signatures;
+mod stack;
+mod taproot;
+mod trace;
+
+use machine::{Dialect, Machine};
+pub(crate) use taproot::split_annex;
+use trace::Observer;
+pub use trace::Step;
+
+use super::sighash::Sighashes;
+use super::{Limit, Place, ScriptError, ScriptFailure, ScriptKind, Transaction, TxIn, TxOut};
+use super::{Txid, standard};
+use crate::Target;
+use crate::script::number;
+
+/// Which of a chain's script rules apply.
+///
+/// It is not known which of OP_CAT Layer's rules are only policy, so there `Consensus` and
+/// `Standard` are both the reference interpreter's defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Flags {
+    /// What a block must obey.
+    Consensus,
+    /// What a node asks of a transaction that it relays.
+    #[default]
+    Standard,
+    /// `Standard`, with OP_CAT Layer's unknown rules read strictly: push-only unlocking, a clean
+    /// stack, the stack limit after every opcode, and only the six defined hash types.
+    Strict,
+}
+
+/// A failure that does not yet know its input.
+struct Fault(ScriptError, Option<Place>);
+
+impl<E: Into<ScriptError>> From<E> for Fault {
+    fn from(error: E) -> Fault {
+        Fault(error.into(), None)
+    }
+}
+
+/// Judges the inputs of one transaction, sharing its hashes among them.
+pub(crate) struct Verifier<'a> {
+    target: Target,
+    transaction: &'a Transaction,
+    prevouts: &'a [TxOut],
+    hashes: Sighashes,
+}
+
+impl<'a> Verifier<'a> {
+    /// `prevouts` are the outputs that the inputs spend, one each, in order.
+    pub(crate) fn new(target: Target, transaction: &'a Transaction, prevouts: &'a [TxOut]) -> Self {
+        let hashes: Sighashes = Sighashes::new(target, transaction, prevouts);
+        Verifier { target, transaction, prevouts, hashes }
+    }
+
+    pub(crate) fn txid(&self) -> Txid {
+        match &self.hashes {
+            Sighashes::Layer(hashes) => hashes.txid(self.transaction),
+            Sighashes::Bitcoin(_) => self.transaction.txid(self.target),
+        }
+    }
+
+    /// The first input that fails; or, if none does, the first that could not be judged.
+    pub(crate) fn verify(&mut self, flags: Flags) -> Result<(), ScriptFailure> {
+        let mut work: u64 = 0;
+        let mut verdict: Result<(), ScriptFailure> = Ok(());
+        for index in 0..self.prevouts.len() {
+            match self.input(index, flags, &mut work, &mut ()) {
+                Err(failure) if failure.limit().is_none() => return Err(failure),
+                outcome => verdict = verdict.and(outcome),
+            }
+        }
+        verdict
+    }
+
+    /// Runs input `index`, which must exist, and shows `observer` each step.
+    pub(crate) fn trace(
+        &mut self,
+        index: usize,
+        flags: Flags,
+        mut observer: &mut dyn FnMut(&Step<'_>),
+    ) -> Result<(), ScriptFailure> {
+        self.input(index, flags, &mut 0, &mut observer)
+    }
+
+    fn input(
+        &mut self,
+        index: usize,
+        flags: Flags,
+        work: &mut u64,
+        observer: &mut impl Observer,
+    ) -> Result<(), ScriptFailure> {
+        let input: &TxIn = &self.transaction.inputs[index];
+        let locking: &[u8] = &self.prevouts[index].script;
+        let implied: Vec<u8>;
+        let mut machine: Machine<'_> =
+            Machine::new(self.transaction, index, &mut self.hashes, flags, work);
+        let outcome: Result<(), Fault> = match (self.target, standard::witness_program(locking)) {
+            (Target::OpCatLayer, _) => machine.bare(Dialect::Layer, input, locking, observer),
+            (_, None) if standard::is_p2sh(locking) => Err(Limit::Unsupported("P2SH").into()),
+            (_, None) => machine.bare(Dialect::Legacy, input, locking, observer),
+            _ if !input.script_sig.is_empty() => Err(ScriptError::UnexpectedUnlockingScript.into()),
+            // The locking script runs first like any other, and leaves its program on top.
+            (_, Some((_, program))) if !number::is_true(program) => Err(ScriptError::False.into()),
+            (_, Some((0, program))) => match <&[u8; 20]>::try_from(program) {
+                Ok(key_hash) if input.witness.len() == 2 => {
+                    implied = standard::p2pkh(key_hash);
+                    machine.witness_script(Dialect::Segwit, &implied, &input.witness, observer)
+                }
+                _ if program.len() == 32 => Err(Limit::Unsupported("P2WSH").into()),
+                _ => Err(ScriptError::WitnessShape.into()),
+            },
+            (_, Some((1, key))) if key.len() == 32 => {
+                machine.taproot(key, &input.witness, observer)
+            }
+            (_, Some(standard::ANCHOR)) => Ok(()),
+            (_, Some(_)) => machine.upgradable().map_err(Fault::from),
+        };
+        outcome.map_err(|Fault(error, place)| ScriptFailure { input: index, error, place })
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// An unlocking script, and then a locking script on the same stack.
+    fn bare(
+        &mut self,
+        dialect: Dialect,
+        input: &'a TxIn,
+        locking: &'a [u8],
+        observer: &mut impl Observer,
+    ) -> Result<(), Fault> {
+        self.dialect = dialect;
+        let layer: bool = dialect == Dialect::Layer;
+        if layer && self.flags == Flags::Strict && !standard::is_push_only(&input.script_sig) {
+            return Err(ScriptError::NotPushOnly.into());
+        }
+        self.run(ScriptKind::Unlocking, &input.script_sig, observer)?;
+        let last: Option<Place> = self.run(ScriptKind::Locking, locking, observer)?;
+        self.finish(if layer { self.flags == Flags::Strict } else { self.is_standard() }, last)?;
+        if input.witness.is_empty() { Ok(()) } else { Err(ScriptError::UnexpectedWitness.into()) }
+    }
+
+    /// A script whose first stack is `items`.
+    fn witness_script(
+        &mut self,
+        dialect: Dialect,
+        script: &'a [u8],
+        items: &'a [Vec<u8>],
+        observer: &mut impl Observer,
+    ) -> Result<(), Fault> {
+        self.dialect = dialect;
+        for item in items {
+            self.check_item_size(item.len())?;
+            self.push(stack::Item::Borrowed(item))?;
+            self.check_depth()?;
+        }
+        let leaf: bool = dialect == Dialect::Tapscript;
+        let kind: ScriptKind = if leaf { ScriptKind::Leaf } else { ScriptKind::Locking };
+        let last: Option<Place> = self.run(kind, script, observer)?;
+        self.finish(true, last)
+    }
+
+    fn finish(&self, clean: bool, last: Option<Place>) -> Result<(), Fault> {
+        if !self.stack.last().is_some_and(|top| number::is_true(top)) {
+            Err(Fault(ScriptError::False, last))
+        } else if clean && self.stack.len() > 1 {
+            Err(Fault(ScriptError::UncleanStack, last))
+        } else {
+            Ok(())
+        }
+    }
+}
