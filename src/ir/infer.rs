@@ -4,8 +4,8 @@ use dashu_int::IBig;
 
 use super::{HashKind, Op, Range, Type, Value};
 
-const MAX_INT_BITS: usize = 8_192;
-const MAX_BYTES: usize = 65_536;
+pub(super) const MAX_INT_BITS: usize = 8_192;
+pub(super) const MAX_BYTES: usize = 65_536;
 const MAX_SCALARS: usize = 65_536;
 const MAX_NESTING: usize = 16;
 

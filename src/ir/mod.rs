@@ -1,19 +1,26 @@
 //! The target-neutral form of a contract: types, values, a shared expression graph, and outcomes.
 
 mod contract;
+pub(crate) mod eval;
+mod eval_op;
 mod graph;
 mod infer;
 mod place;
 mod range;
 mod types;
+mod validate;
+mod validate_signatures;
 mod value;
+mod walk;
 
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
+pub(crate) use eval_op::{Undefined, apply, verifies};
 pub(crate) use graph::{Graph, HashKind, Input, Node, NodeId, Op};
 pub(crate) use infer::TypeError;
 pub use place::Place;
 pub use range::Range;
 pub use types::{EnumType, Field, RecordType, Sighash, Type};
+pub(crate) use validate::{Invalid, validate};
 pub use value::{Signature, Value};
 
 /// The most satoshis that any coin can hold.

@@ -1,0 +1,366 @@
+//! The reference evaluator, which defines what a contract means.
+//!
+//! A call is allowed exactly when its [`Run`] has no fault. A run carries on past a fault with
+//! stand-in values, so that a refused call still has an ending and outputs to build.
+
+use dashu_int::ops::{BitTest, UnsignedAbs};
+
+use super::eval_op::{Undefined, apply};
+use super::infer::{MAX_BYTES, MAX_INT_BITS};
+use super::{
+    Block, End, Graph, Input, Lock, Method, Node, NodeId, Op, Output, Payee, Place, Rest, Step,
+    Type, Value,
+};
+
+/// What a method is given.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call<'a> {
+    pub(crate) props: &'a Value,
+    pub(crate) state: &'a Value,
+    pub(crate) args: &'a Value,
+    /// The spent coin's amount.
+    pub(crate) value: u64,
+    /// Without it, waits are listed and not judged.
+    pub(crate) timing: Option<Timing>,
+}
+
+/// The spending transaction's lock time, and the covenant input's sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Timing {
+    pub(crate) lock_time: u32,
+    pub(crate) sequence: u32,
+}
+
+impl Timing {
+    const FIRST_TIME: u32 = 500_000_000;
+    const RELATIVE_OFF: u32 = 1 << 31;
+    const IN_INTERVALS: u32 = 1 << 22;
+    const RELATIVE_AMOUNT: u32 = 0xffff;
+
+    /// The earliest timing that satisfies every wait, if any does.
+    pub(crate) fn earliest(waits: &[Waited<'_>]) -> Timing {
+        let longest = |locks: [Lock; 2]| {
+            waits.iter().filter(|wait| locks.contains(&wait.lock)).max_by_key(|wait| wait.until)
+        };
+        Timing {
+            lock_time: longest([Lock::Height, Lock::Time]).map_or(0, |wait| wait.until),
+            sequence: match longest([Lock::Blocks, Lock::Intervals]) {
+                Some(Waited { lock: Lock::Blocks, until, .. }) => *until,
+                Some(Waited { until, .. }) => Timing::IN_INTERVALS | until,
+                None => 0xffff_fffd,
+            },
+        }
+    }
+
+    /// BIP-65 and BIP-112.
+    fn satisfies(self, lock: Lock, until: u32) -> bool {
+        match lock {
+            Lock::Height | Lock::Time => {
+                self.sequence != u32::MAX
+                    && (self.lock_time >= Timing::FIRST_TIME) == (lock == Lock::Time)
+                    && self.lock_time >= until
+            }
+            Lock::Blocks | Lock::Intervals => {
+                self.sequence & Timing::RELATIVE_OFF == 0
+                    && (self.sequence & Timing::IN_INTERVALS != 0) == (lock == Lock::Intervals)
+                    && self.sequence & Timing::RELATIVE_AMOUNT >= until
+            }
+        }
+    }
+}
+
+/// All that one call does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Run<'a> {
+    /// The first reason to refuse the call. With one, the rest shows what the call would have done.
+    pub(crate) fault: Option<Fault<'a>>,
+    /// A position in [`Block::endings`].
+    pub(crate) ending: usize,
+    /// The outputs that exist, in order.
+    pub(crate) outputs: Vec<Paid<'a>>,
+    pub(crate) rest: Rest,
+    pub(crate) waits: Vec<Waited<'a>>,
+    /// The logs before the fault.
+    pub(crate) logs: Vec<Logged<'a>>,
+    /// The events before the fault, less any that has no value.
+    pub(crate) events: Vec<(&'a Type, Value)>,
+    /// The `Step::Check`s that held before the fault.
+    pub(crate) passed: Vec<&'a Step>,
+    /// Each node's value, if it was evaluated.
+    pub(crate) values: Vec<Option<Value>>,
+}
+
+/// A reason to refuse a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fault<'a> {
+    pub(crate) cause: Cause<'a>,
+    pub(crate) place: &'a Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause<'a> {
+    /// An argument is outside its bounds.
+    Argument,
+    Check {
+        label: &'a str,
+        condition: NodeId,
+    },
+    /// A partial operation has no value. `check` is the check that was being evaluated.
+    Partial {
+        node: NodeId,
+        why: Undefined,
+        check: Option<&'a str>,
+    },
+    Wait {
+        lock: Lock,
+        until: u32,
+    },
+}
+
+/// An output with its parts evaluated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Paid<'a> {
+    pub(crate) value: u64,
+    pub(crate) to: Recipient<'a>,
+    pub(crate) place: &'a Place,
+}
+
+/// A [`Payee`] with its parts evaluated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Recipient<'a> {
+    Successor(Value),
+    KeyHash(Vec<u8>),
+    Script(Vec<u8>),
+    Contract { id: Vec<u8>, state: Value, layout: &'a Type },
+    Data(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Waited<'a> {
+    pub(crate) lock: Lock,
+    pub(crate) until: u32,
+    pub(crate) place: &'a Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Logged<'a> {
+    pub(crate) label: &'a str,
+    pub(crate) ty: &'a Type,
+    pub(crate) value: Result<Value, Undefined>,
+    pub(crate) place: &'a Place,
+}
+
+/// Runs a method of a contract that [`validate`](super::validate) accepts.
+pub(crate) fn evaluate<'a>(method: &'a Method, call: &Call<'_>) -> Run<'a> {
+    let run: Run<'a> = Run {
+        fault: (!method.args.admits(call.args))
+            .then_some(Fault { cause: Cause::Argument, place: &method.place }),
+        ending: 0,
+        outputs: Vec::new(),
+        rest: Rest::Change,
+        waits: Vec::new(),
+        logs: Vec::new(),
+        events: Vec::new(),
+        passed: Vec::new(),
+        values: vec![None; method.graph.len()],
+    };
+    let mut evaluator: Evaluator<'a, '_> =
+        Evaluator { graph: &method.graph, call, run, check: None, pending: Vec::with_capacity(32) };
+    evaluator.body(&method.body);
+    evaluator.run
+}
+
+struct Evaluator<'a, 'c> {
+    graph: &'a Graph,
+    call: &'c Call<'c>,
+    run: Run<'a>,
+    /// The label of the check being evaluated.
+    check: Option<&'a str>,
+    /// Nodes under way, each with the number of its operands that have been looked at.
+    pending: Vec<(NodeId, usize)>,
+}
+
+impl<'a> Evaluator<'a, '_> {
+    fn body(&mut self, mut block: &'a Block) {
+        loop {
+            block.steps.iter().for_each(|step| self.step(step));
+            match &block.end {
+                End::Branches { arms, default } => {
+                    block = default;
+                    for arm in arms {
+                        if self.holds(arm.when) {
+                            block = &arm.then;
+                            break;
+                        }
+                        self.run.ending += arm.then.ending_count();
+                    }
+                }
+                End::Outputs { outputs, rest } => {
+                    self.run.rest = *rest;
+                    return outputs.iter().for_each(|output| self.output(output));
+                }
+            }
+        }
+    }
+
+    fn step(&mut self, step: &'a Step) {
+        match step {
+            Step::Check { label, condition, place } => {
+                self.check = Some(label);
+                if !self.holds(*condition) {
+                    self.refuse(Cause::Check { label, condition: *condition }, place);
+                } else if self.run.fault.is_none() {
+                    self.run.passed.push(step);
+                }
+                self.check = None;
+            }
+            Step::Evaluate { value } => {
+                self.value(*value);
+            }
+            Step::Wait { lock, until, place } => {
+                let (lock, until): (Lock, u32) = (*lock, self.number(*until));
+                self.run.waits.push(Waited { lock, until, place });
+                if self.call.timing.is_some_and(|timing| !timing.satisfies(lock, until)) {
+                    self.refuse(Cause::Wait { lock, until }, place);
+                }
+            }
+            Step::Log { .. } | Step::Emit { .. } if self.run.fault.is_some() => {}
+            Step::Log { label, value, place } => {
+                let ty: &'a Type = &self.graph[*value].ty;
+                let value: Result<Value, Undefined> = self.observe(*value);
+                self.run.logs.push(Logged { label, ty, value, place });
+            }
+            Step::Emit { event, .. } => {
+                if let Ok(value) = self.observe(*event) {
+                    self.run.events.push((&self.graph[*event].ty, value));
+                }
+            }
+        }
+    }
+
+    fn output(&mut self, output: &'a Output) {
+        if output.when.is_some_and(|when| !self.holds(when)) {
+            return;
+        }
+        let value: u64 = self.number(output.value);
+        let to: Recipient<'a> = match &output.payee {
+            Payee::Successor { state } => Recipient::Successor(self.value(*state).clone()),
+            Payee::KeyHash { hash } => Recipient::KeyHash(self.bytes(*hash)),
+            Payee::Script { script } => Recipient::Script(self.bytes(*script)),
+            Payee::Data { bytes } => Recipient::Data(self.bytes(*bytes)),
+            Payee::Contract { id, state, layout } => {
+                let id: Vec<u8> = self.bytes(*id);
+                Recipient::Contract { id, state: self.value(*state).clone(), layout }
+            }
+        };
+        self.run.outputs.push(Paid { value, to, place: &output.place });
+    }
+
+    fn refuse(&mut self, cause: Cause<'a>, place: &'a Place) {
+        self.run.fault.get_or_insert(Fault { cause, place });
+    }
+
+    fn holds(&mut self, id: NodeId) -> bool {
+        matches!(self.value(id), Value::Bool(true))
+    }
+
+    /// Only a stand-in can fail to fit.
+    fn number<N: TryFrom<dashu_int::IBig> + Default>(&mut self, id: NodeId) -> N {
+        self.value(id).number().and_then(|number| number.try_into().ok()).unwrap_or_default()
+    }
+
+    fn bytes(&mut self, id: NodeId) -> Vec<u8> {
+        match self.value(id) {
+            Value::Bytes(bytes) => bytes.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A value that the call depends on.
+    fn value(&mut self, id: NodeId) -> &Value {
+        self.pending.push((id, 0));
+        while let Err((node, why)) = self.resume() {
+            let failed: &'a Node = &self.graph[node];
+            self.refuse(Cause::Partial { node, why, check: self.check }, &failed.place);
+            // Keeping the operand leaves the rest of the call as it would have been.
+            let kept: Option<Value> = match failed.op {
+                Op::Narrow(_) | Op::Set => self.run.values[failed.operands[0].index()].clone(),
+                _ => None,
+            };
+            self.run.values[node.index()] = Some(kept.unwrap_or_else(|| failed.ty.filler()));
+        }
+        self.known(id)
+    }
+
+    /// A value that is only shown: a fault here refuses nothing, and leaves no stand-in behind.
+    fn observe(&mut self, id: NodeId) -> Result<Value, Undefined> {
+        self.pending.push((id, 0));
+        let outcome: Result<(), (NodeId, Undefined)> = self.resume();
+        self.pending.clear();
+        outcome.map(|()| self.known(id).clone()).map_err(|(_, why)| why)
+    }
+
+    fn known(&self, id: NodeId) -> &Value {
+        self.run.values[id.index()].as_ref().expect("a node is evaluated before it is read")
+    }
+
+    /// Evaluates the pending nodes, or stops at one that has no value and takes it off the list.
+    fn resume(&mut self) -> Result<(), (NodeId, Undefined)> {
+        while let Some((id, seen)) = self.pending.pop() {
+            if self.run.values[id.index()].is_some() {
+                continue;
+            }
+            let node: &Node = &self.graph[id];
+            if let Some(operand) = self.next_operand(node, seen) {
+                self.pending.extend([(id, seen + 1), (operand, 0)]);
+                continue;
+            }
+            let mut value: Value = self.combine(node).map_err(|why| (id, why))?;
+            // Values that have escaped their bounds could otherwise grow without end.
+            if self.run.fault.is_some() && is_oversized(&value) {
+                value = node.ty.filler();
+            }
+            self.run.values[id.index()] = Some(value);
+        }
+        Ok(())
+    }
+
+    fn next_operand(&self, node: &Node, seen: usize) -> Option<NodeId> {
+        match (&node.op, seen) {
+            (Op::Cond | Op::And | Op::Or, 1) => Some(self.decider(node)),
+            (Op::Cond | Op::And | Op::Or, 2..) => None,
+            _ => node.operands.get(seen).copied(),
+        }
+    }
+
+    /// The operand that gives a lazy operation its value, once the first is known.
+    fn decider(&self, node: &Node) -> NodeId {
+        let first: bool = matches!(self.known(node.operands[0]), Value::Bool(true));
+        node.operands[match (&node.op, first) {
+            (Op::Cond, false) => 2,
+            (Op::And, false) | (Op::Or, true) => 0,
+            _ => 1,
+        }]
+    }
+
+    fn combine(&self, node: &Node) -> Result<Value, Undefined> {
+        match (&node.op, node.operands.as_slice()) {
+            (Op::Read(Input::Props, _), _) => Ok(self.call.props.clone()),
+            (Op::Read(Input::State, _), _) => Ok(self.call.state.clone()),
+            (Op::Read(Input::Args, _), _) => Ok(self.call.args.clone()),
+            (Op::Read(Input::Value, _), _) => Ok(Value::Int(self.call.value.into())),
+            (Op::Cond | Op::And | Op::Or, _) => Ok(self.known(self.decider(node)).clone()),
+            (op, [only]) => apply(op, &[self.known(*only)]),
+            (op, [left, right]) => apply(op, &[self.known(*left), self.known(*right)]),
+            (op, all) => apply(op, &all.iter().map(|id| self.known(*id)).collect::<Vec<&Value>>()),
+        }
+    }
+}
+
+fn is_oversized(value: &Value) -> bool {
+    match value {
+        Value::Int(number) => number.unsigned_abs().bit_len() > MAX_INT_BITS,
+        Value::Bytes(bytes) => bytes.len() > MAX_BYTES,
+        _ => false,
+    }
+}
