@@ -10,8 +10,10 @@ mod keys;
 pub mod provider;
 mod script;
 mod target;
+pub mod wallet;
 
 pub use input::InputError;
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer};
-pub use provider::{Provider, ProviderError};
+pub use provider::{MemoryProvider, Provider, ProviderError};
 pub use target::{Target, UnknownTarget};
+pub use wallet::{Fees, Quote, Wallet, WalletError};

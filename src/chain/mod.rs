@@ -9,6 +9,7 @@ pub(crate) mod layer;
 pub(crate) mod locks;
 mod network;
 mod refusal;
+pub(crate) mod rules;
 pub(crate) mod sighash;
 pub(crate) mod standard;
 mod transaction;

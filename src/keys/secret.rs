@@ -45,6 +45,13 @@ impl Key {
         Key::from(SecretKey::new(&mut secp256k1::rand::rngs::OsRng))
     }
 
+    /// The same key, no longer refused on public networks for coming from a seed. Whoever guesses
+    /// the seed can take its coins.
+    #[must_use]
+    pub fn allow_on_public_networks(self) -> Key {
+        Key { from_seed: false, ..self }
+    }
+
     /// The secret in wallet import format, for its owner to store.
     pub fn reveal_wif(&self, network: crate::chain::Network) -> String {
         bitcoin::PrivateKey::new(self.pair.secret_key(), super::address::prefixes(network)).to_wif()

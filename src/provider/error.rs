@@ -1,6 +1,6 @@
 //! What can go wrong between a caller and a chain.
 
-use crate::chain::{Reason, Refusal, ScriptFailure};
+use crate::chain::{Authority, Reason, Refusal, ScriptFailure};
 
 /// A [`Provider`](super::Provider) gave no answer, or the answer was no.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +27,13 @@ pub enum ProviderError {
 }
 
 impl ProviderError {
+    pub(crate) fn from_script((authority, failure): (Authority, ScriptFailure)) -> ProviderError {
+        match failure.limit() {
+            Some(_) => ProviderError::Limit(failure),
+            None => Refusal::new(authority, Reason::Script(failure)).into(),
+        }
+    }
+
     /// The chain's refusal, if this is one.
     pub fn refusal(&self) -> Option<&Refusal> {
         match self {

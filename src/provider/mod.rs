@@ -1,10 +1,12 @@
 //! Chains behind one trait, and a chain in memory.
 
 mod error;
+mod memory;
 
 use std::sync::Arc;
 
 pub use error::ProviderError;
+pub use memory::{MemoryProvider, SimulationError, Snapshot};
 
 use crate::Target;
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};

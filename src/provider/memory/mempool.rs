@@ -1,0 +1,149 @@
+//! The relay rules that depend on other unconfirmed transactions: replacement and chain limits.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::ledger::{Entry, Ledger};
+use crate::Target;
+use crate::chain::rules::{consensus, policy};
+use crate::chain::{FeeRate, Reason, Refusal, Txid};
+
+const MAX_CHAIN: usize = 25;
+const MAX_CHAIN_VSIZE: usize = 101_000;
+/// A child this small of a lone parent may pass the limit on descendants by one.
+const CARVE_OUT_VSIZE: usize = 10_000;
+const MAX_REPLACED: usize = 100;
+const REPLACEMENT_RATE: FeeRate = FeeRate::per_vbyte(1);
+/// Transactions of this version have tighter limits (BIP-431).
+const RESTRICTED_VERSION: u32 = 3;
+const MAX_RESTRICTED_VSIZE: usize = 10_000;
+const MAX_RESTRICTED_CHILD_VSIZE: usize = 1_000;
+
+fn total_vsize(entries: &[Arc<Entry>]) -> usize {
+    entries.iter().map(|entry| entry.vsize).sum()
+}
+
+impl Ledger {
+    /// The unconfirmed transactions among `start`, and all that `next` leads to from them.
+    fn reach(
+        &self,
+        mut pending: Vec<Txid>,
+        next: impl Fn(&Entry, &mut Vec<Txid>),
+    ) -> Vec<Arc<Entry>> {
+        let mut seen: FxHashSet<Txid> = FxHashSet::default();
+        let mut found: Vec<Arc<Entry>> = Vec::new();
+        while let Some(txid) = pending.pop() {
+            if let Some(entry) = self.unconfirmed(txid).filter(|_| seen.insert(txid)) {
+                next(entry, &mut pending);
+                found.push(entry.clone());
+            }
+        }
+        found
+    }
+
+    /// The unconfirmed transactions among `roots`, with their descendants.
+    pub(super) fn families(&self, roots: Vec<Txid>) -> Vec<Arc<Entry>> {
+        self.reach(roots, |entry, pending| {
+            pending.extend(entry.created().filter_map(|(outpoint, _)| self.spender(outpoint)));
+        })
+    }
+
+    fn ancestors(&self, entry: &Entry) -> Vec<Arc<Entry>> {
+        self.reach(entry.spent().map(|outpoint| outpoint.txid).collect(), |entry, pending| {
+            pending.extend(entry.spent().map(|outpoint| outpoint.txid));
+        })
+    }
+
+    /// Gives what must leave the mempool for `entry` to enter. A miner replaces what it likes.
+    pub(super) fn check_mempool(
+        &self,
+        entry: &Entry,
+        conflicts: &[Arc<Entry>],
+        with_policy: bool,
+    ) -> Result<Vec<Arc<Entry>>, Refusal> {
+        let replaced: Vec<Arc<Entry>> = self.families(conflicts.iter().map(|c| c.txid).collect());
+        let is_replaced = |txid: Txid| replaced.iter().any(|gone| gone.txid == txid);
+        if let Some(outpoint) = entry.spent().find(|outpoint| is_replaced(outpoint.txid)) {
+            let why: String =
+                format!("it spends {outpoint}, and conflicts with that coin's source");
+            return Err(consensus(Reason::Malformed(why)));
+        }
+        if with_policy {
+            if let Some(first) = conflicts.first() {
+                self.check_replacement(entry, conflicts, &replaced)
+                    .map_err(|why| policy(Reason::Conflict { with: first.txid, why }))?;
+            }
+            self.check_chain(entry, is_replaced).map_err(policy)?;
+        }
+        Ok(replaced)
+    }
+
+    /// Full replace-by-fee, as in Bitcoin Core 28.
+    fn check_replacement(
+        &self,
+        entry: &Entry,
+        conflicts: &[Arc<Entry>],
+        replaced: &[Arc<Entry>],
+    ) -> Result<(), String> {
+        let scaled_fee = |of: &Entry, by: &Entry| u128::from(of.fee) * by.vsize as u128;
+        let old_parents: FxHashSet<Txid> =
+            conflicts.iter().flat_map(|old| old.spent()).map(|outpoint| outpoint.txid).collect();
+        let is_new = |txid: Txid| self.unconfirmed(txid).is_some() && !old_parents.contains(&txid);
+        let fees = replaced.iter().map(|old| old.fee);
+        let required: u64 = fees.fold(REPLACEMENT_RATE.fee(entry.vsize), u64::saturating_add);
+        Err(if self.target == Target::OpCatLayer {
+            "OP_CAT Layer keeps the spend that came first".to_owned()
+        } else if entry.fee < required {
+            format!("a replacement must pay {required} sats, not {}", entry.fee)
+        } else if conflicts.iter().any(|old| scaled_fee(entry, old) <= scaled_fee(old, entry)) {
+            "a replacement must pay a higher fee rate".to_owned()
+        } else if replaced.len() > MAX_REPLACED {
+            format!("at most {MAX_REPLACED} transactions may be replaced at once")
+        } else if entry.spent().any(|outpoint| is_new(outpoint.txid)) {
+            "a replacement may not add an unconfirmed input".to_owned()
+        } else {
+            return Ok(());
+        })
+    }
+
+    fn check_chain(&self, entry: &Entry, is_replaced: impl Fn(Txid) -> bool) -> Result<(), Reason> {
+        let is_restricted = |entry: &Entry| {
+            self.target == Target::Tapscript && entry.transaction.version == RESTRICTED_VERSION
+        };
+        let ancestors: Vec<Arc<Entry>> = self.ancestors(entry);
+        let (mut most, mut most_vsize): (usize, usize) = (MAX_CHAIN, MAX_CHAIN_VSIZE);
+        if is_restricted(entry) {
+            let alone: bool = ancestors.is_empty();
+            let limit: usize =
+                if alone { MAX_RESTRICTED_VSIZE } else { MAX_RESTRICTED_CHILD_VSIZE };
+            if entry.vsize > limit {
+                let why: String = format!("with version 3 it may have {limit} virtual bytes");
+                return Err(Reason::Nonstandard(why));
+            }
+            most = 2;
+        } else if ancestors.len() == 1 && entry.vsize <= CARVE_OUT_VSIZE {
+            (most, most_vsize) = (most + 1, most_vsize + CARVE_OUT_VSIZE);
+        }
+        if ancestors.iter().any(|ancestor| is_restricted(ancestor) != is_restricted(entry)) {
+            let why: &str = "an unconfirmed chain may not mix version 3 with other versions";
+            return Err(Reason::ChainTooLong(why.to_owned()));
+        }
+        let check = |others: &[Arc<Entry>]| {
+            let why: String = if others.len() >= most {
+                format!("more than {most} unconfirmed transactions would depend on each other")
+            } else if total_vsize(others) + entry.vsize > most_vsize {
+                format!("an unconfirmed chain would pass {most_vsize} virtual bytes")
+            } else {
+                return Ok(());
+            };
+            Err(Reason::ChainTooLong(why))
+        };
+        check(&ancestors)?;
+        ancestors.iter().try_for_each(|ancestor| {
+            let mut family: Vec<Arc<Entry>> = self.families(vec![ancestor.txid]);
+            family.retain(|member| !is_replaced(member.txid));
+            check(&family)
+        })
+    }
+}

@@ -1,0 +1,389 @@
+//! Choosing the coins, the fee and the change of a transaction.
+
+use super::sign::{scripts, signature_weight};
+use super::{Payment, Quote, WalletError};
+use crate::artifact::program::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
+use crate::chain::{Coin, FeeRate, Transaction, TxIn, TxOut, rules, standard, wire};
+use crate::{Provider, PubKey, Target};
+
+/// As many P2PKH inputs as leave a transaction room to be relayed.
+const MAX_COINS: usize = 500;
+/// An input's outpoint, empty script and sequence.
+const INPUT_SIZE: usize = 41;
+/// The longest stack item, which a tapscript covenant's parent must fit in.
+const MAX_PARENT: usize = 520;
+
+/// How much to pay in fees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fees {
+    rate: Option<FeeRate>,
+    ceiling: u64,
+}
+
+impl Fees {
+    /// The most that one transaction pays unless a ceiling is set, in satoshis.
+    pub const DEFAULT_CEILING: u64 = 1_000_000;
+
+    /// Pays this rate, and not the provider's.
+    #[must_use]
+    pub fn rate(self, rate: FeeRate) -> Fees {
+        Fees { rate: Some(rate), ..self }
+    }
+
+    /// Refuses to build a transaction whose fee is above this many satoshis.
+    #[must_use]
+    pub fn ceiling(self, ceiling: u64) -> Fees {
+        Fees { ceiling, ..self }
+    }
+}
+
+impl Default for Fees {
+    fn default() -> Fees {
+        Fees { rate: None, ceiling: Fees::DEFAULT_CEILING }
+    }
+}
+
+/// What covenants ask of the coins and change that are added to a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// The most coins to add, over all payers.
+    pub(crate) max_coins: usize,
+    pub(crate) segwit_only: bool,
+    pub(crate) needs_change: bool,
+    /// Whether a tapscript covenant at output 0 must be able to read this transaction back.
+    pub(crate) is_parent: bool,
+}
+
+impl Shape {
+    /// A payment; anything on OP_CAT Layer; a stateless deployment.
+    pub(crate) const FREE: Shape =
+        Shape { max_coins: MAX_COINS, segwit_only: false, needs_change: false, is_parent: false };
+    /// Tapscript: a spend with no stateful successor.
+    pub(crate) const ENDING: Shape = Shape { max_coins: 4, ..Shape::FREE };
+    /// Tapscript: a spend with a stateful successor. Change returns to the fee coin's own script.
+    pub(crate) const STEP: Shape =
+        Shape { max_coins: 1, segwit_only: true, needs_change: true, is_parent: false };
+    /// Tapscript: a stateful deployment.
+    pub(crate) const DEPLOYMENT: Shape = Shape {
+        max_coins: (MAX_PARENT_HEAD - 6) / INPUT_SIZE,
+        segwit_only: true,
+        needs_change: false,
+        is_parent: true,
+    };
+}
+
+/// Outputs that want paying for, by one key or by several in one transaction.
+///
+/// Coins are taken largest first. The outputs keep their order, and each payer's change follows
+/// them unless it would be dust, which joins the fee.
+///
+/// ```
+/// use covenantry::chain::TxOut;
+/// use covenantry::wallet::Funding;
+/// use covenantry::{Key, MemoryProvider, Target};
+///
+/// let chain = MemoryProvider::new(Target::Tapscript);
+/// let [alice, bob, carol] = ["alice", "bob", "carol"].map(Key::from_seed);
+/// chain.fund(alice.public(), 50_000)?;
+/// chain.fund(bob.public(), 50_000)?;
+///
+/// let mut payment = Funding::new(vec![TxOut::p2pkh(20_000, carol.public())])
+///     .share(bob.public(), 10_000)
+///     .build(&chain, alice.public())?;
+/// payment.sign(&alice)?;
+/// payment.sign(&bob)?;
+/// payment.send(&chain)?;
+/// assert_eq!(chain.balance(bob.public()), 40_000);
+/// assert_eq!(chain.balance(alice.public()), 40_000 - payment.quote().fee);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Funding {
+    transaction: Transaction,
+    prevouts: Vec<TxOut>,
+    last_output: Option<TxOut>,
+    shares: Vec<(PubKey, u64)>,
+    fees: Fees,
+    shape: Shape,
+    /// Takes every coin, and pays the change to this script.
+    sweep_to: Option<Vec<u8>>,
+}
+
+/// The weight that unlocking will add to the covenants' inputs of a candidate transaction.
+type Measure<'a> = dyn FnMut(&Transaction, &[TxOut]) -> usize + 'a;
+
+/// One payer's request to [`Funding::select`].
+#[derive(Clone, Copy)]
+struct Purse {
+    target: Target,
+    key: PubKey,
+    most: usize,
+    /// Coins that cost more than they bring at this rate are left alone.
+    rate: FeeRate,
+}
+
+impl Funding {
+    /// A transaction that starts with these outputs.
+    pub fn new(outputs: Vec<TxOut>) -> Funding {
+        Funding::extending(Transaction::new(Vec::new(), outputs), Vec::new(), Shape::FREE)
+    }
+
+    /// Adds coins and change after the inputs and outputs that `transaction` has. Its inputs are
+    /// unsigned and spend `prevouts`. At least one coin is always added.
+    pub(crate) fn extending(transaction: Transaction, prevouts: Vec<TxOut>, shape: Shape) -> Self {
+        let (shares, fees): (Vec<(PubKey, u64)>, Fees) = (Vec::new(), Fees::default());
+        Funding { transaction, prevouts, last_output: None, shares, fees, shape, sweep_to: None }
+    }
+
+    pub(super) fn sweep(script: Vec<u8>) -> Funding {
+        Funding { sweep_to: Some(script), ..Funding::new(Vec::new()) }
+    }
+
+    /// An output that follows all change, as tapscript's state does.
+    pub(crate) fn last_output(self, output: Option<TxOut>) -> Funding {
+        Funding { last_output: output, ..self }
+    }
+
+    /// Has `payer` bring `value` of the outputs, and none of the fee.
+    pub fn share(mut self, payer: PubKey, value: u64) -> Funding {
+        match self.shares.iter_mut().find(|(key, _)| *key == payer) {
+            Some((_, share)) => *share = share.saturating_add(value),
+            None => self.shares.push((payer, value)),
+        }
+        self
+    }
+
+    /// Sets the fee rate or ceiling.
+    pub fn fees(self, fees: Fees) -> Funding {
+        Funding { fees, ..self }
+    }
+
+    /// Chooses the coins. `payer` brings the fee, and whatever the shares leave of the outputs.
+    ///
+    /// # Errors
+    /// If a payer has too little, the shares exceed the outputs, the fee passes its ceiling, or
+    /// the provider gives no answer.
+    pub fn build(
+        self,
+        provider: &(impl Provider + ?Sized),
+        payer: PubKey,
+    ) -> Result<Payment, WalletError> {
+        self.build_measured(provider, payer, &mut |_, _| 0)
+    }
+
+    /// As [`build`](Funding::build). `measure` sees each candidate with its prevouts, unsigned and
+    /// with its change not yet valued, and gives the sum of the covenants' `unlock_weight`s.
+    pub(crate) fn build_measured(
+        mut self,
+        provider: &(impl Provider + ?Sized),
+        payer: PubKey,
+        measure: &mut Measure<'_>,
+    ) -> Result<Payment, WalletError> {
+        let target: Target = provider.target();
+        let rate: FeeRate = self.fees.rate.map_or_else(|| provider.fee_rate(), Ok)?;
+        let covenants: usize = self.prevouts.len();
+        let mut owed: i128 = self.amount_owed()? - value_of(&self.prevouts);
+        let mut shares: Vec<(PubKey, u64)> = std::mem::take(&mut self.shares);
+        shares.retain(|(key, value)| *key != payer && *value > 0);
+        let mut room: usize = self.shape.max_coins;
+        if shares.len() >= room {
+            let why: String = format!("this transaction has room for the coins of {room} payer(s)");
+            return Err(WalletError::Invalid(why));
+        }
+        for (index, &(key, share)) in shares.iter().enumerate() {
+            // Each later payer needs room for one coin.
+            let most: usize = room - (shares.len() - index);
+            let purse: Purse = Purse { target, key, most, rate: FeeRate::per_kvb(0) };
+            let (coins, rest): (Vec<Coin>, u64) = self.select(provider, purse, &mut |coins| {
+                let rest: i128 = value_of(coins.iter().map(|c| &c.output)) - i128::from(share);
+                if rest < 0 { Err(sats(-rest)) } else { Ok((coins.to_vec(), sats(rest))) }
+            })?;
+            let change: TxOut = TxOut::new(rest, self.change_script(purse, &coins));
+            if rest >= change.dust_limit(target) {
+                self.transaction.outputs.push(change);
+            }
+            room -= coins.len();
+            owed -= i128::from(share);
+            add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
+        }
+        let purse: Purse = Purse { target, key: payer, most: room, rate };
+        let network = provider.network();
+        let payment: Payment = self.select(provider, purse, &mut |coins| {
+            let (mut transaction, mut prevouts) = (self.transaction.clone(), self.prevouts.clone());
+            add_inputs(&mut transaction, &mut prevouts, coins);
+            let spare: i128 = value_of(coins.iter().map(|coin| &coin.output)) - owed;
+            let change: TxOut = TxOut::new(0, self.change_script(purse, coins));
+            let mut weigh = |transaction: &Transaction| {
+                signed_weight(target, transaction, &prevouts[covenants..])
+                    + measure(transaction, &prevouts)
+            };
+            let (vsize, change): (usize, Option<usize>) =
+                self.settle(purse, &mut transaction, change, spare, &mut weigh)?;
+            let quote: Quote = Quote {
+                fee: sats(value_of(&prevouts) - value_of(&transaction.outputs)),
+                vsize,
+                rate,
+                change: change.map(|index| transaction.outputs[index].value),
+            };
+            Ok(Payment { target, network, transaction, prevouts, quote, change })
+        })?;
+        if payment.quote.fee > self.fees.ceiling {
+            let (fee, ceiling): (u64, u64) = (payment.quote.fee, self.fees.ceiling);
+            return Err(WalletError::FeeTooHigh { fee, ceiling });
+        }
+        if self.shape.is_parent {
+            check_parent(&payment.transaction).map_err(WalletError::WouldStrand)?;
+        }
+        Ok(payment)
+    }
+
+    fn amount_owed(&self) -> Result<i128, WalletError> {
+        let invalid = |why: String| Err(WalletError::Invalid(why));
+        let shared: i128 = self.shares.iter().map(|(_, share)| i128::from(*share)).sum();
+        match rules::total(self.transaction.outputs.iter().chain(&self.last_output)) {
+            None => invalid("the outputs are worth more than 21 million coins".to_owned()),
+            Some(total) if shared > total.into() => {
+                invalid(format!("the shares come to {shared} sats, and the outputs to {total}"))
+            }
+            Some(total) => Ok(total.into()),
+        }
+    }
+
+    fn change_script(&self, purse: Purse, coins: &[Coin]) -> Vec<u8> {
+        match (&self.sweep_to, coins.first().map(|coin| &coin.output.script)) {
+            (Some(script), _) => script.clone(),
+            (_, Some(own)) if purse.target == Target::OpCatLayer || !standard::is_p2pkh(own) => {
+                own.clone()
+            }
+            _ => scripts(purse.target, purse.key).next().unwrap_or_default(),
+        }
+    }
+
+    /// Ends the outputs, with change if `spare` allows it. It gives the size and the change's
+    /// index, or what is missing.
+    fn settle(
+        &self,
+        Purse { target, rate, .. }: Purse,
+        transaction: &mut Transaction,
+        change: TxOut,
+        spare: i128,
+        weigh: &mut dyn FnMut(&Transaction) -> usize,
+    ) -> Result<(usize, Option<usize>), u64> {
+        let index: usize = transaction.outputs.len();
+        let least: i128 = change.dust_limit(target).into();
+        transaction.outputs.push(change);
+        transaction.outputs.extend(self.last_output.clone());
+        let vsize: usize = weigh(transaction).div_ceil(4);
+        let left: i128 = spare - i128::from(rate.fee(vsize));
+        if left >= least {
+            transaction.outputs[index].value = sats(left);
+            return Ok((vsize, Some(index)));
+        } else if self.shape.needs_change || transaction.outputs.len() == 1 {
+            return Err(sats(least - left));
+        }
+        transaction.outputs.remove(index);
+        let vsize: usize = weigh(transaction).div_ceil(4);
+        let left: i128 = spare - i128::from(rate.fee(vsize));
+        if left >= 0 { Ok((vsize, None)) } else { Err(sats(-left)) }
+    }
+
+    /// Offers `attempt` ever more of a payer's coins, until it no longer says what is missing.
+    fn select<T>(
+        &self,
+        provider: &(impl Provider + ?Sized),
+        Purse { target, key, most, rate }: Purse,
+        attempt: &mut dyn FnMut(&[Coin]) -> Result<T, u64>,
+    ) -> Result<T, WalletError> {
+        let sweep: bool = self.sweep_to.is_some();
+        let is_free = |coin: &Coin| {
+            self.transaction.inputs.iter().all(|input| input.outpoint != coin.outpoint)
+        };
+        // Nearly always the largest coin at the usual address is enough, and nothing else is read.
+        let usual: Vec<u8> = scripts(target, key).next().unwrap_or_default();
+        if !sweep
+            && let coins @ [coin] = provider.largest_coins(&usual, 1)?.as_slice()
+            && is_free(coin)
+            && let Ok(found) = attempt(coins)
+        {
+            return Ok(found);
+        }
+        let mut coins: Vec<Coin> = Vec::new();
+        for script in scripts(target, key) {
+            coins.extend(provider.largest_coins(&script, most + 1 + self.prevouts.len())?);
+        }
+        coins.sort_by_key(|coin| std::cmp::Reverse(coin.output.value));
+        let cost = |script: &[u8]| rate.fee(INPUT_SIZE + signature_weight(script) / 4);
+        // A covenant's own spare value may pay the fee, and then any one coin serves.
+        let exempt: usize = usize::from(!self.prevouts.is_empty());
+        coins.retain(is_free);
+        let worthwhile = coins.iter().filter(|c| c.output.value > cost(&c.output.script)).count();
+        if worthwhile >= exempt {
+            coins.retain(|coin| coin.output.value > cost(&coin.output.script));
+        }
+        let owned: usize = coins.len();
+        coins.retain(|coin| !self.shape.segwit_only || !standard::is_p2pkh(&coin.output.script));
+        coins.truncate(most);
+        let mut missing: u64 = 0;
+        for count in if sweep { coins.len().max(1) } else { 1 }..=coins.len() {
+            match attempt(&coins[..count]) {
+                Ok(found) => return Ok(found),
+                Err(short) => missing = short,
+            }
+        }
+        if coins.is_empty() {
+            let outpoint = crate::chain::OutPoint::null();
+            missing =
+                attempt(&[Coin { outpoint, output: TxOut::new(0, usual) }]).err().unwrap_or(1);
+        }
+        Err(if coins.len() < owned {
+            let segwit_only: bool = self.shape.segwit_only;
+            WalletError::UnusableCoins { payer: key, most, segwit_only, missing }
+        } else {
+            let available: u64 = sats(value_of(coins.iter().map(|coin| &coin.output)));
+            WalletError::InsufficientFunds { payer: key, available, missing }
+        })
+    }
+}
+
+fn value_of<'a>(outputs: impl IntoIterator<Item = &'a TxOut>) -> i128 {
+    outputs.into_iter().map(|output| i128::from(output.value)).sum()
+}
+
+fn sats(amount: i128) -> u64 {
+    amount.max(0).try_into().unwrap_or(u64::MAX)
+}
+
+fn add_inputs(transaction: &mut Transaction, prevouts: &mut Vec<TxOut>, coins: &[Coin]) {
+    transaction.inputs.extend(coins.iter().map(|coin| TxIn::new(coin.outpoint)));
+    prevouts.extend(coins.iter().map(|coin| coin.output.clone()));
+}
+
+/// The most that an unsigned transaction weighs once its last inputs, which spend `coins`, are
+/// signed.
+fn signed_weight(target: Target, transaction: &Transaction, coins: &[TxOut]) -> usize {
+    let inputs: usize = transaction.inputs.len();
+    let has_witness: bool = target == Target::Tapscript
+        && (coins.len() < inputs || coins.iter().any(|coin| !standard::is_p2pkh(&coin.script)));
+    // The marker, and each input's count of items.
+    let witness_overhead: usize = if has_witness { 2 + inputs } else { 0 };
+    4 * wire::base_size(target, transaction)
+        + witness_overhead
+        + coins.iter().map(|coin| signature_weight(&coin.script)).sum::<usize>()
+}
+
+fn check_parent(transaction: &Transaction) -> Result<(), String> {
+    let size: usize = wire::base_size(Target::Tapscript, transaction);
+    let middle: &[TxOut] = match transaction.outputs.as_slice() {
+        [_coin, middle @ .., _state] => middle,
+        _ => return Err("it lacks the output that holds the state".to_owned()),
+    };
+    let middle: usize = middle.iter().map(|out| wire::output_size(Target::Tapscript, out)).sum();
+    if middle > MAX_PARENT_MIDDLE {
+        Err(format!("its other outputs take {middle} bytes, and the limit is {MAX_PARENT_MIDDLE}"))
+    } else if size > MAX_PARENT {
+        Err(format!("it has {size} bytes without witnesses, and the limit is {MAX_PARENT}"))
+    } else {
+        Ok(())
+    }
+}
