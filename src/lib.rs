@@ -3,6 +3,7 @@
 
 mod artifact;
 pub mod chain;
+mod compile;
 mod hash;
 mod input;
 pub mod ir;
@@ -12,6 +13,7 @@ mod script;
 mod target;
 pub mod wallet;
 
+pub use compile::{CompileError, Level};
 pub use input::InputError;
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer};
 pub use provider::{MemoryProvider, Provider, ProviderError};

@@ -66,7 +66,7 @@ pub(crate) fn apply(op: &Op, operands: &[&Value]) -> Result<Value, Undefined> {
             bounds.admits(value).then(|| (*value).clone()).ok_or(Undefined::Bounds)?
         }
         (Op::Ordinal, [value]) => Int(value.number().ok_or(Undefined::Operands)?),
-        (Op::KeyBytes, [key @ Bytes(_)]) => (*key).clone(),
+        (Op::KeyBytes, [same @ Bytes(_)]) | (Op::Pin(_), [same]) => (*same).clone(),
         (Op::Concat, [Bytes(left), Bytes(right)]) => Bytes([&left[..], right].concat()),
         (Op::Slice, [Bytes(bytes), Int(start), Int(length)]) => {
             Bytes(slice(bytes, start, length).ok_or(Undefined::Slice)?.to_vec())

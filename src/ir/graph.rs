@@ -101,6 +101,10 @@ pub(crate) enum Op {
     /// Only the compiler makes it; it evaluates as `Narrow` does.
     #[serde(skip)]
     Assume(Type, u32),
+    /// Its operand, for a partial operation that is known to succeed wherever the numbered block
+    /// runs. Only the compiler makes it.
+    #[serde(skip)]
+    Pin(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

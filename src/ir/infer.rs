@@ -73,6 +73,7 @@ fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
         (Op::Max, [Int(left), Int(right)]) => Int(left.greater(right)),
         (Op::Abs, [Int(range)]) => Int(range.abs()),
         (Op::Narrow(bounds) | Op::Assume(bounds, _), [ty]) => ty.narrowed(bounds)?,
+        (Op::Pin(_), [ty]) => (*ty).clone(),
         (Op::Ordinal, [ty @ (Bool | Type::Enum(_))]) => Int(ty.range()?),
         (Op::KeyBytes, [Type::PubKey]) => Type::bytes(33),
         (Op::Concat, [Bytes { min: a, max: b }, Bytes { min: c, max: d }]) => {

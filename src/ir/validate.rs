@@ -131,7 +131,7 @@ impl Scope<'_> {
                     "a signature over the transaction cannot be a constant".into()
                 })
             }
-            Op::IsSigned | Op::Assume(..) => {
+            Op::IsSigned | Op::Assume(..) | Op::Pin(_) => {
                 require(false, place, || "this operation is the compiler's own".into())
             }
             _ => Ok(()),

@@ -1,0 +1,32 @@
+//! Why a contract does not compile.
+
+use crate::ir::Place;
+
+/// Something in a contract that the target cannot express.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {message}")]
+#[non_exhaustive]
+pub struct CompileError {
+    /// What cannot be done, and why.
+    pub message: String,
+    /// The expression or outcome that asks for it.
+    pub place: Place,
+    /// What to write instead.
+    pub help: Option<String>,
+}
+
+impl CompileError {
+    pub(super) fn new(message: impl Into<String>, place: &Place) -> CompileError {
+        CompileError { message: message.into(), place: place.clone(), help: None }
+    }
+
+    pub(super) fn with_help(self, help: impl Into<String>) -> CompileError {
+        CompileError { help: Some(help.into()), ..self }
+    }
+
+    /// A fault of the compiler's own, caught before it became a script.
+    pub(super) fn internal(message: impl std::fmt::Display, place: &Place) -> CompileError {
+        CompileError::new(format!("internal error: {message}"), place)
+            .with_help("this is a fault in Covenantry; please report it with this contract")
+    }
+}
