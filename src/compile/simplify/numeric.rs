@@ -1,0 +1,92 @@
+//! Rules for arithmetic, order and bounds.
+
+use dashu_int::IBig;
+
+use super::Simplifier;
+use crate::compile::region::EVERYWHERE;
+use crate::compile::total::may_refuse;
+use crate::ir::{NodeId, Op, Range, Type};
+
+impl Simplifier {
+    pub(super) fn numeric(&mut self, op: &Op, operands: &[NodeId]) -> Option<NodeId> {
+        if let Op::Div | Op::Rem | Op::Slice = op
+            && let Some(free) = self.unpinned(op, operands)
+        {
+            return Some(free);
+        }
+        let is = |id: NodeId, number: u8| self.builder.range(id) == Range::point(number);
+        match (op, operands) {
+            (Op::Assume(bounds, tag), &[id]) => self.assumption(bounds, *tag, id),
+            (Op::Le, &[left, right]) => {
+                let is_greater: NodeId = self.make(Op::Lt, &[right, left]);
+                Some(self.not(is_greater))
+            }
+            (Op::Lt, &[left, right]) => self.less(left, right),
+            (Op::Add | Op::Sub, &[same, zero]) | (Op::Add, &[zero, same]) if is(zero, 0) => Some(same),
+            (Op::Mul | Op::Div, &[same, one]) | (Op::Mul, &[one, same]) if is(one, 1) => Some(same),
+            (Op::Add | Op::Mul, &[left, right]) if left > right => Some(self.make(op.clone(), &[right, left])),
+            (Op::Sub, &[left, right]) => self.difference(left, right),
+            (Op::Abs, &[id]) => (self.builder.range(id).min >= IBig::ZERO).then_some(id),
+            (Op::Min | Op::Max, &[left, right]) => {
+                let is_ordered = |(a, b): &(NodeId, NodeId)| {
+                    a == b || self.builder.range(*a).max <= self.builder.range(*b).min
+                };
+                let (less, more) = [(left, right), (right, left)].into_iter().find(is_ordered)?;
+                Some(if *op == Op::Min { less } else { more })
+            }
+            _ => None,
+        }
+    }
+
+    /// Frees an operation from its region once its types show that it cannot refuse.
+    fn unpinned(&mut self, op: &Op, operands: &[NodeId]) -> Option<NodeId> {
+        let types: Vec<&Type> = operands.iter().map(|id| &self.builder.graph[*id].ty).collect();
+        let at: usize = usize::from(*op != Op::Slice);
+        let pin: &crate::ir::Node = &self.builder.graph[operands[at]];
+        if !matches!(pin.op, Op::Pin(_)) || may_refuse(op, &types) {
+            return None;
+        }
+        let mut operands: Vec<NodeId> = operands.to_vec();
+        operands[at] = pin.operands[0];
+        Some(self.make(op.clone(), &operands))
+    }
+
+    fn assumption(&mut self, bounds: &Type, tag: u32, id: NodeId) -> Option<NodeId> {
+        let node: &crate::ir::Node = &self.builder.graph[id];
+        if bounds.covers(&node.ty) {
+            return Some(id);
+        }
+        let Op::Assume(_, earlier) = node.op else { return None };
+        let both: Op = Op::Assume(node.ty.narrowed(bounds)?, tag.max(earlier));
+        Some(self.builder.node(both, &node.operands.clone()))
+    }
+
+    fn less(&mut self, left: NodeId, right: NodeId) -> Option<NodeId> {
+        let (low, high): (Range, Range) = (self.builder.range(left), self.builder.range(right));
+        if left == right || low.min >= high.max || low.max < high.min {
+            return Some(self.builder.truth(low.max < high.min));
+        }
+        // The sign of a difference is a comparison, which a check has often settled already.
+        let [from, taken] = self.builder.operands(left, &Op::Sub).filter(|_| high == Range::point(0))?;
+        Some(self.make(Op::Lt, &[from, taken]))
+    }
+
+    /// Interval arithmetic cannot see that a number less a share of itself is never negative.
+    fn difference(&mut self, whole: NodeId, share: NodeId) -> Option<NodeId> {
+        if whole == share {
+            return Some(self.builder.int(0));
+        }
+        let node: &crate::ir::Node = &self.builder.graph[share];
+        let is_share: bool = match node.op {
+            Op::Div | Op::Rem => node.operands[0] == whole,
+            Op::Min => node.operands.contains(&whole),
+            _ => false,
+        };
+        let (all, part): (Range, Range) = (self.builder.range(whole), self.builder.range(share));
+        if !is_share || all.min < IBig::ZERO || part.min < IBig::ZERO {
+            return None;
+        }
+        let rest: NodeId = self.builder.node(Op::Sub, &[whole, share]);
+        Some(self.make(Op::Assume(Type::int(0, all.max), EVERYWHERE), &[rest]))
+    }
+}
