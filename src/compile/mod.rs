@@ -9,7 +9,9 @@ use crate::artifact::program::Program;
 use crate::ir::Contract;
 
 /// How hard the compiler works. Every level accepts the same calls with the same outputs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Level {

@@ -6,7 +6,7 @@ mod memory;
 use std::sync::Arc;
 
 pub use error::ProviderError;
-pub use memory::{MemoryProvider, SimulationError, Snapshot};
+pub use memory::{LedgerError, MemoryProvider, SimulationError, Snapshot};
 
 use crate::Target;
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};

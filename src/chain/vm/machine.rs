@@ -1,6 +1,8 @@
 //! The interpreter's loop, its conditionals and its time locks.
 
 use bitcoin::TapLeafHash;
+use secp256k1::PublicKey;
+use secp256k1::ecdsa::Signature;
 
 use super::stack::Item;
 use super::trace::{Observer, Step};
@@ -46,6 +48,8 @@ pub(super) struct Machine<'a> {
     pub(super) work: &'a mut u64,
     /// The last digest computed, with its hash type.
     pub(super) digest: Option<(u8, [u8; 32])>,
+    /// The last ECDSA signature that passed. A covenant checks one twice, to bind its preimage.
+    pub(super) verified: Option<(Signature, PublicKey, [u8; 32])>,
     pub(super) annex: Option<&'a [u8]>,
     /// The leaf that is running, and the position of the last separator that it executed.
     pub(super) leaf: Option<(TapLeafHash, u32)>,
@@ -100,6 +104,7 @@ impl<'a> Machine<'a> {
             alt_stack: Vec::new(),
             memory: 0,
             digest: None,
+            verified: None,
             annex: None,
             leaf: None,
             signature_budget: 0,

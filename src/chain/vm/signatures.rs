@@ -183,6 +183,11 @@ impl<'a> Machine<'a> {
     ) -> Outcome<bool> {
         let (Some(signature), Some(key)) = (signature, key) else { return Ok(false) };
         self.charge(SIGNATURE_WORK)?;
-        Ok(SECP256K1.verify_ecdsa(&Message::from_digest(digest), &signature, &key).is_ok())
+        let valid: bool = self.verified == Some((signature, key, digest))
+            || SECP256K1.verify_ecdsa(&Message::from_digest(digest), &signature, &key).is_ok();
+        if valid {
+            self.verified = Some((signature, key, digest));
+        }
+        Ok(valid)
     }
 }

@@ -4,6 +4,7 @@ mod admit;
 mod control;
 mod ledger;
 mod mempool;
+mod saved;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use admit::Candidate;
 pub use control::{SimulationError, Snapshot};
 use ledger::{Entry, Ledger};
+pub use saved::LedgerError;
 
 use super::{Provider, ProviderError, Tip, TxStatus};
 use crate::chain::{Coin, FeeRate, Flags, Network, OutPoint, SpendCase};

@@ -1,0 +1,95 @@
+//! Plain coins and hand-made spends, for the tests of the chain itself.
+
+use covenantry::chain::{Authority, Coin, OutPoint, Reason, Transaction, TxIn, TxOut};
+use covenantry::{Address, Key, MemoryProvider, Provider, Target};
+
+pub fn keys() -> [Key; 3] {
+    ["alice", "bob", "carol"].map(Key::from_seed)
+}
+
+/// A new chain of each target.
+pub fn chains() -> impl Iterator<Item = MemoryProvider> {
+    Target::ALL.iter().map(|target| MemoryProvider::new(*target))
+}
+
+/// The locking script that runs `script`, and the witness items that reveal it.
+pub fn lock(target: Target, script: &[u8]) -> (Vec<u8>, Vec<Vec<u8>>) {
+    use bitcoin::taproot::{LeafVersion, TaprootBuilder};
+    if target == Target::OpCatLayer {
+        return (script.to_vec(), vec![]);
+    }
+    let leaf = bitcoin::ScriptBuf::from_bytes(script.to_vec());
+    let internal = Key::from_seed("internal").public().x_only();
+    let internal = secp256k1::XOnlyPublicKey::from_slice(&internal).unwrap();
+    let tree = TaprootBuilder::new().add_leaf(0, leaf.clone()).unwrap();
+    let tree = tree.finalize(secp256k1::SECP256K1, internal).unwrap();
+    let control = tree.control_block(&(leaf, LeafVersion::TapScript)).unwrap();
+    let locking = bitcoin::ScriptBuf::new_p2tr_tweaked(tree.output_key()).into_bytes();
+    (locking, vec![script.to_vec(), control.serialize()])
+}
+
+/// An output that anyone can spend, so that a test may change a spend without signing again.
+pub fn open_output(target: Target, value: u64) -> TxOut {
+    TxOut::new(value, lock(target, &[0x51]).0)
+}
+
+pub fn open_coin(chain: &impl Faucet, value: u64) -> OutPoint {
+    chain.pay_out(open_output(chain.target(), value)).outpoint
+}
+
+/// Spends open coins to open outputs of these values.
+pub fn spend(target: Target, coins: &[OutPoint], values: &[u64]) -> Transaction {
+    let witness = lock(target, &[0x51]).1;
+    let input = |coin: &OutPoint| TxIn { witness: witness.clone(), ..TxIn::new(*coin) };
+    let outputs = values.iter().map(|value| open_output(target, *value)).collect();
+    Transaction::new(coins.iter().map(input).collect(), outputs)
+}
+
+/// A spend of a new coin of 100,000 sats that runs `script`, with a fee of 5,000.
+pub fn script_spend(chain: &impl Faucet, script: &[u8]) -> Transaction {
+    let (locking, witness) = lock(chain.target(), script);
+    let coin = chain.pay_out(TxOut::new(100_000, locking));
+    let input = TxIn { witness, ..TxIn::new(coin.outpoint) };
+    Transaction::new(vec![input], vec![open_output(chain.target(), 95_000)])
+}
+
+/// A chain on which a test can make a confirmed coin.
+pub trait Faucet: Provider {
+    fn pay_out(&self, output: TxOut) -> Coin;
+
+    fn pay_key(&self, key: &Key, value: u64) -> Coin {
+        self.pay_out(Address::for_key(self.target(), key.public()).output(value))
+    }
+}
+
+impl Faucet for MemoryProvider {
+    fn pay_out(&self, output: TxOut) -> Coin {
+        self.mint(vec![output]).unwrap().remove(0)
+    }
+}
+
+/// The chain's refusal of `transaction`, which must change nothing.
+#[track_caller]
+pub fn refusal(chain: &MemoryProvider, transaction: &Transaction) -> (Authority, Reason) {
+    let before = chain.to_json();
+    let error = chain.broadcast(transaction).unwrap_err();
+    assert_eq!(chain.to_json(), before);
+    let refusal = error.refusal().unwrap_or_else(|| panic!("no refusal: {error}"));
+    (refusal.authority, refusal.reason.clone())
+}
+
+/// A seeded run of a property.
+pub fn check_property<S: proptest::strategy::Strategy>(
+    cases: u32,
+    input: S,
+    test: impl Fn(S::Value),
+) {
+    use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+    let config = Config { cases, failure_persistence: None, ..Config::default() };
+    let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let verdict = TestRunner::new_with_rng(config, rng).run(&input, |value| {
+        test(value);
+        Ok(())
+    });
+    verdict.unwrap();
+}
