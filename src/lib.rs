@@ -1,19 +1,27 @@
 //! Write stateful covenants in Rust, compile them to small scripts, and test them on a strict
 //! in-memory chain.
 
-mod artifact;
+mod abi;
+pub mod artifact;
 pub mod chain;
 mod compile;
+pub mod contracts;
+pub mod dsl;
 mod hash;
 mod input;
 pub mod ir;
 mod keys;
+pub mod prelude;
 pub mod provider;
 mod script;
 mod target;
 pub mod wallet;
 
+pub use abi::{Abi, DataSig, Dynamic, DynamicCall, MethodOf, SharedSigner, Sig, Twin, ValueError};
+pub use artifact::{Artifact, ArtifactError};
 pub use compile::{CompileError, Level};
+pub use dashu_int::IBig;
+pub use dsl::{BuildError, build_artifact, build_artifact_at};
 pub use input::InputError;
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer};
 pub use provider::{MemoryProvider, Provider, ProviderError};

@@ -119,6 +119,11 @@ impl Type {
         Type::Enum(Arc::new(EnumType { name: name.to_owned(), variants }))
     }
 
+    /// Whether the two are the same but for their bounds.
+    pub fn has_shape_of(&self, other: &Type) -> bool {
+        self.join(other).is_some()
+    }
+
     /// A number of satoshis.
     pub(crate) fn amount() -> Type {
         Type::int(0, MAX_MONEY)

@@ -1,0 +1,287 @@
+//! The artifact as a JSON document.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::program::{Code, Instruction, Program, Template, Unlock};
+use super::recipe::Recipe;
+use super::source::Sources;
+use super::{Artifact, consistency, fields, template};
+use crate::Target;
+use crate::hash::sha256;
+use crate::input::{self, InputError};
+use crate::ir::{self, Field, Place, Type};
+
+const VERSION: u32 = 1;
+
+/// Why an artifact could not be loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ArtifactError {
+    /// It cannot be read, or is not JSON of the right form.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// It has this version, which this release does not know.
+    #[error("the artifact has version {0}, and this release reads version {VERSION}")]
+    Version(u32),
+    /// Its parts disagree; the text says which.
+    #[error("the artifact is inconsistent: {0}")]
+    Inconsistent(String),
+    /// It was built from another contract than the one asked for; the text says what differs.
+    #[error("the artifact is of another contract: {0}")]
+    OtherContract(String),
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an artifact: an object with a `version`")]
+struct Header {
+    version: u32,
+}
+
+/// `contract`, `props`, `stateProps`, `abi` and `asm` repeat, for other tools, what the rest holds.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Document {
+    version: u32,
+    contract: String,
+    target: Target,
+    #[serde(with = "hex")]
+    checksum: [u8; 32],
+    props: Vec<Field>,
+    state_props: Vec<StateProp>,
+    abi: Vec<Method>,
+    scripts: Vec<Script>,
+    unlocks: Vec<Unlock>,
+    ir: ir::Contract,
+    #[serde(default)]
+    sources: Sources,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct StateProp {
+    name: String,
+    #[serde(rename = "type")]
+    ty: Type,
+    offset: usize,
+    size: usize,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Method {
+    name: String,
+    params: Vec<Field>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Script {
+    depth: u8,
+    hex: String,
+    asm: String,
+    holes: Recipe,
+    source_map: Vec<Run>,
+}
+
+/// So many opcodes in a row that serve one place.
+#[derive(Serialize, Deserialize)]
+struct Run {
+    opcodes: usize,
+    at: Place,
+}
+
+impl Script {
+    fn of(template: &Template, target: Target) -> Script {
+        let runs = template.instructions.chunk_by(|one, next| one.place == next.place);
+        Script {
+            depth: template.depth,
+            hex: template.hex(),
+            asm: template.assembly(target),
+            holes: template.holes.clone(),
+            source_map: runs
+                .map(|run| Run { opcodes: run.len(), at: run[0].place.clone() })
+                .collect(),
+        }
+    }
+
+    fn template(self, target: Target) -> Result<Template, String> {
+        let codes: Vec<Code> = template::parse_hex(&self.hex)?;
+        let mapped: usize =
+            self.source_map.iter().fold(0, |sum, run| sum.saturating_add(run.opcodes));
+        if mapped != codes.len() {
+            return Err(format!("`hex` has {} opcodes, and `sourceMap` {mapped}", codes.len()));
+        }
+        let places =
+            self.source_map.into_iter().flat_map(|run| std::iter::repeat_n(run.at, run.opcodes));
+        let instructions: Vec<Instruction> = codes
+            .into_iter()
+            .zip(places)
+            .map(|(code, place)| Instruction { code, place })
+            .collect();
+        let template: Template = Template { depth: self.depth, instructions, holes: self.holes };
+        match template.assembly(target).eq_ignore_ascii_case(self.asm.trim()) {
+            true => Ok(template),
+            false => Err("`hex` and `asm` differ".into()),
+        }
+    }
+}
+
+impl<C> Artifact<C> {
+    /// The artifact as JSON. The same contract and target always give the same text.
+    pub fn to_json(&self) -> String {
+        let templates = self.parts.program.scripts.iter();
+        let document: Document = Document {
+            version: VERSION,
+            contract: self.name().to_owned(),
+            target: self.target(),
+            checksum: self.checksum(),
+            props: fields(self.props_type()).to_vec(),
+            state_props: self.state_props(),
+            abi: self.abi(),
+            scripts: templates.map(|template| Script::of(template, self.target())).collect(),
+            unlocks: self.parts.program.unlocks.clone(),
+            ir: self.parts.contract.clone(),
+            sources: self.parts.sources.clone(),
+        };
+        outline(&serde_json::to_string(&document).expect("every key is a string or a number"))
+    }
+
+    /// Writes [`to_json`](Artifact::to_json) to a file.
+    ///
+    /// # Errors
+    /// If the system cannot write it.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        std::fs::write(path, self.to_json() + "\n")
+    }
+
+    fn state_props(&self) -> Vec<StateProp> {
+        let written = self.state_layout().into_iter().map(|field| StateProp {
+            name: field.name.to_owned(),
+            ty: field.ty.clone(),
+            offset: field.offset,
+            size: field.size,
+        });
+        written.collect()
+    }
+
+    fn abi(&self) -> Vec<Method> {
+        let written = self.methods().map(|method| Method {
+            name: method.name.to_owned(),
+            params: fields(method.args).to_vec(),
+        });
+        written.collect()
+    }
+
+    /// Covers all that deploying and calling rest on. An altered recipe would otherwise show only
+    /// once money was locked.
+    fn checksum(&self) -> [u8; 32] {
+        let Program { scripts, unlocks } = &self.parts.program;
+        let scripts: Vec<(u8, String, &Recipe)> =
+            scripts.iter().map(|script| (script.depth, script.hex(), &script.holes)).collect();
+        let covered = (self.target(), scripts, unlocks, &self.parts.contract);
+        sha256(&serde_json::to_vec(&covered).expect("every key is a string"))
+    }
+}
+
+impl Artifact {
+    /// Reads an artifact, and checks that its parts agree. That catches damage, not malice: load
+    /// only artifacts whose maker you trust, as you would a program.
+    ///
+    /// # Errors
+    /// If `text` is not a consistent artifact of a known version, or passes 256 MiB.
+    pub fn from_json(text: &str) -> Result<Artifact, ArtifactError> {
+        let Header { version } = input::json(text, input::MAX_SIZE)?;
+        if version != VERSION {
+            return Err(ArtifactError::Version(version));
+        }
+        Artifact::from_document(input::json(text, input::MAX_SIZE)?)
+            .map_err(ArtifactError::Inconsistent)
+    }
+
+    /// Reads an artifact's file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or as [`from_json`](Artifact::from_json).
+    pub fn load(path: impl AsRef<Path>) -> Result<Artifact, ArtifactError> {
+        Artifact::from_json(&input::read_file(path.as_ref(), input::MAX_SIZE)?)
+    }
+
+    /// Reads an artifact to the end of `source`.
+    ///
+    /// # Errors
+    /// If `source` fails, or as [`from_json`](Artifact::from_json).
+    pub fn read(source: impl Read) -> Result<Artifact, ArtifactError> {
+        Artifact::from_json(&input::read(source, input::MAX_SIZE)?)
+    }
+
+    fn from_document(document: Document) -> Result<Artifact, String> {
+        let Document { target, ir: contract, unlocks, sources, .. } = document;
+        ir::validate(&contract).map_err(|invalid| invalid.to_string())?;
+        let scripts = document.scripts.into_iter().enumerate().map(|(index, script)| {
+            script.template(target).map_err(|why| format!("in script {index}, {why}"))
+        });
+        let program: Program =
+            Program { scripts: scripts.collect::<Result<_, String>>()?, unlocks };
+        consistency::check(&contract, target, &program)?;
+        let artifact: Artifact = Artifact::assemble(contract, target, program, sources);
+        let repeated: [(&str, bool); 4] = [
+            ("contract", document.contract == artifact.name()),
+            ("props", document.props == fields(artifact.props_type())),
+            ("stateProps", document.state_props == artifact.state_props()),
+            ("abi", document.abi == artifact.abi()),
+        ];
+        match repeated.iter().find(|(_, agrees)| !agrees) {
+            Some((key, _)) => Err(format!("`{key}` does not agree with `ir`")),
+            None if document.checksum == artifact.checksum() => Ok(artifact),
+            None => Err("`checksum` does not match, so it has been altered".into()),
+        }
+    }
+}
+
+/// Indents compact JSON, but keeps each short array or object on one line, so that an expression
+/// or a recipe's step reads, and differs, as a line.
+fn outline(compact: &str) -> String {
+    const SHORT: usize = 160;
+    let mut text: String = String::with_capacity(2 * compact.len());
+    let (mut rest, mut depth): (&str, usize) = (compact, 0);
+    while let Some(&first) = rest.as_bytes().first() {
+        let whole: Option<usize> = match first {
+            b'"' => value_length(rest, usize::MAX),
+            b'[' | b'{' => value_length(rest, SHORT),
+            _ => None,
+        };
+        let (piece, after): (&str, &str) = rest.split_at(whole.unwrap_or(1));
+        rest = after;
+        match piece {
+            "[" | "{" => depth += 1,
+            "]" | "}" => depth -= 1,
+            _ => {}
+        }
+        let line_break = || format!("\n{}", "  ".repeat(depth));
+        match piece {
+            "[" | "{" | "," => text.extend([piece, &line_break()]),
+            "]" | "}" => text.extend([&line_break(), piece]),
+            ":" => text.push_str(": "),
+            _ => text.push_str(piece),
+        }
+    }
+    text
+}
+
+/// The length of the string, array or object that starts `json`, if it is at most `limit`.
+fn value_length(json: &str, limit: usize) -> Option<usize> {
+    let (mut depth, mut quoted, mut escaped): (usize, bool, bool) = (0, false, false);
+    let last: usize = json.bytes().take(limit).position(|byte| {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => quoted = !quoted,
+            b'[' | b'{' if !quoted => depth += 1,
+            b']' | b'}' if !quoted => depth -= 1,
+            _ => {}
+        }
+        depth == 0 && !quoted
+    })?;
+    Some(last + 1)
+}

@@ -1,0 +1,131 @@
+//! The source lines that an artifact cites, and messages that quote them as rustc does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde::{Deserialize, Serialize};
+
+use super::program::Program;
+use crate::ir::{Contract, Place};
+
+/// Lines by file and number.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Sources(BTreeMap<String, BTreeMap<u32, String>>);
+
+impl Sources {
+    pub(crate) fn insert(&mut self, place: &Place, line: &str) {
+        self.0.entry(place.file.to_string()).or_default().insert(place.line, line.to_owned());
+    }
+
+    pub(crate) fn line(&self, place: &Place) -> Option<&str> {
+        self.0.get(&*place.file)?.get(&place.line).map(String::as_str)
+    }
+}
+
+/// Every place that a message or a listing could point to.
+pub(crate) fn cited<'a>(contract: &'a Contract, program: &'a Program) -> BTreeSet<&'a Place> {
+    let mut places: BTreeSet<&Place> = BTreeSet::from([&contract.place]);
+    for method in &contract.methods {
+        places.insert(&method.place);
+        places.extend(method.graph.iter().map(|(_, node)| &node.place));
+        method.body.visit_places(&mut |place| {
+            places.insert(place);
+        });
+    }
+    let instructions = program.scripts.iter().flat_map(|script| &script.instructions);
+    places.extend(instructions.map(|instruction| &instruction.place));
+    places
+}
+
+/// An error message with source snippets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Diagnostic {
+    pub(crate) title: String,
+    /// The first is the main one.
+    pointers: Vec<Pointer>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) help: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Pointer {
+    place: Place,
+    line: Option<String>,
+    label: String,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(title: impl Into<String>) -> Diagnostic {
+        Diagnostic { title: title.into(), pointers: Vec::new(), notes: Vec::new(), help: None }
+    }
+
+    /// Adds a snippet. Without the line's text, only the place and the label are shown.
+    pub(crate) fn point(&mut self, place: &Place, line: Option<&str>, label: impl Into<String>) {
+        let line: Option<String> = line.map(str::to_owned);
+        self.pointers.push(Pointer { place: place.clone(), line, label: label.into() });
+    }
+
+    pub(crate) fn place(&self) -> Option<&Place> {
+        self.pointers.first().map(|pointer| &pointer.place)
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut group: Group<'_> = Group::with_title(Level::ERROR.primary_title(&self.title));
+        let mut pending = self.pointers.iter().enumerate().peekable();
+        while let Some((index, Pointer { place, line, label })) = pending.next() {
+            let Some(line) = line.as_deref().filter(|line| span(line, place.column).is_some())
+            else {
+                let origin: Origin<'_> = Origin::path(&*place.file).line(place.line as usize);
+                group = group.element(origin.char_column(place.column as usize));
+                if !label.is_empty() {
+                    group = group.element(Level::NOTE.message(label));
+                }
+                continue;
+            };
+            let mark = |index: usize, place: &Place, label: &String| {
+                let kind =
+                    if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+                let label: Option<String> = Some(label.clone()).filter(|label| !label.is_empty());
+                kind.span(span(line, place.column).unwrap_or_default()).label(label)
+            };
+            let mut snippet = Snippet::source(line)
+                .path(&*place.file)
+                .line_start(place.line as usize)
+                .annotation(mark(index, place, label));
+            let same_line = |(_, next): &(usize, &Pointer)| {
+                (&next.place.file, next.place.line) == (&place.file, place.line)
+            };
+            while let Some((index, next)) = pending.next_if(same_line) {
+                snippet = snippet.annotation(mark(index, &next.place, &next.label));
+            }
+            group = group.element(snippet);
+        }
+        group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
+        group = group.elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        formatter.write_str(&Renderer::plain().render(&[group]))
+    }
+}
+
+/// The bytes of the expression that starts at `column`, as far as brackets show it.
+fn span(line: &str, column: u32) -> Option<Range<usize>> {
+    let (start, _) = line.char_indices().nth((column as usize).checked_sub(1)?)?;
+    let is_method: bool = line[..start].ends_with('.');
+    let (mut depth, mut quoted): (usize, bool) = (0, false);
+    for (offset, character) in line[start..].char_indices() {
+        match character {
+            '"' => quoted = !quoted,
+            _ if quoted => {}
+            '(' | '[' | '{' => depth += 1,
+            ')' if depth == 1 && is_method => return Some(start..start + offset + 1),
+            ')' | ']' | '}' if depth > 0 => depth -= 1,
+            ')' | ']' | '}' | ',' | ';' if depth == 0 => return Some(start..start + offset),
+            _ => {}
+        }
+    }
+    Some(start..line.trim_end().len().max(start))
+}

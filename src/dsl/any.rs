@@ -1,0 +1,103 @@
+//! Expressions whose types are known only when the contract is shaped.
+
+use super::Int;
+use super::expr::Expr;
+use super::kind::{Kind, Shape};
+use super::scope::{self, Handle};
+use crate::abi::{Dynamic, Twin};
+use crate::ir::{Op, Type};
+
+/// The kind of an expression that rustc knows nothing about. Misusing one is a build error.
+#[derive(Clone, Copy, Debug)]
+pub enum Any {}
+
+impl Shape for Any {
+    type Read = Any;
+}
+
+impl Kind for Any {
+    type Plain = Any;
+    type Fields = ();
+
+    fn describes(_: &Type) -> bool {
+        true
+    }
+}
+
+impl Expr<Any> {
+    /// A record's field, as the kind `T`: `state.field::<Vec<Int>>("board")`.
+    #[track_caller]
+    pub fn field<T: Kind>(self, name: &str) -> Expr<T> {
+        match self.position(name) {
+            Some(index) => Expr::<Any>::apply(Op::Field(index), &[self.handle]).cast(),
+            None => Expr::wrap(self.no_field(name)),
+        }
+    }
+
+    /// This record with one field replaced.
+    #[track_caller]
+    pub fn with(self, name: &str, value: impl super::IntoExpr) -> Expr<Any> {
+        let (Some(ty), Some(replaced)) = (self.ty(), self.position(name)) else {
+            return Expr::wrap(self.no_field(name));
+        };
+        let mut operands: Vec<Handle> = Vec::new();
+        for index in 0..ty.parts().len() {
+            operands.push(Handle::new(Op::Field(index), &[self.handle]));
+        }
+        operands[replaced] = value.into_expr().handle;
+        Expr::apply(Op::Record(ty), &operands)
+    }
+
+    /// A Boolean as 0 or 1, or a variant as its position.
+    #[track_caller]
+    pub fn ordinal(self) -> Expr<Int> {
+        Expr::apply(Op::Ordinal, &[self.handle])
+    }
+
+    #[track_caller]
+    fn position(self, name: &str) -> Option<usize> {
+        let Type::Record(shape) = self.ty()? else { return None };
+        shape.fields.iter().position(|field| field.name == name)
+    }
+
+    #[track_caller]
+    fn no_field(self, name: &str) -> Handle {
+        let ty: String = self.ty().map(|ty| ty.to_string()).unwrap_or_default();
+        scope::fail(format!("`{ty}` has no field `{name}`"))
+    }
+}
+
+/// A record of type `ty`, with each of its fields given once, in any order.
+#[track_caller]
+pub fn record_of<N: AsRef<str>>(
+    ty: &Type,
+    fields: impl IntoIterator<Item = (N, Expr<Any>)>,
+) -> Expr<Any> {
+    let given: Vec<(N, Expr<Any>)> = fields.into_iter().collect();
+    let Type::Record(shape) = ty else {
+        return Expr::wrap(scope::fail(format!("`{ty}` is not a record")));
+    };
+    let mut operands: Vec<Handle> = Vec::new();
+    for field in &shape.fields {
+        operands.push(match given.iter().find(|(name, _)| name.as_ref() == field.name) {
+            Some((_, value)) => value.handle,
+            None => scope::fail(format!("the field `{}` of `{ty}` is missing", field.name)),
+        });
+    }
+    if given.len() > operands.len() {
+        scope::fail(format!("`{ty}` has {} fields, and {} are given", operands.len(), given.len()));
+    }
+    Expr::apply(Op::Record(ty.clone()), &operands)
+}
+
+/// A constant of any type: `constant(&status_type, "Open")`.
+#[track_caller]
+pub fn constant(ty: &Type, value: impl Into<Dynamic>) -> Expr<Any> {
+    let shaped = value.into().encode(ty);
+    Expr::wrap(
+        match shaped.and_then(|value| crate::abi::check_bounds(ty, &value).map(|()| value)) {
+            Ok(value) => Handle::constant(value, ty.clone()),
+            Err(error) => scope::fail(error.to_string()),
+        },
+    )
+}

@@ -1,0 +1,98 @@
+//! From a definition to an artifact.
+
+use super::definition::{Contract, Definition};
+use super::error::{BuildError, BuildErrorKind};
+use crate::abi::{Abi, Dynamic};
+use crate::artifact::program::Program;
+use crate::artifact::source::{self, Sources};
+use crate::compile::{CompileError, compile};
+use crate::ir::{self, Type};
+use crate::{Artifact, ArtifactError, Level, Target};
+
+/// What [`build_artifact`] takes: a [`Contract`], or a [`Definition`] shaped at run time.
+pub trait Buildable {
+    /// The Rust types of the artifact's props and state.
+    type Abi: Abi;
+
+    /// The contract's definition.
+    fn into_definition(self) -> Definition;
+}
+
+impl<C: Contract> Buildable for C {
+    type Abi = C;
+
+    fn into_definition(self) -> Definition {
+        C::definition()
+    }
+}
+
+impl Buildable for Definition {
+    type Abi = Dynamic;
+
+    fn into_definition(self) -> Definition {
+        self
+    }
+}
+
+/// Compiles a contract for `target`. The same source always gives the same bytes.
+///
+/// # Errors
+/// A mistake in the contract, or something in it that `target` cannot do, with its place.
+pub fn build_artifact<B: Buildable>(
+    contract: B,
+    target: Target,
+) -> Result<Artifact<B::Abi>, BuildError> {
+    build_artifact_at(contract, target, Level::Optimised)
+}
+
+/// As [`build_artifact`], at a chosen level of optimisation. Every level allows the same spends.
+///
+/// # Errors
+/// As [`build_artifact`].
+pub fn build_artifact_at<B: Buildable>(
+    contract: B,
+    target: Target,
+    level: Level,
+) -> Result<Artifact<B::Abi>, BuildError> {
+    let definition: Definition = contract.into_definition();
+    definition.validate()?;
+    let Definition { contract, files, .. } = definition;
+    let program: Program = compile(&contract, target, level).map_err(|error: CompileError| {
+        BuildError::new(BuildErrorKind::Compile, error.message, error.place)
+            .with_help(error.help.unwrap_or_default())
+            .with_source(&files)
+    })?;
+    let sources: Sources = files.read(source::cited(&contract, &program));
+    Ok(Artifact::assemble(contract, target, program, sources))
+}
+
+impl Artifact {
+    /// The same artifact with `C`'s Rust types, for one that was loaded from a file.
+    ///
+    /// # Errors
+    /// Unless it has `C`'s name, props, state and methods.
+    pub fn typed<C: Contract>(&self) -> Result<Artifact<C>, ArtifactError> {
+        let (own, wanted): (&ir::Contract, ir::Contract) =
+            (&self.parts.contract, C::definition().contract);
+        let methods = |contract: &ir::Contract| -> Vec<(String, Type)> {
+            contract
+                .methods
+                .iter()
+                .map(|method| (method.name.clone(), method.args.clone()))
+                .collect()
+        };
+        let same: [(&str, bool); 4] = [
+            ("name", own.name == wanted.name),
+            ("props", own.props == wanted.props),
+            ("state", own.state == wanted.state),
+            ("methods", methods(own) == methods(&wanted)),
+        ];
+        match same.iter().find(|(_, same)| !same) {
+            Some((part, _)) => Err(ArtifactError::OtherContract(format!(
+                "`{}` differs from `{}` in its {part}",
+                own.name, wanted.name
+            ))),
+            None => Ok(Artifact::sharing(&self.parts)),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! A whole contract: declared with `contract!`, or shaped at run time.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use super::error::{BuildError, BuildErrorKind};
+use super::expr::Expr;
+use super::files::Files;
+use super::kind::{Data, Kind, Record};
+use super::outcome::Outcome;
+use super::prune::prune;
+use super::scope::Scope;
+use super::{Any, Int};
+use crate::abi::{self, Abi, Dynamic, Twin, ValueError};
+use crate::ir::{self, Block, Graph, Input, Invalid, Method, Op, Place, Type, Value};
+
+/// A contract declared with [`contract!`](crate::contract).
+pub trait Contract: Abi<Props: Record, State: Record> {
+    /// Runs its method bodies.
+    fn definition() -> Definition;
+}
+
+/// What a method knows of the coin that it spends.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Ctx {
+    /// The coin's amount, in satoshis.
+    pub value: Expr<Int>,
+}
+
+/// A contract before it is compiled. Build one directly to shape a contract at run time.
+///
+/// ```
+/// use covenantry::prelude::*;
+///
+/// fn safe(signers: usize, needed: usize) -> Definition {
+///     let keys = Type::record("Keys", [("keys", Type::array(Type::PubKey, signers))]);
+///     let sigs = Type::record("Open", [("sigs", Type::array(Sig::<1>::ty(), signers))]);
+///     Definition::new("Safe").props(keys).method("open", sigs, |props, _, args, _| {
+///         let keys = props.field::<Vec<PubKey>>("keys");
+///         let enough = check_multisig(needed, args.field::<Vec<Sig>>("sigs"), keys);
+///         any_outputs().check("enough signed", enough)
+///     })
+/// }
+///
+/// safe(5, 3).validate()?;
+/// # Ok::<(), covenantry::BuildError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Definition {
+    pub(super) contract: ir::Contract,
+    pub(super) files: Files,
+    /// The first mistake.
+    error: Option<BuildError>,
+}
+
+impl Definition {
+    /// A contract with no props, no state and, so far, no method.
+    #[track_caller]
+    pub fn new(name: impl Into<String>) -> Definition {
+        let mut files: Files = Files::default();
+        let contract: ir::Contract = ir::Contract {
+            name: name.into(),
+            props: <()>::ty(),
+            state: <()>::ty(),
+            initial: None,
+            methods: Vec::new(),
+            place: files.place(Location::caller()),
+        };
+        Definition { contract, files, error: None }
+    }
+
+    /// Sets the record that is fixed at deployment. It comes before the methods.
+    #[track_caller]
+    pub fn props(mut self, ty: Type) -> Definition {
+        self.contract.props = ty;
+        self.before_methods("props")
+    }
+
+    /// Sets the record that changes with each call. It comes before the methods.
+    #[track_caller]
+    pub fn state(mut self, ty: Type) -> Definition {
+        self.contract.state = ty;
+        self.before_methods("state")
+    }
+
+    /// Declares the state that every deployment starts in.
+    #[track_caller]
+    pub fn initial(self, state: impl Into<Dynamic>) -> Definition {
+        self.starting_in(&state.into())
+    }
+
+    /// Adds a method whose arguments are the record `args`. `body` runs at once, with the props,
+    /// the state, the arguments and the context.
+    #[track_caller]
+    pub fn method(
+        self,
+        name: impl Into<String>,
+        args: Type,
+        body: impl FnOnce(Expr<Any>, Expr<Any>, Expr<Any>, Ctx) -> Outcome<Any>,
+    ) -> Definition {
+        self.add_method(name.into(), args, body)
+    }
+
+    /// Looks for the mistakes that do not depend on a target.
+    ///
+    /// # Errors
+    /// The first mistake, with its place.
+    pub fn validate(&self) -> Result<(), BuildError> {
+        let invalid = |Invalid { message, place, help }| {
+            BuildError::new(BuildErrorKind::Definition, message, place)
+                .with_help(help.unwrap_or_default())
+        };
+        let verdict: Result<(), BuildError> = match &self.error {
+            Some(error) => Err(error.clone()),
+            None => ir::validate(&self.contract).map_err(invalid),
+        };
+        verdict.map_err(|error| error.with_source(&self.files))
+    }
+
+    #[track_caller]
+    fn fail(mut self, message: String) -> Definition {
+        let place: Place = self.files.place(Location::caller());
+        self.error.get_or_insert(BuildError::new(BuildErrorKind::Definition, message, place));
+        self
+    }
+
+    #[track_caller]
+    fn before_methods(self, part: &str) -> Definition {
+        match self.contract.methods.is_empty() {
+            true => self,
+            false => self.fail(format!("the {part} must be declared before the methods")),
+        }
+    }
+
+    #[track_caller]
+    fn starting_in(mut self, state: &impl Twin) -> Definition {
+        let ty: &Type = &self.contract.state;
+        let checked: Result<Value, ValueError> =
+            state.encode(ty).and_then(|value| abi::check_bounds(ty, &value).map(|()| value));
+        match checked {
+            Ok(value) => self.contract.initial = Some(value),
+            Err(error) => return self.fail(format!("in the initial state, {error}")),
+        }
+        self
+    }
+
+    #[track_caller]
+    fn add_method<P: Kind, S: Kind, A: Kind>(
+        mut self,
+        name: String,
+        args: Type,
+        body: impl FnOnce(Expr<P>, Expr<S>, Expr<A>, Ctx) -> Outcome<S>,
+    ) -> Definition {
+        if self.error.is_some() {
+            return self;
+        }
+        let place: Place = self.files.place(Location::caller());
+        let ir::Contract { props, state, .. } = &self.contract;
+        let open = Scope::open(self.files.clone(), state.clone());
+        let outcome: Outcome<S> = body(
+            Expr::apply(Op::Read(Input::Props, props.clone()), &[]),
+            Expr::apply(Op::Read(Input::State, state.clone()), &[]),
+            Expr::apply(Op::Read(Input::Args, args.clone()), &[]),
+            Ctx { value: Expr::apply(Op::Read(Input::Value, Type::amount()), &[]) },
+        );
+        outcome.origin.claim();
+        let scope: Scope = open.close();
+        (self.files, self.error) = (scope.files, scope.error);
+        if self.error.is_none() {
+            let mut body: Block = outcome.block;
+            let graph: Graph = prune(&scope.graph, &mut body, &scope.conversions);
+            self.contract.methods.push(Method { name, args, graph, body, place });
+        }
+        self
+    }
+}
+
+/// The typed builder that `contract!` calls, with a method for each of its keywords.
+#[derive(Debug)]
+pub struct Declaring<C>(Definition, PhantomData<C>);
+
+impl<C: Contract> Declaring<C> {
+    /// Starts on `C`, whose crate is in the folder `root`.
+    #[track_caller]
+    pub fn new(name: &str, root: Option<&'static str>) -> Declaring<C> {
+        let mut definition: Definition =
+            Definition::new(name).props(C::Props::ty()).state(C::State::ty());
+        definition.files.root = root;
+        Declaring(definition, PhantomData)
+    }
+
+    /// Checks that `R` is the only props.
+    #[must_use]
+    pub fn props<R>(self) -> Declaring<C>
+    where
+        C: Abi<Props = R>,
+    {
+        self
+    }
+
+    /// Checks that `R` is the only state.
+    #[must_use]
+    pub fn state<R>(self) -> Declaring<C>
+    where
+        C: Abi<State = R>,
+    {
+        self
+    }
+
+    /// Declares the first state.
+    #[must_use]
+    #[track_caller]
+    pub fn initial(self, state: C::State) -> Declaring<C> {
+        Declaring(self.0.starting_in(&state), PhantomData)
+    }
+
+    /// Adds the method whose arguments are `A`, under that name in snake case.
+    #[must_use]
+    #[track_caller]
+    pub fn method<A: Record>(
+        self,
+        body: impl FnOnce(Expr<C::Props>, Expr<C::State>, Expr<A>, Ctx) -> Outcome<C::State>,
+    ) -> Declaring<C> {
+        let args: Type = A::ty();
+        Declaring(self.0.add_method(snake_case(&args.to_string()), args, body), PhantomData)
+    }
+
+    /// The finished definition.
+    pub fn finish(self) -> Definition {
+        self.0
+    }
+}
+
+fn snake_case(name: &str) -> String {
+    let mut snake: String = String::new();
+    let mut after_lower: bool = false;
+    for character in name.chars() {
+        if character.is_uppercase() && after_lower {
+            snake.push('_');
+        }
+        after_lower = character.is_lowercase() || character.is_numeric();
+        snake.extend(character.to_lowercase());
+    }
+    snake
+}

@@ -1,0 +1,304 @@
+//! `contract!`, `record!`, `enumeration!` and `expr!`, and the functions that they expand to.
+
+use super::expr::{Expr, Like, handle};
+use super::kind::{Enum, Kind, Record};
+use super::scope::Handle;
+use crate::ir::Op;
+
+/// Declares a contract: a unit struct, and a [`record!`](crate::record) for each line.
+///
+/// - `props Name { .. }` is fixed at deployment, and `state Name { .. }` changes with each call.
+///   Either may be left out, and is then `()`.
+/// - `state Name { .. } = value;` also declares the state that every deployment starts in.
+/// - `method Name { .. } => body;` takes its arguments as that record, and is `name` in the
+///   artifact. `body` is a function or closure of the props, state, arguments and [`Ctx`](super::Ctx).
+/// - A name without braces, as in `props Name;`, uses a record that is declared elsewhere.
+///
+/// The [`dsl`](crate::dsl) module has an example.
+#[macro_export]
+macro_rules! contract {
+    (
+        $(#[$meta:meta])*
+        $vis:vis $contract:ident {$(
+            $(#[$part_meta:meta])*
+            $keyword:ident $name:ident $({ $($fields:tt)* })?
+            $(= $initial:expr;)? $(=> $body:expr;)? $(;)?
+        )*}
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        $vis struct $contract;
+
+        $(
+            $crate::__contract! { @record [$(#[$part_meta])*] $vis $name $({ $($fields)* })? }
+            $crate::__contract! { @role $keyword $name $contract }
+        )*
+
+        impl $crate::Abi for $contract {
+            type Props = $crate::__contract!(@props $($keyword $name)*);
+            type State = $crate::__contract!(@state $($keyword $name)*);
+        }
+
+        impl $crate::dsl::Contract for $contract {
+            fn definition() -> $crate::dsl::Definition {
+                $crate::dsl::internal::Declaring::<$contract>::new(
+                    ::core::stringify!($contract),
+                    ::core::option_env!("CARGO_MANIFEST_DIR"),
+                )
+                $(.$keyword::<$name>($($body)?) $(.initial($initial))?)*
+                .finish()
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __contract {
+    (@record [$($meta:tt)*] $vis:vis $name:ident) => {};
+    (@record [$($meta:tt)*] $vis:vis $name:ident $fields:tt) => {
+        $crate::record! { $($meta)* $vis $name $fields }
+    };
+    (@role method $name:ident $contract:ident) => {
+        impl $crate::MethodOf<$contract> for $name {
+            fn method(&self) -> &str {
+                ::core::stringify!($name)
+            }
+        }
+    };
+    (@role $keyword:ident $name:ident $contract:ident) => {};
+    (@props props $name:ident $($rest:ident)*) => { $name };
+    (@state state $name:ident $($rest:ident)*) => { $name };
+    (@$wanted:ident $keyword:ident $name:ident $($rest:ident)*) => {
+        $crate::__contract!(@$wanted $($rest)*)
+    };
+    (@$wanted:ident) => { () };
+}
+
+/// Declares records: for each, a plain struct of the fields' twins, which is also a contract type.
+///
+/// ```
+/// use covenantry::prelude::*;
+///
+/// record! {
+///     pub Point { x: Int<0, 7>, y: Int<0, 7> }
+///     pub Path { steps: [Point; 2], closed: bool }
+/// }
+///
+/// let origin = Point { x: 0, y: 0 };
+/// assert_eq!(Path { steps: [origin.clone(), origin], closed: true }.steps[1].x, 0_i64);
+/// ```
+#[macro_export]
+macro_rules! record {
+    ($(
+        $(#[$meta:meta])*
+        $vis:vis $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? }
+    )*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        $vis struct $name {$(
+            $(#[$field_meta])*
+            #[doc = ::core::concat!("\n\nIn the contract: `", ::core::stringify!($ty), "`.")]
+            pub $field: <$ty as $crate::dsl::Data>::Host,
+        )*}
+
+        #[allow(unused, private_interfaces, clippy::unused_unit)]
+        const _: () = {
+            use $crate::dsl::{Data as __Data, internal as __internal};
+            use $crate::ir::{Type as __Type, Value as __Value};
+
+            #[derive(Clone, Copy)]
+            pub struct __Fields {
+                $(pub $field: $crate::dsl::Expr<<$ty as $crate::dsl::Shape>::Read>,)*
+            }
+
+            impl __internal::Fields for __Fields {
+                fn of(record: __internal::Handle) -> Self {
+                    let mut index: usize = 0;
+                    __Fields { $($field: __internal::field(record, &mut index),)* }
+                }
+            }
+
+            impl $crate::dsl::IntoExpr for __Fields {
+                type Kind = $name;
+
+                fn into_expr(self) -> $crate::dsl::Expr<$name> {
+                    __internal::assemble(&[$(self.$field.any(),)*])
+                }
+            }
+
+            impl $crate::dsl::IntoExpr for $name {
+                type Kind = $name;
+
+                fn into_expr(self) -> $crate::dsl::Expr<$name> {
+                    let ty: __Type = <$name as __Data>::ty();
+                    let value: __Value = <$name as __Data>::to_value(&self);
+                    $crate::dsl::constant(&ty, $crate::Dynamic::of(&ty, &value)).cast()
+                }
+            }
+
+            impl $crate::dsl::Shape for $name {
+                type Read = $name;
+            }
+
+            impl $crate::dsl::Kind for $name {
+                type Plain = $name;
+                type Fields = __Fields;
+
+                fn describes(ty: &__Type) -> bool {
+                    <$name as __Data>::ty().has_shape_of(ty)
+                }
+            }
+
+            impl __Data for $name {
+                type Host = $name;
+
+                fn ty() -> __Type {
+                    __Type::record::<&str>(
+                        ::core::stringify!($name),
+                        [$((::core::stringify!($field), <$ty as __Data>::ty()),)*],
+                    )
+                }
+
+                fn to_value(host: &$name) -> __Value {
+                    __Value::List([$(<$ty as __Data>::to_value(&host.$field),)*].into())
+                }
+
+                fn from_value(value: &__Value) -> ::core::option::Option<$name> {
+                    let __Value::List(parts) = value else { return ::core::option::Option::None };
+                    let mut parts = parts.iter();
+                    let host: $name =
+                        $name { $($field: <$ty as __Data>::from_value(parts.next()?)?,)* };
+                    parts.next().is_none().then_some(host)
+                }
+
+                fn signers(host: &$name, signers: &mut ::std::vec::Vec<$crate::SharedSigner>) {
+                    $(<$ty as __Data>::signers(&host.$field, signers);)*
+                }
+            }
+
+            impl $crate::dsl::Record for $name {}
+        };
+    )*};
+}
+
+/// Declares enums without fields: for each, a plain Rust enum, which is also a contract type.
+///
+/// ```
+/// use covenantry::prelude::*;
+///
+/// enumeration! {
+///     pub Side { Buy, Sell }
+/// }
+///
+/// fn signed(side: Expr<Side>, size: Expr<Int>) -> Expr<Int> {
+///     side.select(|side| match side {
+///         Side::Buy => size,
+///         Side::Sell => -size,
+///     })
+/// }
+/// ```
+#[macro_export]
+macro_rules! enumeration {
+    ($(
+        $(#[$meta:meta])*
+        $vis:vis $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }
+    )*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis enum $name {
+            $($(#[$variant_meta])* $variant,)+
+        }
+
+        const _: () = {
+            use $crate::ir::{Type as __Type, Value as __Value};
+
+            impl $crate::dsl::Shape for $name {
+                type Read = $name;
+            }
+
+            impl $crate::dsl::Kind for $name {
+                type Plain = $name;
+                type Fields = ();
+
+                fn describes(ty: &__Type) -> bool {
+                    *ty == <$name as $crate::dsl::Data>::ty()
+                }
+            }
+
+            impl $crate::dsl::Data for $name {
+                type Host = $name;
+
+                fn ty() -> __Type {
+                    __Type::enumeration(::core::stringify!($name), [$(::core::stringify!($variant)),+])
+                }
+
+                fn to_value(host: &$name) -> __Value {
+                    __Value::Enum(*host as usize)
+                }
+
+                fn from_value(value: &__Value) -> ::core::option::Option<$name> {
+                    let __Value::Enum(at) = value else { return ::core::option::Option::None };
+                    <$name as $crate::dsl::Enum>::VARIANTS.get(*at).copied()
+                }
+            }
+
+            impl $crate::dsl::Enum for $name {
+                const VARIANTS: &'static [$name] = &[$($name::$variant),+];
+            }
+
+            impl $crate::dsl::IntoExpr for $name {
+                type Kind = $name;
+
+                fn into_expr(self) -> $crate::dsl::Expr<$name> {
+                    $crate::dsl::internal::variant(self)
+                }
+            }
+        };
+    )*};
+}
+
+/// A record of expressions, written as its struct is: `expr!(Game { board, turn: 1 })`, or
+/// `expr!(Game { board, ..state })`.
+#[macro_export]
+macro_rules! expr {
+    ($($path:ident)::+ { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
+        type __Fields<T> = <T as $crate::dsl::Kind>::Fields;
+        $crate::dsl::IntoExpr::into_expr(__Fields::<$($path)::+> {
+            $($field: $crate::dsl::internal::fit($crate::__value_or_name!($field $($value)?)),)*
+        })
+    }};
+    ($($path:ident)::+ { $($field:ident $(: $value:expr)?,)* ..$rest:expr }) => {{
+        type __Fields<T> = <T as $crate::dsl::Kind>::Fields;
+        $crate::dsl::IntoExpr::into_expr(__Fields::<$($path)::+> {
+            $($field: $crate::dsl::internal::fit($crate::__value_or_name!($field $($value)?)),)*
+            ..*$rest
+        })
+    }};
+}
+
+/// Reads the field at `index`, and moves `index` on.
+#[track_caller]
+pub fn field<T: Kind>(record: Handle, index: &mut usize) -> Expr<T> {
+    *index += 1;
+    Expr::apply(Op::Field(*index - 1), &[record])
+}
+
+/// A record of these fields.
+#[track_caller]
+pub fn assemble<R: Record>(fields: &[Expr<super::Any>]) -> Expr<R> {
+    let operands: Vec<Handle> = fields.iter().map(|field| field.handle).collect();
+    Expr::apply(Op::Record(R::ty()), &operands)
+}
+
+/// `value` as the kind of the field that it fills.
+#[track_caller]
+pub fn fit<T: Kind>(value: impl Like<T>) -> Expr<T> {
+    Expr::wrap(handle(value))
+}
+
+/// A constant variant.
+#[track_caller]
+pub fn variant<E: Enum>(variant: E) -> Expr<E> {
+    Expr::wrap(Handle::constant(E::to_value(&variant), E::ty()))
+}

@@ -1,0 +1,74 @@
+//! The language that contracts are written in: typed expressions that remember their source lines.
+//!
+//! A method's body is a plain Rust function. It runs once, while the contract is built, and what it
+//! returns describes every spend that the script will allow.
+//!
+//! ```
+//! use covenantry::prelude::*;
+//!
+//! contract! {
+//!     pub Tally {
+//!         props Owner { owner: PubKey }
+//!         state Total { total: Int<0, 1000> } = Total { total: 0 };
+//!         method Add { sig: Sig, amount: Int<1, 10> } => add;
+//!     }
+//! }
+//!
+//! fn add(props: Expr<Owner>, state: Expr<Total>, args: Expr<Add>, _: Ctx) -> Outcome<Total> {
+//!     next(expr!(Total { total: state.total + args.amount }))
+//!         .check("the owner signed", check_sig(args.sig, props.owner))
+//! }
+//!
+//! Tally::definition().validate()?;
+//! # Ok::<(), covenantry::BuildError>(())
+//! ```
+
+mod any;
+mod array;
+mod build;
+mod bytes;
+#[cfg(doctest)]
+mod compile_fail;
+mod data;
+mod definition;
+mod error;
+mod expr;
+mod files;
+mod int;
+mod kind;
+mod logic;
+mod macros;
+mod merkle;
+mod outcome;
+mod output;
+mod prune;
+mod scope;
+mod signature;
+
+pub use any::{Any, constant, record_of};
+pub use array::{Array, array, list};
+pub use build::{Buildable, build_artifact, build_artifact_at};
+pub use bytes::{ByteString, concat, hash160, hash256, ripemd160, sha256};
+pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time};
+pub use definition::{Contract, Ctx, Definition};
+pub use error::{BuildError, BuildErrorKind};
+pub use expr::{Expr, IntoExpr, Like, lit};
+pub use int::{Literal, abs, max, min, within};
+pub use kind::{Data, Enum, Kind, Record, Shape};
+pub use logic::{and, cond, every, not, or, some};
+pub use merkle::{MerkleError, MerkleStep, MerkleTree, merkle_root, merkle_update};
+pub use outcome::{Arm, Outcome, any_outputs, branches, next, outputs, outputs_then_any, when};
+pub use output::{
+    Output, address_output, contract_output, contract_output_as, data_output, key_output,
+    p2pkh_output, successor,
+};
+pub use signature::{check_data_sig, check_multisig, check_sig};
+
+/// What the macros expand to. It is no part of the API.
+#[doc(hidden)]
+pub mod internal {
+    pub use super::definition::Declaring;
+    pub use super::kind::Fields;
+    pub use super::macros::{assemble, field, fit, variant};
+    pub use super::scope::Handle;
+}

@@ -1,0 +1,222 @@
+//! The graph of the method being built. It is local to the thread, so that expressions are `Copy`
+//! and need no lifetime.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::error::{BuildError, BuildErrorKind};
+use super::files::Files;
+use crate::ir::{Graph, NodeId, Op, Place, Type, Value};
+
+type Caller = &'static Location<'static>;
+
+/// Stands for an expression that could not be made. Its scope holds the error.
+const BROKEN: NodeId = NodeId(u32::MAX);
+
+thread_local! {
+    static SCOPES: RefCell<Vec<Scope>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Which method body made something, and where.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Origin {
+    /// Never reused; 0 outside any body.
+    scope: u64,
+    at: Caller,
+    not_send: PhantomData<*const ()>,
+}
+
+/// An untyped expression.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle {
+    origin: Origin,
+    node: NodeId,
+}
+
+pub(super) struct Scope {
+    id: u64,
+    pub(super) graph: Graph,
+    pub(super) files: Files,
+    /// The contract's state type, which a successor must lie within.
+    state: Type,
+    /// The checked conversions that the author wrote.
+    pub(super) conversions: Vec<NodeId>,
+    /// The first mistake.
+    pub(super) error: Option<BuildError>,
+}
+
+/// The current scope. Dropping it ends the scope, so a body that panics leaves none behind.
+pub(super) struct Open(());
+
+impl Open {
+    pub(super) fn close(self) -> Scope {
+        std::mem::forget(self);
+        SCOPES.with_borrow_mut(Vec::pop).expect("scopes end in the order they began")
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        SCOPES.with_borrow_mut(Vec::pop);
+    }
+}
+
+impl Scope {
+    pub(super) fn open(files: Files, state: Type) -> Open {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let id: u64 = NEXT.fetch_add(1, Ordering::Relaxed);
+        let graph: Graph = Graph::default();
+        let scope: Scope = Scope { id, graph, files, state, conversions: Vec::new(), error: None };
+        SCOPES.with_borrow_mut(|scopes| scopes.push(scope));
+        Open(())
+    }
+
+    fn fail(&mut self, kind: BuildErrorKind, message: String, at: Caller) {
+        let place: Place = self.files.place(at);
+        self.error.get_or_insert_with(|| BuildError::new(kind, message, place));
+    }
+
+    fn owns(&mut self, origin: Origin, used: Caller) -> bool {
+        if origin.scope != self.id && self.error.is_none() {
+            let made: Place = self.files.place(origin.at);
+            let owner: &str =
+                if origin.scope == 0 { "outside any method" } else { "in another method" };
+            self.fail(
+                BuildErrorKind::ForeignExpr,
+                format!("this was made {owner}, at {made}"),
+                used,
+            );
+            self.error = self.error.take().map(|error| {
+                error.with_help("share a function that makes the expression, not the expression")
+            });
+        }
+        origin.scope == self.id
+    }
+
+    fn push(&mut self, op: Op, operands: &[Handle], at: Caller) -> NodeId {
+        if !operands.iter().all(|operand| self.owns(operand.origin, at)) || self.error.is_some() {
+            return BROKEN;
+        }
+        let place: Place = self.files.place(at);
+        let pushed: Result<NodeId, String> = match self.graph.len() {
+            Graph::MAX_NODES.. => {
+                Err(format!("a method is over the limit of {} expressions", Graph::MAX_NODES))
+            }
+            _ => {
+                let operands: Vec<NodeId> = operands.iter().map(|operand| operand.node).collect();
+                self.graph.push(op, operands, place).map_err(|error| error.to_string())
+            }
+        };
+        pushed.unwrap_or_else(|message| {
+            self.fail(BuildErrorKind::Definition, message, at);
+            BROKEN
+        })
+    }
+}
+
+fn current<R>(act: impl FnOnce(&mut Scope) -> R) -> Option<R> {
+    SCOPES.with_borrow_mut(|scopes| scopes.last_mut().map(act))
+}
+
+/// Records a mistake at the caller's line, and stands in for what could not be made.
+#[track_caller]
+pub(super) fn fail(message: String) -> Handle {
+    let at: Caller = Location::caller();
+    current(|scope| scope.fail(BuildErrorKind::Definition, message, at));
+    Handle { origin: Origin::here(), node: BROKEN }
+}
+
+/// The caller's line.
+#[track_caller]
+pub(super) fn place() -> Place {
+    let at: Caller = Location::caller();
+    current(|scope| scope.files.place(at)).unwrap_or_else(|| Files::default().place(at))
+}
+
+pub(super) fn state_type() -> Option<Type> {
+    current(|scope| scope.state.clone())
+}
+
+impl Origin {
+    #[track_caller]
+    pub(super) fn here() -> Origin {
+        let scope: u64 = current(|scope| scope.id).unwrap_or(0);
+        Origin { scope, at: Location::caller(), not_send: PhantomData }
+    }
+
+    /// Records a mistake unless the current method made this.
+    #[track_caller]
+    pub(super) fn claim(self) {
+        let at: Caller = Location::caller();
+        current(|scope| scope.owns(self, at));
+    }
+}
+
+impl Handle {
+    #[track_caller]
+    pub(super) fn new(op: Op, operands: &[Handle]) -> Handle {
+        let at: Caller = Location::caller();
+        let node: NodeId = current(|scope| scope.push(op, operands, at)).unwrap_or(BROKEN);
+        Handle { origin: Origin::here(), node }
+    }
+
+    #[track_caller]
+    pub(super) fn constant(value: Value, ty: Type) -> Handle {
+        Handle::new(Op::Const(value, ty), &[])
+    }
+
+    /// Its node in the current method.
+    #[track_caller]
+    pub(super) fn id(self) -> NodeId {
+        self.origin.claim();
+        self.node
+    }
+
+    /// Its type, unless a mistake has been recorded.
+    #[track_caller]
+    pub(super) fn ty(self) -> Option<Type> {
+        self.origin.claim();
+        self.inspect(|node| node.ty.clone())
+    }
+
+    /// Its value, if it is written as a literal.
+    pub(super) fn literal(self) -> Option<Value> {
+        self.inspect(
+            |node| if let Op::Const(value, _) = &node.op { Some(value.clone()) } else { None },
+        )?
+    }
+
+    fn inspect<R>(self, read: impl FnOnce(&crate::ir::Node) -> R) -> Option<R> {
+        current(|scope| {
+            scope.graph.get(self.node).filter(|_| scope.id == self.origin.scope).map(read)
+        })?
+    }
+
+    /// Marks a conversion that must be checked even if nothing uses its result.
+    pub(super) fn kept(self) -> Handle {
+        current(|scope| scope.conversions.push(self.node));
+        self
+    }
+
+    /// This value as `role` needs it, with a check wherever its bounds are not proven.
+    #[track_caller]
+    pub(super) fn bounded(self, bounds: &Type, role: &str) -> Handle {
+        let Some(ty) = self.ty() else { return self };
+        let apart = |ty: &Type, bounds: &Type| match (ty, bounds) {
+            (Type::Int(own), Type::Int(bounds)) => own.meet(bounds).is_none(),
+            (Type::Bytes { min, max }, Type::Bytes { min: least, max: most }) => {
+                max < least || min > most
+            }
+            _ => false,
+        };
+        if bounds.covers(&ty) {
+            self
+        } else if bounds.join(&ty).is_none() || apart(&ty, bounds) {
+            fail(format!("{role} must be `{bounds}`, which this `{ty}` never is"))
+        } else {
+            Handle::new(Op::Narrow(bounds.clone()), &[self])
+        }
+    }
+}
