@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::Builder;
-use super::region::{Demand, EVERYWHERE, Region, Tail};
+use super::region::{Demand, Region, Tail};
 use crate::ir::{Graph, Node, NodeId, Op, Place, Range, Type};
 
 pub(super) fn totalise(builder: &mut Builder, root: &mut Region) {
@@ -150,7 +150,7 @@ impl Totaliser<'_> {
         if !self.settled[id.index()] {
             return match is_signature {
                 true => self.builder.node(Op::IsSigned, &operands[..1]),
-                false => self.builder.harmless(&node, operands),
+                false => self.builder.harmless(&node, operands, progress.tag),
             };
         }
         let total: NodeId = self.builder.assumed(&node.op, operands.clone(), progress.tag);
@@ -299,7 +299,7 @@ impl Builder {
     }
 
     /// The operation's value where it has one, and some other value of its type elsewhere.
-    fn harmless(&mut self, node: &Node, mut operands: Vec<NodeId>) -> NodeId {
+    fn harmless(&mut self, node: &Node, mut operands: Vec<NodeId>, tag: u32) -> NodeId {
         let succeeds: NodeId = self.succeeds(&node.op, &operands);
         let stand_ins: Vec<(usize, NodeId)> = match self.bounded_operand(&node.op, &operands) {
             Some((position, bounds)) => {
@@ -312,11 +312,11 @@ impl Builder {
         for (position, stand_in) in stand_ins {
             operands[position] = self.node(Op::Cond, &[succeeds, operands[position], stand_in]);
         }
-        let mut total: NodeId = self.assumed(&node.op, operands, EVERYWHERE);
+        let mut total: NodeId = self.assumed(&node.op, operands, tag);
         if !node.ty.covers(&self.graph[total].ty) {
             let filler: NodeId = self.filler(&node.ty);
             total = self.node(Op::Cond, &[succeeds, total, filler]);
-            total = self.node(Op::Assume(node.ty.clone(), EVERYWHERE), &[total]);
+            total = self.node(Op::Assume(node.ty.clone(), tag), &[total]);
         }
         total
     }

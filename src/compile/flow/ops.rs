@@ -1,0 +1,189 @@
+//! Builds opcodes and choices, folding what is known.
+
+use dashu_int::IBig;
+
+use super::{Flow, Id, Kind, Len, cost};
+use crate::script::{number, op};
+
+/// Whether a recipe can compute what this opcode does.
+pub(super) fn is_foldable(opcode: u8) -> bool {
+    !matches!(
+        opcode,
+        op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT | op::CHECKSIG | op::CHECKSIGFROMSTACK
+    )
+}
+
+fn gives_boolean(opcode: u8) -> bool {
+    matches!(
+        opcode,
+        op::EQUAL
+            | op::NOT
+            | op::NOTZERO
+            | op::BOOLAND..=op::NUMEQUAL
+            | op::NUMNOTEQUAL..=op::GREATERTHANOREQUAL
+            | op::WITHIN
+            | op::CHECKSIG
+            | op::CHECKSIGFROMSTACK
+    )
+}
+
+impl Flow {
+    pub(in crate::compile) fn constant(&mut self, bytes: &[u8]) -> Id {
+        self.node(Kind::Const(bytes.to_vec()), &[], Len::exactly(bytes.len()))
+    }
+
+    pub(in crate::compile) fn number(&mut self, value: impl Into<IBig>) -> Id {
+        self.constant(&number::encode(&value.into()))
+    }
+
+    pub(in crate::compile) fn as_bytes(&self, id: Id) -> Option<&[u8]> {
+        match &self[id].kind {
+            Kind::Const(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    pub(in crate::compile) fn as_number(&self, id: Id) -> Option<IBig> {
+        self.as_bytes(id).map(number::decode)
+    }
+
+    /// The operands of `id`, if it applies `opcode`.
+    pub(in crate::compile) fn operands<const N: usize>(&self, id: Id, opcode: u8) -> Option<[Id; N]> {
+        (self[id].kind == Kind::Op(opcode)).then(|| self[id].operands[..].try_into().ok()).flatten()
+    }
+
+    /// Whether `id` is 0 or 1 whatever the spender supplies.
+    pub(in crate::compile) fn is_boolean(&self, id: Id) -> bool {
+        matches!(self[id].kind, Kind::Op(opcode) if gives_boolean(opcode))
+    }
+
+    /// An item that is true exactly when `id` is.
+    pub(super) fn truthy(&self, id: Id) -> Id {
+        let id: Id = self.operands(id, op::NOTZERO).map_or(id, |[inner]| inner);
+        self.operands(id, op::BIN2NUM).map_or(id, |[inner]| inner)
+    }
+
+    pub(in crate::compile) fn op(&mut self, opcode: u8, operands: &[Id]) -> Id {
+        let mut operands: Vec<Id> = operands.to_vec();
+        if let op::BOOLAND | op::BOOLOR | op::NOT = opcode {
+            for operand in &mut operands {
+                *operand = self.operands(*operand, op::NOTZERO).map_or(*operand, |[inner]| inner);
+            }
+        }
+        if let op::EQUAL | op::ADD | op::MUL | op::BOOLAND..=op::NUMNOTEQUAL | op::MIN | op::MAX = opcode {
+            operands.sort_by_key(|id| (self[*id].is_fixed, *id));
+        }
+        if let Some(simpler) = self.simpler(opcode, &operands) {
+            return simpler;
+        }
+        let id: Id = self.node(Kind::Op(opcode), &operands, self.result_len(opcode, &operands));
+        self.folded(id)
+    }
+
+    fn simpler(&mut self, opcode: u8, operands: &[Id]) -> Option<Id> {
+        match (opcode, operands) {
+            (op::NOTZERO, &[inner]) => self.is_boolean(inner).then_some(inner),
+            (op::NOT, &[inner]) => match (&self[inner].kind, self[inner].operands.as_slice()) {
+                (Kind::Op(op::NOT), &[a]) => Some(self.op(op::NOTZERO, &[a])),
+                (Kind::Op(op::NUMEQUAL), &[a, b]) => Some(self.op(op::NUMNOTEQUAL, &[a, b])),
+                (Kind::Op(op::NUMNOTEQUAL), &[a, b]) => Some(self.op(op::NUMEQUAL, &[a, b])),
+                (Kind::Op(op::LESSTHAN), &[a, b]) => Some(self.op(op::LESSTHANOREQUAL, &[b, a])),
+                (Kind::Op(op::LESSTHANOREQUAL), &[a, b]) => Some(self.op(op::LESSTHAN, &[b, a])),
+                _ => None,
+            },
+            (op::NUMEQUAL, &[a, zero] | &[zero, a]) if self.as_bytes(zero) == Some(&[]) => {
+                Some(self.op(op::NOT, &[a]))
+            }
+            (op::BOOLAND, &[a, b]) => [(a, b), (b, a)].into_iter().find_map(|(lower, upper)| {
+                let [min, value] = self.operands(lower, op::LESSTHANOREQUAL)?;
+                let [_, end] = self.operands(upper, op::LESSTHAN).filter(|[same, _]| *same == value)?;
+                Some(self.op(op::WITHIN, &[value, min, end]))
+            }),
+            (op::SHA256, &[inner]) => self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH256, &once)),
+            (op::RIPEMD160, &[inner]) => self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH160, &once)),
+            (op::HASH160, &[inner]) => self.through_fixed_choice(inner, |flow, key| flow.op(opcode, &[key])),
+            _ => None,
+        }
+    }
+
+    fn result_len(&self, opcode: u8, operands: &[Id]) -> Len {
+        let (first, last): (Len, Len) = (self[operands[0]].len, self[operands[operands.len() - 1]].len);
+        match opcode {
+            _ if gives_boolean(opcode) => Len::up_to(1),
+            op::CAT => Len { min: first.min + last.min, max: first.max + last.max },
+            op::SHA256 | op::HASH256 => Len::exactly(32),
+            op::RIPEMD160 | op::HASH160 => Len::exactly(20),
+            op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT => first,
+            op::NUM2BIN => match self.as_number(operands[1]).and_then(|width| width.try_into().ok()) {
+                Some(width) => Len::exactly(width),
+                None => Len::up_to(u16::MAX.into()),
+            },
+            op::MUL => Len::up_to((first.max + last.max).min(u16::MAX.into())),
+            op::ADD | op::SUB => Len::up_to(first.max.max(last.max) + 1),
+            op::MIN | op::MAX => Len::up_to(first.max.max(last.max)),
+            _ => Len::up_to(first.max),
+        }
+    }
+
+    /// The constant that `id` computes from constants, unless that is longer to write.
+    pub(super) fn folded(&mut self, id: Id) -> Id {
+        let operands: Option<Vec<&[u8]>> = self[id].operands.iter().map(|id| self.as_bytes(*id)).collect();
+        let Some(mut operands) = operands.filter(|_| self[id].is_fixed) else { return id };
+        let count: usize = operands.len();
+        operands.dedup();
+        let before: usize =
+            operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>() + count - operands.len() + 1;
+        let value: Vec<u8> = self.recipe(&[id]).run(|_| Vec::new()).concat();
+        match matches!(self[id].kind, Kind::Op(_)) && cost(self.target, &value) > before {
+            true => id,
+            false => self.constant(&value),
+        }
+    }
+
+    /// `choices[position]`, where `count_back` is the distance of `position` from the last.
+    pub(in crate::compile) fn choose(&mut self, choices: &[Id], count_back: Id) -> Id {
+        if choices.iter().all(|choice| *choice == choices[0]) {
+            return choices[0];
+        }
+        if let Some(count) = self.as_number(count_back).and_then(|count| usize::try_from(count).ok()) {
+            return choices[(choices.len() - 1).saturating_sub(count)];
+        }
+        if let &[first, last] = choices
+            && let Some([opposite]) = self.operands(count_back, op::NOT).filter(|[id]| self.is_boolean(*id))
+        {
+            return self.choose(&[last, first], opposite);
+        }
+        self.node(Kind::Choose, &[choices, &[count_back]].concat(), self.widest(choices))
+    }
+
+    /// Tapscript cannot cut a key, so work on a choice of props is done on each prop beforehand.
+    pub(super) fn through_fixed_choice(&mut self, id: Id, work: impl Fn(&mut Flow, Id) -> Id) -> Option<Id> {
+        let node: &super::Node = &self[self.unpinned(id)];
+        let (selector, choices): (&Id, &[Id]) = node.operands.split_last()?;
+        if !self.is_tapscript() || node.kind != Kind::Choose || !self.is_chosen_from_fixed(id) {
+            return None;
+        }
+        let (selector, choices): (Id, Vec<Id>) = (*selector, choices.to_vec());
+        if choices.iter().any(|choice| self[*choice].len != self[id].len) {
+            return None;
+        }
+        let results: Vec<Id> = choices.into_iter().map(|choice| work(self, choice)).collect();
+        Some(self.choose(&results, selector))
+    }
+
+    /// Whether every value that `id` can take, even in a forged spend, is written in the script.
+    pub(in crate::compile) fn is_chosen_from_fixed(&self, id: Id) -> bool {
+        const MAX_CHOICES: usize = 64;
+        let mut pending: Vec<Id> = vec![id];
+        for _ in 0..MAX_CHOICES {
+            let Some(id) = pending.pop() else { return true };
+            let node: &super::Node = &self[self.unpinned(id)];
+            match node.kind {
+                _ if node.is_fixed => {}
+                Kind::Choose => pending.extend(&node.operands[..node.operands.len() - 1]),
+                _ => return false,
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,72 @@
+//! Boolean structure: an "any of these, all of those" formula is factored, or done in lanes.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::method::Lowerer;
+use super::term::Term;
+use crate::ir::{Node, NodeId, Op};
+use crate::script::op;
+
+/// Factoring takes time quadratic in these.
+const MAX_CLAUSES: usize = 256;
+pub(super) const MAX_LITERALS: usize = 16;
+
+impl Lowerer<'_> {
+    /// A shorter form of the `And` or `Or` at `root`, if there is one.
+    pub(super) fn formula(&mut self, root: NodeId) -> Option<Term> {
+        let (outer, inner, opcodes): (Op, Op, [u8; 2]) = match self.graph[root].op {
+            Op::Or => (Op::Or, Op::And, [op::BOOLOR, op::BOOLAND]),
+            _ => (Op::And, Op::Or, [op::BOOLAND, op::BOOLOR]),
+        };
+        let halves = self.graph[root].operands.iter().map(|half| self.flattened(*half, &outer, MAX_CLAUSES, false));
+        let mut clauses: Vec<NodeId> = halves.collect::<Option<Vec<Vec<NodeId>>>>()?.concat();
+        let mut terms: Vec<Term> = self.in_lanes(&mut clauses, outer == Op::Or);
+        let literals = |clause: NodeId| self.flattened(clause, &inner, MAX_LITERALS, false).unwrap_or(vec![clause]);
+        let clauses: Vec<Vec<NodeId>> = clauses.into_iter().map(literals).collect();
+        if terms.is_empty() && most_shared(&clauses).is_none() {
+            return None;
+        }
+        terms.push(self.factored(clauses, opcodes));
+        Some(self.flow.connect(opcodes[0], &terms))
+    }
+
+    /// The operands of a tree of `op`s, if there are at most `limit`.
+    pub(super) fn flattened(&self, root: NodeId, op: &Op, limit: usize, opens_shared: bool) -> Option<Vec<NodeId>> {
+        let (mut pending, mut leaves): (Vec<NodeId>, Vec<NodeId>) = (vec![root], Vec::new());
+        while let Some(id) = pending.pop() {
+            let node: &Node = &self.graph[id];
+            match node.op == *op && (opens_shared || self.uses[id.index()] == 1) {
+                _ if pending.len() + leaves.len() >= limit => return None,
+                true => pending.extend(node.operands.iter().rev()),
+                false => leaves.push(id),
+            }
+        }
+        let mut seen: rustc_hash::FxHashSet<NodeId> = rustc_hash::FxHashSet::default();
+        leaves.retain(|leaf| seen.insert(*leaf));
+        Some(leaves)
+    }
+
+    /// Takes out the literal that most clauses share, again and again.
+    fn factored(&mut self, mut clauses: Vec<Vec<NodeId>>, [outer, inner]: [u8; 2]) -> Term {
+        let mut terms: Vec<Term> = Vec::new();
+        while let Some(shared) = most_shared(&clauses) {
+            let mut rest: Vec<Vec<NodeId>> = clauses.extract_if(.., |clause| clause.contains(&shared)).collect();
+            rest.iter_mut().for_each(|clause| clause.retain(|literal| *literal != shared));
+            let pair: [Term; 2] = [self.factored(rest, [outer, inner]), self.term(shared)];
+            terms.push(self.flow.connect(inner, &pair));
+        }
+        for clause in clauses {
+            let literals: Vec<Term> = clause.into_iter().map(|literal| self.term(literal)).collect();
+            terms.push(self.flow.connect(inner, &literals));
+        }
+        self.flow.connect(outer, &terms)
+    }
+}
+
+fn most_shared(clauses: &[Vec<NodeId>]) -> Option<NodeId> {
+    let mut counts: BTreeMap<NodeId, usize> = BTreeMap::new();
+    clauses.iter().flatten().for_each(|literal| *counts.entry(*literal).or_default() += 1);
+    let most = counts.into_iter().max_by_key(|(literal, count)| (*count, Reverse(*literal)));
+    most.filter(|(_, count)| *count > 1).map(|(literal, _)| literal)
+}

@@ -1,0 +1,251 @@
+//! The covenant on OP_CAT Layer: one script that builds the sighash preimage from what the method
+//! prescribes, and has one signature checked against both it and the real transaction.
+
+use super::checks::Checks;
+use super::method::{Context, Lowerer};
+use super::term::Term;
+use super::value::Rep;
+use super::{Body, Lowered, Piece};
+use crate::artifact::layout;
+use crate::artifact::recipe::{Function, Source};
+use crate::compile::CompileError;
+use crate::compile::flow::{Flow, Id, Len};
+use crate::compile::region::{Demand, Ending, Region, Tail};
+use crate::ir::{Contract, MAX_MONEY, Node, NodeId, Op, Output, Payee, Range, Rest, Sighash, Type};
+use crate::script::op;
+use crate::{Target, hash};
+
+const PREIMAGE_BYTES: usize = 320;
+/// Offsets in the preimage.
+const INPUT_INDEX: usize = 36;
+const SCRIPT_HASH: usize = 76;
+const DATA_HASH: usize = 108;
+const VALUE: usize = 140;
+const OUTPUTS_HASH: usize = 280;
+const LOCK_TIME: usize = 312;
+const HASHED_OUTPUT: usize = 72;
+
+/// What all methods read of the spend.
+struct Covenant<'a> {
+    contract: &'a Contract,
+    preimage: Id,
+    script_hash: Id,
+    state: Id,
+    value: Id,
+    /// The outputs after an ending's own.
+    rest: Id,
+    /// Whether any ending leaves the rest free, so that the others must each bound it.
+    is_ever_free: bool,
+}
+
+/// One method's block, before it is known whether it must yield a signature and a key.
+struct Arm {
+    scope: u32,
+    effects: Vec<Id>,
+    outputs: Id,
+    binding: Option<[Id; 2]>,
+}
+
+pub(in crate::compile) fn lower(contract: &Contract, bodies: &[Body<'_>], is_optimised: bool) -> Result<Lowered, CompileError> {
+    let mut flow: Flow = Flow::new(Target::OpCatLayer, &contract.place);
+    let covenant: Covenant<'_> = Covenant::new(&mut flow, contract, bodies);
+    let context: Context = Context {
+        props: flow.props(&contract.props),
+        state: Rep::Packed(covenant.state, contract.state.clone()),
+        value: Term::of(covenant.value, Range::new(0, MAX_MONEY)).into(),
+    };
+    // The blocks of the dispatch take the scopes below the first method's.
+    let mut scope: u32 = bodies.len() as u32 - 1;
+    let (mut arms, mut recovered): (Vec<Arm>, Vec<Vec<Id>>) = (Vec::new(), Vec::new());
+    for (index, (body, method)) in bodies.iter().zip(&contract.methods).enumerate() {
+        flow.here = method.place.clone();
+        let mut lowerer: Lowerer<'_> = Lowerer::new(&mut flow, body.graph, body.root, Some(scope), is_optimised);
+        let mut checks: Checks = Checks::new(scope);
+        let (args, scalars): (Rep, Vec<Id>) = lowerer.arguments(index, &method.args, &mut checks);
+        lowerer.expressions(&context, &args)?;
+        let signed: Option<NodeId> = binding_check(&mut lowerer, body.root).filter(|_| is_optimised);
+        let binding: Option<[Id; 2]> = signed.map(|id| [0, 1].map(|at| lowerer.bytes(body.graph[id].operands[at])));
+        let (effects, outputs): (Vec<Id>, Id) = covenant.region(&mut lowerer, body.root, signed, checks, &mut vec![0])?;
+        arms.push(Arm { scope, effects, outputs, binding });
+        recovered.push(scalars);
+        scope += 2 * body.root.endings().len() as u32 - 1;
+    }
+    flow.here = contract.place.clone();
+    let (root, selector): (Id, Option<Id>) = covenant.bind(&mut flow, arms);
+    Ok(Lowered { flow, root, selector, recovered })
+}
+
+/// A signature check that every spend of the method makes, and that can bind the preimage too:
+/// it covers the whole transaction, under a key that the spender cannot choose.
+fn binding_check(lowerer: &mut Lowerer<'_>, root: &Region) -> Option<NodeId> {
+    root.demands.iter().find_map(|(demand, _)| {
+        let node: &Node = &lowerer.graph[demand.node()];
+        let is_whole: bool = matches!((demand, &node.op), (Demand::Holds(_), Op::CheckSig))
+            && lowerer.graph[node.operands[0]].ty == Type::Sig(Sighash::All);
+        let key: Id = is_whole.then(|| lowerer.bytes(node.operands[1]))?;
+        lowerer.flow.is_chosen_from_fixed(key).then_some(demand.node())
+    })
+}
+
+impl<'a> Covenant<'a> {
+    fn new(flow: &mut Flow, contract: &'a Contract, bodies: &[Body<'_>]) -> Covenant<'a> {
+        let preimage: Id = flow.source(Source::Preimage, Len::exactly(PREIMAGE_BYTES));
+        let state: Id = flow.source(Source::State, Len::exactly(layout::width(flow.target, &contract.state)));
+        let rest: Id = flow.source(Source::Outputs, Len::up_to(HASHED_OUTPUT));
+        let mut endings = bodies.iter().flat_map(|body| body.root.endings());
+        Covenant {
+            contract,
+            preimage,
+            script_hash: flow.field(preimage, SCRIPT_HASH, 32),
+            state: flow.item(state),
+            value: number_field(flow, preimage, VALUE),
+            rest: flow.item(rest),
+            is_ever_free: endings.any(|ending| ending.rest == Rest::Free),
+        }
+    }
+
+    /// A region's effects and its hashed outputs. `open` holds the scopes around it.
+    fn region(
+        &self,
+        lowerer: &mut Lowerer<'_>,
+        region: &Region,
+        signed: Option<NodeId>,
+        mut checks: Checks,
+        open: &mut Vec<u32>,
+    ) -> Result<(Vec<Id>, Id), CompileError> {
+        open.push(checks.scope);
+        lowerer.demands(region, signed, &mut checks)?;
+        let outputs: Id = match &region.tail {
+            Tail::Ending(ending) => self.ending(lowerer, ending, &mut checks),
+            Tail::Fork { condition, then, otherwise } => {
+                let mut blocks: Vec<Id> = Vec::with_capacity(2);
+                for side in [then, otherwise] {
+                    let scope: u32 = lowerer.scope(side.tag);
+                    let (effects, outputs) = self.region(lowerer, side, None, Checks::new(scope), open)?;
+                    lowerer.flow.here = side.place.clone();
+                    blocks.push(lowerer.flow.block(scope, None, &effects, &[outputs]));
+                }
+                lowerer.flow.here = region.place.clone();
+                let condition: Term = lowerer.term(*condition);
+                let condition: Id = lowerer.flow.nonzero(&condition);
+                let (branch, results): (Id, Vec<Id>) = lowerer.flow.branch(condition, [blocks[0], blocks[1]], checks.scope);
+                checks.effects.push(branch);
+                results[0]
+            }
+        };
+        let effects: Vec<Id> = lowerer.close(checks, open);
+        open.pop();
+        Ok((effects, outputs))
+    }
+
+    fn ending(&self, lowerer: &mut Lowerer<'_>, ending: &Ending, checks: &mut Checks) -> Id {
+        let outputs: Vec<Id> = ending.outputs.iter().map(|output| self.output(lowerer, output)).collect();
+        if self.is_ever_free && ending.rest == Rest::Change {
+            checks.effects.push(self.at_most_one_more(lowerer.flow, checks.scope));
+        }
+        lowerer.flow.cat(&outputs)
+    }
+
+    /// Hashed outputs have 72 bytes each, so a size that fits one byte means none or one.
+    fn at_most_one_more(&self, flow: &mut Flow, scope: u32) -> Id {
+        let size: Id = flow.size(self.rest);
+        let size: Id = flow.pin(size, scope, flow[size].len);
+        flow.padded(size, 1)
+    }
+
+    fn output(&self, lowerer: &mut Lowerer<'_>, output: &Output) -> Id {
+        lowerer.flow.here = output.place.clone();
+        let nothing: Id = lowerer.flow.constant(&[]);
+        let hashed = |lowerer: &mut Lowerer<'_>, script: Id| lowerer.flow.op(op::SHA256, &[script]);
+        let (script_hash, data): (Id, Id) = match &output.payee {
+            Payee::Successor { state } => (self.script_hash, lowerer.stored(*state, &self.contract.state)),
+            Payee::Contract { id, state, layout } => (lowerer.bytes(*id), lowerer.stored(*state, layout)),
+            Payee::KeyHash { hash } => {
+                let hash: Id = lowerer.bytes(*hash);
+                let script: Id = lowerer.flow.pay_to_key_hash(&[], hash);
+                (hashed(lowerer, script), nothing)
+            }
+            Payee::Script { script } => {
+                let script: Id = lowerer.bytes(*script);
+                (hashed(lowerer, script), nothing)
+            }
+            Payee::Data { bytes } => {
+                let script: Id = lowerer.flow.constant(&[op::ZERO, op::RETURN]);
+                (hashed(lowerer, script), lowerer.bytes(*bytes))
+            }
+        };
+        let data_hash: Id = match data == nothing {
+            true => lowerer.flow.constant(&hash::sha256(&[])),
+            false => hashed(lowerer, data),
+        };
+        let (value, payee): (Id, Id) = (lowerer.amount(output.value), lowerer.flow.cat(&[script_hash, data_hash]));
+        let whole: Id = lowerer.flow.cat(&[value, payee]);
+        lowerer.optional(whole, output.when)
+    }
+
+    /// The root block, and the item that selects the method if there are several.
+    fn bind(&self, flow: &mut Flow, mut arms: Vec<Arm>) -> (Id, Option<Id>) {
+        let signature: Id = flow.source(Source::BindingSignature, Len::up_to(72));
+        let own: [Id; 2] = [flow.item(signature), flow.binding_key()];
+        let is_ever_signed: bool = arms.iter().any(|arm| arm.binding.is_some());
+        let results = |arm: &Arm| match is_ever_signed {
+            true => [&[arm.outputs][..], &arm.binding.unwrap_or(own)].concat(),
+            false => vec![arm.outputs],
+        };
+        let (mut effects, results, selector): (Vec<Id>, Vec<Id>, Option<Id>) = match arms.len() {
+            1 => (std::mem::take(&mut arms[0].effects), results(&arms[0]), None),
+            _ => dispatch(flow, &arms, results),
+        };
+        let [signature, key]: [Id; 2] = results[1..].try_into().unwrap_or(own);
+        if !self.is_ever_free {
+            effects.push(self.at_most_one_more(flow, 0));
+        }
+        let live: Vec<Id> = flow.live(&[&effects[..], &results].concat());
+        let outputs: Id = flow.cat(&[results[0], self.rest]);
+        let lock_time: Id = number_field(flow, self.preimage, LOCK_TIME);
+        let read: [(Id, Piece); 3] = [
+            (self.script_hash, (SCRIPT_HASH, self.script_hash)),
+            (self.state, (DATA_HASH, flow.op(op::SHA256, &[self.state]))),
+            (self.value, (VALUE, flow.padded(self.value, 8))),
+        ];
+        let mut pieces: Vec<Piece> = vec![(INPUT_INDEX, flow.constant(&[0; 4]))];
+        pieces.extend(read.iter().filter(|(id, _)| live.contains(id)).map(|(_, piece)| *piece));
+        pieces.extend([(OUTPUTS_HASH, flow.op(op::HASH256, &[outputs])), (LOCK_TIME, flow.padded(lock_time, 8))]);
+        let preimage: Id = flow.rebuilt_message(self.preimage, &pieces);
+        let message: Id = flow.op(op::SHA256, &[preimage]);
+        for is_valid in [flow.check_sig(signature, key, Sighash::All, true), flow.check_data_sig(signature, message, key, true)] {
+            effects.push(flow.verify(is_valid, 0));
+        }
+        (flow.block(0, None, &effects, &[]), selector)
+    }
+}
+
+/// Eight bytes of the preimage, sent as the number that they spell.
+fn number_field(flow: &mut Flow, preimage: Id, offset: usize) -> Id {
+    let bytes: Id = flow.slice(preimage, offset, 8);
+    let number: Id = flow.calc(Function::Trim, &[bytes], Len::up_to(8));
+    flow.item(number)
+}
+
+/// Runs the arm that the selector names, and refuses a selector that names none.
+fn dispatch(flow: &mut Flow, arms: &[Arm], results: impl Fn(&Arm) -> Vec<Id>) -> (Vec<Id>, Vec<Id>, Option<Id>) {
+    let selector: Id = flow.selector_item();
+    let last: usize = arms.len() - 1;
+    let mut remaining: Vec<Id> = vec![selector];
+    (1..last).for_each(|index| remaining.push(flow.op(op::SUB1, &[remaining[index - 1]])));
+    let one: Id = flow.number(1);
+    let is_last: Id = flow.op(op::EQUAL, &[remaining[last - 1], one]);
+    let mut effects: Vec<Id> = [&[flow.verify(is_last, arms[last].scope)], &arms[last].effects[..]].concat();
+    let mut values: Vec<Id> = results(&arms[last]);
+    for index in (0..last).rev() {
+        let later: Id = match index + 1 == last {
+            true => flow.block(arms[last].scope, Some(last), &effects, &values),
+            false => flow.block(index as u32 + 1, None, &effects, &values),
+        };
+        let own: Id = flow.block(arms[index].scope, Some(index), &arms[index].effects, &results(&arms[index]));
+        let branch: Id;
+        (branch, values) = flow.branch(remaining[index], [later, own], index as u32);
+        effects = vec![branch];
+    }
+    (effects, values, Some(selector))
+}

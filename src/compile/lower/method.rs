@@ -1,0 +1,316 @@
+//! Lowers one method's expressions and demands. What is done with its outputs is up to the target.
+
+use rustc_hash::FxHashMap;
+
+use super::checks::Checks;
+use super::number::Num;
+use super::term::Term;
+use super::value::Rep;
+use crate::artifact::layout::{self, NumberLayout};
+use crate::artifact::recipe::Function;
+use crate::compile::CompileError;
+use crate::compile::flow::{Flow, Id, Len};
+use crate::compile::region::{Demand, EVERYWHERE, Region};
+use crate::ir::{Graph, HashKind, Input, Lock, Node, NodeId, Op, Place, Range, Type};
+use crate::script::op;
+
+/// The widest integer that tapscript emulates: room for sums of 64-bit numbers, and small factors.
+const MAX_TAPSCRIPT_BITS: usize = 80;
+/// The longest item that tapscript's stack holds.
+pub(super) const MAX_TAPSCRIPT_ITEM: usize = 520;
+/// The flag of a sequence that counts time instead of blocks.
+const IN_INTERVALS: u32 = 1 << 22;
+
+/// What a method reads besides its arguments.
+#[derive(Clone)]
+pub(super) struct Context {
+    pub(super) props: Rep,
+    pub(super) state: Rep,
+    pub(super) value: Rep,
+}
+
+pub(super) struct Lowerer<'a> {
+    pub(super) flow: &'a mut Flow,
+    pub(super) graph: &'a Graph,
+    pub(super) uses: Vec<u32>,
+    pub(super) is_optimised: bool,
+    /// The scope of the method's outermost block; with none, the whole script is one block.
+    first_scope: Option<u32>,
+    reps: Vec<Option<Rep>>,
+    /// For a raw number, the ranges that other operations hold it to, and those operations.
+    pub(super) implied: FxHashMap<Id, Vec<(Range, Id)>>,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn new(flow: &'a mut Flow, graph: &'a Graph, root: &Region, first_scope: Option<u32>, is_optimised: bool) -> Self {
+        let (uses, reps) = (root.uses(graph), vec![None; graph.len()]);
+        Lowerer { flow, graph, uses, is_optimised, first_scope, reps, implied: FxHashMap::default() }
+    }
+
+    pub(super) fn scope(&self, tag: u32) -> u32 {
+        self.first_scope.filter(|_| tag != EVERYWHERE).map_or(0, |first| first + tag - 1)
+    }
+
+    pub(super) fn rep(&self, id: NodeId) -> Rep {
+        self.reps[id.index()].clone().expect("operands are lowered before their users")
+    }
+
+    pub(super) fn num(&mut self, id: NodeId) -> Num {
+        self.flow.num(&self.rep(id))
+    }
+
+    pub(super) fn term(&mut self, id: NodeId) -> Term {
+        self.flow.term(&self.rep(id))
+    }
+
+    pub(super) fn bytes(&mut self, id: NodeId) -> Id {
+        self.flow.bytes(&self.rep(id))
+    }
+
+    /// Lowers every expression in use. What the script turns out not to need is never emitted.
+    pub(super) fn expressions(&mut self, context: &Context, args: &Rep) -> Result<(), CompileError> {
+        let mut is_inner: Vec<bool> = vec![false; self.graph.len()];
+        for (_, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
+            for operand in node.operands.iter().filter(|id| self.graph[**id].op == node.op) {
+                is_inner[operand.index()] = self.uses[operand.index()] == 1;
+            }
+        }
+        for (id, node) in self.graph.iter() {
+            if self.uses[id.index()] == 0 {
+                continue;
+            }
+            self.flow.here = node.place.clone();
+            self.check_expressible(node)?;
+            let formula: Option<Term> = match node.op {
+                Op::And | Op::Or if self.is_optimised && !is_inner[id.index()] => self.formula(id),
+                _ => None,
+            };
+            let rep: Rep = formula.map_or_else(|| self.expression(node, context, args), Rep::from);
+            self.reps[id.index()] = Some(match (rep, node.ty.range()) {
+                (Rep::Num(number), Some(range)) => Rep::Num(self.flow.tightened(number, &range)),
+                (rep, _) => rep,
+            });
+        }
+        Ok(())
+    }
+
+    fn check_expressible(&self, node: &Node) -> Result<(), CompileError> {
+        if !self.flow.is_tapscript() {
+            return Ok(());
+        }
+        if node.op == Op::CheckDataSig {
+            return Err(CompileError::new("tapscript has no opcode that checks a signature over data", &node.place)
+                .with_help("compile for OP_CAT Layer, or have the signer sign the transaction"));
+        }
+        fits_tapscript(&node.ty, &describe(&node.op), &node.place)
+    }
+
+    fn expression(&mut self, node: &Node, context: &Context, args: &Rep) -> Rep {
+        let reps: Vec<Rep> = node.operands.iter().map(|id| self.rep(*id)).collect();
+        let ty = |position: usize| &self.graph[node.operands[position]].ty;
+        match (&node.op, reps.as_slice()) {
+            (Op::Const(value, _), _) => self.flow.literal(value),
+            (Op::Read(Input::Props, _), _) => context.props.clone(),
+            (Op::Read(Input::State, _), _) => context.state.clone(),
+            (Op::Read(Input::Value, _), _) => context.value.clone(),
+            (Op::Read(Input::Args, _), _) => args.clone(),
+            (Op::Record(_) | Op::Array, _) => Rep::Parts(reps.into()),
+            (Op::Field(index), [record]) => self.flow.part(record, *index),
+            (Op::At, [array, index]) => self.element(array, index, ty(0)),
+            (Op::Set, [array, index, new]) => self.updated(array, index, (new, ty(2)), &node.ty),
+            (Op::Cond, [condition, then, otherwise]) => {
+                let position: Term = self.flow.term(condition);
+                self.flow.pick_value(&position, &[otherwise.clone(), then.clone()], &node.ty)
+            }
+            (Op::And | Op::Or, [a, b]) => {
+                let terms: [Term; 2] = [self.flow.term(a), self.flow.term(b)];
+                self.flow.connect(if node.op == Op::And { op::BOOLAND } else { op::BOOLOR }, &terms).into()
+            }
+            (Op::Not, [a]) => self.flow.term(a).not().into(),
+            (Op::Eq, [a, b]) => {
+                let is_shared: bool = self.uses[node.operands[0].index()] > self.uses[node.operands[1].index()];
+                let (a, b): (&Rep, &Rep) = if is_shared { (b, a) } else { (a, b) };
+                self.flow.same(a, b, ty(0)).into()
+            }
+            (Op::Assume(bounds, tag), [a]) => self.flow.assume(a, bounds, self.scope(*tag)),
+            (Op::Pin(tag), [a]) if node.ty.range().is_some() => {
+                let number: Num = self.flow.num(a);
+                Rep::Num(self.flow.pinned(number, self.scope(*tag)))
+            }
+            (Op::Ordinal, [a]) => Rep::Num(self.flow.num(a)),
+            (Op::Abs, [a]) => {
+                let number: Num = self.flow.num(a);
+                Rep::Num(self.flow.magnitude(&number))
+            }
+            (Op::ToBytes(width), [a]) => {
+                let number: Num = self.flow.num(a);
+                Rep::Bytes(self.flow.write_unsigned(&number, *width))
+            }
+            (_, [a, b]) if ty(0).range().is_some() => {
+                let (a, b): (Num, Num) = (self.flow.num(a), self.flow.num(b));
+                Rep::Num(self.arithmetic(&node.op, &a, &b))
+            }
+            _ => self.on_bytes(node),
+        }
+    }
+
+    fn arithmetic(&mut self, op: &Op, a: &Num, b: &Num) -> Num {
+        match op {
+            Op::Lt => self.flow.less(a, b).into(),
+            Op::Le => self.flow.less(b, a).not().into(),
+            Op::Add => self.flow.add(a, b),
+            Op::Sub => self.flow.add(a, &b.negated()),
+            Op::Mul => self.flow.multiply(a, b),
+            Op::Div | Op::Rem => self.flow.divide(a, b)[usize::from(*op == Op::Rem)].clone(),
+            Op::Min => self.flow.extreme(op::MIN, a, b),
+            Op::Max => self.flow.extreme(op::MAX, a, b),
+            _ => unreachable!("{op:?} does not take two integers"),
+        }
+    }
+
+    fn on_bytes(&mut self, node: &Node) -> Rep {
+        let bytes: Id = self.bytes(node.operands[0]);
+        Rep::Bytes(match &node.op {
+            Op::Len => return self.flow.length(bytes).into(),
+            Op::FromBytes => return Rep::Num(self.flow.read_unsigned(bytes)),
+            Op::IsSigned => return self.flow.is_signed(bytes).into(),
+            Op::CheckSig | Op::CheckDataSig => return Term::of(self.signature(node, false), Range::new(0, 1)).into(),
+            Op::KeyBytes => bytes,
+            Op::Pin(tag) => self.flow.pin(bytes, self.scope(*tag), self.flow[bytes].len),
+            Op::Slice => self.sliced(bytes, &self.rep(node.operands[1]), &self.rep(node.operands[2])),
+            Op::Concat => {
+                let right: Id = self.bytes(node.operands[1]);
+                self.flow.cat(&[bytes, right])
+            }
+            Op::Hash(HashKind::Sha256) => self.flow.op(op::SHA256, &[bytes]),
+            Op::Hash(HashKind::Hash256) => self.flow.op(op::HASH256, &[bytes]),
+            Op::Hash(HashKind::Ripemd160) => self.flow.op(op::RIPEMD160, &[bytes]),
+            Op::Hash(HashKind::Hash160) => self.flow.op(op::HASH160, &[bytes]),
+            other => unreachable!("{other:?} does not reach lowering"),
+        })
+    }
+
+    fn signature(&mut self, node: &Node, is_required: bool) -> Id {
+        let ids: Vec<Id> = node.operands.iter().map(|id| self.bytes(*id)).collect();
+        match self.graph[node.operands[0]].ty {
+            Type::Sig(sighash) => self.flow.check_sig(ids[0], ids[1], sighash, is_required),
+            _ => self.flow.check_data_sig(ids[0], ids[1], ids[2], is_required),
+        }
+    }
+
+    /// Adds a region's own demands to `checks`, except that `elsewhere` holds.
+    pub(super) fn demands(&mut self, region: &Region, elsewhere: Option<NodeId>, checks: &mut Checks) -> Result<(), CompileError> {
+        let all: rustc_hash::FxHashSet<Demand> = region.demands.iter().map(|(demand, _)| *demand).collect();
+        for (demand, place) in &region.demands {
+            self.flow.here = place.clone();
+            let node: &Node = &self.graph[demand.node()];
+            match (*demand, &node.op) {
+                (Demand::Holds(id), _) if Some(id) == elsewhere => {}
+                (Demand::Evaluate(id), _) if all.contains(&Demand::Holds(id)) => {}
+                (Demand::Holds(_), Op::CheckSig | Op::CheckDataSig) => {
+                    let is_valid: Id = self.signature(node, true);
+                    checks.effects.push(self.flow.verify(is_valid, checks.scope));
+                }
+                (Demand::Holds(id), _) => {
+                    let condition: Term = self.term(id);
+                    checks.require(self.flow, &condition);
+                }
+                (Demand::Evaluate(id), _) => checks.effects.extend(self.term(id).raw),
+                (Demand::Wait(lock, until), _) => checks.effects.push(self.wait(lock, until, checks.scope)?),
+            }
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, lock: Lock, until: NodeId, scope: u32) -> Result<Id, CompileError> {
+        let is_relative: bool = matches!(lock, Lock::Blocks | Lock::Intervals);
+        if is_relative && !self.flow.is_tapscript() {
+            let message: &str = "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
+            return Err(CompileError::new(message, &self.flow.here)
+                .with_help("wait for a height or a time instead, or compile for tapscript"));
+        }
+        let until: Rep = self.flow.assume(&self.rep(until), &lock.bounds(), scope);
+        let until: Num = self.flow.num(&until);
+        let flag: Num = self.flow.integer(if lock == Lock::Intervals { IN_INTERVALS } else { 0 });
+        let until: Num = self.flow.add(&until, &flag);
+        let whole: Id = self.flow.offstage(&until);
+        let operand: Id = if self.flow[whole].is_fixed {
+            self.flow.calc(Function::Trim, &[whole], Len::up_to(5))
+        } else if self.flow.is_narrow(&until.range) {
+            let until: Term = self.flow.single(&until);
+            self.flow.materialise(&until)
+        } else {
+            // These opcodes alone take five bytes. A time's top limb is never zero, so after the
+            // low bytes it makes a minimal number.
+            let limbs: Vec<Term> = self.flow.normalised(&until, 2).limbs;
+            let low: Id = self.flow.write_unsigned(&limbs[0].clone().into(), layout::LIMB_BYTES);
+            let high: Id = self.flow.minimal(&limbs[1]);
+            self.flow.cat(&[low, high])
+        };
+        let opcode: u8 = if is_relative { op::CHECKSEQUENCEVERIFY } else { op::CHECKLOCKTIMEVERIFY };
+        Ok(self.flow.wait(opcode, operand, scope))
+    }
+
+    /// The stored form of a state.
+    pub(super) fn stored(&mut self, state: NodeId, layout: &Type) -> Id {
+        let rep: Rep = self.rep(state);
+        self.note_widths(&rep, layout);
+        self.flow.pack(&rep, layout)
+    }
+
+    /// `OP_NUM2BIN` refuses a number that is too wide, which is often all that its bounds ask.
+    fn note_widths(&mut self, rep: &Rep, layout: &Type) {
+        match (rep, layout) {
+            (Rep::Parts(parts), _) => parts.iter().zip(layout.parts()).for_each(|(part, ty)| self.note_widths(part, ty)),
+            (Rep::Num(number), Type::Int(range)) => {
+                if let NumberLayout::Padded { width } = NumberLayout::of(self.flow.target, range) {
+                    let stored: Id = self.flow.write_stored(number, range);
+                    self.note_implied(&number.limbs[0], &Range::signed(width), stored);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// An amount of satoshis in eight bytes.
+    pub(super) fn amount(&mut self, value: NodeId) -> Id {
+        let number: Num = self.num(value);
+        let number: Num = self.flow.tightened(number, &Range::new(0, crate::ir::MAX_MONEY));
+        self.flow.write_unsigned(&number, 8)
+    }
+
+    /// `output`, or nothing where its condition does not hold.
+    pub(super) fn optional(&mut self, output: Id, when: Option<NodeId>) -> Id {
+        let Some(when) = when else { return output };
+        let (exists, nothing): (Term, Id) = (self.term(when), self.flow.constant(&[]));
+        self.flow.pick(&exists, &[nothing, output])
+    }
+}
+
+fn describe(op: &Op) -> String {
+    let noun: &str = match op {
+        Op::Add => "this sum",
+        Op::Sub => "this difference",
+        Op::Mul => "this product",
+        Op::Concat => "this concatenation",
+        Op::FromBytes => "the number in these bytes",
+        _ => "this value",
+    };
+    noun.to_owned()
+}
+
+/// Refuses a scalar that tapscript cannot hold.
+pub(super) fn fits_tapscript(ty: &Type, what: &str, place: &Place) -> Result<(), CompileError> {
+    match ty {
+        Type::Int(range) if range.bits() > MAX_TAPSCRIPT_BITS => {
+            let bits: usize = range.bits();
+            Err(CompileError::new(format!("{what} may need {bits} bits, and tapscript integers hold {MAX_TAPSCRIPT_BITS}"), place)
+                .with_help("give its operands narrower bounds, such as `Int<0, 1_000_000>`"))
+        }
+        Type::Bytes { max, .. } if *max > MAX_TAPSCRIPT_ITEM => {
+            Err(CompileError::new(format!("{what} may have {max} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"), place)
+                .with_help("bound its length, or work on hashes of its parts"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,357 @@
+//! The covenant on tapscript: a leaf for one ending. It builds the sighash from what the ending
+//! prescribes and proves it by the Schnorr trick; it reads its state from the parent transaction.
+
+use secp256k1::constants::GENERATOR_X;
+
+use super::checks::Checks;
+use super::method::{Context, Lowerer, MAX_TAPSCRIPT_ITEM, fits_tapscript};
+use super::term::Term;
+use super::value::Rep;
+use super::{Body, Lowered, Piece};
+use crate::Target;
+use crate::artifact::layout::{self, MAX_PLAIN_STATE};
+use crate::artifact::program::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
+use crate::artifact::recipe::{Function, Source};
+use crate::compile::CompileError;
+use crate::compile::flow::{Flow, Id, Len};
+use crate::compile::region::Ending;
+use crate::ir::{Contract, MAX_MONEY, Method, NodeId, Output, Payee, Place, Range, Rest, Type};
+use crate::script::op;
+
+const MESSAGE_BYTES: usize = 212;
+/// Offsets in the signed message.
+const OUTPOINTS: usize = 10;
+const AMOUNTS: usize = 42;
+const SCRIPTS: usize = 74;
+const SEQUENCES: usize = 106;
+const OUTPUTS: usize = 138;
+const SPEND_TYPE: usize = 170;
+/// A script path with no annex, at input 0.
+const FIRST_INPUT: [u8; 5] = [2, 0, 0, 0, 0];
+
+/// What precedes the program in a serialised taproot script, and in a P2WPKH one.
+const TAPROOT: [u8; 3] = [34, op::ONE, 32];
+const SEGWIT_KEY_HASH: [u8; 3] = [22, op::ZERO, 20];
+const OWN_SCRIPT: usize = 35;
+/// The coin and its fee coins.
+const MAX_INPUTS: usize = 5;
+const MAX_STEP_CHANGE_SCRIPT: usize = 34;
+const MAX_CHANGE_SCRIPT: usize = 75;
+/// The most that may follow the outputs of an ending that leaves the rest to the signer.
+const MAX_FREE_OUTPUTS: usize = 400;
+
+struct Leaf<'a, 'f> {
+    lowerer: Lowerer<'f>,
+    contract: &'a Contract,
+    checks: Checks,
+    value: Id,
+    own_script: Id,
+    state: Id,
+}
+
+/// `body` is one path through the method: a region with no forks.
+pub(in crate::compile) fn lower(contract: &Contract, index: usize, body: &Body<'_>, is_optimised: bool) -> Result<Lowered, CompileError> {
+    let method: &Method = &contract.methods[index];
+    for (ty, what) in [(&contract.props, "a prop"), (&contract.state, "a state field"), (&method.args, "an argument")] {
+        ty.scalars().into_iter().try_for_each(|scalar| fits_tapscript(scalar, what, &method.place))?;
+    }
+    let mut flow: Flow = Flow::new(Target::Tapscript, &method.place);
+    let width: usize = state_width(&contract.state, &contract.place)?;
+    let state: Id = flow.source(Source::State, Len::exactly(width));
+    let state: Id = flow.item(state);
+    // A hashed state has the length that its hash was made from.
+    let state: Id = if width <= MAX_PLAIN_STATE { flow.sized(state, width) } else { state };
+    let (amounts, scripts): (Id, Id) = (per_input(&mut flow, Source::Amounts, 8), per_input(&mut flow, Source::Scripts, OWN_SCRIPT));
+    let (value, own_script): (Id, Id) = (flow.field(amounts, 0, 8), flow.field(scripts, 0, OWN_SCRIPT));
+    let satoshis: super::number::Num = flow.read_unsigned(value);
+    let context: Context = Context {
+        props: flow.props(&contract.props),
+        state: Rep::Packed(state, contract.state.clone()),
+        value: Rep::Num(flow.tightened(satoshis, &Range::new(0, MAX_MONEY))),
+    };
+    let mut lowerer: Lowerer<'_> = Lowerer::new(&mut flow, body.graph, body.root, None, is_optimised);
+    let mut checks: Checks = Checks::new(0);
+    let (args, recovered): (Rep, Vec<Id>) = lowerer.arguments(index, &method.args, &mut checks);
+    lowerer.expressions(&context, &args)?;
+    lowerer.demands(body.root, None, &mut checks)?;
+    let leaf: Leaf<'_, '_> = Leaf { lowerer, contract, checks, value, own_script, state };
+    let root: Id = leaf.bind(body.root.endings()[0], &body.root.place)?;
+    Ok(Lowered { flow, root, selector: None, recovered: vec![recovered] })
+}
+
+fn state_width(state: &Type, place: &Place) -> Result<usize, CompileError> {
+    match layout::width(Target::Tapscript, state) {
+        width @ ..=MAX_TAPSCRIPT_ITEM => Ok(width),
+        width => Err(CompileError::new(format!("this state takes {width} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"), place)
+            .with_help("give its integers narrower bounds, or keep a Merkle root in place of a large set")),
+    }
+}
+
+fn per_input(flow: &mut Flow, source: Source, each: usize) -> Id {
+    flow.source(source, Len { min: each, max: each * MAX_INPUTS })
+}
+
+/// What follows the first `count` bytes, for the spender.
+fn after(flow: &mut Flow, id: Id, count: usize) -> Id {
+    let count: Id = flow.number(count);
+    flow.cut(id, count)[1]
+}
+
+/// An item for `value`, which an honest spender keeps within `max` bytes.
+fn run(flow: &mut Flow, value: Id, max: usize) -> Id {
+    let value: Id = flow.pin(value, 0, Len::up_to(max));
+    flow.item(value)
+}
+
+/// The output that carries `state`, which ends a continuing transaction.
+fn state_output(flow: &mut Flow, state: Id) -> [Id; 2] {
+    let carried: Id = if flow[state].len.max <= MAX_PLAIN_STATE { state } else { flow.op(op::SHA256, &[state]) };
+    let length: u8 = flow[carried].len.max as u8;
+    [flow.constant(&[&[0; 8][..], &[length + 2, op::RETURN, length]].concat()), carried]
+}
+
+/// The two halves of a BIP-340 tag.
+fn tag(flow: &mut Flow, name: &str) -> Id {
+    let name: Id = flow.constant(name.as_bytes());
+    let hash: Id = flow.op(op::SHA256, &[name]);
+    flow.op(op::CAT, &[hash, hash])
+}
+
+impl Leaf<'_, '_> {
+    fn bind(mut self, ending: &Ending, place: &Place) -> Result<Id, CompileError> {
+        let carried: Option<Id> = self.carried_state(ending)?;
+        let own: Vec<Id> = ending.outputs.iter().map(|output| self.output(output)).collect();
+        self.lowerer.flow.here = place.clone();
+        let fee_script: Option<Id> = carried.map(|_| self.fee_script());
+        let rest: Id = match carried.zip(fee_script) {
+            Some((state, fee_script)) => self.step_rest(&own[1..], state, fee_script, place)?,
+            None => self.ending_rest(&own, ending.rest),
+        };
+        let mut effects: Vec<Id> = self.lowerer.close(std::mem::replace(&mut self.checks, Checks::new(0)), &[0]);
+        let flow: &mut Flow = self.lowerer.flow;
+        flow.here = self.contract.place.clone();
+        let outputs: Id = flow.cat(&[&own[..], &[rest]].concat());
+        if flow[outputs].len.max > MAX_TAPSCRIPT_ITEM {
+            let message: String = format!("these outputs and their change may pass the {MAX_TAPSCRIPT_ITEM} bytes that tapscript can hash");
+            return Err(CompileError::new(message, place).with_help("pay fewer outputs in one spend"));
+        }
+        let live: Vec<Id> = flow.live(&[&effects[..], &[outputs]].concat());
+        let mut fields: Vec<(usize, Id)> = Vec::new();
+        let uses_script: bool = live.contains(&self.own_script) || fee_script.is_some();
+        let uses_value: bool = live.contains(&self.value) || fee_script.is_some();
+        if live.contains(&self.state) {
+            fields.push((OUTPOINTS, self.outpoints(uses_value && uses_script, fee_script.is_some())));
+        }
+        let flow: &mut Flow = self.lowerer.flow;
+        if uses_value {
+            let amounts: Id = per_input(flow, Source::Amounts, 8);
+            let others: Id = after(flow, amounts, 8);
+            // One more amount means one more input.
+            let others: Id = if fee_script.is_some() { flow.field(others, 0, 8) } else { flow.item(others) };
+            fields.push((AMOUNTS, flow.cat(&[self.value, others])));
+        }
+        if uses_script {
+            let scripts: Id = per_input(flow, Source::Scripts, OWN_SCRIPT);
+            let others: Id = after(flow, scripts, OWN_SCRIPT);
+            let others: Id = fee_script.unwrap_or_else(|| flow.item(others));
+            fields.push((SCRIPTS, flow.cat(&[self.own_script, others])));
+        }
+        // Sequences are shorter than their hash, unless that can join a neighbour's item.
+        if uses_script {
+            let sequences: Id = per_input(flow, Source::Sequences, 4);
+            fields.push((SEQUENCES, flow.item(sequences)));
+        }
+        fields.push((OUTPUTS, outputs));
+        let mut pieces: Vec<Piece> = fields.into_iter().map(|(offset, bytes)| (offset, flow.op(op::SHA256, &[bytes]))).collect();
+        pieces.push((SPEND_TYPE, flow.constant(&FIRST_INPUT)));
+        let message: Id = flow.source(Source::Preimage, Len::exactly(MESSAGE_BYTES));
+        let message: Id = flow.rebuilt_message(message, &pieces);
+        effects.extend(prove(flow, message));
+        Ok(flow.block(0, None, &effects, &[]))
+    }
+
+    /// The state that the transaction must carry, if an output pays a stateful contract.
+    fn carried_state(&mut self, ending: &Ending) -> Result<Option<Id>, CompileError> {
+        let stateful = ending.outputs.iter().enumerate().filter_map(|(position, output)| {
+            let (state, layout): (NodeId, &Type) = match &output.payee {
+                Payee::Successor { state } => (*state, &self.contract.state),
+                Payee::Contract { state, layout, .. } => (*state, layout),
+                _ => return None,
+            };
+            (layout::width(Target::Tapscript, layout) > 0).then_some((position, output, state, layout))
+        });
+        let stateful: Vec<(usize, &Output, NodeId, &Type)> = stateful.collect();
+        let Some(&(position, output, state, layout)) = stateful.last() else { return Ok(None) };
+        let has_data: bool = ending.outputs.iter().any(|output| matches!(output.payee, Payee::Data { .. }));
+        let faults: [(bool, &str, &str); 5] = [
+            (stateful.len() > 1, "a tapscript transaction has room for one state, and this is a second", "pay the other contract in a spend of its own"),
+            (has_data, "a tapscript transaction has room for one state or data output, and this ending has both", "keep the data in the state"),
+            (position > 0, "on tapscript a stateful coin must be the first output", "list it before the payouts"),
+            (output.when.is_some(), "on tapscript a stateful output cannot be conditional", "put the condition in `branches`"),
+            (ending.rest == Rest::Free, "on tapscript, outputs chosen by the signer could strand a stateful coin", "list every output"),
+        ];
+        if let Some((_, message, help)) = faults.into_iter().find(|(is_fault, ..)| *is_fault) {
+            return Err(CompileError::new(message, &output.place).with_help(help));
+        }
+        state_width(layout, &output.place)?;
+        self.lowerer.flow.here = output.place.clone();
+        Ok(Some(self.lowerer.stored(state, layout)))
+    }
+
+    fn output(&mut self, output: &Output) -> Id {
+        self.lowerer.flow.here = output.place.clone();
+        let script: Id = match output.payee {
+            Payee::Successor { .. } => self.own_script,
+            Payee::Contract { id, .. } => {
+                let parts: [Id; 2] = [self.lowerer.flow.constant(&TAPROOT), self.lowerer.bytes(id)];
+                self.lowerer.flow.cat(&parts)
+            }
+            Payee::KeyHash { hash } => {
+                let hash: Id = self.lowerer.bytes(hash);
+                self.lowerer.flow.pay_to_key_hash(&[25], hash)
+            }
+            Payee::Script { script } => {
+                let script: Id = self.lowerer.bytes(script);
+                let length: Term = self.lowerer.flow.length(script);
+                let length: Id = self.count(&length);
+                self.lowerer.flow.cat(&[length, script])
+            }
+            Payee::Data { bytes } => {
+                let bytes: Id = self.lowerer.bytes(bytes);
+                let length: Term = self.lowerer.flow.length(bytes);
+                let counts: [Id; 2] = [self.count(&length.shifted(&2.into())), self.count(&length)];
+                let marker: Id = self.lowerer.flow.constant(&[op::RETURN]);
+                self.lowerer.flow.cat(&[counts[0], marker, counts[1], bytes])
+            }
+        };
+        let value: Id = self.lowerer.amount(output.value);
+        let whole: Id = self.lowerer.flow.cat(&[value, script]);
+        self.lowerer.optional(whole, output.when)
+    }
+
+    /// A count below 128 as one byte. Zero alone is not its own script number.
+    fn count(&mut self, count: &Term) -> Id {
+        let flow: &mut Flow = self.lowerer.flow;
+        let (is_zero, zero): (Term, Id) = (flow.term_equal(count, &Term::constant(0)), flow.constant(&[0]));
+        let number: Id = flow.materialise(count);
+        let byte: Id = flow.pick(&is_zero, &[number, zero]);
+        flow.pin(byte, 0, Len::exactly(1))
+    }
+
+    /// The fee coin's script, which must be a witness program: consensus then keeps its unlocking
+    /// script empty, so that this transaction stays short enough for the next spend to read.
+    fn fee_script(&mut self) -> Id {
+        let flow: &mut Flow = self.lowerer.flow;
+        let scripts: Id = per_input(flow, Source::Scripts, OWN_SCRIPT);
+        let program: Id = after(flow, scripts, OWN_SCRIPT + TAPROOT.len());
+        let program: Id = run(flow, program, 32);
+        let operands: [Id; 2] = [flow.size(program), flow.number(20)];
+        let is_key_hash: Term = flow.boolean(op::EQUAL, &operands);
+        let prefixes: [Id; 2] = [flow.constant(&TAPROOT), flow.constant(&SEGWIT_KEY_HASH)];
+        let prefix: Id = flow.pick(&is_key_hash, &prefixes);
+        flow.cat(&[prefix, program])
+    }
+
+    /// A change output: its value, its script's length, its script. The item for the script is
+    /// empty where `is_implied` holds for the spender.
+    fn change(&mut self, max: usize, implied: Option<Id>) -> (Id, Term, Id) {
+        let flow: &mut Flow = self.lowerer.flow;
+        let rest: Id = flow.source(Source::Outputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
+        let zeros: Id = flow.constant(&[0; 8]);
+        let filled: Id = flow.calc(Function::Cat, &[rest, zeros], Len::up_to(MAX_TAPSCRIPT_ITEM));
+        let value: Id = flow.field(filled, 0, 8);
+        let (length, tail): (Id, Id) = (flow.slice(rest, 8, 1), after(flow, rest, 9));
+        let mut script: Id = flow.cut(tail, length)[0];
+        if let Some(implied) = implied {
+            let whole: Id = flow.calc(Function::Cat, &[length, script], Len::up_to(max));
+            let is_implied: Id = flow.calc(Function::Equal, &[whole, implied], Len::up_to(1));
+            let nothing: Id = flow.constant(&[]);
+            script = flow.calc(Function::Choose, &[nothing, script, is_implied], Len::up_to(max));
+        }
+        let script: Id = run(flow, script, max);
+        let size: Id = flow.size(script);
+        self.checks.bound(flow, size, None, Some(max.into()));
+        let is_given: Term = flow.boolean(op::NOTZERO, &[size]);
+        let size: Id = flow.pin(size, 0, Len::up_to(1));
+        (value, is_given, flow.cat(&[size, script]))
+    }
+
+    /// What follows a continuing spend's own outputs: the change, which returns to the fee coin's
+    /// script unless another is given, and the state.
+    fn step_rest(&mut self, payouts: &[Id], state: Id, fee_script: Id, place: &Place) -> Result<Id, CompileError> {
+        let (value, is_given, script): (Id, Term, Id) = self.change(MAX_STEP_CHANGE_SCRIPT, Some(fee_script));
+        let flow: &mut Flow = self.lowerer.flow;
+        let script: Id = flow.pick(&is_given, &[fee_script, script]);
+        let middle: usize = payouts.iter().chain([&value, &script]).map(|id| flow[*id].len.max).sum();
+        if middle > MAX_PARENT_MIDDLE {
+            let message: String = format!(
+                "these payouts and the change may take {middle} bytes, and the next spend can read past only {MAX_PARENT_MIDDLE}"
+            );
+            return Err(CompileError::new(message, place).with_help("pay fewer outputs beside a stateful coin"));
+        }
+        let [header, state]: [Id; 2] = state_output(flow, state);
+        Ok(flow.cat(&[value, script, header, state]))
+    }
+
+    fn ending_rest(&mut self, own: &[Id], rest: Rest) -> Id {
+        if rest == Rest::Free {
+            let flow: &mut Flow = self.lowerer.flow;
+            let room: usize = MAX_TAPSCRIPT_ITEM.saturating_sub(own.iter().map(|id| flow[*id].len.max).sum());
+            let outputs: Id = flow.source(Source::Outputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
+            return run(flow, outputs, room.clamp(9 + MAX_STEP_CHANGE_SCRIPT, MAX_FREE_OUTPUTS));
+        }
+        let (value, is_given, script): (Id, Term, Id) = self.change(MAX_CHANGE_SCRIPT, None);
+        let flow: &mut Flow = self.lowerer.flow;
+        let choices: [Id; 2] = [flow.constant(&[]), flow.cat(&[value, script])];
+        flow.pick(&is_given, &choices)
+    }
+
+    /// All outpoints, the first of them output 0 of a parent that ends in this state.
+    fn outpoints(&mut self, has_own_output: bool, is_step: bool) -> Id {
+        let flow: &mut Flow = self.lowerer.flow;
+        let [header, state]: [Id; 2] = state_output(flow, self.state);
+        let head: Id = flow.source(Source::ParentHead, Len::up_to(MAX_PARENT_HEAD));
+        let tail: Id = flow.source(Source::ParentTail, Len::up_to(MAX_TAPSCRIPT_ITEM));
+        let size: Id = flow.size(tail);
+        let [before_state, before_lock_time]: [Id; 2] = [flow[header].len.max + flow[state].len.max + 4, 4].map(|from_end| {
+            let from_end: Id = flow.number(from_end);
+            flow.calc(Function::Sub, &[size, from_end], Len::up_to(2))
+        });
+        let (outputs, lock_time): (Id, Id) = (flow.cut(tail, before_state)[0], flow.cut(tail, before_lock_time)[1]);
+        let mut parent: Vec<Id> = if has_own_output {
+            let middle: Id = after(flow, outputs, 8 + OWN_SCRIPT);
+            vec![flow.item(head), flow.cat(&[self.value, self.own_script]), run(flow, middle, MAX_PARENT_MIDDLE)]
+        } else {
+            let both: Id = flow.calc(Function::Cat, &[head, outputs], Len::up_to(MAX_TAPSCRIPT_ITEM));
+            vec![run(flow, both, MAX_PARENT_HEAD + 8 + OWN_SCRIPT + MAX_PARENT_MIDDLE)]
+        };
+        parent.extend([header, state, flow.field(lock_time, 0, 4)]);
+        let parent: Id = flow.cat(&parent);
+        let outpoints: Id = per_input(flow, Source::Outpoints, 36);
+        let others: Id = after(flow, outpoints, 36);
+        let others: Id = run(flow, others, 36 * if is_step { 1 } else { MAX_INPUTS - 1 });
+        let parts: [Id; 3] = [flow.op(op::HASH256, &[parent]), flow.constant(&[0; 4]), others];
+        flow.cat(&parts)
+    }
+}
+
+/// Checks that `message` is the real one. With the generator as key and as nonce, the only valid
+/// signature is the challenge plus one.
+fn prove(flow: &mut Flow, message: Id) -> [Id; 2] {
+    let generator: Id = flow.constant(&GENERATOR_X);
+    let tagged: [Id; 2] = [tag(flow, "TapSighash"), message];
+    let tagged: Id = flow.cat(&tagged);
+    let parts: [Id; 3] =
+        [tag(flow, "BIP0340/challenge"), flow.op(op::CAT, &[generator, generator]), flow.op(op::SHA256, &[tagged])];
+    let challenge: Id = flow.cat(&parts);
+    let challenge: Id = flow.op(op::SHA256, &[challenge]);
+    let known: Id = flow.source(Source::Challenge, Len::exactly(32));
+    let [head, last]: [Id; 2] = [(0, 31), (31, 1)].map(|(start, length)| {
+        let piece: Id = flow.slice(known, start, length);
+        flow.item(piece)
+    });
+    let joined: Id = flow.cat(&[head, last]);
+    let next: Id = flow.op(op::ADD1, &[last]);
+    let signature: Id = flow.cat(&[generator, head, next]);
+    [flow.op(op::EQUAL, &[joined, challenge]), flow.op(op::CHECKSIG, &[signature, generator])].map(|holds| flow.verify(holds, 0))
+}
