@@ -1,6 +1,6 @@
 //! What can go wrong between a caller and a chain.
 
-use crate::chain::{Authority, Reason, Refusal, ScriptFailure};
+use crate::chain::{Authority, Reason, Refusal, ScriptFailure, Txid};
 
 /// A [`Provider`](super::Provider) gave no answer, or the answer was no.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +15,23 @@ pub enum ProviderError {
     /// The chain is not known to enforce covenants; the text says why.
     #[error("it is not safe to deploy here: {0}")]
     UnsafeToDeploy(String),
+    /// The fee is above the provider's ceiling, so the transaction was not sent.
+    #[error("the fee would be {fee} sats, and the endpoint's ceiling is {ceiling}")]
+    FeeTooHigh {
+        /// The fee.
+        fee: u64,
+        /// The ceiling.
+        ceiling: u64,
+    },
+    /// A transaction that was handed over is valid, but the chain does not have it.
+    #[error("the chain does not have {0}: broadcast it first")]
+    NotOnChain(Txid),
+    /// The address, certificates or cookie cannot be used; the text says why.
+    #[error("the endpoint cannot be used: {0}")]
+    Endpoint(String),
+    /// The service wants a login, or another one.
+    #[error("the provider refused the login: check the cookie or the password")]
+    Unauthorized,
     /// The provider cannot do this.
     #[error("this provider cannot {0}")]
     Unsupported(&'static str),

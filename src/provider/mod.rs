@@ -1,12 +1,25 @@
-//! Chains behind one trait, and a chain in memory.
+//! Chains behind one trait, a chain in memory, and the networks behind the `rpc` and `http`
+//! features.
 
 mod error;
+#[cfg(feature = "http")]
+mod http;
 mod memory;
+#[cfg(any(feature = "http", feature = "rpc"))]
+mod remote;
+#[cfg(feature = "rpc")]
+mod rpc;
 
 use std::sync::Arc;
 
 pub use error::ProviderError;
+#[cfg(feature = "http")]
+pub use http::HttpProvider;
 pub use memory::{LedgerError, MemoryProvider, SimulationError, Snapshot};
+#[cfg(any(feature = "http", feature = "rpc"))]
+pub use remote::Endpoint;
+#[cfg(feature = "rpc")]
+pub use rpc::RpcProvider;
 
 use crate::Target;
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};

@@ -34,7 +34,7 @@ pub fn open_output(target: Target, value: u64) -> TxOut {
 }
 
 pub fn open_coin(chain: &impl Faucet, value: u64) -> OutPoint {
-    chain.pay_out(open_output(chain.target(), value)).outpoint
+    chain.pay_out(open_output(chain.provider().target(), value)).outpoint
 }
 
 /// Spends open coins to open outputs of these values.
@@ -47,22 +47,28 @@ pub fn spend(target: Target, coins: &[OutPoint], values: &[u64]) -> Transaction 
 
 /// A spend of a new coin of 100,000 sats that runs `script`, with a fee of 5,000.
 pub fn script_spend(chain: &impl Faucet, script: &[u8]) -> Transaction {
-    let (locking, witness) = lock(chain.target(), script);
+    let (locking, witness) = lock(chain.provider().target(), script);
     let coin = chain.pay_out(TxOut::new(100_000, locking));
     let input = TxIn { witness, ..TxIn::new(coin.outpoint) };
-    Transaction::new(vec![input], vec![open_output(chain.target(), 95_000)])
+    Transaction::new(vec![input], vec![open_output(chain.provider().target(), 95_000)])
 }
 
 /// A chain on which a test can make a confirmed coin.
-pub trait Faucet: Provider {
+pub trait Faucet {
+    fn provider(&self) -> &dyn Provider;
+
     fn pay_out(&self, output: TxOut) -> Coin;
 
     fn pay_key(&self, key: &Key, value: u64) -> Coin {
-        self.pay_out(Address::for_key(self.target(), key.public()).output(value))
+        self.pay_out(Address::for_key(self.provider().target(), key.public()).output(value))
     }
 }
 
 impl Faucet for MemoryProvider {
+    fn provider(&self) -> &dyn Provider {
+        self
+    }
+
     fn pay_out(&self, output: TxOut) -> Coin {
         self.mint(vec![output]).unwrap().remove(0)
     }

@@ -1,7 +1,20 @@
 //! The integration tests, one module a topic.
 
 mod coins;
+#[cfg(feature = "http")]
+mod http_provider;
+#[cfg(feature = "http")]
+mod layer_service;
 mod ledger;
+mod provider_suite;
+#[cfg(feature = "rpc")]
+mod regtest;
+#[cfg(feature = "rpc")]
+mod regtest_node;
+#[cfg(feature = "rpc")]
+mod rpc_provider;
 mod saved_ledger;
+#[cfg(any(feature = "http", feature = "rpc"))]
+mod server;
 mod vm;
 mod wallet;

@@ -1,0 +1,105 @@
+//! Where a network provider connects, and within what limits.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::Fees;
+
+/// The address of a node or service, with its credentials and limits. `Debug` shows no secret.
+///
+/// ```
+/// use std::time::Duration;
+/// use covenantry::provider::Endpoint;
+///
+/// let node = Endpoint::new("http://127.0.0.1:18443")
+///     .password("alice", "hunter2")
+///     .timeout(Duration::from_secs(10))
+///     .fee_ceiling(20_000);
+/// assert!(!format!("{node:?}").contains("hunter2"));
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Endpoint {
+    pub(super) url: String,
+    pub(super) credentials: Option<Credentials>,
+    pub(super) roots: Option<Vec<u8>>,
+    pub(super) timeout: Duration,
+    pub(super) retries: u32,
+    pub(super) max_reply: u64,
+    pub(super) fee_ceiling: u64,
+}
+
+#[derive(Clone)]
+pub(super) enum Credentials {
+    Cookie(PathBuf),
+    /// The user and the password, joined by a colon.
+    Password(String),
+}
+
+impl Endpoint {
+    /// An `http://` or `https://` address, which is checked on connecting.
+    pub fn new(url: impl Into<String>) -> Endpoint {
+        Endpoint {
+            url: url.into().trim().trim_end_matches('/').to_owned(),
+            credentials: None,
+            roots: None,
+            timeout: Duration::from_secs(120),
+            retries: 3,
+            max_reply: 32 << 20,
+            fee_ceiling: Fees::DEFAULT_CEILING,
+        }
+    }
+
+    /// Logs in with a node's cookie file. It is read for each request, so the node may restart.
+    pub fn cookie(self, path: impl Into<PathBuf>) -> Endpoint {
+        Endpoint { credentials: Some(Credentials::Cookie(path.into())), ..self }
+    }
+
+    /// Logs in with a user name and password.
+    pub fn password(self, user: &str, password: &str) -> Endpoint {
+        Endpoint { credentials: Some(Credentials::Password(format!("{user}:{password}"))), ..self }
+    }
+
+    /// For HTTPS, trusts these PEM certificates in place of the public authorities.
+    pub fn root_certificates(self, pem: impl Into<Vec<u8>>) -> Endpoint {
+        Endpoint { roots: Some(pem.into()), ..self }
+    }
+
+    /// The longest that one attempt at a request may take: at first 120 seconds, since a node
+    /// scans all of its coins to find an address's.
+    pub fn timeout(self, timeout: Duration) -> Endpoint {
+        Endpoint { timeout, ..self }
+    }
+
+    /// How often a request is repeated after a lost connection or a busy server: at first 3.
+    pub fn retries(self, retries: u32) -> Endpoint {
+        Endpoint { retries, ..self }
+    }
+
+    /// The most bytes in one reply: at first 32 MiB.
+    pub fn max_reply(self, bytes: u64) -> Endpoint {
+        Endpoint { max_reply: bytes, ..self }
+    }
+
+    /// The most satoshis that a broadcast may pay in fees: at first [`Fees::DEFAULT_CEILING`].
+    pub fn fee_ceiling(self, sats: u64) -> Endpoint {
+        Endpoint { fee_ceiling: sats, ..self }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Hosted nodes put their access tokens in the path.
+        let address: &str = self.url.rsplit(['@']).next().unwrap_or_default();
+        let address: &str = address.split_once("://").map_or(address, |(_, rest)| rest);
+        formatter
+            .debug_struct("Endpoint")
+            .field("host", &address.split(['/', '?']).next().unwrap_or_default())
+            .field("timeout", &self.timeout)
+            .field("retries", &self.retries)
+            .field("max_reply", &self.max_reply)
+            .field("fee_ceiling", &self.fee_ceiling)
+            .finish_non_exhaustive()
+    }
+}

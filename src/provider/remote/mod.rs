@@ -1,0 +1,53 @@
+//! What the network providers share: the connection, and the checks before a broadcast.
+
+mod client;
+mod endpoint;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(super) use client::{Client, Reply, excerpt};
+pub use endpoint::Endpoint;
+
+use super::ProviderError;
+use crate::Target;
+use crate::chain::vm::Verifier;
+use crate::chain::{Authority, Reason, Refusal, Transaction, TxOut, Txid, rules};
+
+/// Locks a cache, which is whole between any two statements that change it.
+pub(super) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Judges amounts and scripts here, so that nothing doubtful is sent.
+pub(super) fn verify(
+    target: Target,
+    transaction: &Transaction,
+    prevouts: &[TxOut],
+    ceiling: u64,
+) -> Result<(), ProviderError> {
+    let fee: u64 = rules::fee(transaction, prevouts)?;
+    let mut verifier: Verifier<'_> = Verifier::new(target, transaction, prevouts);
+    rules::check_scripts(&mut verifier, true).map_err(ProviderError::from_script)?;
+    if fee > ceiling { Err(ProviderError::FeeTooHigh { fee, ceiling }) } else { Ok(()) }
+}
+
+/// Reads a transaction that a service sent as `txid`, and believes it only if that is its id.
+pub(super) fn decode(target: Target, text: &str, txid: Txid) -> Result<Transaction, ProviderError> {
+    let bad = |why: String| ProviderError::Reply(format!("transaction {txid}: {why}"));
+    let bytes: Vec<u8> = hex::decode(text.trim()).map_err(|error| bad(error.to_string()))?;
+    match Transaction::from_bytes(target, &bytes) {
+        Ok(transaction) if transaction.txid(target) == txid => Ok(transaction),
+        Ok(_) => Err(bad("the bytes are those of another transaction".to_owned())),
+        Err(error) => Err(bad(error.to_string())),
+    }
+}
+
+/// A node's refusal in its own words, which also say whose rule it is.
+pub(super) fn refusal(words: &str) -> ProviderError {
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let consensus: bool =
+        has(&["bad-txns", "missing-inputs", "non-final", "non-BIP68", "mandatory"])
+            && !has(&["non-mandatory", "nonstandard", "too-many-sigops"]);
+    let authority: Authority = if consensus { Authority::Consensus } else { Authority::Policy };
+    Refusal::new(authority, Reason::Node(excerpt(words))).into()
+}

@@ -1,0 +1,158 @@
+//! The coins of a script, from a node with no wallet.
+//!
+//! The node scans all of its coins once for each script. After that, new blocks are read here.
+
+use std::collections::BTreeMap;
+
+use bitcoin::BlockHash;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::node::{Node, Sats};
+use crate::chain::{Coin, OutPoint, Transaction, TxOut, Txid};
+use crate::provider::ProviderError;
+
+const COINBASE_MATURITY: u32 = 100;
+/// Further behind than this, a new scan is quicker than reading the blocks.
+const MAX_CATCH_UP: u32 = 200;
+const MAX_SCRIPTS: usize = 1000;
+const ATTEMPTS: usize = 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Coins {
+    scripts: FxHashMap<Vec<u8>, Confirmed>,
+    mempool: FxHashMap<Txid, Transaction>,
+}
+
+/// One script's coins as of one block.
+#[derive(Debug)]
+struct Confirmed {
+    block: BlockHash,
+    height: u32,
+    /// Each value, with the first height at which it can be spent.
+    coins: BTreeMap<OutPoint, (u64, u32)>,
+}
+
+fn maturity(coinbase: bool, height: u32) -> u32 {
+    if coinbase { height.saturating_add(COINBASE_MATURITY) } else { 0 }
+}
+
+impl Confirmed {
+    fn scan(node: &Node, script: &[u8]) -> Result<Confirmed, ProviderError> {
+        #[derive(Deserialize)]
+        struct Scan {
+            success: bool,
+            bestblock: BlockHash,
+            height: u32,
+            unspents: Vec<Found>,
+        }
+        #[derive(Deserialize)]
+        struct Found {
+            txid: Txid,
+            vout: u32,
+            amount: Sats,
+            coinbase: bool,
+            height: u32,
+        }
+        let descriptor: String = format!("raw({})", hex::encode(script));
+        let scan: Scan = node.call("scantxoutset", json!(["start", [descriptor]]))?;
+        if !scan.success {
+            return Err(ProviderError::Reply("scantxoutset: the scan was stopped".to_owned()));
+        }
+        let coin = |Found { txid, vout, amount, coinbase, height }| {
+            (OutPoint::new(txid, vout), (amount.0, maturity(coinbase, height)))
+        };
+        let coins = scan.unspents.into_iter().map(coin).collect();
+        Ok(Confirmed { block: scan.bestblock, height: scan.height, coins })
+    }
+
+    /// Reads the blocks up to `tip`. It gives nothing after a reorganisation or a long absence.
+    fn catch_up(
+        mut self,
+        node: &Node,
+        script: &[u8],
+        tip: u32,
+    ) -> Result<Option<Confirmed>, ProviderError> {
+        if !(self.height..=self.height.saturating_add(MAX_CATCH_UP)).contains(&tip) {
+            return Ok(None);
+        }
+        while self.height < tip {
+            let hash: BlockHash = node.call("getblockhash", json!([self.height + 1]))?;
+            let block: bitcoin::Block = node.block(hash)?;
+            if block.header.prev_blockhash != self.block {
+                return Ok(None);
+            }
+            (self.block, self.height) = (hash, self.height + 1);
+            for transaction in &block.txdata {
+                for input in &transaction.input {
+                    self.coins.remove(&input.previous_output);
+                }
+                let mature: u32 = maturity(transaction.is_coinbase(), self.height);
+                for (vout, output) in (0..).zip(&transaction.output) {
+                    if output.script_pubkey.as_bytes() == script {
+                        let outpoint: OutPoint = OutPoint::new(transaction.compute_txid(), vout);
+                        self.coins.insert(outpoint, (output.value.to_sat(), mature));
+                    }
+                }
+            }
+        }
+        Ok(Some(self))
+    }
+}
+
+impl Coins {
+    /// The coins that the next block could spend, unconfirmed ones among them.
+    pub(super) fn of(&mut self, node: &Node, script: &[u8]) -> Result<Vec<Coin>, ProviderError> {
+        if self.scripts.len() > MAX_SCRIPTS {
+            self.scripts.clear();
+        }
+        let mut known: Option<Confirmed> = self.scripts.remove(script);
+        for _ in 0..ATTEMPTS {
+            let tip = node.chain()?;
+            let caught_up = known.take().map(|old| old.catch_up(node, script, tip.blocks));
+            let current = caught_up.transpose()?.flatten().filter(|c| c.block == tip.bestblockhash);
+            let confirmed: Confirmed = current.map_or_else(|| Confirmed::scan(node, script), Ok)?;
+            self.refresh_mempool(node)?;
+            // Had a block come meanwhile, its transactions would be in neither list.
+            if node.chain()?.bestblockhash == confirmed.block {
+                let coins: Vec<Coin> = self.join(&confirmed, script);
+                self.scripts.insert(script.to_vec(), confirmed);
+                return Ok(coins);
+            }
+            known = Some(confirmed);
+        }
+        Err(ProviderError::Reply("the node's tip keeps moving; let it finish syncing".to_owned()))
+    }
+
+    fn refresh_mempool(&mut self, node: &Node) -> Result<(), ProviderError> {
+        let txids: FxHashSet<Txid> = node.call("getrawmempool", json!([]))?;
+        self.mempool.retain(|txid, _| txids.contains(txid));
+        for txid in txids {
+            if !self.mempool.contains_key(&txid)
+                && let Some((mut transaction, _)) = node.transaction(txid, None)?
+            {
+                transaction.inputs.iter_mut().for_each(|input| input.witness = Vec::new());
+                self.mempool.insert(txid, transaction);
+            }
+        }
+        Ok(())
+    }
+
+    fn join(&self, confirmed: &Confirmed, script: &[u8]) -> Vec<Coin> {
+        let mature = confirmed
+            .coins
+            .iter()
+            .filter(|(_, (_, from))| from.saturating_sub(1) <= confirmed.height);
+        let mut values: BTreeMap<OutPoint, u64> = mature.map(|(at, (v, _))| (*at, *v)).collect();
+        for (txid, transaction) in &self.mempool {
+            let own = (0..).zip(&transaction.outputs).filter(|(_, out)| out.script == script);
+            values.extend(own.map(|(vout, output)| (OutPoint::new(*txid, vout), output.value)));
+        }
+        for input in self.mempool.values().flat_map(|transaction| &transaction.inputs) {
+            values.remove(&input.outpoint);
+        }
+        let coin = |(outpoint, value)| Coin { outpoint, output: TxOut::new(value, script) };
+        values.into_iter().map(coin).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! JSON-RPC calls to a node, and the forms of their answers.
+
+use bitcoin::{Amount, BlockHash, Denomination};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::Target;
+use crate::chain::{OutPoint, Transaction, TxOut, Txid};
+use crate::provider::ProviderError;
+use crate::provider::remote::{self, Client, Reply, excerpt};
+
+/// The node's code for a transaction or block that it does not have.
+const NOT_FOUND: i64 = -5;
+
+#[derive(Debug)]
+pub(super) struct Node(pub(super) Client);
+
+/// An error in the node's own words.
+#[derive(Deserialize)]
+pub(super) struct Complaint {
+    pub(super) code: i64,
+    pub(super) message: String,
+}
+
+impl Complaint {
+    pub(super) fn into_error(self, method: &str) -> ProviderError {
+        ProviderError::Reply(format!("{method}: {} (code {})", excerpt(&self.message), self.code))
+    }
+}
+
+/// An amount that is written in coins, read from its digits and never through a float.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Sats(pub(super) u64);
+
+impl<'de> Deserialize<'de> for Sats {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Sats, D::Error> {
+        let digits: Box<RawValue> = Deserialize::deserialize(source)?;
+        let amount = Amount::from_str_in(digits.get(), Denomination::Bitcoin);
+        amount.map(|amount| Sats(amount.to_sat())).map_err(D::Error::custom)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct ChainInfo {
+    pub(super) chain: String,
+    pub(super) blocks: u32,
+    pub(super) mediantime: u32,
+    pub(super) bestblockhash: BlockHash,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Unspent {
+    pub(super) bestblock: BlockHash,
+    pub(super) confirmations: u32,
+    value: Sats,
+    #[serde(rename = "scriptPubKey")]
+    script: Script,
+}
+
+#[derive(Deserialize)]
+struct Script {
+    #[serde(with = "hex")]
+    hex: Vec<u8>,
+}
+
+impl Unspent {
+    pub(super) fn into_output(self) -> TxOut {
+        TxOut::new(self.value.0, self.script.hex)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Header {
+    pub(super) height: u32,
+    /// Negative on a branch that has lost.
+    pub(super) confirmations: i64,
+}
+
+impl Node {
+    /// The result, or the node's complaint.
+    pub(super) fn ask<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<Result<T, Complaint>, ProviderError> {
+        #[derive(Deserialize)]
+        struct Answer<'a> {
+            #[serde(borrow)]
+            result: Option<&'a RawValue>,
+            error: Option<Complaint>,
+        }
+        let call: Value = json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params});
+        let reply: Reply = self.0.request("", Some(("application/json", &call.to_string())))?;
+        let unusable = |error: serde_json::Error| reply.unusable(method, error);
+        match serde_json::from_str(&reply.body).map_err(unusable)? {
+            Answer { error: Some(complaint), .. } => Ok(Err(complaint)),
+            _ if reply.status != 200 => Err(reply.unusable(method, "the request failed")),
+            Answer { result, .. } => {
+                serde_json::from_str(result.map_or("null", RawValue::get)).map(Ok).map_err(unusable)
+            }
+        }
+    }
+
+    pub(super) fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, ProviderError> {
+        self.ask(method, params)?.map_err(|complaint| complaint.into_error(method))
+    }
+
+    pub(super) fn chain(&self) -> Result<ChainInfo, ProviderError> {
+        self.call("getblockchaininfo", json!([]))
+    }
+
+    pub(super) fn header(&self, hash: BlockHash) -> Result<Header, ProviderError> {
+        self.call("getblockheader", json!([hash]))
+    }
+
+    pub(super) fn block(&self, hash: BlockHash) -> Result<bitcoin::Block, ProviderError> {
+        let text: String = self.call("getblock", json!([hash, 0]))?;
+        bitcoin::consensus::encode::deserialize_hex(&text)
+            .ok()
+            .filter(|block: &bitcoin::Block| block.block_hash() == hash)
+            .ok_or_else(|| ProviderError::Reply(format!("getblock: the answer is not {hash}")))
+    }
+
+    pub(super) fn unspent(&self, outpoint: OutPoint) -> Result<Option<Unspent>, ProviderError> {
+        // The node reads an index as a signed number.
+        if i32::try_from(outpoint.vout).is_err() {
+            return Ok(None);
+        }
+        self.call("gettxout", json!([outpoint.txid, outpoint.vout]))
+    }
+
+    /// A transaction from `block`; or from the mempool, and the node's index if it keeps one. It
+    /// comes with its block.
+    pub(super) fn transaction(
+        &self,
+        txid: Txid,
+        block: Option<BlockHash>,
+    ) -> Result<Option<(Transaction, Option<BlockHash>)>, ProviderError> {
+        #[derive(Deserialize)]
+        struct Found {
+            hex: String,
+            blockhash: Option<BlockHash>,
+        }
+        match self.ask("getrawtransaction", json!([txid, 1, block]))? {
+            Ok(Found { hex, blockhash }) => {
+                Ok(Some((remote::decode(Target::Tapscript, &hex, txid)?, blockhash)))
+            }
+            Err(Complaint { code: NOT_FOUND, .. }) => Ok(None),
+            Err(other) => Err(other.into_error("getrawtransaction")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_are_read_exactly() {
+        let read = |text| serde_json::from_str::<Sats>(text).ok();
+        assert_eq!(read("20999999.99999999"), Some(Sats(2_099_999_999_999_999)));
+        assert_eq!(read("0.00000001"), Some(Sats(1)));
+        assert_eq!((read("0.000000001"), read("-1")), (None, None));
+    }
+}

@@ -1,0 +1,80 @@
+//! A Bitcoin Inquisition node of the test's own, on loopback.
+
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use covenantry::chain::{Coin, OutPoint, TxOut};
+use covenantry::provider::{Endpoint, RpcProvider};
+use covenantry::{Address, Key, Provider, Wallet};
+use serde_json::{Value, json};
+
+use crate::coins::Faucet;
+
+pub struct Node {
+    pub rpc: RpcProvider,
+    endpoint: Endpoint,
+    _process: Process,
+}
+
+struct Process(Child, #[expect(dead_code, reason = "removed on drop")] tempfile::TempDir);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+fn miner() -> Key {
+    Key::from_seed("miner")
+}
+
+impl Node {
+    /// Starts the binary that `BITCOIND` names, and mines until the faucet has money.
+    pub fn start() -> Node {
+        let binary = std::env::var_os("BITCOIND").expect("BITCOIND names a node's binary");
+        let folder = tempfile::tempdir().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let child = Command::new(binary)
+            .args(["-regtest", "-server", "-listen=0", "-connect=0", "-dnsseed=0"])
+            .args(["-rpcbind=127.0.0.1", "-rpcallowip=127.0.0.1", &format!("-rpcport={port}")])
+            .arg(format!("-datadir={}", folder.path().display()))
+            .stdout(Stdio::null())
+            .spawn()
+            .expect("BITCOIND can be run");
+        let cookie = folder.path().join("regtest/.cookie");
+        let endpoint = Endpoint::new(format!("http://127.0.0.1:{port}")).cookie(cookie);
+        let _process = Process(child, folder);
+        let attempt = |_| {
+            std::thread::sleep(Duration::from_millis(100));
+            RpcProvider::connect(endpoint.clone()).ok()
+        };
+        let node = Node { rpc: (0..600).find_map(attempt).expect("it starts"), endpoint, _process };
+        node.mine(101);
+        node
+    }
+
+    /// Another client, which remembers nothing.
+    pub fn connect(&self) -> RpcProvider {
+        RpcProvider::connect(self.endpoint.clone()).unwrap()
+    }
+
+    /// Gives the hash of the last block.
+    pub fn mine(&self, blocks: u32) -> Value {
+        let address = Address::p2wpkh(miner().public());
+        let hashes = self.rpc.call("generatetoaddress", json!([blocks, address])).unwrap();
+        hashes[blocks as usize - 1].clone()
+    }
+}
+
+impl Faucet for Node {
+    fn provider(&self) -> &dyn Provider {
+        &self.rpc
+    }
+
+    fn pay_out(&self, output: TxOut) -> Coin {
+        let txid = Wallet::new(&self.rpc, miner()).send(vec![output.clone()]).unwrap();
+        self.mine(1);
+        Coin { outpoint: OutPoint::new(txid, 0), output }
+    }
+}
