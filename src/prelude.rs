@@ -11,6 +11,7 @@ pub use crate::dsl::{
 };
 pub use crate::ir::Type;
 pub use crate::{
-    Address, Artifact, DataSig, Dynamic, DynamicCall, Key, Provider, PubKey, Sig, Target,
-    build_artifact, contract, enumeration, expr, named, record,
+    Address, Artifact, CallError, Check, DataSig, Dynamic, DynamicCall, Instance, Key,
+    MemoryProvider, Provider, PubKey, Sig, Target, Wallet, build_artifact, contract, enumeration,
+    expr, named, record,
 };

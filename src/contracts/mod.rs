@@ -1,8 +1,15 @@
-//! Ready contracts, written with the public API alone. Each is short enough to learn from.
+//! Ready contracts, written with the public API alone. Each is short enough to learn from, and
+//! `cargo run --example gallery` plays them.
 
+pub mod airdrop;
 pub mod auction;
 pub mod board;
 pub mod counter;
+pub mod escrow;
+pub mod htlc;
+pub mod oracle_bet;
 pub mod tictactoe;
 pub mod tictactoe_compact;
+pub mod ultimate;
 pub mod vault;
+pub mod wager;

@@ -49,7 +49,7 @@ pub struct Ctx {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Definition {
-    pub(super) contract: ir::Contract,
+    pub(crate) contract: ir::Contract,
     pub(super) files: Files,
     /// The first mistake.
     error: Option<BuildError>,

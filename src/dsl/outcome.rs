@@ -119,6 +119,14 @@ impl<S> Outcome<S> {
         self
     }
 
+    /// Adds an output after its others, in each of its branches.
+    #[track_caller]
+    pub fn paying(mut self, output: Output) -> Outcome<S> {
+        output.origin.claim();
+        append(&mut self.block, &output.output);
+        self
+    }
+
     /// Refuses the spend unless `condition` holds. A refusal names the check by its label.
     #[track_caller]
     pub fn check(self, label: impl Into<String>, condition: impl Like<bool>) -> Outcome<S> {
@@ -174,6 +182,16 @@ impl<S> Outcome<S> {
     fn wait(self, lock: Lock, until: impl Like<Int>) -> Outcome<S> {
         let until: NodeId = handle(until).bounded(&lock.bounds(), "this time lock").id();
         self.then(Step::Wait { lock, until, place: scope::place() })
+    }
+}
+
+fn append(block: &mut Block, output: &ir::Output) {
+    match &mut block.end {
+        End::Outputs { outputs, .. } => outputs.push(output.clone()),
+        End::Branches { arms, default } => {
+            arms.iter_mut().for_each(|arm| append(&mut arm.then, output));
+            append(default, output);
+        }
     }
 }
 

@@ -152,6 +152,15 @@ pub(crate) struct Logged<'a> {
 
 /// Runs a method of a contract that [`validate`](super::validate) accepts.
 pub(crate) fn evaluate<'a>(method: &'a Method, call: &Call<'_>) -> Run<'a> {
+    evaluate_toward(method, call, None)
+}
+
+/// As [`evaluate`]; given an ending, it takes the arms that lead there whatever their conditions.
+pub(crate) fn evaluate_toward<'a>(
+    method: &'a Method,
+    call: &Call<'_>,
+    ending: Option<usize>,
+) -> Run<'a> {
     let run: Run<'a> = Run {
         fault: (!method.args.admits(call.args))
             .then_some(Fault { cause: Cause::Argument, place: &method.place }),
@@ -166,7 +175,7 @@ pub(crate) fn evaluate<'a>(method: &'a Method, call: &Call<'_>) -> Run<'a> {
     };
     let mut evaluator: Evaluator<'a, '_> =
         Evaluator { graph: &method.graph, call, run, check: None, pending: Vec::with_capacity(32) };
-    evaluator.body(&method.body);
+    evaluator.body(&method.body, ending);
     evaluator.run
 }
 
@@ -181,18 +190,19 @@ struct Evaluator<'a, 'c> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    fn body(&mut self, mut block: &'a Block) {
+    fn body(&mut self, mut block: &'a Block, forced: Option<usize>) {
         loop {
             block.steps.iter().for_each(|step| self.step(step));
             match &block.end {
                 End::Branches { arms, default } => {
                     block = default;
                     for arm in arms {
-                        if self.holds(arm.when) {
+                        let past: usize = self.run.ending + arm.then.ending_count();
+                        if forced.map_or_else(|| self.holds(arm.when), |ending| ending < past) {
                             block = &arm.then;
                             break;
                         }
-                        self.run.ending += arm.then.ending_count();
+                        self.run.ending = past;
                     }
                 }
                 End::Outputs { outputs, rest } => {

@@ -372,14 +372,18 @@ fn signed_weight(target: Target, transaction: &Transaction, coins: &[TxOut]) -> 
         + coins.iter().map(|coin| signature_weight(&coin.script)).sum::<usize>()
 }
 
-fn check_parent(transaction: &Transaction) -> Result<(), String> {
+pub(crate) fn check_parent(transaction: &Transaction) -> Result<(), String> {
     let size: usize = wire::base_size(Target::Tapscript, transaction);
     let middle: &[TxOut] = match transaction.outputs.as_slice() {
         [_coin, middle @ .., _state] => middle,
         _ => return Err("it lacks the output that holds the state".to_owned()),
     };
     let middle: usize = middle.iter().map(|out| wire::output_size(Target::Tapscript, out)).sum();
-    if middle > MAX_PARENT_MIDDLE {
+    let outputs = transaction.outputs.iter().map(|out| wire::output_size(Target::Tapscript, out));
+    let head: usize = size - outputs.sum::<usize>() - size_of::<u32>();
+    if head > MAX_PARENT_HEAD {
+        Err(format!("its inputs take {head} bytes, and the limit is {MAX_PARENT_HEAD}"))
+    } else if middle > MAX_PARENT_MIDDLE {
         Err(format!("its other outputs take {middle} bytes, and the limit is {MAX_PARENT_MIDDLE}"))
     } else if size > MAX_PARENT {
         Err(format!("it has {size} bytes without witnesses, and the limit is {MAX_PARENT}"))

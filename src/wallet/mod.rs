@@ -6,8 +6,8 @@ mod payment;
 mod sign;
 
 pub use error::WalletError;
-pub(crate) use funding::Shape;
 pub use funding::{Fees, Funding};
+pub(crate) use funding::{Shape, check_parent};
 pub use payment::{Payment, Quote};
 pub(crate) use sign::{check_signer, scripts, sign_inputs, unlock_weight};
 
@@ -35,9 +35,9 @@ use crate::{Address, Provider, Signer};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Wallet<P, S> {
-    provider: P,
-    signer: S,
-    fees: Fees,
+    pub(crate) provider: P,
+    pub(crate) signer: S,
+    pub(crate) fees: Fees,
 }
 
 impl<P: Provider, S: Signer> Wallet<P, S> {
@@ -82,7 +82,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// If the address is for another chain, or as [`Funding::build`].
     pub fn quote(&self, to: &Address, value: u64) -> Result<Quote, WalletError> {
-        Ok(self.draft(vec![self.output(to, value)?])?.quote())
+        Ok(self.payment(vec![self.output(to, value)?])?.quote())
     }
 
     /// Pays `value` to an address.
@@ -98,7 +98,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// As [`Funding::build`], or if the signer or the chain refuses.
     pub fn send(&self, outputs: Vec<TxOut>) -> Result<Txid, WalletError> {
-        self.finish(self.draft(outputs)?)
+        self.finish(self.payment(outputs)?)
     }
 
     /// Moves every coin that is worth its fee, up to 500, into one. Sweeping to the wallet's own
@@ -116,7 +116,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         if suits { Ok(to.output(value)) } else { Err(WalletError::WrongChain(to.clone())) }
     }
 
-    fn draft(&self, outputs: Vec<TxOut>) -> Result<Payment, WalletError> {
+    fn payment(&self, outputs: Vec<TxOut>) -> Result<Payment, WalletError> {
         Funding::new(outputs).fees(self.fees).build(&self.provider, self.signer.public())
     }
 

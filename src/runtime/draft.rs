@@ -1,0 +1,172 @@
+//! A funded call that is not yet signed.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use super::call::Plan;
+use super::receipt::Effects;
+use super::unlock::Spend;
+use super::{CallError, Instance, SignatureRequest};
+use crate::chain::{Coin, Network, Transaction, TxIn};
+use crate::ir::{Sighash, Value};
+use crate::wallet::Payment;
+use crate::{Abi, Dynamic, MethodOf, Quote, SharedSigner, Target, Twin};
+
+/// A call with its coins, fee and change settled, and nothing signed.
+///
+/// It dereferences to its [`Transaction`], so a test can change any input or output. Signatures and
+/// unlocking items are made afterwards, so the result is right in all but that change.
+pub struct Draft<C: Abi = Dynamic> {
+    pub(crate) transaction: Transaction,
+    /// Every coin that an input may spend.
+    pub(crate) coins: Vec<Coin>,
+    /// The covenants that it calls. The first gives the receipt.
+    pub(crate) spends: Vec<Spend>,
+    pub(crate) effects: Effects,
+    pub(crate) network: Network,
+    pub(crate) quote: Quote,
+    pub(crate) signers: Vec<SharedSigner>,
+    /// Signatures made so far. One whose request is out of date is not used.
+    pub(crate) signatures: Vec<(SignatureRequest, Vec<u8>)>,
+    pub(crate) tampering: Tampering,
+    abi: PhantomData<fn() -> C>,
+}
+
+/// What a test has done to a call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tampering {
+    pub(crate) any: bool,
+    pub(crate) sighash: Option<Sighash>,
+    /// The transaction that the unlocking items describe, in place of the real one.
+    pub(crate) shown: Option<Transaction>,
+}
+
+impl<C: Abi> Draft<C> {
+    pub(crate) fn new(payment: Payment, spend: Spend, effects: Effects) -> Draft<C> {
+        let Payment { transaction, prevouts, network, quote, .. } = payment;
+        let spent = transaction.inputs.iter().zip(prevouts);
+        Draft {
+            coins: spent.map(|(input, output)| Coin { outpoint: input.outpoint, output }).collect(),
+            transaction,
+            spends: vec![spend],
+            effects,
+            network,
+            quote,
+            signers: Vec::new(),
+            signatures: Vec::new(),
+            tampering: Tampering::default(),
+            abi: PhantomData,
+        }
+    }
+
+    /// Its fee, size and change, as it was built.
+    pub fn quote(&self) -> Quote {
+        self.quote
+    }
+
+    /// The ending that it was built for.
+    pub fn ending(&self) -> usize {
+        self.spends[0].ending
+    }
+
+    /// Whether the contract's source allows the call, as it was built. Only the script's verdict counts.
+    pub fn is_allowed(&self) -> bool {
+        self.effects.allowed
+    }
+
+    /// Adds an input at the end. Its owner must [`sign`](Draft::sign), unless that is the wallet.
+    pub fn add_input(&mut self, coin: Coin) {
+        self.inputs.push(TxIn::new(coin.outpoint));
+        self.coins.push(coin);
+    }
+
+    /// For tests: spends another covenant in the same transaction, after those that it has, and
+    /// adds no output for it.
+    ///
+    /// # Errors
+    /// If the method or an argument's shape is unknown, or the instance is on another target.
+    pub fn add_call<D: Abi>(
+        &mut self,
+        instance: &Instance<D>,
+        call: impl MethodOf<D>,
+    ) -> Result<(), CallError> {
+        let (artifact, provider): (Target, Target) = (instance.held.target(), self.target());
+        if artifact != provider {
+            return Err(CallError::WrongTarget { artifact, provider });
+        }
+        let Plan { spend, timing, .. } = Plan::new(instance, &call, None)?;
+        let position: usize = self.spends.len().min(self.inputs.len());
+        self.inputs
+            .insert(position, TxIn { sequence: timing.sequence, ..TxIn::new(instance.outpoint()) });
+        self.coins.push(instance.coin().clone());
+        self.spends.push(spend);
+        call.collect_signers(&mut self.signers);
+        Ok(())
+    }
+
+    /// For tests: presents `state` to the script as the current one, and leaves the outputs as they
+    /// are. [`Instance::claiming`] builds the outputs on a false state too.
+    ///
+    /// # Errors
+    /// If `state` has another shape than the contract's.
+    pub fn claim_state(&mut self, state: &C::State) -> Result<(), CallError> {
+        let spend: &mut Spend = &mut self.spends[0];
+        let state: Value = state.encode(&spend.held.contract().state)?;
+        spend.held = Arc::new(spend.held.claiming(state));
+        self.tampering.any = true;
+        Ok(())
+    }
+
+    /// For tests: makes the unlocking items describe the transaction as it is now, whatever is done
+    /// to it later. Signatures still cover the real one.
+    pub fn freeze_preimage(&mut self) {
+        (self.tampering.any, self.tampering.shown) = (true, Some(self.transaction.clone()));
+    }
+
+    /// For tests: signs the covenants' inputs with this type, whatever the contract asks for.
+    pub fn set_sighash(&mut self, sighash: Sighash) {
+        (self.tampering.any, self.tampering.sighash) = (true, Some(sighash));
+    }
+}
+
+impl<C: Abi> Deref for Draft<C> {
+    type Target = Transaction;
+
+    fn deref(&self) -> &Transaction {
+        &self.transaction
+    }
+}
+
+impl<C: Abi> DerefMut for Draft<C> {
+    fn deref_mut(&mut self) -> &mut Transaction {
+        self.tampering.any = true;
+        &mut self.transaction
+    }
+}
+
+impl<C: Abi> Clone for Draft<C> {
+    fn clone(&self) -> Draft<C> {
+        Draft {
+            transaction: self.transaction.clone(),
+            coins: self.coins.clone(),
+            spends: self.spends.clone(),
+            effects: self.effects.clone(),
+            signers: self.signers.clone(),
+            signatures: self.signatures.clone(),
+            tampering: self.tampering.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<C: Abi> fmt::Debug for Draft<C> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Draft")
+            .field("method", &self.spends[0].definition().name)
+            .field("transaction", &self.transaction)
+            .finish_non_exhaustive()
+    }
+}

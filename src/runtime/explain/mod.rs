@@ -1,0 +1,387 @@
+//! Why a call was refused. The script gave the verdict; the source is replayed only to name the
+//! cause, so an accepted call pays nothing for this.
+
+mod operands;
+mod outputs;
+
+use std::fmt;
+
+use operands::Operands;
+
+use super::ending::Ending;
+use super::instance::Held;
+use super::sign::input_of;
+use super::signed::Sent;
+use super::unlock::Spend;
+use super::{CallError, Log, Trace};
+use crate::abi::check_bounds;
+use crate::artifact::source::Diagnostic;
+use crate::chain::{Reason, Refusal, ScriptFailure, Transaction, standard};
+use crate::ir::eval::{Cause, Fault, Run, Timing};
+use crate::ir::{Lock, NodeId, Place, Value};
+use crate::{Artifact, Dynamic, Target};
+
+/// The rule of a contract that a refused call broke.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Check<'a> {
+    /// The author's check with this label.
+    Named(&'a str),
+    /// An argument is outside its bounds.
+    Argument,
+    /// Outside any check, an operation has no value: an index, a divisor, a conversion, a wrong
+    /// signature, or a next state or an amount that is out of bounds.
+    Operation,
+    /// A time lock is not met, or not yet.
+    TimeLock,
+    /// The outputs are not those that the contract prescribes.
+    Outputs,
+    /// The call claims an ending that its branches do not lead to.
+    Branch,
+    /// The state that the call presents is not the coin's.
+    State,
+    /// The contract is not input 0, or the other inputs or the version are not as the target needs.
+    Inputs,
+    /// The unlocking items describe another transaction, or are signed with another sighash type.
+    Preimage,
+    /// An unlocking item, or the signed transaction, was altered in some other way.
+    Unlocking,
+}
+
+/// Stands for any of the author's checks; the label is kept beside it.
+const NAMED: Check<'static> = Check::Named("");
+
+/// A refusal, in the contract's own terms. It displays as rustc's errors do.
+#[derive(Clone)]
+pub struct Explanation {
+    check: Option<Check<'static>>,
+    label: String,
+    refusal: Refusal,
+    diagnostic: Diagnostic,
+    logs: Vec<Log>,
+    call: Sent,
+    /// The spend, and the input, that it is about.
+    subject: (usize, usize),
+}
+
+/// A cause, on its way to being an [`Explanation`].
+struct Finding {
+    check: Option<Check<'static>>,
+    label: String,
+    diagnostic: Diagnostic,
+}
+
+impl Explanation {
+    pub(super) fn of(call: Sent, refusal: Refusal) -> CallError {
+        let failure: Option<&ScriptFailure> =
+            if let Reason::Script(failure) = &refusal.reason { Some(failure) } else { None };
+        let inputs = call.spends.iter().map(|spend| input_of(&call.transaction, spend).ok());
+        let blamed: Option<(usize, usize)> = failure.and_then(|failure| {
+            Some((inputs.clone().position(|input| input == Some(failure.input))?, failure.input))
+        });
+        let subject: (usize, usize) =
+            blamed.unwrap_or((0, inputs.clone().next().flatten().unwrap_or(0)));
+        let spend: &Spend = &call.spends[subject.0];
+        let timing: Option<Timing> = call.transaction.inputs.get(subject.1).map(|input| Timing {
+            lock_time: call.transaction.lock_time,
+            sequence: input.sequence,
+        });
+        let run: Run<'_> = spend.held.evaluate(spend.method, &spend.args, timing, None);
+        let inquiry: Inquiry<'_> = Inquiry { call: &call, spend, input: subject.1, run: &run };
+        let Finding { check, label, mut diagnostic } = match (failure, blamed) {
+            (Some(failure), Some(_)) => inquiry.script(failure),
+            _ => inquiry.ledger(&refusal.reason),
+        };
+        let logs: Vec<Log> = run.logs.iter().map(Log::of).collect();
+        diagnostic.notes.extend(logs.iter().map(|log| format!("log {log}")));
+        let (contract, method): (&str, &str) =
+            (&spend.held.contract().name, &spend.definition().name);
+        diagnostic.notes.push(format!("`{contract}.{method}` was {refusal}"));
+        if check == Some(Check::Unlocking) && !call.tampering.any {
+            diagnostic.title = "the script refused a call that the contract allows".into();
+            return CallError::Internal(diagnostic.to_string());
+        }
+        CallError::Refused(Box::new(Explanation {
+            check,
+            label,
+            refusal,
+            diagnostic,
+            logs,
+            call,
+            subject,
+        }))
+    }
+
+    /// The contract's rule that the call broke. There is none when it was something else that the
+    /// chain refused, such as a spent coin or too low a fee.
+    pub fn check(&self) -> Option<Check<'_>> {
+        self.check.map(|check| if check == NAMED { Check::Named(&self.label) } else { check })
+    }
+
+    /// The cause, in one line.
+    pub fn message(&self) -> &str {
+        &self.diagnostic.title
+    }
+
+    /// Where in the contract's source.
+    pub fn place(&self) -> Option<&Place> {
+        self.diagnostic.place()
+    }
+
+    /// The text of that line, if the artifact has it.
+    pub fn source_line(&self) -> Option<&str> {
+        self.call.spends[self.subject.0].held.parts().sources.line(self.place()?)
+    }
+
+    /// The chain's own verdict.
+    pub fn refusal(&self) -> &Refusal {
+        &self.refusal
+    }
+
+    /// What the contract logged before the fault.
+    pub fn logs(&self) -> &[Log] {
+        &self.logs
+    }
+
+    /// The transaction that was refused.
+    pub fn transaction(&self) -> &Transaction {
+        &self.call.transaction
+    }
+
+    /// The covenant's script again, opcode by opcode, unless the transaction is too malformed to run.
+    pub fn trace(&self) -> Option<Trace> {
+        Some(Trace::of(
+            &self.call.spends[self.subject.0],
+            &self.call.spend_case().ok()?,
+            self.subject.1,
+        ))
+    }
+}
+
+struct Inquiry<'a> {
+    call: &'a Sent,
+    spend: &'a Spend,
+    input: usize,
+    run: &'a Run<'a>,
+}
+
+impl<'a> Inquiry<'a> {
+    fn finding(
+        &self,
+        check: Check<'static>,
+        title: impl Into<String>,
+        place: &Place,
+        label: impl Into<String>,
+    ) -> Finding {
+        let mut finding: Finding = Finding {
+            check: Some(check),
+            label: String::new(),
+            diagnostic: Diagnostic::new(title),
+        };
+        self.point(&mut finding, place, label);
+        finding
+    }
+
+    fn point(&self, finding: &mut Finding, place: &Place, label: impl Into<String>) {
+        finding.diagnostic.point(place, self.spend.held.parts().sources.line(place), label);
+    }
+
+    /// A rule that every method has, so it has no line of its own.
+    fn covenant(&self, check: Check<'static>, title: impl Into<String>) -> Finding {
+        self.finding(check, title, &self.spend.definition().place, "")
+    }
+
+    /// The covenant's script did not fail: the ledger, or another input, refused.
+    fn ledger(&self, reason: &Reason) -> Finding {
+        let is_absolute = |lock: Lock| matches!(lock, Lock::Height | Lock::Time);
+        let mut waits = self.run.waits.iter().filter(|wait| match reason {
+            Reason::NotFinal { .. } => is_absolute(wait.lock),
+            Reason::SequenceLocked { input, .. } => *input == self.input && !is_absolute(wait.lock),
+            _ => false,
+        });
+        match waits.next() {
+            Some(wait) => self.finding(
+                Check::TimeLock,
+                "it is too early for this call",
+                wait.place,
+                waiting(wait.lock, wait.until),
+            ),
+            None => Finding {
+                check: None,
+                label: String::new(),
+                diagnostic: Diagnostic::new(reason.to_string()),
+            },
+        }
+    }
+
+    fn script(&self, failure: &ScriptFailure) -> Finding {
+        let held: &Held = &self.spend.held;
+        let Sent { transaction, tampering, .. } = self.call;
+        if self.input != 0 {
+            return self.covenant(
+                Check::Inputs,
+                format!("the contract must be input 0, and is input {}", self.input),
+            );
+        }
+        if let Some(own) = &held.true_state {
+            let shown = |state: &Value| Dynamic::of(&held.contract().state, state);
+            let mut finding: Finding =
+                self.covenant(Check::State, "the call presents a false state");
+            finding.diagnostic.notes.push(format!(
+                "the coin's: {}\n presented: {}",
+                shown(own),
+                shown(&held.state.value)
+            ));
+            return finding;
+        }
+        if tampering.shown.is_some() {
+            return self
+                .covenant(Check::Preimage, "the unlocking items describe another transaction");
+        }
+        if let Some(fault) = self.run.fault {
+            return self.fault(fault);
+        }
+        let ending: Option<Ending> = Ending::of(held, self.run, &transaction.outputs).ok();
+        if let Some(finding) = ending.as_ref().and_then(|ending| self.outputs(ending)) {
+            return finding;
+        }
+        if self.spend.ending != self.run.ending {
+            let title: String = format!(
+                "the call claims ending {}, and its branches lead to {}",
+                self.spend.ending, self.run.ending
+            );
+            return self.finding(Check::Branch, title, self.ending_place(), "this ending applies");
+        }
+        if let Some(sighash) = tampering.sighash {
+            return self.covenant(
+                Check::Preimage,
+                format!("the call is signed with the sighash type {sighash:?}"),
+            );
+        }
+        if let Some(rule) =
+            self.broken_shape(ending.is_some_and(|ending| ending.state_output.is_some()))
+        {
+            return self.covenant(Check::Inputs, rule);
+        }
+        let artifact: Artifact = Artifact::sharing(held.parts());
+        let map = artifact.source_map(self.spend.script());
+        let place: Option<&Place> = failure.place.and_then(|at| map?.place_at(at.offset));
+        let place: &Place = place.unwrap_or(&self.spend.definition().place);
+        self.finding(
+            Check::Unlocking,
+            "the unlocking items do not suit the call",
+            place,
+            failure.error.to_string(),
+        )
+    }
+
+    fn ending_place(&self) -> &'a Place {
+        &self.spend.definition().body.endings()[self.run.ending].place
+    }
+
+    fn broken_shape(&self, continues: bool) -> Option<&'static str> {
+        let Sent { transaction, prevouts, .. } = self.call;
+        let is_segwit = |script: &[u8]| standard::witness_program(script).is_some();
+        match prevouts.as_slice() {
+            _ if self.call.target() != Target::Tapscript => None,
+            _ if transaction.version != 2 => Some("a call on tapscript must have version 2"),
+            [_, fee] if is_segwit(&fee.script) => None,
+            _ if continues => {
+                Some("a call that carries state on must have one other input, of native segwit")
+            }
+            [_, _, _, _, _, _, ..] => {
+                Some("a call on tapscript can have at most four other inputs")
+            }
+            _ => None,
+        }
+    }
+
+    fn fault(&self, Fault { cause, place }: Fault<'a>) -> Finding {
+        let method = self.spend.definition();
+        let operands: Operands<'_> = Operands { graph: &method.graph, run: self.run };
+        let (mut finding, node): (Finding, NodeId) = match cause {
+            Cause::Argument => {
+                let why = check_bounds(&method.args, &self.spend.args)
+                    .err()
+                    .map(|error| error.to_string());
+                return self.finding(
+                    Check::Argument,
+                    "an argument is outside its bounds",
+                    place,
+                    why.unwrap_or_default(),
+                );
+            }
+            Cause::Wait { lock, until } => {
+                let mut finding: Finding = self.finding(
+                    Check::TimeLock,
+                    "the transaction does not wait as long as it must",
+                    place,
+                    waiting(lock, until),
+                );
+                let transaction: &Transaction = &self.call.transaction;
+                let (lock_time, sequence): (u32, u32) =
+                    (transaction.lock_time, transaction.inputs[self.input].sequence);
+                finding.diagnostic.notes.push(format!(
+                    "its lock time is {lock_time}, and the input's sequence {sequence:#010x}"
+                ));
+                return finding;
+            }
+            Cause::Check { label, condition } => {
+                let mut finding: Finding =
+                    self.finding(NAMED, format!("the check \"{label}\" failed"), place, "");
+                let culprit: NodeId = operands.culprit(condition);
+                // A field's place is where its record was read, which says nothing.
+                if !matches!(method.graph[culprit].op, crate::ir::Op::Field(_)) {
+                    self.point(
+                        &mut finding,
+                        &method.graph[culprit].place,
+                        operands.verdict(culprit),
+                    );
+                }
+                (finding, culprit)
+            }
+            Cause::Partial { node, why, check } => {
+                let title: String = check.map_or(why.to_string(), |label| {
+                    format!("the check \"{label}\" failed: {why}")
+                });
+                (
+                    self.finding(
+                        check.map_or(Check::Operation, |_| NAMED),
+                        title,
+                        place,
+                        operands.undefined(node),
+                    ),
+                    node,
+                )
+            }
+        };
+        if let Cause::Check { label, .. } | Cause::Partial { check: Some(label), .. } = cause {
+            finding.label = label.to_owned();
+        }
+        finding.diagnostic.notes.extend(operands.inputs(node));
+        finding
+    }
+}
+
+fn waiting(lock: Lock, until: u32) -> String {
+    match lock {
+        Lock::Height => format!("waits for height {until}"),
+        Lock::Time => format!("waits for the time {until}"),
+        Lock::Blocks => format!("waits until the coin is {until} blocks old"),
+        Lock::Intervals => {
+            format!("waits until the coin is {} seconds old", until.saturating_mul(512))
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.diagnostic.fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Explanation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "\n{self}\n")
+    }
+}

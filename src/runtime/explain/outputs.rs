@@ -1,0 +1,95 @@
+//! Wrong outputs, with the expected beside the actual.
+
+use super::{Check, Finding, Inquiry};
+use crate::artifact::{fields, layout};
+use crate::chain::{TxOut, standard};
+use crate::ir::{Place, Type, Value};
+use crate::runtime::ending::{Departure, Ending};
+use crate::runtime::trace::abridged;
+use crate::{Dynamic, Target};
+
+impl Inquiry<'_> {
+    pub(super) fn outputs(&self, ending: &Ending) -> Option<Finding> {
+        let actual: &[TxOut] = &self.call.transaction.outputs;
+        let (index, expected, place): (usize, &TxOut, &Place) = match ending.departure(actual)? {
+            Departure::Output(index) => {
+                (index, &ending.outputs[index], self.run.outputs[index].place)
+            }
+            Departure::StateOutput => {
+                (actual.len() - 1, ending.state_output.as_ref()?, self.run.outputs.first()?.place)
+            }
+            Departure::Change(count) => {
+                let allowed: &str =
+                    if ending.state_output.is_some() { "exactly one" } else { "at most one" };
+                let title: String = format!("{count} outputs follow the contract's own");
+                let label: String = format!("allows {allowed} change output");
+                return Some(self.finding(Check::Outputs, title, self.ending_place(), label));
+            }
+        };
+        let found: Option<&TxOut> = actual.get(index);
+        let title: String = match found {
+            Some(found) => {
+                format!("output {index} has the wrong {}", self.difference(expected, found))
+            }
+            None => format!("output {index} is missing"),
+        };
+        let mut finding: Finding = self.finding(Check::Outputs, title, place, "prescribed here");
+        let found: String = found.map_or("nothing".to_owned(), |found| self.describe(found));
+        finding
+            .diagnostic
+            .notes
+            .push(format!("expected: {}\n  actual: {found}", self.describe(expected)));
+        Some(finding)
+    }
+
+    fn state_type(&self) -> &Type {
+        &self.spend.held.contract().state
+    }
+
+    /// The contract's state, if `output` holds one.
+    fn state_in(&self, output: &TxOut) -> Option<Value> {
+        let stored: &[u8] = match self.call.target() {
+            Target::OpCatLayer if output.script == self.spend.held.locking.script() => &output.data,
+            Target::Tapscript if standard::is_data_carrier(&output.script) => {
+                output.script.get(2..)?
+            }
+            _ => return None,
+        };
+        layout::decode(self.call.target(), self.state_type(), stored).filter(|_| !stored.is_empty())
+    }
+
+    fn difference(&self, expected: &TxOut, actual: &TxOut) -> String {
+        let mut parts: Vec<String> = Vec::new();
+        if expected.value != actual.value {
+            parts.push("value".into());
+        }
+        match (self.state_in(expected), self.state_in(actual)) {
+            (Some(Value::List(wanted)), Some(Value::List(found))) => {
+                let pairs = fields(self.state_type()).iter().zip(wanted.iter().zip(found.iter()));
+                let differing = pairs.filter(|(_, (wanted, found))| wanted != found);
+                parts.extend(differing.map(|(field, _)| format!("`state.{}`", field.name)));
+            }
+            _ if expected.script != actual.script => parts.push("script".into()),
+            _ if expected.data != actual.data => parts.push("data".into()),
+            _ => {}
+        }
+        if parts.is_empty() { "script".into() } else { parts.join(" and ") }
+    }
+
+    fn describe(&self, output: &TxOut) -> String {
+        let TxOut { value, script, data } = output;
+        let payee: String = match script.as_slice() {
+            own if own == self.spend.held.locking.script() => "this contract".to_owned(),
+            p2pkh if standard::is_p2pkh(p2pkh) => {
+                format!("the key hash {}", hex::encode(&p2pkh[3..23]))
+            }
+            other => format!("the script {}", abridged(other, 80)),
+        };
+        match self.state_in(output).map(|state| Dynamic::of(self.state_type(), &state)) {
+            Some(state) if data.is_empty() => format!("{value} sats, holding the state {state}"),
+            Some(state) => format!("{value} sats to {payee}, with the state {state}"),
+            None if data.is_empty() => format!("{value} sats to {payee}"),
+            None => format!("{value} sats to {payee}, with the data {}", abridged(data, 80)),
+        }
+    }
+}

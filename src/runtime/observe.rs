@@ -1,0 +1,179 @@
+//! Reading other people's calls from the chain.
+
+use std::sync::Arc;
+
+use super::ending::Ending;
+use super::instance::{Held, check_target};
+use super::receipt::Effects;
+use super::unlock::{Spend, installed};
+use super::{CallError, Instance, Receipt};
+use crate::artifact::program::Unlock;
+use crate::artifact::recipe::Source;
+use crate::chain::{Transaction, TxIn, Txid};
+use crate::ir::eval::{Cause, Fault, Run, Timing};
+use crate::ir::{Graph, Op, Signature, Type, Value};
+use crate::script::number;
+use crate::{Abi, Dynamic, Provider, ProviderError};
+
+/// What has happened to an instance.
+#[non_exhaustive]
+pub struct Followed<C: Abi = Dynamic> {
+    /// The calls since, oldest first.
+    pub calls: Vec<Receipt<C>>,
+    /// The unspent coin that they lead to, unless one of them ended the contract.
+    pub current: Option<Instance<C>>,
+}
+
+impl<C: Abi> std::fmt::Debug for Followed<C> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Followed")
+            .field("calls", &self.calls)
+            .field("current", &self.current)
+            .finish()
+    }
+}
+
+impl<C: Abi> Instance<C> {
+    /// Recovers the method, arguments, events and successor from a transaction that spends this
+    /// coin. No script is run and no signature checked: the transaction must be one that the chain
+    /// has accepted.
+    ///
+    /// # Errors
+    /// If it does not spend this coin in a way that the contract allows.
+    pub fn observe(&self, transaction: &Transaction) -> Result<Receipt<C>, CallError> {
+        read(&self.held, transaction.clone())
+    }
+
+    /// Follows the coin through every spend that the provider knows. It goes by outpoint, so after a
+    /// replacement or a reorganisation, follow again from an instance that still stands.
+    ///
+    /// # Errors
+    /// If the chain no longer has this coin's own transaction, or the provider cannot find spenders.
+    pub fn follow(&self, provider: &impl Provider) -> Result<Followed<C>, CallError> {
+        check_target(self.held.parts(), provider)?;
+        let mut followed: Followed<C> = Followed { calls: Vec::new(), current: Some(self.clone()) };
+        while let Some(current) = &followed.current {
+            let outpoint = current.outpoint();
+            if provider.coin(outpoint)?.is_some() {
+                break;
+            }
+            let gone =
+                || CallError::NotAnInstance { outpoint, why: "the chain has no such coin".into() };
+            let spender: Txid = provider.spender(outpoint)?.ok_or_else(gone)?;
+            let receipt: Receipt<C> = read(&current.held, fetch(provider, spender)?)?;
+            followed.current.clone_from(&receipt.next);
+            followed.calls.push(receipt);
+        }
+        Ok(followed)
+    }
+}
+
+/// A transaction that the provider has named, checked against its id.
+pub(super) fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction, CallError> {
+    let found: Option<Transaction> = provider.transaction(txid)?;
+    let lacking =
+        || ProviderError::Reply(format!("it does not have the transaction {txid}")).into();
+    found.filter(|found| found.txid(provider.target()) == txid).ok_or_else(lacking)
+}
+
+pub(super) fn read<C: Abi>(
+    held: &Arc<Held>,
+    transaction: Transaction,
+) -> Result<Receipt<C>, CallError> {
+    let held: Arc<Held> = match &held.true_state {
+        Some(state) => Arc::new(held.claiming(state.clone())),
+        None => held.clone(),
+    };
+    let first: Option<&TxIn> =
+        transaction.inputs.first().filter(|input| input.outpoint == held.coin.outpoint);
+    let input: &TxIn =
+        first.ok_or_else(|| CallError::NotACall("input 0 is another coin".into()))?;
+    let (items, leaf) = installed(held.target(), input);
+    let selector: Option<usize> = items.last().and_then(|top| number::decode(top).try_into().ok());
+    let is_chosen = |unlock: &Unlock| match held.locking.0.leaves.get(unlock.script) {
+        Some(own) => leaf == Some(&own.script),
+        None => held.contract().methods.len() == 1 || selector == Some(unlock.method),
+    };
+    let mut outcome: Result<(Spend, Effects), String> = Err("no method is unlocked".into());
+    for (index, unlock) in held.parts().program.unlocks.iter().enumerate() {
+        if outcome.is_err() && is_chosen(unlock) {
+            outcome = replay(&held, index, &items, &transaction);
+        }
+    }
+    let (spend, effects) = outcome.map_err(CallError::NotACall)?;
+    let txid: Txid = transaction.txid(held.target());
+    Receipt::new(spend, effects, transaction, txid, None)
+}
+
+fn replay(
+    held: &Arc<Held>,
+    unlock: usize,
+    stack: &[Vec<u8>],
+    transaction: &Transaction,
+) -> Result<(Spend, Effects), String> {
+    let Unlock { method, items, args: recipe, .. } = &held.parts().program.unlocks[unlock];
+    let definition = &held.contract().methods[*method];
+    // Without a clean-stack rule, anything may lie under the items.
+    let under: usize = stack.len().checked_sub(items.results.len()).ok_or("items are missing")?;
+    let recovered: Vec<Vec<u8>> = recipe.run(|source| match source {
+        Source::Item(index) => stack.get(under + index).cloned().unwrap_or_default(),
+        _ => Vec::new(),
+    });
+    let scalars = definition.args.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
+        Type::Sig(_) if item.is_empty() => Some(Value::Sig(Signature::Absent)),
+        Type::Sig(_) => Some(Value::Sig(Signature::Unknown(item))),
+        Type::Bool | Type::Int(_) | Type::Enum(_) => Value::from_number(ty, number::decode(&item)),
+        _ => Some(Value::Bytes(item)),
+    });
+    let mut scalars: Vec<Value> =
+        scalars.collect::<Option<_>>().ok_or("an argument is malformed")?;
+    let timing: Timing =
+        Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[0].sequence };
+    loop {
+        let args: Value = assemble(&definition.args, &mut scalars.iter().cloned());
+        let run: Run<'_> = held.evaluate(*method, &args, Some(timing), None);
+        if let Some(Fault { place, .. }) = run.fault {
+            name_signer(&definition.graph, &run, &mut scalars)
+                .ok_or_else(|| format!("the contract refuses at {place}"))?;
+            continue;
+        }
+        let ending: Ending =
+            Ending::of(held, &run, &transaction.outputs).map_err(|_| "a payee is wrong")?;
+        if ending.departure(&transaction.outputs).is_some() {
+            return Err("the outputs are not those that the contract prescribes".into());
+        }
+        let own_outputs: usize = ending.outputs.len();
+        let spend: Spend = Spend {
+            held: held.clone(),
+            method: *method,
+            args,
+            ending: run.ending,
+            unlock,
+            own_outputs,
+        };
+        return Ok((spend, Effects::of(&run, ending.successor)));
+    }
+}
+
+/// In an accepted spend, a signature that is checked is by the key that it is checked against. If
+/// the run stopped at a signature that has no name yet, this gives it one.
+fn name_signer(graph: &Graph, run: &Run<'_>, scalars: &mut [Value]) -> Option<()> {
+    let Cause::Partial { node, .. } = run.fault?.cause else { return None };
+    let operand = |at: usize| run.values[graph[node].operands.get(at)?.index()].as_ref();
+    let (Op::CheckSig, Some(unnamed @ Value::Sig(Signature::Unknown(_))), Some(Value::Bytes(key))) =
+        (&graph[node].op, operand(0), operand(1))
+    else {
+        return None;
+    };
+    let scalar: &mut Value = scalars.iter_mut().find(|scalar| *scalar == unnamed)?;
+    *scalar = Value::Sig(Signature::By(key.as_slice().try_into().ok()?));
+    Some(())
+}
+
+fn assemble(ty: &Type, scalars: &mut impl Iterator<Item = Value>) -> Value {
+    match ty.is_aggregate() {
+        true => Value::List(ty.parts().into_iter().map(|part| assemble(part, scalars)).collect()),
+        false => scalars.next().unwrap_or_else(|| ty.filler()),
+    }
+}

@@ -1,0 +1,188 @@
+//! What an accepted call did.
+
+use std::fmt;
+
+use super::instance::{Held, State};
+use super::unlock::Spend;
+use super::{CallError, Instance};
+use crate::chain::{OutPoint, Transaction, TxOut, Txid};
+use crate::dsl::Record;
+use crate::ir::eval::{Logged, Run};
+use crate::ir::{Place, Type, Value};
+use crate::{Abi, Dynamic, DynamicCall, MethodOf, Twin};
+
+/// An accepted call: one's own, or one [observed](Instance::observe) on the chain.
+#[non_exhaustive]
+pub struct Receipt<C: Abi = Dynamic> {
+    /// The transaction's id.
+    pub txid: Txid,
+    /// The transaction.
+    pub transaction: Transaction,
+    /// The contract's next coin, unless the call ended it.
+    pub next: Option<Instance<C>>,
+    /// The fee in satoshis. It is not known for an observed call.
+    pub fee: Option<u64>,
+    /// The events that the call raised, in order.
+    pub events: Vec<Event>,
+    /// What the contract's `log`s showed.
+    pub logs: Vec<Log>,
+    pub(crate) spend: Spend,
+}
+
+/// A record that a call [emitted](crate::dsl::Outcome::emit).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    ty: Type,
+    value: Value,
+}
+
+/// A value that a contract [logged](crate::dsl::Outcome::log).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Log {
+    /// Its label.
+    pub label: String,
+    /// The value, or why it has none.
+    pub value: Result<Dynamic, String>,
+    /// Where it was logged.
+    pub place: Place,
+}
+
+/// What the source says that a call does, beyond its outputs.
+#[derive(Clone, Debug)]
+pub(crate) struct Effects {
+    pub(crate) allowed: bool,
+    pub(crate) successor: Option<(usize, State)>,
+    events: Vec<Event>,
+    logs: Vec<Log>,
+}
+
+impl Effects {
+    pub(crate) fn of(run: &Run<'_>, successor: Option<(usize, State)>) -> Effects {
+        let event =
+            |(ty, value): &(&Type, Value)| Event { ty: (*ty).clone(), value: value.clone() };
+        Effects {
+            allowed: run.fault.is_none(),
+            successor,
+            events: run.events.iter().map(event).collect(),
+            logs: run.logs.iter().map(Log::of).collect(),
+        }
+    }
+}
+
+impl<C: Abi> Receipt<C> {
+    /// `transaction` must have the outputs that `effects` were found with. `twin` is the
+    /// successor's state, if that has been decoded.
+    pub(super) fn new(
+        spend: Spend,
+        Effects { successor, events, logs, .. }: Effects,
+        transaction: Transaction,
+        txid: Txid,
+        twin: Option<C::State>,
+    ) -> Result<Receipt<C>, CallError> {
+        let next = successor.map(|(output, state)| {
+            let outpoint: OutPoint = OutPoint::new(txid, output as u32);
+            let mut held: Held =
+                Held::new(spend.held.locking.clone(), &transaction, outpoint, state);
+            held.payees.clone_from(&spend.held.payees);
+            match twin {
+                Some(twin) => Ok(Instance::with_twin(held, twin)),
+                None => Instance::new(held),
+            }
+        });
+        Ok(Receipt { next: next.transpose()?, txid, transaction, fee: None, events, logs, spend })
+    }
+
+    /// The method and its arguments.
+    pub fn call(&self) -> DynamicCall {
+        let method = self.spend.definition();
+        DynamicCall::new(&method.name, Dynamic::of(&method.args, &self.spend.args))
+    }
+
+    /// The arguments, if the call was of the method `M`.
+    pub fn args<M: MethodOf<C>>(&self) -> Option<M> {
+        let ty: &Type = &self.spend.definition().args;
+        M::decode(ty, &self.spend.args).ok().filter(|args| args.method() == ty.to_string())
+    }
+
+    /// The ending that it took. They count from 0 in written order, each default last.
+    pub fn ending(&self) -> usize {
+        self.spend.ending
+    }
+
+    /// The outputs that the contract prescribed, other than its successor.
+    pub fn payouts(&self) -> Vec<&TxOut> {
+        let successor: Option<usize> = self.next.as_ref().map(|next| next.outpoint().vout as usize);
+        let own = self.transaction.outputs.iter().take(self.spend.own_outputs).enumerate();
+        own.filter(|(index, _)| Some(*index) != successor).map(|(_, output)| output).collect()
+    }
+
+    /// The events of the record type `E`.
+    pub fn events_of<E: Record>(&self) -> Vec<E> {
+        self.events.iter().filter_map(Event::to).collect()
+    }
+}
+
+impl Event {
+    /// The name of its record.
+    pub fn name(&self) -> String {
+        self.ty.to_string()
+    }
+
+    /// Its fields.
+    pub fn fields(&self) -> Dynamic {
+        Dynamic::of(&self.ty, &self.value)
+    }
+
+    /// Its Rust twin, if it is an `E`.
+    pub fn to<E: Record>(&self) -> Option<E> {
+        E::decode(&self.ty, &self.value).ok().filter(|_| E::describes(&self.ty))
+    }
+}
+
+impl Log {
+    pub(super) fn of(Logged { label, ty, value, place }: &Logged<'_>) -> Log {
+        let value = value.as_ref().map(|value| Dynamic::of(ty, value)).map_err(ToString::to_string);
+        Log { label: (*label).to_owned(), value, place: (*place).clone() }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.ty, self.fields())
+    }
+}
+
+impl fmt::Display for Log {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Ok(value) => write!(formatter, "[{}] {} = {value}", self.place, self.label),
+            Err(why) => write!(formatter, "[{}] {} has no value: {why}", self.place, self.label),
+        }
+    }
+}
+
+impl<C: Abi> Clone for Receipt<C> {
+    fn clone(&self) -> Receipt<C> {
+        Receipt {
+            transaction: self.transaction.clone(),
+            next: self.next.clone(),
+            events: self.events.clone(),
+            logs: self.logs.clone(),
+            spend: self.spend.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<C: Abi> fmt::Debug for Receipt<C> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Receipt")
+            .field("txid", &self.txid)
+            .field("call", &format_args!("{}", self.call()))
+            .field("next", &self.next)
+            .field("payouts", &self.payouts())
+            .finish_non_exhaustive()
+    }
+}

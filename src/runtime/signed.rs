@@ -1,0 +1,163 @@
+//! A call that is ready to send.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use super::draft::{Draft, Tampering};
+use super::receipt::Effects;
+use super::sign::input_of;
+use super::unlock::{Spend, installed};
+use super::{CallError, Explanation, Receipt, Trace, observe};
+use crate::chain::vm::Verifier;
+use crate::chain::{Network, SpendCase, Transaction, TxOut, Txid, rules};
+use crate::{Abi, Dynamic, Provider, ProviderError, Target, Twin};
+
+/// A signed call. It dereferences to its [`Transaction`]; a change made now is not signed again.
+pub struct SignedCall<C: Abi = Dynamic> {
+    pub(crate) call: Sent,
+    effects: Effects,
+    abi: PhantomData<fn() -> C>,
+}
+
+/// A signed call without its Rust types.
+#[derive(Clone, Debug)]
+pub(crate) struct Sent {
+    pub(crate) transaction: Transaction,
+    pub(crate) prevouts: Vec<TxOut>,
+    pub(crate) spends: Vec<Spend>,
+    pub(crate) tampering: Tampering,
+}
+
+impl Sent {
+    pub(super) fn target(&self) -> Target {
+        self.spends[0].held.target()
+    }
+
+    pub(super) fn spend_case(&self) -> Result<SpendCase, CallError> {
+        SpendCase::new(self.target(), self.transaction.clone(), self.prevouts.clone())
+            .map_err(|error| CallError::Invalid(error.to_string()))
+    }
+}
+
+impl<C: Abi> SignedCall<C> {
+    pub(super) fn new(draft: Draft<C>, prevouts: Vec<TxOut>) -> SignedCall<C> {
+        let Draft { transaction, spends, tampering, effects, .. } = draft;
+        SignedCall {
+            call: Sent { transaction, prevouts, spends, tampering },
+            effects,
+            abi: PhantomData,
+        }
+    }
+
+    /// The covenant's unlocking items, bottom first, without a leaf or control block.
+    pub fn items(&self) -> Vec<Vec<u8>> {
+        let input = input_of(&self.call.transaction, &self.call.spends[0]);
+        input.map(|input| installed(self.call.target(), &self.inputs[input]).0).unwrap_or_default()
+    }
+
+    /// For tests: changes the covenant's unlocking items. No signature covers them.
+    pub fn edit_items(&mut self, edit: impl FnOnce(&mut Vec<Vec<u8>>)) {
+        let mut items: Vec<Vec<u8>> = self.items();
+        edit(&mut items);
+        let Sent { transaction, spends, tampering, .. } = &mut self.call;
+        if let Ok(input) = input_of(transaction, &spends[0]) {
+            spends[0].install(&mut transaction.inputs[input], items);
+        }
+        tampering.any = true;
+    }
+
+    /// The transaction with the outputs that it spends, for any interpreter to judge.
+    ///
+    /// # Errors
+    /// If a test has added an input since signing, or filled a field that the target lacks.
+    pub fn spend_case(&self) -> Result<SpendCase, CallError> {
+        self.call.spend_case()
+    }
+
+    /// Runs the covenant's input, and gives each opcode with both stacks and its source line.
+    ///
+    /// # Errors
+    /// As [`spend_case`](SignedCall::spend_case), or if no input spends the covenant.
+    pub fn trace(&self) -> Result<Trace, CallError> {
+        let spend: &Spend = &self.call.spends[0];
+        Ok(Trace::of(spend, &self.spend_case()?, input_of(&self.call.transaction, spend)?))
+    }
+
+    /// Broadcasts the call. On a simulated chain the contract's logs go to standard error; on any
+    /// other the scripts are run here first, and a call that they refuse is never sent.
+    ///
+    /// # Errors
+    /// If the chain refuses, or the provider gives no answer.
+    pub fn send(self, provider: &impl Provider) -> Result<Receipt<C>, CallError> {
+        let SignedCall { call, effects, .. } = self;
+        let held = &call.spends[0].held;
+        super::instance::check_target(held.parts(), provider)?;
+        let honest: bool = effects.allowed && !call.tampering.any;
+        // A successor that the caller could not hold is better found before it is made.
+        let state: Option<C::State> = match &effects.successor {
+            Some((_, state)) if honest => Some(Twin::decode(&held.contract().state, &state.value)?),
+            _ => None,
+        };
+        let verdict: Result<Txid, ProviderError> = match provider.network() {
+            Network::Simulated => provider.broadcast(&call.transaction),
+            _ => verify(&call)?.and_then(|()| provider.broadcast(&call.transaction)),
+        };
+        let txid: Txid = match verdict {
+            Ok(txid) => txid,
+            Err(ProviderError::Refused(refusal)) => return Err(Explanation::of(call, refusal)),
+            Err(error) => return Err(error.into()),
+        };
+        let fee: Option<u64> = rules::fee(&call.transaction, &call.prevouts).ok();
+        let Sent { transaction, mut spends, .. } = call;
+        let mut receipt: Receipt<C> = match honest {
+            true => Receipt::new(spends.swap_remove(0), effects, transaction, txid, state)?,
+            false => observe::read(&spends[0].held, transaction).map_err(|error| match error {
+                CallError::NotACall(why) => {
+                    CallError::Internal(format!("the script accepted {txid}, in which {why}"))
+                }
+                other => other,
+            })?,
+        };
+        receipt.fee = fee;
+        if provider.network() == Network::Simulated {
+            receipt.logs.iter().for_each(|log| eprintln!("{log}"));
+        }
+        Ok(receipt)
+    }
+}
+
+/// The scripts' verdict under the rules of relay.
+fn verify(call: &Sent) -> Result<Result<(), ProviderError>, CallError> {
+    let case: SpendCase = call.spend_case()?;
+    let mut verifier: Verifier<'_> =
+        Verifier::new(case.target(), case.transaction(), case.prevouts());
+    Ok(rules::check_scripts(&mut verifier, true).map_err(ProviderError::from_script))
+}
+
+impl<C: Abi> Deref for SignedCall<C> {
+    type Target = Transaction;
+
+    fn deref(&self) -> &Transaction {
+        &self.call.transaction
+    }
+}
+
+impl<C: Abi> DerefMut for SignedCall<C> {
+    fn deref_mut(&mut self) -> &mut Transaction {
+        self.call.tampering.any = true;
+        &mut self.call.transaction
+    }
+}
+
+impl<C: Abi> Clone for SignedCall<C> {
+    fn clone(&self) -> SignedCall<C> {
+        SignedCall { call: self.call.clone(), effects: self.effects.clone(), abi: PhantomData }
+    }
+}
+
+impl<C: Abi> fmt::Debug for SignedCall<C> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("SignedCall").field(&self.call.transaction).finish()
+    }
+}
