@@ -90,7 +90,8 @@ impl Region {
 
     fn from_block(block: &Block, builder: &Builder, copies: &[NodeId]) -> Region {
         let copy = |id: NodeId| copies[id.index()];
-        let bare = |tail: Tail| Region { tag: 0, demands: vec![], tail, place: block.place.clone() };
+        let bare =
+            |tail: Tail| Region { tag: 0, demands: vec![], tail, place: block.place.clone() };
         let mut region: Region = match &block.end {
             End::Outputs { outputs, rest } => {
                 let outputs: Vec<Output> = outputs.iter().map(|output| output.map(copy)).collect();

@@ -171,7 +171,8 @@ impl Totaliser<'_> {
         progress: &mut Progress,
     ) {
         let always: NodeId = self.builder.truth(true);
-        let mut reached: BTreeMap<NodeId, NodeId> = certain.iter().map(|id| (*id, always)).collect();
+        let mut reached: BTreeMap<NodeId, NodeId> =
+            certain.iter().map(|id| (*id, always)).collect();
         for (root, guard) in roots {
             let when: NodeId = guard.map_or(always, |guard| self.total(guard));
             self.reach(&mut reached, *root, when);
@@ -189,7 +190,8 @@ impl Totaliser<'_> {
                 self.reach(&mut reached, *operand, when);
             }
             if is_partial(&self.builder.graph, &node) && !progress.demanded.contains(&id) {
-                let holds: NodeId = self.builder.succeeds_when(when, &node.op, totals, progress.tag);
+                let holds: NodeId =
+                    self.builder.succeeds_when(when, &node.op, totals, progress.tag);
                 progress.demands.push((Demand::Holds(holds), node.place));
             }
         }
@@ -243,7 +245,13 @@ impl Builder {
         self.both(signs, tests[2])
     }
 
-    fn succeeds_when(&mut self, when: NodeId, op: &Op, mut operands: Vec<NodeId>, tag: u32) -> NodeId {
+    fn succeeds_when(
+        &mut self,
+        when: NodeId,
+        op: &Op,
+        mut operands: Vec<NodeId>,
+        tag: u32,
+    ) -> NodeId {
         if let Op::CheckSig | Op::CheckDataSig = op {
             let absent: NodeId = self.filler(&self.graph[operands[0]].ty.clone());
             operands[0] = self.node(Op::Cond, &[when, operands[0], absent]);
@@ -274,8 +282,11 @@ impl Builder {
             }
         };
         let own: Range = self.range(number);
-        let (min, max): (NodeId, NodeId) = (self.int(range.min.clone()), self.int(range.max.clone()));
-        for (may_fail, pair) in [(own.min < range.min, [min, number]), (own.max > range.max, [number, max])] {
+        let (min, max): (NodeId, NodeId) =
+            (self.int(range.min.clone()), self.int(range.max.clone()));
+        for (may_fail, pair) in
+            [(own.min < range.min, [min, number]), (own.max > range.max, [number, max])]
+        {
             if may_fail {
                 let holds: NodeId = self.node(Op::Le, &pair);
                 all = self.both(all, holds);

@@ -16,7 +16,8 @@ impl Flow {
                 None => merged.push(part),
             }
         }
-        let joined: Option<Id> = merged.into_iter().reduce(|all, part| self.op(op::CAT, &[all, part]));
+        let joined: Option<Id> =
+            merged.into_iter().reduce(|all, part| self.op(op::CAT, &[all, part]));
         joined.unwrap_or_else(|| self.constant(&[]))
     }
 
@@ -27,9 +28,10 @@ impl Flow {
             (Kind::Const(_), Kind::Const(_)) => {
                 Some(self.op(op::CAT, &[left, right])).filter(|both| self.as_bytes(*both).is_some())
             }
-            (&Kind::Slice { start, length, .. }, &Kind::Slice { start: next, length: more, .. })
-                if start + length == next && self[left].operands == self[right].operands =>
-            {
+            (
+                &Kind::Slice { start, length, .. },
+                &Kind::Slice { start: next, length: more, .. },
+            ) if start + length == next && self[left].operands == self[right].operands => {
                 Some(self.slice(self[left].operands[0], start, length + more))
             }
             _ => None,
@@ -56,17 +58,21 @@ impl Flow {
                 _ if length == 0 => return self.constant(&[]),
                 _ if self[id].len == Len::exactly(length) => return id,
                 (Kind::Slice { start: offset, .. }, &[whole]) => Some((whole, start + offset)),
-                (Kind::Op(op::CAT), &[left, right]) => match (self[left].len.exact(), self[right].len.exact()) {
-                    (Some(cut), Some(_)) if start + length <= cut => Some((left, start)),
-                    (Some(cut), Some(_)) if start >= cut => Some((right, start - cut)),
-                    _ => None,
-                },
+                (Kind::Op(op::CAT), &[left, right]) => {
+                    match (self[left].len.exact(), self[right].len.exact()) {
+                        (Some(cut), Some(_)) if start + length <= cut => Some((left, start)),
+                        (Some(cut), Some(_)) if start >= cut => Some((right, start - cut)),
+                        _ => None,
+                    }
+                }
                 _ => None,
             };
             let Some(inner) = inner else { break };
             (id, start) = inner;
         }
-        if let Some(choice) = self.through_fixed_choice(id, |flow, one| flow.slice(one, start, length)) {
+        if let Some(choice) =
+            self.through_fixed_choice(id, |flow, one| flow.slice(one, start, length))
+        {
             return choice;
         }
         let kind: Kind = Kind::Slice { start, length, whole: self[id].len.max };
@@ -77,20 +83,25 @@ impl Flow {
     /// The spender's cut of `id`: its first `count` bytes, and the rest.
     pub(in crate::compile) fn cut(&mut self, id: Id, count: Id) -> [Id; 2] {
         let whole: Len = self[id].len;
-        let lens: [Len; 2] = match self.as_number(count).and_then(|count| usize::try_from(count).ok()) {
+        let lens: [Len; 2] = match self
+            .as_number(count)
+            .and_then(|count| usize::try_from(count).ok())
+        {
             Some(count) => [
                 Len { min: whole.min.min(count), max: whole.max.min(count) },
                 Len { min: whole.min.saturating_sub(count), max: whole.max.saturating_sub(count) },
             ],
             None => [Len::up_to(whole.max); 2],
         };
-        [(Function::Take, lens[0]), (Function::Skip, lens[1])].map(|(side, len)| self.calc(side, &[id, count], len))
+        [(Function::Take, lens[0]), (Function::Skip, lens[1])]
+            .map(|(side, len)| self.calc(side, &[id, count], len))
     }
 
     /// `id` cut into a piece for each of `lengths`, and the rest. Using any piece checks that all
     /// the cuts lie within it.
     pub(in crate::compile) fn pieces(&mut self, id: Id, lengths: &[Id]) -> Vec<Id> {
-        let is_fixed: bool = self[id].is_fixed && lengths.iter().all(|length| self[*length].is_fixed);
+        let is_fixed: bool =
+            self[id].is_fixed && lengths.iter().all(|length| self[*length].is_fixed);
         let mut pieces: Vec<Id> = vec![id];
         for &length in lengths {
             let rest: Id = pieces.pop().expect("the rest is always last");
@@ -99,7 +110,9 @@ impl Flow {
                 pieces.extend(cut);
             } else {
                 let split: Id = self.node(Kind::Split, &[rest, length], Len::exactly(0));
-                pieces.extend([0, 1].map(|side| self.node(Kind::Part(side), &[split], self[cut[side]].len)));
+                pieces.extend(
+                    [0, 1].map(|side| self.node(Kind::Part(side), &[split], self[cut[side]].len)),
+                );
             }
         }
         match self.is_tapscript() && !is_fixed {

@@ -14,7 +14,9 @@ impl Flow {
     /// The root block of the finished program.
     pub(in crate::compile) fn finish(&mut self, root: Id, is_optimised: bool) -> Id {
         let root: Id = self.discharge(root);
-        let root: Id = self.rewrite(root, |flow, id, operands| matches!(flow[id].kind, Kind::Pin(_)).then(|| operands[0]));
+        let root: Id = self.rewrite(root, |flow, id, operands| {
+            matches!(flow[id].kind, Kind::Pin(_)).then(|| operands[0])
+        });
         let root: Id = self.make_holes(root, is_optimised);
         let root: Id = self.resolve_slices(root);
         if !self.is_tapscript() {
@@ -26,7 +28,11 @@ impl Flow {
     }
 
     /// Copies what `root` needs. `replace` sees each node with its new operands.
-    pub(super) fn rewrite(&mut self, root: Id, mut replace: impl FnMut(&mut Flow, Id, &[Id]) -> Option<Id>) -> Id {
+    pub(super) fn rewrite(
+        &mut self,
+        root: Id,
+        mut replace: impl FnMut(&mut Flow, Id, &[Id]) -> Option<Id>,
+    ) -> Id {
         let mut copies: Vec<Option<Id>> = vec![None; self.len()];
         let mut pending: Vec<Id> = vec![root];
         while let Some(&id) = pending.last() {
@@ -36,7 +42,9 @@ impl Flow {
             }
             let joined: Option<&Id> = self.joined.get(&id);
             let needs: &[Id] = joined.map_or(&self[id].operands, std::slice::from_ref);
-            let Some(operands) = needs.iter().map(|id| copies[id.index()]).collect::<Option<Vec<Id>>>() else {
+            let Some(operands) =
+                needs.iter().map(|id| copies[id.index()]).collect::<Option<Vec<Id>>>()
+            else {
                 pending.extend(needs.iter().rev());
                 continue;
             };
@@ -88,11 +96,19 @@ impl Flow {
     }
 
     /// Cuts wherever any slice begins or ends, and joins each slice from the pieces.
-    fn join_atoms(&mut self, base: Id, whole: usize, spans: &[Span], resolved: &mut FxHashMap<Id, Id>) {
-        let mut cuts: Vec<usize> = spans.iter().flat_map(|(start, end, _)| [*start, end.0]).chain([0, whole]).collect();
+    fn join_atoms(
+        &mut self,
+        base: Id,
+        whole: usize,
+        spans: &[Span],
+        resolved: &mut FxHashMap<Id, Id>,
+    ) {
+        let mut cuts: Vec<usize> =
+            spans.iter().flat_map(|(start, end, _)| [*start, end.0]).chain([0, whole]).collect();
         cuts.sort_unstable();
         cuts.dedup();
-        let lengths: Vec<Id> = cuts[..cuts.len() - 1].windows(2).map(|pair| self.number(pair[1] - pair[0])).collect();
+        let lengths: Vec<Id> =
+            cuts[..cuts.len() - 1].windows(2).map(|pair| self.number(pair[1] - pair[0])).collect();
         let atoms: Vec<Id> = self.pieces(base, &lengths);
         let position = |cut: usize| cuts.partition_point(|other| *other < cut);
         for (start, end, id) in spans {
@@ -102,7 +118,14 @@ impl Flow {
     }
 
     /// Takes each slice from the smallest piece that holds it, so that neighbours share splits.
-    fn split_spans(&mut self, base: Id, whole: usize, scope: u32, spans: &[Span], resolved: &mut FxHashMap<Id, Id>) {
+    fn split_spans(
+        &mut self,
+        base: Id,
+        whole: usize,
+        scope: u32,
+        spans: &[Span],
+        resolved: &mut FxHashMap<Id, Id>,
+    ) {
         /// A piece that later slices may lie in, and what is left of it after the earlier ones.
         struct Open {
             whole: (Id, usize),
@@ -115,11 +138,14 @@ impl Flow {
                 open.pop();
             }
             let parent: &mut Open = open.last_mut().expect("the base stays open");
-            let (mut piece, from): (Id, usize) = if parent.rest.1 <= start { parent.rest } else { parent.whole };
+            let (mut piece, from): (Id, usize) =
+                if parent.rest.1 <= start { parent.rest } else { parent.whole };
             let mut split = |piece: Id, at: usize, length: usize| {
                 let count: Id = self.number(at);
                 let split: Id = self.scoped(Kind::Split, &[piece, count], Len::exactly(0), scope);
-                [(0, at), (1, length - at)].map(|(side, length)| self.node(Kind::Part(side), &[split], Len::exactly(length)))
+                [(0, at), (1, length - at)].map(|(side, length)| {
+                    self.node(Kind::Part(side), &[split], Len::exactly(length))
+                })
             };
             if from < start {
                 piece = split(piece, start - from, parent.end - from)[1];

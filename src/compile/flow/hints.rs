@@ -13,7 +13,9 @@ impl Flow {
     pub(super) fn hinted_pieces(&mut self, whole: Id, values: &[Id], lengths: &[Id]) -> Vec<Id> {
         let items: Vec<Id> = values
             .iter()
-            .map(|value| self.node(Kind::Item { value: *value, method: None }, &[], self[*value].len))
+            .map(|value| {
+                self.node(Kind::Item { value: *value, method: None }, &[], self[*value].len)
+            })
             .collect();
         let mut pieces: Vec<Id> = items.clone();
         let mut checks: Vec<Id> = Vec::new();
@@ -39,7 +41,8 @@ impl Flow {
     pub(super) fn discharge(&mut self, root: Id) -> Id {
         let live: Vec<Id> = self.live(&[root]);
         let obligations: FxHashMap<Id, Vec<Id>> = std::mem::take(&mut self.obligations);
-        let mut effects: Vec<Id> = live.iter().filter_map(|id| obligations.get(id)).flatten().copied().collect();
+        let mut effects: Vec<Id> =
+            live.iter().filter_map(|id| obligations.get(id)).flatten().copied().collect();
         if effects.is_empty() {
             return root;
         }
@@ -53,7 +56,9 @@ impl Flow {
     pub(super) fn join_items(&mut self, root: Id) -> Id {
         let mut effects: Vec<Id> = self.contents(root).0.to_vec();
         for effect in &mut effects {
-            let (&Kind::Spells, &[joined, whole]) = (&self[*effect].kind, self[*effect].operands.as_slice()) else {
+            let (&Kind::Spells, &[joined, whole]) =
+                (&self[*effect].kind, self[*effect].operands.as_slice())
+            else {
                 continue;
             };
             let mut item: Id = whole;
@@ -91,7 +96,8 @@ impl Flow {
                 .into_iter()
                 .map(|value| self.node(Kind::Item { value, method }, &[], Len::up_to(MAX_ITEM)))
                 .collect();
-            let joined: Option<Id> = chunks.into_iter().rev().reduce(|rest, chunk| self.op(op::CAT, &[chunk, rest]));
+            let joined: Option<Id> =
+                chunks.into_iter().rev().reduce(|rest, chunk| self.op(op::CAT, &[chunk, rest]));
             self.joined.extend(joined.map(|joined| (id, joined)));
         }
         self.rewrite(root, |_, _, _| None)

@@ -10,7 +10,8 @@ impl Flow {
     pub(super) fn make_holes(&mut self, root: Id, is_optimised: bool) -> Id {
         // No script can do these, so what they read does not count as used by it.
         let is_forced = |node: &Node| {
-            node.is_fixed && matches!(node.kind, Kind::Source(_) | Kind::Calc(_) | Kind::Slice { .. })
+            node.is_fixed
+                && matches!(node.kind, Kind::Source(_) | Kind::Calc(_) | Kind::Slice { .. })
         };
         let live: Vec<Id> = self.live(&[root]);
         let mut uses: Vec<u32> = vec![0; self.len()];
@@ -23,7 +24,9 @@ impl Flow {
         self.rewrite(root, |flow, id, operands| {
             let node: &Node = &flow[id];
             let is_hole: bool = is_forced(node)
-                || node.is_fixed && !operands.is_empty() && flow.pays(id, operands, &uses, is_optimised);
+                || node.is_fixed
+                    && !operands.is_empty()
+                    && flow.pays(id, operands, &uses, is_optimised);
             is_hole.then(|| flow.node(Kind::Hole(id), &[], flow[id].len))
         })
     }
@@ -34,7 +37,9 @@ impl Flow {
         for (old, new) in self[id].operands.iter().zip(operands) {
             computed += match &self[*new].kind {
                 Kind::Const(bytes) => cost(self.target, bytes),
-                Kind::Hole(_) if uses[old.index()] == 1 => push::size_for_length(self[*new].len.max),
+                Kind::Hole(_) if uses[old.index()] == 1 => {
+                    push::size_for_length(self[*new].len.max)
+                }
                 Kind::Hole(_) => FETCH_AND_APPLY - 1,
                 _ => return false,
             };

@@ -60,7 +60,10 @@ pub(super) enum Kind {
     /// A push, filled in at deployment with this value of the props.
     Hole(Id),
     /// An unlocking item. An honest spender gives `value`; the script may assume nothing.
-    Item { value: Id, method: Option<usize> },
+    Item {
+        value: Id,
+        method: Option<usize>,
+    },
     /// An opcode with one result.
     Op(u8),
     /// The last operand picks one of the others, counting back. It must be unable to count past
@@ -74,7 +77,11 @@ pub(super) enum Kind {
     /// One result of a `Split` or an `If`.
     Part(usize),
     /// Bytes of an operand of length `whole`. Finishing turns these into splits or hints.
-    Slice { start: usize, length: usize, whole: usize },
+    Slice {
+        start: usize,
+        length: usize,
+        whole: usize,
+    },
     /// Its operand, with what a block's checks establish. Finishing removes it.
     Pin(Len),
     Verify,
@@ -85,7 +92,10 @@ pub(super) enum Kind {
     /// `condition, block, block`, with a part for each of the blocks' results.
     If,
     /// Operands to evaluate for their checks alone, and then results.
-    Block { effects: usize, method: Option<usize> },
+    Block {
+        effects: usize,
+        method: Option<usize>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -169,7 +179,15 @@ impl Flow {
             _ => false,
         };
         let (kind, place): (Kind, Place) = (key.0.clone(), self.here.clone());
-        self.nodes.push(Node { kind, operands: key.1.clone(), scope, len, is_fixed, is_loose, place });
+        self.nodes.push(Node {
+            kind,
+            operands: key.1.clone(),
+            scope,
+            len,
+            is_fixed,
+            is_loose,
+            place,
+        });
         *self.known.entry(key).or_insert(Id(self.nodes.len() as u32 - 1))
     }
 
@@ -232,14 +250,21 @@ impl Flow {
         }
     }
 
-    pub(super) fn block(&mut self, scope: u32, method: Option<usize>, effects: &[Id], results: &[Id]) -> Id {
+    pub(super) fn block(
+        &mut self,
+        scope: u32,
+        method: Option<usize>,
+        effects: &[Id],
+        results: &[Id],
+    ) -> Id {
         let kind: Kind = Kind::Block { effects: effects.len(), method };
         self.scoped(kind, &[effects, results].concat(), Len::exactly(0), scope)
     }
 
     /// A block's effects and its results.
     pub(super) fn contents(&self, block: Id) -> (&[Id], &[Id]) {
-        let effects: usize = if let Kind::Block { effects, .. } = self[block].kind { effects } else { 0 };
+        let effects: usize =
+            if let Kind::Block { effects, .. } = self[block].kind { effects } else { 0 };
         self[block].operands.split_at(effects)
     }
 
@@ -249,7 +274,8 @@ impl Flow {
         if let Some([opposite]) = self.operands(condition, crate::script::op::NOT) {
             (condition, arms) = (self.truthy(opposite), [arms[1], arms[0]]);
         }
-        let branch: Id = self.scoped(Kind::If, &[condition, arms[0], arms[1]], Len::exactly(0), scope);
+        let branch: Id =
+            self.scoped(Kind::If, &[condition, arms[0], arms[1]], Len::exactly(0), scope);
         let results = (0..self.contents(arms[0]).1.len()).map(|index| {
             let len: Len = self.widest(&arms.map(|arm| self.contents(arm).1[index]));
             self.node(Kind::Part(index), &[branch], len)
@@ -259,7 +285,8 @@ impl Flow {
 
     fn widest(&self, ids: &[Id]) -> Len {
         let lens = ids.iter().map(|id| self[*id].len);
-        lens.reduce(|a, b| Len { min: a.min.min(b.min), max: a.max.max(b.max) }).unwrap_or(Len::exactly(0))
+        lens.reduce(|a, b| Len { min: a.min.min(b.min), max: a.max.max(b.max) })
+            .unwrap_or(Len::exactly(0))
     }
 
     /// The nodes that the script needs for `roots`, operands first.

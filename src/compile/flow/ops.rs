@@ -48,7 +48,11 @@ impl Flow {
     }
 
     /// The operands of `id`, if it applies `opcode`.
-    pub(in crate::compile) fn operands<const N: usize>(&self, id: Id, opcode: u8) -> Option<[Id; N]> {
+    pub(in crate::compile) fn operands<const N: usize>(
+        &self,
+        id: Id,
+        opcode: u8,
+    ) -> Option<[Id; N]> {
         (self[id].kind == Kind::Op(opcode)).then(|| self[id].operands[..].try_into().ok()).flatten()
     }
 
@@ -70,7 +74,9 @@ impl Flow {
                 *operand = self.operands(*operand, op::NOTZERO).map_or(*operand, |[inner]| inner);
             }
         }
-        if let op::EQUAL | op::ADD | op::MUL | op::BOOLAND..=op::NUMNOTEQUAL | op::MIN | op::MAX = opcode {
+        if let op::EQUAL | op::ADD | op::MUL | op::BOOLAND..=op::NUMNOTEQUAL | op::MIN | op::MAX =
+            opcode
+        {
             operands.sort_by_key(|id| (self[*id].is_fixed, *id));
         }
         if let Some(simpler) = self.simpler(opcode, &operands) {
@@ -96,28 +102,38 @@ impl Flow {
             }
             (op::BOOLAND, &[a, b]) => [(a, b), (b, a)].into_iter().find_map(|(lower, upper)| {
                 let [min, value] = self.operands(lower, op::LESSTHANOREQUAL)?;
-                let [_, end] = self.operands(upper, op::LESSTHAN).filter(|[same, _]| *same == value)?;
+                let [_, end] =
+                    self.operands(upper, op::LESSTHAN).filter(|[same, _]| *same == value)?;
                 Some(self.op(op::WITHIN, &[value, min, end]))
             }),
-            (op::SHA256, &[inner]) => self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH256, &once)),
-            (op::RIPEMD160, &[inner]) => self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH160, &once)),
-            (op::HASH160, &[inner]) => self.through_fixed_choice(inner, |flow, key| flow.op(opcode, &[key])),
+            (op::SHA256, &[inner]) => {
+                self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH256, &once))
+            }
+            (op::RIPEMD160, &[inner]) => {
+                self.operands::<1>(inner, op::SHA256).map(|once| self.op(op::HASH160, &once))
+            }
+            (op::HASH160, &[inner]) => {
+                self.through_fixed_choice(inner, |flow, key| flow.op(opcode, &[key]))
+            }
             _ => None,
         }
     }
 
     fn result_len(&self, opcode: u8, operands: &[Id]) -> Len {
-        let (first, last): (Len, Len) = (self[operands[0]].len, self[operands[operands.len() - 1]].len);
+        let (first, last): (Len, Len) =
+            (self[operands[0]].len, self[operands[operands.len() - 1]].len);
         match opcode {
             _ if gives_boolean(opcode) => Len::up_to(1),
             op::CAT => Len { min: first.min + last.min, max: first.max + last.max },
             op::SHA256 | op::HASH256 => Len::exactly(32),
             op::RIPEMD160 | op::HASH160 => Len::exactly(20),
             op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT => first,
-            op::NUM2BIN => match self.as_number(operands[1]).and_then(|width| width.try_into().ok()) {
-                Some(width) => Len::exactly(width),
-                None => Len::up_to(u16::MAX.into()),
-            },
+            op::NUM2BIN => {
+                match self.as_number(operands[1]).and_then(|width| width.try_into().ok()) {
+                    Some(width) => Len::exactly(width),
+                    None => Len::up_to(u16::MAX.into()),
+                }
+            }
             op::MUL => Len::up_to((first.max + last.max).min(u16::MAX.into())),
             op::ADD | op::SUB => Len::up_to(first.max.max(last.max) + 1),
             op::MIN | op::MAX => Len::up_to(first.max.max(last.max)),
@@ -127,12 +143,15 @@ impl Flow {
 
     /// The constant that `id` computes from constants, unless that is longer to write.
     pub(super) fn folded(&mut self, id: Id) -> Id {
-        let operands: Option<Vec<&[u8]>> = self[id].operands.iter().map(|id| self.as_bytes(*id)).collect();
+        let operands: Option<Vec<&[u8]>> =
+            self[id].operands.iter().map(|id| self.as_bytes(*id)).collect();
         let Some(mut operands) = operands.filter(|_| self[id].is_fixed) else { return id };
         let count: usize = operands.len();
         operands.dedup();
-        let before: usize =
-            operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>() + count - operands.len() + 1;
+        let before: usize = operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>()
+            + count
+            - operands.len()
+            + 1;
         let value: Vec<u8> = self.recipe(&[id]).run(|_| Vec::new()).concat();
         match matches!(self[id].kind, Kind::Op(_)) && cost(self.target, &value) > before {
             true => id,
@@ -145,11 +164,14 @@ impl Flow {
         if choices.iter().all(|choice| *choice == choices[0]) {
             return choices[0];
         }
-        if let Some(count) = self.as_number(count_back).and_then(|count| usize::try_from(count).ok()) {
+        if let Some(count) =
+            self.as_number(count_back).and_then(|count| usize::try_from(count).ok())
+        {
             return choices[(choices.len() - 1).saturating_sub(count)];
         }
         if let &[first, last] = choices
-            && let Some([opposite]) = self.operands(count_back, op::NOT).filter(|[id]| self.is_boolean(*id))
+            && let Some([opposite]) =
+                self.operands(count_back, op::NOT).filter(|[id]| self.is_boolean(*id))
         {
             return self.choose(&[last, first], opposite);
         }
@@ -157,7 +179,11 @@ impl Flow {
     }
 
     /// Tapscript cannot cut a key, so work on a choice of props is done on each prop beforehand.
-    pub(super) fn through_fixed_choice(&mut self, id: Id, work: impl Fn(&mut Flow, Id) -> Id) -> Option<Id> {
+    pub(super) fn through_fixed_choice(
+        &mut self,
+        id: Id,
+        work: impl Fn(&mut Flow, Id) -> Id,
+    ) -> Option<Id> {
         let node: &super::Node = &self[self.unpinned(id)];
         let (selector, choices): (&Id, &[Id]) = node.operands.split_last()?;
         if !self.is_tapscript() || node.kind != Kind::Choose || !self.is_chosen_from_fixed(id) {

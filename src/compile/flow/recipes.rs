@@ -14,7 +14,10 @@ impl Flow {
 
     /// These nodes as computed from an unlocking stack that holds `items`.
     pub(in crate::compile) fn recovery(&self, results: &[Id], items: &[Id]) -> Recipe {
-        self.export(results, Some(&items.iter().enumerate().map(|(position, id)| (*id, position)).collect()))
+        self.export(
+            results,
+            Some(&items.iter().enumerate().map(|(position, id)| (*id, position)).collect()),
+        )
     }
 
     fn export(&self, results: &[Id], stack: Option<&FxHashMap<Id, usize>>) -> Recipe {
@@ -27,11 +30,15 @@ impl Flow {
                 continue;
             }
             let needs: &[Id] = match &self[id].kind {
-                Kind::Item { .. } if stack.is_some() => self.joined.get(&id).map_or(&[], std::slice::from_ref),
+                Kind::Item { .. } if stack.is_some() => {
+                    self.joined.get(&id).map_or(&[], std::slice::from_ref)
+                }
                 Kind::Item { value, .. } | Kind::Hole(value) => std::slice::from_ref(value),
                 _ => &self[id].operands,
             };
-            let Some(operands) = needs.iter().map(|id| written.get(id).copied()).collect::<Option<Vec<u32>>>() else {
+            let Some(operands) =
+                needs.iter().map(|id| written.get(id).copied()).collect::<Option<Vec<u32>>>()
+            else {
                 pending.extend(needs.iter().rev());
                 continue;
             };
@@ -80,7 +87,9 @@ impl Writer {
             (Kind::Choose, _) => self.apply(Function::Choose, operands),
             (Kind::Size, _) => self.apply(Function::Size, operands),
             (Kind::Op(opcode), _) => self.opcode(*opcode, operands),
-            (Kind::Slice { start: 0, length, .. }, &[whole]) => self.with(Function::Take, whole, *length),
+            (Kind::Slice { start: 0, length, .. }, &[whole]) => {
+                self.with(Function::Take, whole, *length)
+            }
             (Kind::Slice { start, length, .. }, &[whole]) => {
                 let rest: u32 = self.with(Function::Skip, whole, *start);
                 self.with(Function::Take, rest, *length)
@@ -116,8 +125,12 @@ impl Writer {
             op::NOTZERO => (Function::Less, vec![self.number(0), self.opcode(op::ABS, &[a])]),
             op::BOOLAND => (Function::Min, [a, b].map(|id| self.opcode(op::NOTZERO, &[id])).into()),
             op::BOOLOR => (Function::Max, [a, b].map(|id| self.opcode(op::NOTZERO, &[id])).into()),
-            op::NUMEQUAL => (Function::Equal, [a, b].map(|id| self.opcode(op::BIN2NUM, &[id])).into()),
-            op::NUMNOTEQUAL => (Function::Less, vec![self.opcode(op::NUMEQUAL, &[a, b]), self.number(1)]),
+            op::NUMEQUAL => {
+                (Function::Equal, [a, b].map(|id| self.opcode(op::BIN2NUM, &[id])).into())
+            }
+            op::NUMNOTEQUAL => {
+                (Function::Less, vec![self.opcode(op::NUMEQUAL, &[a, b]), self.number(1)])
+            }
             op::LESSTHANOREQUAL => (Function::Less, vec![a, self.opcode(op::ADD1, &[b])]),
             op::WITHIN => {
                 let above: u32 = self.opcode(op::LESSTHANOREQUAL, &[operands[1], a]);
@@ -126,7 +139,9 @@ impl Writer {
             op::HASH256 => (Function::Sha256, vec![self.opcode(op::SHA256, &[a])]),
             op::HASH160 => (Function::Ripemd160, vec![self.opcode(op::SHA256, &[a])]),
             // In a spend that passes, a signature check tells only whether there is a signature.
-            op::CHECKSIG => (Function::Less, vec![self.number(0), self.apply(Function::Size, &[a])]),
+            op::CHECKSIG => {
+                (Function::Less, vec![self.number(0), self.apply(Function::Size, &[a])])
+            }
             _ => unreachable!("only OP_CAT Layer has opcode {opcode:#x}, and it takes no hints"),
         };
         self.apply(function, &operands)

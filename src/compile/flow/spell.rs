@@ -29,7 +29,8 @@ pub(in crate::compile) fn spell(target: Target, bytes: &[u8]) -> Vec<Code> {
 fn repeated(target: Target, bytes: &[u8], times: usize) -> Option<Vec<Code>> {
     let unit: &[u8] = &bytes[..bytes.len() / times];
     (unit.repeat(times) == bytes).then(|| {
-        let joins = [op::DUP, op::CAT].into_iter().flat_map(|opcode| vec![Code::Op(opcode); times - 1]);
+        let joins =
+            [op::DUP, op::CAT].into_iter().flat_map(|opcode| vec![Code::Op(opcode); times - 1]);
         spell(target, unit).into_iter().chain(joins).collect()
     })
 }
@@ -38,7 +39,8 @@ fn repeated(target: Target, bytes: &[u8], times: usize) -> Option<Vec<Code>> {
 fn padded(bytes: &[u8]) -> Option<Vec<Code>> {
     let first: u8 = bytes.first().copied().filter(|first| *first <= 16)?;
     let width: usize = 1 + bytes[1..].iter().take_while(|byte| **byte == 0).count();
-    let numbers = [usize::from(first), width].map(|value| Code::Push(number::encode(&value.into())));
+    let numbers =
+        [usize::from(first), width].map(|value| Code::Push(number::encode(&value.into())));
     let mut codes: Vec<Code> = [&numbers[..], &[Code::Op(op::NUM2BIN)]].concat();
     if width < bytes.len() {
         codes.extend([Code::Push(bytes[width..].to_vec()), Code::Op(op::CAT)]);

@@ -16,16 +16,27 @@ impl Lowerer<'_> {
     pub(super) fn element(&mut self, array: &Rep, index: &Rep, ty: &Type) -> Rep {
         let Type::Array(element, length) = ty else { unreachable!("the graph is typed") };
         let index: Term = self.flow.position(index, length - 1);
-        let [first, last]: [usize; 2] = [&index.range.min, &index.range.max].map(|end| end.try_into().unwrap_or(0));
+        let [first, last]: [usize; 2] =
+            [&index.range.min, &index.range.max].map(|end| end.try_into().unwrap_or(0));
         if first == last {
             return self.flow.part(array, first);
         }
         if let Rep::Packed(stored, Type::Array(layout, _)) = array {
-            return Rep::Packed(self.splice(*stored, &index, layout, *length)[1], (**layout).clone());
+            return Rep::Packed(
+                self.splice(*stored, &index, layout, *length)[1],
+                (**layout).clone(),
+            );
         }
-        if self.is_optimised && last - first + 1 >= MIN_TABLE && !self.flow.is_tapscript() && self.is_constant(array) {
+        if self.is_optimised
+            && last - first + 1 >= MIN_TABLE
+            && !self.flow.is_tapscript()
+            && self.is_constant(array)
+        {
             let table: Id = self.flow.pack(array, ty);
-            return Rep::Packed(self.splice(table, &index, element, *length)[1], (**element).clone());
+            return Rep::Packed(
+                self.splice(table, &index, element, *length)[1],
+                (**element).clone(),
+            );
         }
         let choices: Vec<Rep> = (first..=last).map(|at| self.flow.part(array, at)).collect();
         let position: Term = self.flow.plus(&index, &Term::constant(-IBig::from(first)));
@@ -41,7 +52,13 @@ impl Lowerer<'_> {
     }
 
     /// `array` with `new` at `index`. `ty` is the result's type, and `new_ty` the element's own.
-    pub(super) fn updated(&mut self, array: &Rep, index: &Rep, (new, new_ty): (&Rep, &Type), ty: &Type) -> Rep {
+    pub(super) fn updated(
+        &mut self,
+        array: &Rep,
+        index: &Rep,
+        (new, new_ty): (&Rep, &Type),
+        ty: &Type,
+    ) -> Rep {
         let Type::Array(element, length) = ty else { unreachable!("the graph is typed") };
         let index: Term = self.flow.position(index, length - 1);
         if let Rep::Packed(stored, packed @ Type::Array(layout, _)) = array
@@ -75,9 +92,11 @@ impl Lowerer<'_> {
 
     pub(super) fn sliced(&mut self, bytes: Id, start: &Rep, length: &Rep) -> Id {
         let whole: Len = self.flow[bytes].len;
-        let (start, length): (Term, Term) = (self.flow.position(start, whole.max), self.flow.position(length, whole.max));
+        let (start, length): (Term, Term) =
+            (self.flow.position(start, whole.max), self.flow.position(length, whole.max));
         let [first, min, max]: [usize; 3] =
-            [&start.range.min, &length.range.min, &length.range.max].map(|end| end.try_into().unwrap_or(0));
+            [&start.range.min, &length.range.min, &length.range.max]
+                .map(|end| end.try_into().unwrap_or(0));
         if first + min > whole.max {
             // The spend is refused anyway.
             return self.flow.constant(&vec![0; min]);
@@ -86,7 +105,8 @@ impl Lowerer<'_> {
             return self.flow.slice(bytes, first, min);
         }
         let skipped: Option<&Term> = Some(&start).filter(|start| **start != Term::constant(0));
-        let lengths: Vec<Id> = skipped.into_iter().chain([&length]).map(|term| self.flow.materialise(term)).collect();
+        let lengths: Vec<Id> =
+            skipped.into_iter().chain([&length]).map(|term| self.flow.materialise(term)).collect();
         let piece: Id = self.flow.pieces(bytes, &lengths)[lengths.len() - 1];
         self.flow.pin(piece, 0, Len { min, max })
     }

@@ -44,9 +44,15 @@ impl Checks {
             let comparison = [(op::LESSTHAN, 1_u8), (op::LESSTHANOREQUAL, 0)]
                 .into_iter()
                 .find_map(|(opcode, gap)| Some((flow.operands::<2>(part, opcode)?, gap)));
-            match comparison.map(|([low, high], gap)| (low, flow.as_number(low), high, flow.as_number(high), gap)) {
-                Some((low, None, _, Some(limit), gap)) => self.bound(flow, low, None, Some(limit - gap)),
-                Some((_, Some(limit), high, None, gap)) => self.bound(flow, high, Some(limit + gap), None),
+            match comparison.map(|([low, high], gap)| {
+                (low, flow.as_number(low), high, flow.as_number(high), gap)
+            }) {
+                Some((low, None, _, Some(limit), gap)) => {
+                    self.bound(flow, low, None, Some(limit - gap))
+                }
+                Some((_, Some(limit), high, None, gap)) => {
+                    self.bound(flow, high, Some(limit + gap), None)
+                }
                 _ => self.effects.push(flow.verify(part, self.scope)),
             }
         }
@@ -59,7 +65,8 @@ impl Flow {
         const MAX_PARTS: usize = 1_024;
         let (mut pending, mut parts): (Vec<Id>, Vec<Id>) = (vec![id], Vec::new());
         while let Some(id) = pending.pop() {
-            match self.operands(id, op::BOOLAND).filter(|_| pending.len() + parts.len() < MAX_PARTS) {
+            match self.operands(id, op::BOOLAND).filter(|_| pending.len() + parts.len() < MAX_PARTS)
+            {
                 Some([left, right]) => pending.extend([right, left]),
                 None => parts.push(id),
             }
@@ -72,7 +79,10 @@ impl Lowerer<'_> {
     /// Records that computing `witness` refuses the spend unless `term` lies in `range`.
     pub(super) fn note_implied(&mut self, term: &Term, range: &Range, witness: Id) {
         if let Some(raw) = term.raw.filter(|_| self.is_optimised && !self.flow[witness].is_fixed) {
-            self.implied.entry(self.flow.unpinned(raw)).or_default().push((term.raw_range(range), witness));
+            self.implied
+                .entry(self.flow.unpinned(raw))
+                .or_default()
+                .push((term.raw_range(range), witness));
         }
     }
 
@@ -86,7 +96,11 @@ impl Lowerer<'_> {
                     && bounds.min.iter().all(|min| *min <= range.min)
                     && bounds.max.iter().all(|max| range.max <= *max)
             };
-            let witness: Option<Id> = self.implied.get(&id).and_then(|all| all.iter().find(suffices)).map(|found| found.1);
+            let witness: Option<Id> = self
+                .implied
+                .get(&id)
+                .and_then(|all| all.iter().find(suffices))
+                .map(|found| found.1);
             effects.push(witness.unwrap_or_else(|| bounds.check(self.flow, id, checks.scope)));
         }
         effects.extend(checks.effects);
@@ -100,7 +114,11 @@ impl Bounds {
             (Some(min), Some(max)) => {
                 let range: Range = Range::new(min.clone(), max.clone());
                 let width: usize = range.bits() / 8 + 1;
-                if !flow.is_tapscript() && !flow[id].is_fixed && min < max && range == Range::signed(width) {
+                if !flow.is_tapscript()
+                    && !flow[id].is_fixed
+                    && min < max
+                    && range == Range::signed(width)
+                {
                     let pinned: Id = flow.pin(id, scope, flow[id].len);
                     return flow.padded(pinned, width);
                 }

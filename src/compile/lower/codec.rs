@@ -26,7 +26,11 @@ impl Flow {
             let operands: [Id; 2] = [self.number(width), self.size(bytes)];
             let missing: Id = self.op(op::SUB, &operands);
             let nothing: Id = self.number(0);
-            if self.is_tapscript() { self.pieces(zeros, &[missing])[0] } else { self.op(op::NUM2BIN, &[nothing, missing]) }
+            if self.is_tapscript() {
+                self.pieces(zeros, &[missing])[0]
+            } else {
+                self.op(op::NUM2BIN, &[nothing, missing])
+            }
         };
         let filled: Id = self.cat(&[bytes, filler]);
         self.pin(filled, 0, Len::exactly(width))
@@ -100,7 +104,9 @@ impl Flow {
             return self.slice(signed, 0, width);
         }
         let limbs: Vec<Term> = self.normalised(&number, width.div_ceil(LIMB_BYTES)).limbs;
-        let piece = |(index, limb): (usize, &Term)| self.digit_bytes(limb, LIMB_BYTES.min(width - LIMB_BYTES * index));
+        let piece = |(index, limb): (usize, &Term)| {
+            self.digit_bytes(limb, LIMB_BYTES.min(width - LIMB_BYTES * index))
+        };
         let pieces: Vec<Id> = limbs.iter().enumerate().map(piece).collect();
         self.cat(&pieces)
     }
@@ -108,7 +114,9 @@ impl Flow {
     /// The number that state holds in `stored`.
     pub(super) fn read_stored(&mut self, stored: Id, range: &Range) -> Num {
         let (number, bias): (Num, IBig) = match NumberLayout::of(self.target, range) {
-            NumberLayout::Padded { .. } => return Term::of(self.op(op::BIN2NUM, &[stored]), range.clone()).into(),
+            NumberLayout::Padded { .. } => {
+                return Term::of(self.op(op::BIN2NUM, &[stored]), range.clone()).into();
+            }
             NumberLayout::Unsigned { bias, .. } => (self.read_unsigned(stored), bias),
             NumberLayout::Biased { bias, .. } => {
                 let term: Term = Term::of(stored, range.shifted(&bias));

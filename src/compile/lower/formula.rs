@@ -19,10 +19,15 @@ impl Lowerer<'_> {
             Op::Or => (Op::Or, Op::And, [op::BOOLOR, op::BOOLAND]),
             _ => (Op::And, Op::Or, [op::BOOLAND, op::BOOLOR]),
         };
-        let halves = self.graph[root].operands.iter().map(|half| self.flattened(*half, &outer, MAX_CLAUSES, false));
+        let halves = self.graph[root]
+            .operands
+            .iter()
+            .map(|half| self.flattened(*half, &outer, MAX_CLAUSES, false));
         let mut clauses: Vec<NodeId> = halves.collect::<Option<Vec<Vec<NodeId>>>>()?.concat();
         let mut terms: Vec<Term> = self.in_lanes(&mut clauses, outer == Op::Or);
-        let literals = |clause: NodeId| self.flattened(clause, &inner, MAX_LITERALS, false).unwrap_or(vec![clause]);
+        let literals = |clause: NodeId| {
+            self.flattened(clause, &inner, MAX_LITERALS, false).unwrap_or(vec![clause])
+        };
         let clauses: Vec<Vec<NodeId>> = clauses.into_iter().map(literals).collect();
         if terms.is_empty() && most_shared(&clauses).is_none() {
             return None;
@@ -32,7 +37,13 @@ impl Lowerer<'_> {
     }
 
     /// The operands of a tree of `op`s, if there are at most `limit`.
-    pub(super) fn flattened(&self, root: NodeId, op: &Op, limit: usize, opens_shared: bool) -> Option<Vec<NodeId>> {
+    pub(super) fn flattened(
+        &self,
+        root: NodeId,
+        op: &Op,
+        limit: usize,
+        opens_shared: bool,
+    ) -> Option<Vec<NodeId>> {
         let (mut pending, mut leaves): (Vec<NodeId>, Vec<NodeId>) = (vec![root], Vec::new());
         while let Some(id) = pending.pop() {
             let node: &Node = &self.graph[id];
@@ -51,13 +62,15 @@ impl Lowerer<'_> {
     fn factored(&mut self, mut clauses: Vec<Vec<NodeId>>, [outer, inner]: [u8; 2]) -> Term {
         let mut terms: Vec<Term> = Vec::new();
         while let Some(shared) = most_shared(&clauses) {
-            let mut rest: Vec<Vec<NodeId>> = clauses.extract_if(.., |clause| clause.contains(&shared)).collect();
+            let mut rest: Vec<Vec<NodeId>> =
+                clauses.extract_if(.., |clause| clause.contains(&shared)).collect();
             rest.iter_mut().for_each(|clause| clause.retain(|literal| *literal != shared));
             let pair: [Term; 2] = [self.factored(rest, [outer, inner]), self.term(shared)];
             terms.push(self.flow.connect(inner, &pair));
         }
         for clause in clauses {
-            let literals: Vec<Term> = clause.into_iter().map(|literal| self.term(literal)).collect();
+            let literals: Vec<Term> =
+                clause.into_iter().map(|literal| self.term(literal)).collect();
             terms.push(self.flow.connect(inner, &literals));
         }
         self.flow.connect(outer, &terms)

@@ -44,12 +44,19 @@ impl Flow {
 
 impl Lowerer<'_> {
     /// The arguments, and for each scalar how to read it back from the items.
-    pub(super) fn arguments(&mut self, method: usize, ty: &Type, checks: &mut Checks) -> (Rep, Vec<Id>) {
+    pub(super) fn arguments(
+        &mut self,
+        method: usize,
+        ty: &Type,
+        checks: &mut Checks,
+    ) -> (Rep, Vec<Id>) {
         let demanded: FxHashMap<usize, Range> = self.demanded_ranges(ty);
         let scalar = |(index, ty): (usize, &Type)| {
             let range: Option<Range> = demanded.get(&index).cloned().or(ty.range());
             match range {
-                Some(range) if !self.flow.is_narrow(&range) => self.wide_argument(index, &range, checks),
+                Some(range) if !self.flow.is_narrow(&range) => {
+                    self.wide_argument(index, &range, checks)
+                }
                 Some(range) => {
                     let item: Id = self.flow.argument(method, index, encoded_len(ty));
                     checks.bound(self.flow, item, Some(range.min.clone()), Some(range.max.clone()));
@@ -61,7 +68,8 @@ impl Lowerer<'_> {
                 }
             }
         };
-        let (scalars, recovered): (Vec<Rep>, Vec<Id>) = ty.scalars().into_iter().enumerate().map(scalar).unzip();
+        let (scalars, recovered): (Vec<Rep>, Vec<Id>) =
+            ty.scalars().into_iter().enumerate().map(scalar).unzip();
         (assemble(ty, &mut scalars.into_iter()), recovered)
     }
 
@@ -76,7 +84,8 @@ impl Lowerer<'_> {
             if let Op::Field(position) = field.op
                 && matches!(self.graph[field.operands[0]].op, Op::Read(Input::Args, _))
             {
-                let index: usize = args.parts()[..position].iter().map(|ty| ty.scalar_count()).sum();
+                let index: usize =
+                    args.parts()[..position].iter().map(|ty| ty.scalar_count()).sum();
                 let known: &mut Range = ranges.entry(index).or_insert_with(|| range.clone());
                 *known = known.meet(range).unwrap_or_else(|| range.clone());
             }

@@ -32,12 +32,21 @@ impl Lowerer<'_> {
     pub(super) fn in_lanes(&mut self, clauses: &mut Vec<NodeId>, is_any: bool) -> Vec<Term> {
         let mut groups: BTreeMap<(Test, usize), Vec<(NodeId, Vec<usize>)>> = BTreeMap::new();
         for &clause in clauses.iter().filter(|_| !self.flow.is_tapscript()) {
-            let literals: Option<Vec<NodeId>> =
-                if is_any { self.flattened(clause, &Op::And, MAX_LITERALS, true) } else { Some(vec![clause]) };
-            let tests: Option<Vec<(Test, usize)>> = literals.and_then(|all| all.iter().map(|id| self.test(*id)).collect());
-            if let Some(tests) = tests.filter(|tests| tests.iter().all(|(test, _)| *test == tests[0].0)) {
+            let literals: Option<Vec<NodeId>> = if is_any {
+                self.flattened(clause, &Op::And, MAX_LITERALS, true)
+            } else {
+                Some(vec![clause])
+            };
+            let tests: Option<Vec<(Test, usize)>> =
+                literals.and_then(|all| all.iter().map(|id| self.test(*id)).collect());
+            if let Some(tests) =
+                tests.filter(|tests| tests.iter().all(|(test, _)| *test == tests[0].0))
+            {
                 let cells: BTreeSet<usize> = tests.iter().map(|(_, cell)| *cell).collect();
-                groups.entry((tests[0].0, cells.len())).or_default().push((clause, cells.into_iter().collect()));
+                groups
+                    .entry((tests[0].0, cells.len()))
+                    .or_default()
+                    .push((clause, cells.into_iter().collect()));
             }
         }
         let mut terms: Vec<Term> = Vec::new();
@@ -45,11 +54,16 @@ impl Lowerer<'_> {
             let (done, sets): (Vec<NodeId>, Vec<Vec<usize>>) = members.into_iter().unzip();
             let Some((flags, lanes)) = self.flags(test) else { continue };
             let cells: BTreeSet<usize> = sets.iter().flatten().copied().collect();
-            let cost: usize = if size == 1 { lanes + 18 } else { (3 * lanes + 30) * shape_batches(&sets).len() };
+            let cost: usize =
+                if size == 1 { lanes + 18 } else { (3 * lanes + 30) * shape_batches(&sets).len() };
             if cost < CELL_COST * cells.len() + USE_COST * size * sets.len() {
                 clauses.retain(|clause| !done.contains(clause));
                 terms.push(match size {
-                    1 => self.flow.masked(flags, &mask(lanes, cells.iter().map(|cell| (*cell, 0))), is_any),
+                    1 => self.flow.masked(
+                        flags,
+                        &mask(lanes, cells.iter().map(|cell| (*cell, 0))),
+                        is_any,
+                    ),
                     _ => self.flow.any_complete(flags, lanes, &sets),
                 });
             }
@@ -73,20 +87,27 @@ impl Lowerer<'_> {
 
     /// Bytes whose lowest bits tell which cells pass, and how many there are.
     fn flags(&mut self, test: Test) -> Option<(Id, usize)> {
-        let Rep::Packed(stored, Type::Array(cell, lanes)) = self.rep(test.array) else { return None };
+        let Rep::Packed(stored, Type::Array(cell, lanes)) = self.rep(test.array) else {
+            return None;
+        };
         let range: Range = cell.range().filter(|_| layout::width(self.flow.target, &cell) == 1)?;
-        let layout::NumberLayout::Biased { bias, .. } = layout::NumberLayout::of(self.flow.target, &range) else {
+        let layout::NumberLayout::Biased { bias, .. } =
+            layout::NumberLayout::of(self.flow.target, &range)
+        else {
             return None;
         };
         let wanted: Num = test.wanted.map_or(Term::constant(1), |wanted| self.term(wanted)).into();
-        let byte: Id = range.covers(&wanted.range).then(|| self.flow.write_stored(&wanted, &range))?;
+        let byte: Id =
+            range.covers(&wanted.range).then(|| self.flow.write_stored(&wanted, &range))?;
         let ones: Id = self.flow.constant(&vec![1; lanes]);
         let everywhere: Id = match self.flow.as_bytes(byte) {
             Some(byte) => self.flow.constant(&byte.repeat(lanes)),
             None => self.flow.op(op::MUL, &[byte, ones]),
         };
         let mut differs: Id = self.flow.op(op::XOR, &[stored, everywhere]);
-        for shift in [1_usize, 2, 4].into_iter().filter(|shift| *shift < range.shifted(&bias).bits()) {
+        for shift in
+            [1_usize, 2, 4].into_iter().filter(|shift| *shift < range.shifted(&bias).bits())
+        {
             let moved: Id = self.flow.shifted_right(differs, shift);
             differs = self.flow.op(op::OR, &[differs, moved]);
         }
@@ -151,15 +172,19 @@ impl Flow {
                 });
                 mask(lanes, bits)
             };
-            let factor: Id = self.number(dashu_int::UBig::from_le_bytes(&spread(|shape| &shape.0, 0)));
+            let factor: Id =
+                self.number(dashu_int::UBig::from_le_bytes(&spread(|shape| &shape.0, 0)));
             let product: Id = self.op(op::MUL, &[flags, factor]);
             let product: Id = self.padded(product, 2 * lanes);
             let counters: Id = self.slice(product, 0, lanes);
             // No counter passes the size, so one that has all the size's bits has reached it.
-            let full: Id = (lowest + 1..width).filter(|bit| size >> bit & 1 == 1).fold(counters, |all, bit| {
-                let moved: Id = self.shifted_right(counters, bit - lowest);
-                self.op(op::AND, &[all, moved])
-            });
+            let full: Id = (lowest + 1..width).filter(|bit| size >> bit & 1 == 1).fold(
+                counters,
+                |all, bit| {
+                    let moved: Id = self.shifted_right(counters, bit - lowest);
+                    self.op(op::AND, &[all, moved])
+                },
+            );
             let mut wanted: Vec<u8> = spread(|shape| &shape.1, lowest);
             if wanted[lanes - 1] < 0x80 {
                 return self.masked(full, &wanted, true);

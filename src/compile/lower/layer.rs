@@ -46,7 +46,11 @@ struct Arm {
     binding: Option<[Id; 2]>,
 }
 
-pub(in crate::compile) fn lower(contract: &Contract, bodies: &[Body<'_>], is_optimised: bool) -> Result<Lowered, CompileError> {
+pub(in crate::compile) fn lower(
+    contract: &Contract,
+    bodies: &[Body<'_>],
+    is_optimised: bool,
+) -> Result<Lowered, CompileError> {
     let mut flow: Flow = Flow::new(Target::OpCatLayer, &contract.place);
     let covenant: Covenant<'_> = Covenant::new(&mut flow, contract, bodies);
     let context: Context = Context {
@@ -59,13 +63,17 @@ pub(in crate::compile) fn lower(contract: &Contract, bodies: &[Body<'_>], is_opt
     let (mut arms, mut recovered): (Vec<Arm>, Vec<Vec<Id>>) = (Vec::new(), Vec::new());
     for (index, (body, method)) in bodies.iter().zip(&contract.methods).enumerate() {
         flow.here = method.place.clone();
-        let mut lowerer: Lowerer<'_> = Lowerer::new(&mut flow, body.graph, body.root, Some(scope), is_optimised);
+        let mut lowerer: Lowerer<'_> =
+            Lowerer::new(&mut flow, body.graph, body.root, Some(scope), is_optimised);
         let mut checks: Checks = Checks::new(scope);
         let (args, scalars): (Rep, Vec<Id>) = lowerer.arguments(index, &method.args, &mut checks);
         lowerer.expressions(&context, &args)?;
-        let signed: Option<NodeId> = binding_check(&mut lowerer, body.root).filter(|_| is_optimised);
-        let binding: Option<[Id; 2]> = signed.map(|id| [0, 1].map(|at| lowerer.bytes(body.graph[id].operands[at])));
-        let (effects, outputs): (Vec<Id>, Id) = covenant.region(&mut lowerer, body.root, signed, checks, &mut vec![0])?;
+        let signed: Option<NodeId> =
+            binding_check(&mut lowerer, body.root).filter(|_| is_optimised);
+        let binding: Option<[Id; 2]> =
+            signed.map(|id| [0, 1].map(|at| lowerer.bytes(body.graph[id].operands[at])));
+        let (effects, outputs): (Vec<Id>, Id) =
+            covenant.region(&mut lowerer, body.root, signed, checks, &mut vec![0])?;
         arms.push(Arm { scope, effects, outputs, binding });
         recovered.push(scalars);
         scope += 2 * body.root.endings().len() as u32 - 1;
@@ -90,7 +98,8 @@ fn binding_check(lowerer: &mut Lowerer<'_>, root: &Region) -> Option<NodeId> {
 impl<'a> Covenant<'a> {
     fn new(flow: &mut Flow, contract: &'a Contract, bodies: &[Body<'_>]) -> Covenant<'a> {
         let preimage: Id = flow.source(Source::Preimage, Len::exactly(PREIMAGE_BYTES));
-        let state: Id = flow.source(Source::State, Len::exactly(layout::width(flow.target, &contract.state)));
+        let state: Id =
+            flow.source(Source::State, Len::exactly(layout::width(flow.target, &contract.state)));
         let rest: Id = flow.source(Source::Outputs, Len::up_to(HASHED_OUTPUT));
         let mut endings = bodies.iter().flat_map(|body| body.root.endings());
         Covenant {
@@ -121,14 +130,16 @@ impl<'a> Covenant<'a> {
                 let mut blocks: Vec<Id> = Vec::with_capacity(2);
                 for side in [then, otherwise] {
                     let scope: u32 = lowerer.scope(side.tag);
-                    let (effects, outputs) = self.region(lowerer, side, None, Checks::new(scope), open)?;
+                    let (effects, outputs) =
+                        self.region(lowerer, side, None, Checks::new(scope), open)?;
                     lowerer.flow.here = side.place.clone();
                     blocks.push(lowerer.flow.block(scope, None, &effects, &[outputs]));
                 }
                 lowerer.flow.here = region.place.clone();
                 let condition: Term = lowerer.term(*condition);
                 let condition: Id = lowerer.flow.nonzero(&condition);
-                let (branch, results): (Id, Vec<Id>) = lowerer.flow.branch(condition, [blocks[0], blocks[1]], checks.scope);
+                let (branch, results): (Id, Vec<Id>) =
+                    lowerer.flow.branch(condition, [blocks[0], blocks[1]], checks.scope);
                 checks.effects.push(branch);
                 results[0]
             }
@@ -139,7 +150,8 @@ impl<'a> Covenant<'a> {
     }
 
     fn ending(&self, lowerer: &mut Lowerer<'_>, ending: &Ending, checks: &mut Checks) -> Id {
-        let outputs: Vec<Id> = ending.outputs.iter().map(|output| self.output(lowerer, output)).collect();
+        let outputs: Vec<Id> =
+            ending.outputs.iter().map(|output| self.output(lowerer, output)).collect();
         if self.is_ever_free && ending.rest == Rest::Change {
             checks.effects.push(self.at_most_one_more(lowerer.flow, checks.scope));
         }
@@ -158,8 +170,12 @@ impl<'a> Covenant<'a> {
         let nothing: Id = lowerer.flow.constant(&[]);
         let hashed = |lowerer: &mut Lowerer<'_>, script: Id| lowerer.flow.op(op::SHA256, &[script]);
         let (script_hash, data): (Id, Id) = match &output.payee {
-            Payee::Successor { state } => (self.script_hash, lowerer.stored(*state, &self.contract.state)),
-            Payee::Contract { id, state, layout } => (lowerer.bytes(*id), lowerer.stored(*state, layout)),
+            Payee::Successor { state } => {
+                (self.script_hash, lowerer.stored(*state, &self.contract.state))
+            }
+            Payee::Contract { id, state, layout } => {
+                (lowerer.bytes(*id), lowerer.stored(*state, layout))
+            }
             Payee::KeyHash { hash } => {
                 let hash: Id = lowerer.bytes(*hash);
                 let script: Id = lowerer.flow.pay_to_key_hash(&[], hash);
@@ -178,7 +194,8 @@ impl<'a> Covenant<'a> {
             true => lowerer.flow.constant(&hash::sha256(&[])),
             false => hashed(lowerer, data),
         };
-        let (value, payee): (Id, Id) = (lowerer.amount(output.value), lowerer.flow.cat(&[script_hash, data_hash]));
+        let (value, payee): (Id, Id) =
+            (lowerer.amount(output.value), lowerer.flow.cat(&[script_hash, data_hash]));
         let whole: Id = lowerer.flow.cat(&[value, payee]);
         lowerer.optional(whole, output.when)
     }
@@ -210,10 +227,16 @@ impl<'a> Covenant<'a> {
         ];
         let mut pieces: Vec<Piece> = vec![(INPUT_INDEX, flow.constant(&[0; 4]))];
         pieces.extend(read.iter().filter(|(id, _)| live.contains(id)).map(|(_, piece)| *piece));
-        pieces.extend([(OUTPUTS_HASH, flow.op(op::HASH256, &[outputs])), (LOCK_TIME, flow.padded(lock_time, 8))]);
+        pieces.extend([
+            (OUTPUTS_HASH, flow.op(op::HASH256, &[outputs])),
+            (LOCK_TIME, flow.padded(lock_time, 8)),
+        ]);
         let preimage: Id = flow.rebuilt_message(self.preimage, &pieces);
         let message: Id = flow.op(op::SHA256, &[preimage]);
-        for is_valid in [flow.check_sig(signature, key, Sighash::All, true), flow.check_data_sig(signature, message, key, true)] {
+        for is_valid in [
+            flow.check_sig(signature, key, Sighash::All, true),
+            flow.check_data_sig(signature, message, key, true),
+        ] {
             effects.push(flow.verify(is_valid, 0));
         }
         (flow.block(0, None, &effects, &[]), selector)
@@ -228,21 +251,31 @@ fn number_field(flow: &mut Flow, preimage: Id, offset: usize) -> Id {
 }
 
 /// Runs the arm that the selector names, and refuses a selector that names none.
-fn dispatch(flow: &mut Flow, arms: &[Arm], results: impl Fn(&Arm) -> Vec<Id>) -> (Vec<Id>, Vec<Id>, Option<Id>) {
+fn dispatch(
+    flow: &mut Flow,
+    arms: &[Arm],
+    results: impl Fn(&Arm) -> Vec<Id>,
+) -> (Vec<Id>, Vec<Id>, Option<Id>) {
     let selector: Id = flow.selector_item();
     let last: usize = arms.len() - 1;
     let mut remaining: Vec<Id> = vec![selector];
     (1..last).for_each(|index| remaining.push(flow.op(op::SUB1, &[remaining[index - 1]])));
     let one: Id = flow.number(1);
     let is_last: Id = flow.op(op::EQUAL, &[remaining[last - 1], one]);
-    let mut effects: Vec<Id> = [&[flow.verify(is_last, arms[last].scope)], &arms[last].effects[..]].concat();
+    let mut effects: Vec<Id> =
+        [&[flow.verify(is_last, arms[last].scope)], &arms[last].effects[..]].concat();
     let mut values: Vec<Id> = results(&arms[last]);
     for index in (0..last).rev() {
         let later: Id = match index + 1 == last {
             true => flow.block(arms[last].scope, Some(last), &effects, &values),
             false => flow.block(index as u32 + 1, None, &effects, &values),
         };
-        let own: Id = flow.block(arms[index].scope, Some(index), &arms[index].effects, &results(&arms[index]));
+        let own: Id = flow.block(
+            arms[index].scope,
+            Some(index),
+            &arms[index].effects,
+            &results(&arms[index]),
+        );
         let branch: Id;
         (branch, values) = flow.branch(remaining[index], [later, own], index as u32);
         effects = vec![branch];

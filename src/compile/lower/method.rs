@@ -42,9 +42,23 @@ pub(super) struct Lowerer<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn new(flow: &'a mut Flow, graph: &'a Graph, root: &Region, first_scope: Option<u32>, is_optimised: bool) -> Self {
+    pub(super) fn new(
+        flow: &'a mut Flow,
+        graph: &'a Graph,
+        root: &Region,
+        first_scope: Option<u32>,
+        is_optimised: bool,
+    ) -> Self {
         let (uses, reps) = (root.uses(graph), vec![None; graph.len()]);
-        Lowerer { flow, graph, uses, is_optimised, first_scope, reps, implied: FxHashMap::default() }
+        Lowerer {
+            flow,
+            graph,
+            uses,
+            is_optimised,
+            first_scope,
+            reps,
+            implied: FxHashMap::default(),
+        }
     }
 
     pub(super) fn scope(&self, tag: u32) -> u32 {
@@ -68,7 +82,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers every expression in use. What the script turns out not to need is never emitted.
-    pub(super) fn expressions(&mut self, context: &Context, args: &Rep) -> Result<(), CompileError> {
+    pub(super) fn expressions(
+        &mut self,
+        context: &Context,
+        args: &Rep,
+    ) -> Result<(), CompileError> {
         let mut is_inner: Vec<bool> = vec![false; self.graph.len()];
         for (_, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
             for operand in node.operands.iter().filter(|id| self.graph[**id].op == node.op) {
@@ -99,8 +117,11 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         if node.op == Op::CheckDataSig {
-            return Err(CompileError::new("tapscript has no opcode that checks a signature over data", &node.place)
-                .with_help("compile for OP_CAT Layer, or have the signer sign the transaction"));
+            return Err(CompileError::new(
+                "tapscript has no opcode that checks a signature over data",
+                &node.place,
+            )
+            .with_help("compile for OP_CAT Layer, or have the signer sign the transaction"));
         }
         fits_tapscript(&node.ty, &describe(&node.op), &node.place)
     }
@@ -124,11 +145,14 @@ impl<'a> Lowerer<'a> {
             }
             (Op::And | Op::Or, [a, b]) => {
                 let terms: [Term; 2] = [self.flow.term(a), self.flow.term(b)];
-                self.flow.connect(if node.op == Op::And { op::BOOLAND } else { op::BOOLOR }, &terms).into()
+                self.flow
+                    .connect(if node.op == Op::And { op::BOOLAND } else { op::BOOLOR }, &terms)
+                    .into()
             }
             (Op::Not, [a]) => self.flow.term(a).not().into(),
             (Op::Eq, [a, b]) => {
-                let is_shared: bool = self.uses[node.operands[0].index()] > self.uses[node.operands[1].index()];
+                let is_shared: bool =
+                    self.uses[node.operands[0].index()] > self.uses[node.operands[1].index()];
                 let (a, b): (&Rep, &Rep) = if is_shared { (b, a) } else { (a, b) };
                 self.flow.same(a, b, ty(0)).into()
             }
@@ -174,10 +198,14 @@ impl<'a> Lowerer<'a> {
             Op::Len => return self.flow.length(bytes).into(),
             Op::FromBytes => return Rep::Num(self.flow.read_unsigned(bytes)),
             Op::IsSigned => return self.flow.is_signed(bytes).into(),
-            Op::CheckSig | Op::CheckDataSig => return Term::of(self.signature(node, false), Range::new(0, 1)).into(),
+            Op::CheckSig | Op::CheckDataSig => {
+                return Term::of(self.signature(node, false), Range::new(0, 1)).into();
+            }
             Op::KeyBytes => bytes,
             Op::Pin(tag) => self.flow.pin(bytes, self.scope(*tag), self.flow[bytes].len),
-            Op::Slice => self.sliced(bytes, &self.rep(node.operands[1]), &self.rep(node.operands[2])),
+            Op::Slice => {
+                self.sliced(bytes, &self.rep(node.operands[1]), &self.rep(node.operands[2]))
+            }
             Op::Concat => {
                 let right: Id = self.bytes(node.operands[1]);
                 self.flow.cat(&[bytes, right])
@@ -199,8 +227,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds a region's own demands to `checks`, except that `elsewhere` holds.
-    pub(super) fn demands(&mut self, region: &Region, elsewhere: Option<NodeId>, checks: &mut Checks) -> Result<(), CompileError> {
-        let all: rustc_hash::FxHashSet<Demand> = region.demands.iter().map(|(demand, _)| *demand).collect();
+    pub(super) fn demands(
+        &mut self,
+        region: &Region,
+        elsewhere: Option<NodeId>,
+        checks: &mut Checks,
+    ) -> Result<(), CompileError> {
+        let all: rustc_hash::FxHashSet<Demand> =
+            region.demands.iter().map(|(demand, _)| *demand).collect();
         for (demand, place) in &region.demands {
             self.flow.here = place.clone();
             let node: &Node = &self.graph[demand.node()];
@@ -216,7 +250,9 @@ impl<'a> Lowerer<'a> {
                     checks.require(self.flow, &condition);
                 }
                 (Demand::Evaluate(id), _) => checks.effects.extend(self.term(id).raw),
-                (Demand::Wait(lock, until), _) => checks.effects.push(self.wait(lock, until, checks.scope)?),
+                (Demand::Wait(lock, until), _) => {
+                    checks.effects.push(self.wait(lock, until, checks.scope)?)
+                }
             }
         }
         Ok(())
@@ -225,7 +261,8 @@ impl<'a> Lowerer<'a> {
     fn wait(&mut self, lock: Lock, until: NodeId, scope: u32) -> Result<Id, CompileError> {
         let is_relative: bool = matches!(lock, Lock::Blocks | Lock::Intervals);
         if is_relative && !self.flow.is_tapscript() {
-            let message: &str = "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
+            let message: &str =
+                "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
             return Err(CompileError::new(message, &self.flow.here)
                 .with_help("wait for a height or a time instead, or compile for tapscript"));
         }
@@ -247,7 +284,8 @@ impl<'a> Lowerer<'a> {
             let high: Id = self.flow.minimal(&limbs[1]);
             self.flow.cat(&[low, high])
         };
-        let opcode: u8 = if is_relative { op::CHECKSEQUENCEVERIFY } else { op::CHECKLOCKTIMEVERIFY };
+        let opcode: u8 =
+            if is_relative { op::CHECKSEQUENCEVERIFY } else { op::CHECKLOCKTIMEVERIFY };
         Ok(self.flow.wait(opcode, operand, scope))
     }
 
@@ -261,7 +299,9 @@ impl<'a> Lowerer<'a> {
     /// `OP_NUM2BIN` refuses a number that is too wide, which is often all that its bounds ask.
     fn note_widths(&mut self, rep: &Rep, layout: &Type) {
         match (rep, layout) {
-            (Rep::Parts(parts), _) => parts.iter().zip(layout.parts()).for_each(|(part, ty)| self.note_widths(part, ty)),
+            (Rep::Parts(parts), _) => {
+                parts.iter().zip(layout.parts()).for_each(|(part, ty)| self.note_widths(part, ty))
+            }
             (Rep::Num(number), Type::Int(range)) => {
                 if let NumberLayout::Padded { width } = NumberLayout::of(self.flow.target, range) {
                     let stored: Id = self.flow.write_stored(number, range);
@@ -304,13 +344,19 @@ pub(super) fn fits_tapscript(ty: &Type, what: &str, place: &Place) -> Result<(),
     match ty {
         Type::Int(range) if range.bits() > MAX_TAPSCRIPT_BITS => {
             let bits: usize = range.bits();
-            Err(CompileError::new(format!("{what} may need {bits} bits, and tapscript integers hold {MAX_TAPSCRIPT_BITS}"), place)
-                .with_help("give its operands narrower bounds, such as `Int<0, 1_000_000>`"))
+            Err(CompileError::new(
+                format!(
+                    "{what} may need {bits} bits, and tapscript integers hold {MAX_TAPSCRIPT_BITS}"
+                ),
+                place,
+            )
+            .with_help("give its operands narrower bounds, such as `Int<0, 1_000_000>`"))
         }
-        Type::Bytes { max, .. } if *max > MAX_TAPSCRIPT_ITEM => {
-            Err(CompileError::new(format!("{what} may have {max} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"), place)
-                .with_help("bound its length, or work on hashes of its parts"))
-        }
+        Type::Bytes { max, .. } if *max > MAX_TAPSCRIPT_ITEM => Err(CompileError::new(
+            format!("{what} may have {max} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"),
+            place,
+        )
+        .with_help("bound its length, or work on hashes of its parts")),
         _ => Ok(()),
     }
 }

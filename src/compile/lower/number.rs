@@ -35,12 +35,16 @@ impl Num {
     /// Limbs with no more known of their sum than their own ranges give.
     pub(super) fn from_limbs(limbs: Vec<Term>) -> Num {
         let base: Range = Range::point(BASE);
-        let range: Range = limbs.iter().rev().fold(Range::point(0), |high, limb| high.mul(&base).add(&limb.range));
+        let range: Range =
+            limbs.iter().rev().fold(Range::point(0), |high, limb| high.mul(&base).add(&limb.range));
         Num { limbs, range }
     }
 
     pub(super) fn negated(&self) -> Num {
-        Num { limbs: self.limbs.iter().map(Term::negated).collect(), range: Range::point(0).sub(&self.range) }
+        Num {
+            limbs: self.limbs.iter().map(Term::negated).collect(),
+            range: Range::point(0).sub(&self.range),
+        }
     }
 
     fn limb(&self, index: usize) -> Term {
@@ -114,7 +118,8 @@ impl Flow {
             (digit, carry) = self.carried(&total);
             limbs.push(digit);
         }
-        let mut high: Term = self.plus(&number.limb(top), &carry).within(&above(&number.range, top));
+        let mut high: Term =
+            self.plus(&number.limb(top), &carry).within(&above(&number.range, top));
         for index in (count - 1..top).rev() {
             let shifted: Term = self.scaled(&high, &BASE.into());
             high = self.plus(&shifted, &limbs[index]).within(&above(&number.range, index));
@@ -128,14 +133,18 @@ impl Flow {
     fn carried(&mut self, total: &Term) -> (Term, Term) {
         let carries: Range = above(&total.range, 1);
         if let Some(constant) = total.as_constant() {
-            let (carry, digit): (IBig, IBig) = (constant.div_euclid(IBig::from(BASE)), constant.rem_euclid(IBig::from(BASE)).into());
+            let (carry, digit): (IBig, IBig) = (
+                constant.div_euclid(IBig::from(BASE)),
+                constant.rem_euclid(IBig::from(BASE)).into(),
+            );
             return (Term::constant(digit), Term::constant(carry));
         }
         let mut hint: Option<Id> = None;
         let mut carry: Term = Term::constant(carries.min.clone());
         if let Ok(steps @ ..=MAX_COMPARED_CARRIES) = u8::try_from(carries.span()) {
             for step in 1..=steps {
-                let is_below: Term = self.term_less(total, &Term::constant((&carries.min + step) * BASE));
+                let is_below: Term =
+                    self.term_less(total, &Term::constant((&carries.min + step) * BASE));
                 carry = self.plus(&carry, &is_below.not());
             }
         } else {
@@ -155,7 +164,8 @@ impl Flow {
 
     /// Verifies that `term` lies in `range`, trusting nothing that its own range says.
     pub(super) fn range_check(&mut self, term: &Term, range: &Range) -> Id {
-        let operands: [Id; 3] = [self.materialise(term), self.number(range.min.clone()), self.number(&range.max + 1)];
+        let operands: [Id; 3] =
+            [self.materialise(term), self.number(range.min.clone()), self.number(&range.max + 1)];
         let is_within: Id = self.op(op::WITHIN, &operands);
         self.verify(is_within, 0)
     }
@@ -165,14 +175,17 @@ impl Flow {
         let mut count: usize = a.limbs.len().max(b.limbs.len());
         let (mut a, mut b): (Num, Num) = (a.clone(), b.clone());
         for side in 0..2 {
-            if (0..count).all(|index| self.is_narrow(&a.limb(index).range.add(&b.limb(index).range))) {
+            if (0..count)
+                .all(|index| self.is_narrow(&a.limb(index).range.add(&b.limb(index).range)))
+            {
                 break;
             }
             count = roomy_limb_count(&a.range.join(&b.range)).max(count);
             let number: &mut Num = if side == 0 { &mut a } else { &mut b };
             *number = self.normalised(number, count);
         }
-        let limbs: Vec<Term> = (0..count).map(|index| self.plus(&a.limb(index), &b.limb(index))).collect();
+        let limbs: Vec<Term> =
+            (0..count).map(|index| self.plus(&a.limb(index), &b.limb(index))).collect();
         self.tightened(Num { limbs, range: range.clone() }, &range)
     }
 
@@ -195,13 +208,15 @@ impl Flow {
         }
         let count: usize = a.limbs.len().max(b.limbs.len());
         let (a, b): (Num, Num) = (self.normalised(a, count), self.normalised(b, count));
-        let limbs: Vec<Term> = a.limbs.iter().zip(&b.limbs).map(|(a, b)| self.term_equal(a, b)).collect();
+        let limbs: Vec<Term> =
+            a.limbs.iter().zip(&b.limbs).map(|(a, b)| self.term_equal(a, b)).collect();
         self.connect(op::BOOLAND, &limbs)
     }
 
     /// Whether `number` lies in `range`.
     pub(super) fn lies_in(&mut self, number: &Num, range: &Range) -> Term {
-        let (min, max): (Num, Num) = (self.integer(range.min.clone()), self.integer(range.max.clone()));
+        let (min, max): (Num, Num) =
+            (self.integer(range.min.clone()), self.integer(range.max.clone()));
         let sides: [Term; 2] = [self.less(number, &min).not(), self.less(&max, number).not()];
         self.connect(op::BOOLAND, &sides)
     }
@@ -213,12 +228,18 @@ impl Flow {
             self.pick_term(position, &terms)
         };
         let limbs: Vec<Term> = (0..count).map(limb).collect();
-        Num { limbs, range: choices.iter().fold(choices[0].range.clone(), |all, choice| all.join(&choice.range)) }
+        Num {
+            limbs,
+            range: choices
+                .iter()
+                .fold(choices[0].range.clone(), |all, choice| all.join(&choice.range)),
+        }
     }
 
     /// `OP_MIN` or `OP_MAX`.
     pub(super) fn extreme(&mut self, opcode: u8, a: &Num, b: &Num) -> Num {
-        let range: Range = if opcode == op::MIN { a.range.lesser(&b.range) } else { a.range.greater(&b.range) };
+        let range: Range =
+            if opcode == op::MIN { a.range.lesser(&b.range) } else { a.range.greater(&b.range) };
         if let ([a], [b]) = (&a.limbs[..], &b.limbs[..]) {
             let operands: [Id; 2] = [self.materialise(a), self.materialise(b)];
             return Term::of(self.op(opcode, &operands), range).into();
@@ -238,7 +259,8 @@ impl Flow {
             }
             _ => {
                 let is_negative: Term = self.less(number, &self.integer(0));
-                let chosen: Num = self.pick_number(&is_negative, &[number.clone(), number.negated()]);
+                let chosen: Num =
+                    self.pick_number(&is_negative, &[number.clone(), number.negated()]);
                 self.tightened(chosen, &number.range.abs())
             }
         }
@@ -259,7 +281,9 @@ impl Flow {
     pub(super) fn offstage_bits(&mut self, value: Id, shift: usize, bits: Option<usize>) -> Id {
         let mut part: Id = value;
         let len: Len = Len::up_to(bits.map_or(4, |bits| bits / 8 + 1));
-        for (function, power) in [(Function::Floor, Some(shift).filter(|shift| *shift > 0)), (Function::Modulo, bits)] {
+        for (function, power) in
+            [(Function::Floor, Some(shift).filter(|shift| *shift > 0)), (Function::Modulo, bits)]
+        {
             if let Some(power) = power {
                 let divisor: Id = self.number(IBig::ONE << power);
                 part = self.calc(function, &[part, divisor], len);

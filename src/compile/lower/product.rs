@@ -41,7 +41,10 @@ impl Flow {
             return self.integer(only.clone());
         }
         if number.limbs.iter().all(|limb| self.is_narrow(&limb.range.mul(&by))) {
-            return Num { limbs: number.limbs.iter().map(|limb| self.scaled(limb, factor)).collect(), range };
+            return Num {
+                limbs: number.limbs.iter().map(|limb| self.scaled(limb, factor)).collect(),
+                range,
+            };
         }
         let size: dashu_int::UBig = factor.unsigned_abs();
         let mut product: Num = number.clone();
@@ -70,7 +73,8 @@ impl Flow {
                 let value: Id = self.offstage_bits(whole, shift, Some(1));
                 hints.push(self.item(value));
             }
-            let digits: Vec<Term> = hints.iter().map(|hint| self.boolean(op::NOTZERO, &[*hint])).collect();
+            let digits: Vec<Term> =
+                hints.iter().map(|hint| self.boolean(op::NOTZERO, &[*hint])).collect();
             let sum: Term = digits.iter().rev().fold(Term::constant(0), |high, digit| {
                 let doubled: Term = self.plus(&high, &high);
                 self.plus(&doubled, digit)
@@ -100,15 +104,18 @@ impl Flow {
         }
         if !self.is_tapscript() {
             let operands: [Id; 2] = [self.materialise(&a.limbs[0]), self.materialise(&b.limbs[0])];
-            return [(op::DIV, 0), (op::MOD, 1)]
-                .map(|(opcode, side)| Term::of(self.op(opcode, &operands), ranges[side].clone()).into());
+            return [(op::DIV, 0), (op::MOD, 1)].map(|(opcode, side)| {
+                Term::of(self.op(opcode, &operands), ranges[side].clone()).into()
+            });
         }
         let operands: [Id; 2] = [self.offstage(a), self.offstage(b)];
         let mut hints: Vec<Id> = Vec::new();
-        let [quotient, remainder]: [Num; 2] = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, side)| {
-            let value: Id = self.calc(function, &operands, Len::up_to(ranges[side].bits() / 8 + 1));
-            self.hinted(value, &ranges[side], &mut hints)
-        });
+        let [quotient, remainder]: [Num; 2] =
+            [(Function::Div, 0), (Function::Rem, 1)].map(|(function, side)| {
+                let value: Id =
+                    self.calc(function, &operands, Len::up_to(ranges[side].bits() / 8 + 1));
+                self.hinted(value, &ranges[side], &mut hints)
+            });
         let product: Num = self.multiply(&quotient, b);
         let total: Num = self.add(&product, &remainder);
         let is_negative: Term = self.less(a, &self.integer(0));
@@ -119,8 +126,11 @@ impl Flow {
             None => excess,
         };
         let limit: Num = self.magnitude(b);
-        let conditions: [Term; 3] =
-            [self.equal(&total, a), self.less(&excess, &self.integer(0)).not(), self.less(&excess, &limit)];
+        let conditions: [Term; 3] = [
+            self.equal(&total, a),
+            self.less(&excess, &self.integer(0)).not(),
+            self.less(&excess, &limit),
+        ];
         self.oblige_all(&hints, &conditions);
         [self.tightened(quotient, &ranges[0]), self.tightened(remainder, &ranges[1])]
     }

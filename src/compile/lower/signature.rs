@@ -12,7 +12,8 @@ const SCHNORR_BYTES: usize = 64;
 
 impl Flow {
     pub(super) fn binding_key(&mut self) -> Id {
-        let secret: SecretKey = SecretKey::from_slice(&BINDING_SECRET).expect("one half is a valid secret");
+        let secret: SecretKey =
+            SecretKey::from_slice(&BINDING_SECRET).expect("one half is a valid secret");
         self.constant(&PublicKey::from_secret_key(SECP256K1, &secret).serialize())
     }
 
@@ -22,7 +23,13 @@ impl Flow {
     }
 
     /// With `is_required`, the result is about to be verified, so no empty signature need pass.
-    pub(super) fn check_sig(&mut self, signature: Id, key: Id, sighash: Sighash, is_required: bool) -> Id {
+    pub(super) fn check_sig(
+        &mut self,
+        signature: Id,
+        key: Id,
+        sighash: Sighash,
+        is_required: bool,
+    ) -> Id {
         let is_default: bool = self.is_tapscript() && sighash == Sighash::All;
         let typed: Id = match (is_default, is_required) {
             (true, true) => self.sized(signature, SCHNORR_BYTES),
@@ -30,7 +37,8 @@ impl Flow {
             (false, _) => {
                 let mut suffix: Id = self.constant(&[sighash as u8]);
                 if !is_required {
-                    let (is_signed, nothing): (Term, Id) = (self.is_signed(signature), self.constant(&[]));
+                    let (is_signed, nothing): (Term, Id) =
+                        (self.is_signed(signature), self.constant(&[]));
                     suffix = match sighash {
                         Sighash::All => self.materialise(&is_signed),
                         _ => self.pick(&is_signed, &[nothing, suffix]),
@@ -50,7 +58,13 @@ impl Flow {
         is_valid
     }
 
-    pub(super) fn check_data_sig(&mut self, signature: Id, message: Id, key: Id, is_required: bool) -> Id {
+    pub(super) fn check_data_sig(
+        &mut self,
+        signature: Id,
+        message: Id,
+        key: Id,
+        is_required: bool,
+    ) -> Id {
         let key: Id = self.signing_key(signature, key, is_required);
         self.op(op::CHECKSIGFROMSTACK, &[signature, message, key])
     }

@@ -50,10 +50,21 @@ struct Leaf<'a, 'f> {
 }
 
 /// `body` is one path through the method: a region with no forks.
-pub(in crate::compile) fn lower(contract: &Contract, index: usize, body: &Body<'_>, is_optimised: bool) -> Result<Lowered, CompileError> {
+pub(in crate::compile) fn lower(
+    contract: &Contract,
+    index: usize,
+    body: &Body<'_>,
+    is_optimised: bool,
+) -> Result<Lowered, CompileError> {
     let method: &Method = &contract.methods[index];
-    for (ty, what) in [(&contract.props, "a prop"), (&contract.state, "a state field"), (&method.args, "an argument")] {
-        ty.scalars().into_iter().try_for_each(|scalar| fits_tapscript(scalar, what, &method.place))?;
+    for (ty, what) in [
+        (&contract.props, "a prop"),
+        (&contract.state, "a state field"),
+        (&method.args, "an argument"),
+    ] {
+        ty.scalars()
+            .into_iter()
+            .try_for_each(|scalar| fits_tapscript(scalar, what, &method.place))?;
     }
     let mut flow: Flow = Flow::new(Target::Tapscript, &method.place);
     let width: usize = state_width(&contract.state, &contract.place)?;
@@ -61,15 +72,20 @@ pub(in crate::compile) fn lower(contract: &Contract, index: usize, body: &Body<'
     let state: Id = flow.item(state);
     // A hashed state has the length that its hash was made from.
     let state: Id = if width <= MAX_PLAIN_STATE { flow.sized(state, width) } else { state };
-    let (amounts, scripts): (Id, Id) = (per_input(&mut flow, Source::Amounts, 8), per_input(&mut flow, Source::Scripts, OWN_SCRIPT));
-    let (value, own_script): (Id, Id) = (flow.field(amounts, 0, 8), flow.field(scripts, 0, OWN_SCRIPT));
+    let (amounts, scripts): (Id, Id) = (
+        per_input(&mut flow, Source::Amounts, 8),
+        per_input(&mut flow, Source::Scripts, OWN_SCRIPT),
+    );
+    let (value, own_script): (Id, Id) =
+        (flow.field(amounts, 0, 8), flow.field(scripts, 0, OWN_SCRIPT));
     let satoshis: super::number::Num = flow.read_unsigned(value);
     let context: Context = Context {
         props: flow.props(&contract.props),
         state: Rep::Packed(state, contract.state.clone()),
         value: Rep::Num(flow.tightened(satoshis, &Range::new(0, MAX_MONEY))),
     };
-    let mut lowerer: Lowerer<'_> = Lowerer::new(&mut flow, body.graph, body.root, None, is_optimised);
+    let mut lowerer: Lowerer<'_> =
+        Lowerer::new(&mut flow, body.graph, body.root, None, is_optimised);
     let mut checks: Checks = Checks::new(0);
     let (args, recovered): (Rep, Vec<Id>) = lowerer.arguments(index, &method.args, &mut checks);
     lowerer.expressions(&context, &args)?;
@@ -82,8 +98,15 @@ pub(in crate::compile) fn lower(contract: &Contract, index: usize, body: &Body<'
 fn state_width(state: &Type, place: &Place) -> Result<usize, CompileError> {
     match layout::width(Target::Tapscript, state) {
         width @ ..=MAX_TAPSCRIPT_ITEM => Ok(width),
-        width => Err(CompileError::new(format!("this state takes {width} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"), place)
-            .with_help("give its integers narrower bounds, or keep a Merkle root in place of a large set")),
+        width => Err(CompileError::new(
+            format!(
+                "this state takes {width} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"
+            ),
+            place,
+        )
+        .with_help(
+            "give its integers narrower bounds, or keep a Merkle root in place of a large set",
+        )),
     }
 }
 
@@ -105,7 +128,8 @@ fn run(flow: &mut Flow, value: Id, max: usize) -> Id {
 
 /// The output that carries `state`, which ends a continuing transaction.
 fn state_output(flow: &mut Flow, state: Id) -> [Id; 2] {
-    let carried: Id = if flow[state].len.max <= MAX_PLAIN_STATE { state } else { flow.op(op::SHA256, &[state]) };
+    let carried: Id =
+        if flow[state].len.max <= MAX_PLAIN_STATE { state } else { flow.op(op::SHA256, &[state]) };
     let length: u8 = flow[carried].len.max as u8;
     [flow.constant(&[&[0; 8][..], &[length + 2, op::RETURN, length]].concat()), carried]
 }
@@ -127,27 +151,34 @@ impl Leaf<'_, '_> {
             Some((state, fee_script)) => self.step_rest(&own[1..], state, fee_script, place)?,
             None => self.ending_rest(&own, ending.rest),
         };
-        let mut effects: Vec<Id> = self.lowerer.close(std::mem::replace(&mut self.checks, Checks::new(0)), &[0]);
+        let mut effects: Vec<Id> =
+            self.lowerer.close(std::mem::replace(&mut self.checks, Checks::new(0)), &[0]);
         let flow: &mut Flow = self.lowerer.flow;
         flow.here = self.contract.place.clone();
         let outputs: Id = flow.cat(&[&own[..], &[rest]].concat());
         if flow[outputs].len.max > MAX_TAPSCRIPT_ITEM {
-            let message: String = format!("these outputs and their change may pass the {MAX_TAPSCRIPT_ITEM} bytes that tapscript can hash");
-            return Err(CompileError::new(message, place).with_help("pay fewer outputs in one spend"));
+            let message: String = format!(
+                "these outputs and their change may pass the {MAX_TAPSCRIPT_ITEM} bytes that tapscript can hash"
+            );
+            return Err(
+                CompileError::new(message, place).with_help("pay fewer outputs in one spend")
+            );
         }
         let live: Vec<Id> = flow.live(&[&effects[..], &[outputs]].concat());
         let mut fields: Vec<(usize, Id)> = Vec::new();
         let uses_script: bool = live.contains(&self.own_script) || fee_script.is_some();
         let uses_value: bool = live.contains(&self.value) || fee_script.is_some();
         if live.contains(&self.state) {
-            fields.push((OUTPOINTS, self.outpoints(uses_value && uses_script, fee_script.is_some())));
+            fields
+                .push((OUTPOINTS, self.outpoints(uses_value && uses_script, fee_script.is_some())));
         }
         let flow: &mut Flow = self.lowerer.flow;
         if uses_value {
             let amounts: Id = per_input(flow, Source::Amounts, 8);
             let others: Id = after(flow, amounts, 8);
             // One more amount means one more input.
-            let others: Id = if fee_script.is_some() { flow.field(others, 0, 8) } else { flow.item(others) };
+            let others: Id =
+                if fee_script.is_some() { flow.field(others, 0, 8) } else { flow.item(others) };
             fields.push((AMOUNTS, flow.cat(&[self.value, others])));
         }
         if uses_script {
@@ -162,7 +193,10 @@ impl Leaf<'_, '_> {
             fields.push((SEQUENCES, flow.item(sequences)));
         }
         fields.push((OUTPUTS, outputs));
-        let mut pieces: Vec<Piece> = fields.into_iter().map(|(offset, bytes)| (offset, flow.op(op::SHA256, &[bytes]))).collect();
+        let mut pieces: Vec<Piece> = fields
+            .into_iter()
+            .map(|(offset, bytes)| (offset, flow.op(op::SHA256, &[bytes])))
+            .collect();
         pieces.push((SPEND_TYPE, flow.constant(&FIRST_INPUT)));
         let message: Id = flow.source(Source::Preimage, Len::exactly(MESSAGE_BYTES));
         let message: Id = flow.rebuilt_message(message, &pieces);
@@ -178,17 +212,39 @@ impl Leaf<'_, '_> {
                 Payee::Contract { state, layout, .. } => (*state, layout),
                 _ => return None,
             };
-            (layout::width(Target::Tapscript, layout) > 0).then_some((position, output, state, layout))
+            (layout::width(Target::Tapscript, layout) > 0)
+                .then_some((position, output, state, layout))
         });
         let stateful: Vec<(usize, &Output, NodeId, &Type)> = stateful.collect();
         let Some(&(position, output, state, layout)) = stateful.last() else { return Ok(None) };
-        let has_data: bool = ending.outputs.iter().any(|output| matches!(output.payee, Payee::Data { .. }));
+        let has_data: bool =
+            ending.outputs.iter().any(|output| matches!(output.payee, Payee::Data { .. }));
         let faults: [(bool, &str, &str); 5] = [
-            (stateful.len() > 1, "a tapscript transaction has room for one state, and this is a second", "pay the other contract in a spend of its own"),
-            (has_data, "a tapscript transaction has room for one state or data output, and this ending has both", "keep the data in the state"),
-            (position > 0, "on tapscript a stateful coin must be the first output", "list it before the payouts"),
-            (output.when.is_some(), "on tapscript a stateful output cannot be conditional", "put the condition in `branches`"),
-            (ending.rest == Rest::Free, "on tapscript, outputs chosen by the signer could strand a stateful coin", "list every output"),
+            (
+                stateful.len() > 1,
+                "a tapscript transaction has room for one state, and this is a second",
+                "pay the other contract in a spend of its own",
+            ),
+            (
+                has_data,
+                "a tapscript transaction has room for one state or data output, and this ending has both",
+                "keep the data in the state",
+            ),
+            (
+                position > 0,
+                "on tapscript a stateful coin must be the first output",
+                "list it before the payouts",
+            ),
+            (
+                output.when.is_some(),
+                "on tapscript a stateful output cannot be conditional",
+                "put the condition in `branches`",
+            ),
+            (
+                ending.rest == Rest::Free,
+                "on tapscript, outputs chosen by the signer could strand a stateful coin",
+                "list every output",
+            ),
         ];
         if let Some((_, message, help)) = faults.into_iter().find(|(is_fault, ..)| *is_fault) {
             return Err(CompileError::new(message, &output.place).with_help(help));
@@ -232,7 +288,8 @@ impl Leaf<'_, '_> {
     /// A count below 128 as one byte. Zero alone is not its own script number.
     fn count(&mut self, count: &Term) -> Id {
         let flow: &mut Flow = self.lowerer.flow;
-        let (is_zero, zero): (Term, Id) = (flow.term_equal(count, &Term::constant(0)), flow.constant(&[0]));
+        let (is_zero, zero): (Term, Id) =
+            (flow.term_equal(count, &Term::constant(0)), flow.constant(&[0]));
         let number: Id = flow.materialise(count);
         let byte: Id = flow.pick(&is_zero, &[number, zero]);
         flow.pin(byte, 0, Len::exactly(1))
@@ -278,16 +335,25 @@ impl Leaf<'_, '_> {
 
     /// What follows a continuing spend's own outputs: the change, which returns to the fee coin's
     /// script unless another is given, and the state.
-    fn step_rest(&mut self, payouts: &[Id], state: Id, fee_script: Id, place: &Place) -> Result<Id, CompileError> {
-        let (value, is_given, script): (Id, Term, Id) = self.change(MAX_STEP_CHANGE_SCRIPT, Some(fee_script));
+    fn step_rest(
+        &mut self,
+        payouts: &[Id],
+        state: Id,
+        fee_script: Id,
+        place: &Place,
+    ) -> Result<Id, CompileError> {
+        let (value, is_given, script): (Id, Term, Id) =
+            self.change(MAX_STEP_CHANGE_SCRIPT, Some(fee_script));
         let flow: &mut Flow = self.lowerer.flow;
         let script: Id = flow.pick(&is_given, &[fee_script, script]);
-        let middle: usize = payouts.iter().chain([&value, &script]).map(|id| flow[*id].len.max).sum();
+        let middle: usize =
+            payouts.iter().chain([&value, &script]).map(|id| flow[*id].len.max).sum();
         if middle > MAX_PARENT_MIDDLE {
             let message: String = format!(
                 "these payouts and the change may take {middle} bytes, and the next spend can read past only {MAX_PARENT_MIDDLE}"
             );
-            return Err(CompileError::new(message, place).with_help("pay fewer outputs beside a stateful coin"));
+            return Err(CompileError::new(message, place)
+                .with_help("pay fewer outputs beside a stateful coin"));
         }
         let [header, state]: [Id; 2] = state_output(flow, state);
         Ok(flow.cat(&[value, script, header, state]))
@@ -296,7 +362,8 @@ impl Leaf<'_, '_> {
     fn ending_rest(&mut self, own: &[Id], rest: Rest) -> Id {
         if rest == Rest::Free {
             let flow: &mut Flow = self.lowerer.flow;
-            let room: usize = MAX_TAPSCRIPT_ITEM.saturating_sub(own.iter().map(|id| flow[*id].len.max).sum());
+            let room: usize =
+                MAX_TAPSCRIPT_ITEM.saturating_sub(own.iter().map(|id| flow[*id].len.max).sum());
             let outputs: Id = flow.source(Source::Outputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
             return run(flow, outputs, room.clamp(9 + MAX_STEP_CHANGE_SCRIPT, MAX_FREE_OUTPUTS));
         }
@@ -313,16 +380,23 @@ impl Leaf<'_, '_> {
         let head: Id = flow.source(Source::ParentHead, Len::up_to(MAX_PARENT_HEAD));
         let tail: Id = flow.source(Source::ParentTail, Len::up_to(MAX_TAPSCRIPT_ITEM));
         let size: Id = flow.size(tail);
-        let [before_state, before_lock_time]: [Id; 2] = [flow[header].len.max + flow[state].len.max + 4, 4].map(|from_end| {
-            let from_end: Id = flow.number(from_end);
-            flow.calc(Function::Sub, &[size, from_end], Len::up_to(2))
-        });
-        let (outputs, lock_time): (Id, Id) = (flow.cut(tail, before_state)[0], flow.cut(tail, before_lock_time)[1]);
+        let [before_state, before_lock_time]: [Id; 2] =
+            [flow[header].len.max + flow[state].len.max + 4, 4].map(|from_end| {
+                let from_end: Id = flow.number(from_end);
+                flow.calc(Function::Sub, &[size, from_end], Len::up_to(2))
+            });
+        let (outputs, lock_time): (Id, Id) =
+            (flow.cut(tail, before_state)[0], flow.cut(tail, before_lock_time)[1]);
         let mut parent: Vec<Id> = if has_own_output {
             let middle: Id = after(flow, outputs, 8 + OWN_SCRIPT);
-            vec![flow.item(head), flow.cat(&[self.value, self.own_script]), run(flow, middle, MAX_PARENT_MIDDLE)]
+            vec![
+                flow.item(head),
+                flow.cat(&[self.value, self.own_script]),
+                run(flow, middle, MAX_PARENT_MIDDLE),
+            ]
         } else {
-            let both: Id = flow.calc(Function::Cat, &[head, outputs], Len::up_to(MAX_TAPSCRIPT_ITEM));
+            let both: Id =
+                flow.calc(Function::Cat, &[head, outputs], Len::up_to(MAX_TAPSCRIPT_ITEM));
             vec![run(flow, both, MAX_PARENT_HEAD + 8 + OWN_SCRIPT + MAX_PARENT_MIDDLE)]
         };
         parent.extend([header, state, flow.field(lock_time, 0, 4)]);
@@ -341,8 +415,11 @@ fn prove(flow: &mut Flow, message: Id) -> [Id; 2] {
     let generator: Id = flow.constant(&GENERATOR_X);
     let tagged: [Id; 2] = [tag(flow, "TapSighash"), message];
     let tagged: Id = flow.cat(&tagged);
-    let parts: [Id; 3] =
-        [tag(flow, "BIP0340/challenge"), flow.op(op::CAT, &[generator, generator]), flow.op(op::SHA256, &[tagged])];
+    let parts: [Id; 3] = [
+        tag(flow, "BIP0340/challenge"),
+        flow.op(op::CAT, &[generator, generator]),
+        flow.op(op::SHA256, &[tagged]),
+    ];
     let challenge: Id = flow.cat(&parts);
     let challenge: Id = flow.op(op::SHA256, &[challenge]);
     let known: Id = flow.source(Source::Challenge, Len::exactly(32));
@@ -353,5 +430,6 @@ fn prove(flow: &mut Flow, message: Id) -> [Id; 2] {
     let joined: Id = flow.cat(&[head, last]);
     let next: Id = flow.op(op::ADD1, &[last]);
     let signature: Id = flow.cat(&[generator, head, next]);
-    [flow.op(op::EQUAL, &[joined, challenge]), flow.op(op::CHECKSIG, &[signature, generator])].map(|holds| flow.verify(holds, 0))
+    [flow.op(op::EQUAL, &[joined, challenge]), flow.op(op::CHECKSIG, &[signature, generator])]
+        .map(|holds| flow.verify(holds, 0))
 }

@@ -32,12 +32,14 @@ impl Term {
     }
 
     pub(super) fn of(raw: Id, range: Range) -> Term {
-        Term { raw: Some(raw), is_negated: false, offset: IBig::ZERO, range: range.clone() }.within(&range)
+        Term { raw: Some(raw), is_negated: false, offset: IBig::ZERO, range: range.clone() }
+            .within(&range)
     }
 
     /// This term, known to lie in `range` too. Where it cannot, the spend is refused anyway.
     pub(super) fn within(self, range: &Range) -> Term {
-        let range: Range = self.range.meet(range).unwrap_or_else(|| Range::point(range.min.clone()));
+        let range: Range =
+            self.range.meet(range).unwrap_or_else(|| Range::point(range.min.clone()));
         match range.as_point() {
             Some(only) => Term::constant(only.clone()),
             None => Term { range, ..self },
@@ -50,7 +52,12 @@ impl Term {
 
     pub(super) fn negated(&self) -> Term {
         let range: Range = Range::point(0).sub(&self.range);
-        Term { raw: self.raw, is_negated: self.raw.is_some() && !self.is_negated, offset: -&self.offset, range }
+        Term {
+            raw: self.raw,
+            is_negated: self.raw.is_some() && !self.is_negated,
+            offset: -&self.offset,
+            range,
+        }
     }
 
     /// The opposite of a Boolean.
@@ -72,7 +79,8 @@ impl Term {
 impl Flow {
     /// Whether every number that the term involves can be an operand.
     fn fits(&self, term: &Term) -> bool {
-        let parts = || [term.range.clone(), term.raw_range(&term.range), Range::point(term.offset.clone())];
+        let parts =
+            || [term.range.clone(), term.raw_range(&term.range), Range::point(term.offset.clone())];
         !self.is_tapscript() || parts().iter().all(|range| range.bits() < 32)
     }
 
@@ -128,7 +136,8 @@ impl Flow {
     /// `a + b`, which must lie in `range` and fit a script number.
     pub(super) fn sum(&mut self, a: &Term, b: &Term, range: &Range) -> Term {
         let (offset, range): (IBig, Range) = (&a.offset + &b.offset, range.clone());
-        let is_negated: bool = (a.is_negated || a.raw.is_none()) && (b.is_negated || b.raw.is_none());
+        let is_negated: bool =
+            (a.is_negated || a.raw.is_none()) && (b.is_negated || b.raw.is_none());
         let mut sum: Term = Term { raw: a.raw.or(b.raw), is_negated, offset, range: range.clone() };
         if sum.raw.is_none() {
             return Term::constant(sum.offset);
@@ -172,7 +181,8 @@ impl Flow {
         if let Ok(span @ ..=3) = usize::try_from(term.range.span())
             && bits > 2 * span + 1
         {
-            let products: Vec<Id> = (0..=span).map(|step| self.number((&term.range.min + step) * factor)).collect();
+            let products: Vec<Id> =
+                (0..=span).map(|step| self.number((&term.range.min + step) * factor)).collect();
             let position: Term = self.plus(term, &Term::constant(-&term.range.min));
             let selector: Selector = self.selector(&position, products.len());
             return Term::of(self.select(selector, &products), range);
@@ -264,16 +274,20 @@ impl Flow {
     }
 
     pub(super) fn pick_term(&mut self, position: &Term, choices: &[Term]) -> Term {
-        let range: Range = choices.iter().fold(choices[0].range.clone(), |all, term| all.join(&term.range));
+        let range: Range =
+            choices.iter().fold(choices[0].range.clone(), |all, term| all.join(&term.range));
         let Some(model) = choices.iter().find(|term| term.raw.is_some()) else {
             return self.pick_constant(position, choices, range);
         };
         let shared: Term = Term { range: range.clone(), ..model.clone() };
         let is_alike = |term: &Term| {
-            term.raw.is_none() || (term.is_negated, &term.offset) == (shared.is_negated, &shared.offset)
+            term.raw.is_none()
+                || (term.is_negated, &term.offset) == (shared.is_negated, &shared.offset)
         };
         if self.fits(&shared) && choices.iter().all(is_alike) {
-            let raw = |term: &Term| term.raw.unwrap_or_else(|| self.number(shared.raw_range(&term.range).min));
+            let raw = |term: &Term| {
+                term.raw.unwrap_or_else(|| self.number(shared.raw_range(&term.range).min))
+            };
             let raws: Vec<Id> = choices.iter().map(raw).collect();
             return Term { raw: Some(self.pick(position, &raws)), ..shared };
         }
@@ -284,7 +298,8 @@ impl Flow {
     /// Constants in even steps are a product of the position, where that is cheap.
     fn pick_constant(&mut self, position: &Term, choices: &[Term], range: Range) -> Term {
         let step: IBig = &choices[choices.len().min(2) - 1].offset - &choices[0].offset;
-        let is_even: bool = choices.windows(2).all(|pair| &pair[1].offset - &pair[0].offset == step);
+        let is_even: bool =
+            choices.windows(2).all(|pair| &pair[1].offset - &pair[0].offset == step);
         if is_even && (!self.is_tapscript() || (&step).unsigned_abs().bit_len() <= 2) {
             let distance: Term = self.scaled(position, &step);
             return self.sum(&distance, &choices[0], &range);

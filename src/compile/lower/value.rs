@@ -33,7 +33,9 @@ impl Flow {
         match (value, value.number()) {
             (_, Some(number)) => Rep::Num(self.integer(number)),
             (Value::Bytes(bytes), _) => Rep::Bytes(self.constant(bytes)),
-            (Value::List(parts), _) => Rep::Parts(parts.iter().map(|part| self.literal(part)).collect()),
+            (Value::List(parts), _) => {
+                Rep::Parts(parts.iter().map(|part| self.literal(part)).collect())
+            }
             _ => Rep::Bytes(self.constant(&[])),
         }
     }
@@ -41,7 +43,9 @@ impl Flow {
     pub(super) fn num(&mut self, rep: &Rep) -> Num {
         match rep {
             Rep::Num(number) => number.clone(),
-            Rep::Packed(stored, ty) => self.read_stored(*stored, &ty.range().expect("the graph is typed")),
+            Rep::Packed(stored, ty) => {
+                self.read_stored(*stored, &ty.range().expect("the graph is typed"))
+            }
             _ => unreachable!("the graph is typed"),
         }
     }
@@ -59,7 +63,8 @@ impl Flow {
                 let start: usize = self[*stored].len.max - max;
                 let length: Rep = Rep::Packed(self.slice(*stored, 0, start), Type::int(*min, *max));
                 let length: Term = self.term(&length);
-                let (length, filled): (Id, Id) = (self.materialise(&length), self.slice(*stored, start, *max));
+                let (length, filled): (Id, Id) =
+                    (self.materialise(&length), self.slice(*stored, start, *max));
                 let bytes: Id = self.pieces(filled, &[length])[0];
                 self.pin(bytes, 0, Len { min: *min, max: *max })
             }
@@ -77,10 +82,14 @@ impl Flow {
         let width = |ty: &Type| layout::width(self.target, ty);
         let (stored, start, ty): (Id, usize, &Type) = match rep {
             Rep::Parts(parts) => return parts[index].clone(),
-            Rep::Packed(stored, Type::Array(element, _)) => (*stored, width(element) * index, element),
-            Rep::Packed(stored, Type::Record(shape)) => {
-                (*stored, shape.fields[..index].iter().map(|field| width(&field.ty)).sum(), &shape.fields[index].ty)
+            Rep::Packed(stored, Type::Array(element, _)) => {
+                (*stored, width(element) * index, element)
             }
+            Rep::Packed(stored, Type::Record(shape)) => (
+                *stored,
+                shape.fields[..index].iter().map(|field| width(&field.ty)).sum(),
+                &shape.fields[index].ty,
+            ),
             _ => unreachable!("the graph is typed"),
         };
         let length: usize = width(ty);
@@ -90,7 +99,9 @@ impl Flow {
     pub(super) fn parts(&mut self, rep: &Rep) -> Vec<Rep> {
         match rep {
             Rep::Parts(parts) => parts.to_vec(),
-            Rep::Packed(_, ty) => (0..ty.parts().len()).map(|index| self.part(rep, index)).collect(),
+            Rep::Packed(_, ty) => {
+                (0..ty.parts().len()).map(|index| self.part(rep, index)).collect()
+            }
             _ => unreachable!("the graph is typed"),
         }
     }
@@ -145,7 +156,8 @@ impl Flow {
             (Rep::Packed(_, ty), _) if bounds.covers(ty) => rep.clone(),
             (_, Type::Int(range)) => {
                 let number: Num = self.num(rep);
-                let number: Num = if range.covers(&number.range) { number } else { self.pinned(number, scope) };
+                let number: Num =
+                    if range.covers(&number.range) { number } else { self.pinned(number, scope) };
                 Rep::Num(self.tightened(number, range))
             }
             (_, Type::Bytes { min, max }) => {
@@ -154,7 +166,13 @@ impl Flow {
             }
             (_, Type::Array(..) | Type::Record(_)) => {
                 let parts: Vec<Rep> = self.parts(rep);
-                Rep::Parts(parts.iter().zip(bounds.parts()).map(|(part, ty)| self.assume(part, ty, scope)).collect())
+                Rep::Parts(
+                    parts
+                        .iter()
+                        .zip(bounds.parts())
+                        .map(|(part, ty)| self.assume(part, ty, scope))
+                        .collect(),
+                )
             }
             _ => rep.clone(),
         }
@@ -183,7 +201,8 @@ impl Flow {
         }
         if shape.is_aggregate() {
             let part = |(index, shape): (usize, &Type)| {
-                let parts: Vec<Rep> = choices.iter().map(|choice| self.part(choice, index)).collect();
+                let parts: Vec<Rep> =
+                    choices.iter().map(|choice| self.part(choice, index)).collect();
                 self.pick_value(position, &parts, shape)
             };
             Rep::Parts(shape.parts().into_iter().enumerate().map(part).collect())
@@ -198,7 +217,9 @@ impl Flow {
 
     pub(super) fn same(&mut self, a: &Rep, b: &Rep, shape: &Type) -> Term {
         match (a, b) {
-            (Rep::Packed(a, one), Rep::Packed(b, other)) if one == other => self.boolean(op::EQUAL, &[*a, *b]),
+            (Rep::Packed(a, one), Rep::Packed(b, other)) if one == other => {
+                self.boolean(op::EQUAL, &[*a, *b])
+            }
             _ if shape.is_aggregate() => {
                 let part = |(index, shape): (usize, &Type)| {
                     let (a, b): (Rep, Rep) = (self.part(a, index), self.part(b, index));

@@ -18,7 +18,9 @@ impl Simplifier {
         let decides: bool = *op == Op::Or;
         let dual: Op = if decides { Op::And } else { Op::Or };
         for (one, other) in [(left, right), (right, left)] {
-            let inside = |op: &Op| self.builder.operands::<2>(other, op).is_some_and(|pair| pair.contains(&one));
+            let inside = |op: &Op| {
+                self.builder.operands::<2>(other, op).is_some_and(|pair| pair.contains(&one))
+            };
             match self.builder.as_truth(one) {
                 Some(truth) => return Some(if truth == decides { one } else { other }),
                 None if one == other || inside(&dual) => return Some(one),
@@ -33,7 +35,9 @@ impl Simplifier {
     }
 
     fn choice(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> Option<NodeId> {
-        if let Some(truth) = self.builder.as_truth(condition).or((then == otherwise).then_some(true)) {
+        if let Some(truth) =
+            self.builder.as_truth(condition).or((then == otherwise).then_some(true))
+        {
             return Some(if truth { then } else { otherwise });
         }
         if let Some([opposite]) = self.builder.operands(condition, &Op::Not) {
@@ -60,16 +64,31 @@ impl Simplifier {
     }
 
     /// `cond(c, f(a, x), f(b, x))` is `f(cond(c, a, b), x)`.
-    fn shared_operation(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> Option<NodeId> {
-        let (one, other): (&Node, &Node) = (&self.builder.graph[then], &self.builder.graph[otherwise]);
+    fn shared_operation(
+        &mut self,
+        condition: NodeId,
+        then: NodeId,
+        otherwise: NodeId,
+    ) -> Option<NodeId> {
+        let (one, other): (&Node, &Node) =
+            (&self.builder.graph[then], &self.builder.graph[otherwise]);
         let is_total: bool = matches!(
             one.op,
-            Op::Add | Op::Sub | Op::Mul | Op::Lt | Op::Not | Op::And | Op::Or | Op::Hash(_) | Op::KeyBytes
+            Op::Add
+                | Op::Sub
+                | Op::Mul
+                | Op::Lt
+                | Op::Not
+                | Op::And
+                | Op::Or
+                | Op::Hash(_)
+                | Op::KeyBytes
         );
         if !is_total || one.op != other.op {
             return None;
         }
-        let mut differing = (0..one.operands.len()).filter(|at| one.operands[*at] != other.operands[*at]);
+        let mut differing =
+            (0..one.operands.len()).filter(|at| one.operands[*at] != other.operands[*at]);
         let (Some(at), None) = (differing.next(), differing.next()) else { return None };
         let (op, mut operands): (Op, Vec<NodeId>) = (one.op.clone(), one.operands.clone());
         operands[at] = self.make(Op::Cond, &[condition, operands[at], other.operands[at]]);
@@ -77,8 +96,10 @@ impl Simplifier {
     }
 
     fn equality(&mut self, left: NodeId, right: NodeId) -> Option<NodeId> {
-        let (one, other): (&Type, &Type) = (&self.builder.graph[left].ty, &self.builder.graph[right].ty);
-        let apart: bool = match (one.range().zip(other.range()), one.lengths().zip(other.lengths())) {
+        let (one, other): (&Type, &Type) =
+            (&self.builder.graph[left].ty, &self.builder.graph[right].ty);
+        let apart: bool = match (one.range().zip(other.range()), one.lengths().zip(other.lengths()))
+        {
             (Some((one, other)), _) => one.meet(&other).is_none(),
             (_, Some((one, other))) => one.1 < other.0 || other.1 < one.0,
             _ => false,

@@ -63,7 +63,8 @@ impl Pass<'_> {
             Tail::Fork { condition, then, otherwise } => {
                 let condition: NodeId = self.copy(*condition);
                 let then: Box<Region> = self.region(then, Some((condition, true))).into();
-                let otherwise: Box<Region> = self.region(otherwise, Some((condition, false))).into();
+                let otherwise: Box<Region> =
+                    self.region(otherwise, Some((condition, false))).into();
                 Tail::Fork { condition, then, otherwise }
             }
             Tail::Ending(Ending { outputs, rest }) => {

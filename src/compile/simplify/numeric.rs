@@ -22,9 +22,13 @@ impl Simplifier {
                 Some(self.not(is_greater))
             }
             (Op::Lt, &[left, right]) => self.less(left, right),
-            (Op::Add | Op::Sub, &[same, zero]) | (Op::Add, &[zero, same]) if is(zero, 0) => Some(same),
+            (Op::Add | Op::Sub, &[same, zero]) | (Op::Add, &[zero, same]) if is(zero, 0) => {
+                Some(same)
+            }
             (Op::Mul | Op::Div, &[same, one]) | (Op::Mul, &[one, same]) if is(one, 1) => Some(same),
-            (Op::Add | Op::Mul, &[left, right]) if left > right => Some(self.make(op.clone(), &[right, left])),
+            (Op::Add | Op::Mul, &[left, right]) if left > right => {
+                Some(self.make(op.clone(), &[right, left]))
+            }
             (Op::Sub, &[left, right]) => self.difference(left, right),
             (Op::Abs, &[id]) => (self.builder.range(id).min >= IBig::ZERO).then_some(id),
             (Op::Min | Op::Max, &[left, right]) => {
@@ -67,7 +71,8 @@ impl Simplifier {
             return Some(self.builder.truth(low.max < high.min));
         }
         // The sign of a difference is a comparison, which a check has often settled already.
-        let [from, taken] = self.builder.operands(left, &Op::Sub).filter(|_| high == Range::point(0))?;
+        let [from, taken] =
+            self.builder.operands(left, &Op::Sub).filter(|_| high == Range::point(0))?;
         Some(self.make(Op::Lt, &[from, taken]))
     }
 

@@ -1,0 +1,279 @@
+//! Runs a script on a stack of terms.
+
+use rustc_hash::FxHashSet;
+
+use super::terms::{Shape, Term};
+use super::{Duty, Expected, Mismatch};
+use crate::Target;
+use crate::artifact::program::Code;
+use crate::compile::flow::Id;
+use crate::compile::schedule::Schedule;
+use crate::script::op;
+
+/// A block that is running.
+struct Frame {
+    duty: usize,
+    evaluated: FxHashSet<Term>,
+    /// The conditions that it has branched on.
+    branches_seen: FxHashSet<Term>,
+}
+
+/// An `OP_IF` that has not ended.
+struct Open {
+    condition: Term,
+    /// Whether the running side is the one for a true condition.
+    is_true_side: bool,
+    duties: [usize; 2],
+    /// The stacks at the `OP_IF`, or after `OP_ELSE` those that the first side left.
+    other: [Vec<Term>; 2],
+    has_else: bool,
+}
+
+struct Machine<'a> {
+    target: Target,
+    expected: Expected,
+    schedule: &'a Schedule,
+    stack: Vec<Term>,
+    alt: Vec<Term>,
+    frames: Vec<Frame>,
+    open: Vec<Open>,
+    /// The position of the running opcode.
+    at: usize,
+}
+
+pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Result<(), Mismatch> {
+    let root: usize = expected.duties.len() - 1;
+    let mut machine: Machine<'_> = Machine {
+        target,
+        expected,
+        schedule,
+        stack: vec![],
+        alt: vec![],
+        frames: vec![],
+        open: vec![],
+        at: 0,
+    };
+    machine.slide_under(&schedule.items);
+    machine.enter(root);
+    for instruction in &schedule.instructions {
+        match &instruction.code {
+            Code::Push(bytes) => machine.push(Shape::Bytes(bytes.clone())),
+            Code::Hole(index) => machine.push(Shape::Unknown(
+                *schedule.holes.get(*index).ok_or(Mismatch::Forbidden(machine.at))?,
+            )),
+            Code::Op(opcode) => machine.opcode(*opcode)?,
+        }
+        machine.at += 1;
+    }
+    if machine.stack.len() != 1 || !machine.open.is_empty() {
+        return Err(Mismatch::Unclean);
+    }
+    if machine.expected.terms.bytes(machine.stack[0]) != Some(&[1]) {
+        machine.evaluate(op::VERIFY, 1)?;
+    }
+    machine.leave()
+}
+
+impl Machine<'_> {
+    fn push(&mut self, shape: Shape) {
+        self.stack.push(self.expected.terms.term(shape));
+    }
+
+    fn slide_under(&mut self, items: &[Id]) {
+        let items = items.iter().map(|item| self.expected.terms.term(Shape::Unknown(*item)));
+        self.stack.splice(0..0, items);
+    }
+
+    fn pop(&mut self, count: usize) -> Result<Vec<Term>, Mismatch> {
+        let rest: usize =
+            self.stack.len().checked_sub(count).ok_or(Mismatch::Underflow(self.at))?;
+        Ok(self.stack.split_off(rest))
+    }
+
+    fn rearrange(
+        &mut self,
+        taken: usize,
+        left: impl IntoIterator<Item = usize>,
+    ) -> Result<(), Mismatch> {
+        let items: Vec<Term> = self.pop(taken)?;
+        self.stack.extend(left.into_iter().map(|at| items[at]));
+        Ok(())
+    }
+
+    /// Applies an opcode to the top `count` items, which it removes.
+    fn evaluate(&mut self, opcode: u8, count: usize) -> Result<Term, Mismatch> {
+        let operands: Vec<Term> = self.pop(count)?;
+        let term: Term = self.expected.terms.apply(opcode, operands);
+        self.record(term)
+    }
+
+    fn record(&mut self, term: Term) -> Result<Term, Mismatch> {
+        let is_open = |scope: &u32| {
+            self.frames.iter().any(|frame| self.expected.duties[frame.duty].scope == *scope)
+        };
+        let is_allowed: bool =
+            self.expected.scopes.get(&term).is_some_and(|scopes| scopes.iter().any(is_open));
+        if !is_allowed && self.expected.terms.bytes(term).is_none() {
+            return Err(Mismatch::Unexpected(self.at));
+        }
+        self.frames.last_mut().into_iter().for_each(|frame| _ = frame.evaluated.insert(term));
+        Ok(term)
+    }
+
+    fn opcode(&mut self, opcode: u8) -> Result<(), Mismatch> {
+        let is_tapscript: bool = self.target == Target::Tapscript;
+        if is_tapscript && (op::is_success(opcode) || opcode == op::CHECKSIGADD) {
+            return Err(Mismatch::Forbidden(self.at));
+        }
+        let (plain, count): (u8, usize) = match opcode {
+            op::DROP => return self.rearrange(1, []),
+            op::DROP2 => return self.rearrange(2, []),
+            op::DUP => return self.rearrange(1, [0, 0]),
+            op::DUP2 => return self.rearrange(2, [0, 1, 0, 1]),
+            op::DUP3 => return self.rearrange(3, [0, 1, 2, 0, 1, 2]),
+            op::NIP => return self.rearrange(2, [1]),
+            op::OVER => return self.rearrange(2, [0, 1, 0]),
+            op::OVER2 => return self.rearrange(4, [0, 1, 2, 3, 0, 1]),
+            op::ROT => return self.rearrange(3, [1, 2, 0]),
+            op::ROT2 => return self.rearrange(6, [2, 3, 4, 5, 0, 1]),
+            op::SWAP => return self.rearrange(2, [1, 0]),
+            op::SWAP2 => return self.rearrange(4, [2, 3, 0, 1]),
+            op::TUCK => return self.rearrange(2, [1, 0, 1]),
+            op::PICK | op::ROLL => return self.reach(opcode),
+            op::TOALTSTACK => return self.pop(1).map(|top| self.alt.extend(top)),
+            op::FROMALTSTACK => {
+                return self
+                    .alt
+                    .pop()
+                    .map(|top| self.stack.push(top))
+                    .ok_or(Mismatch::Underflow(self.at));
+            }
+            op::IF | op::NOTIF if !is_tapscript => return self.begin(opcode == op::IF),
+            op::ELSE => return self.switch(),
+            op::ENDIF => return self.end(),
+            op::VERIFY => return self.evaluate(opcode, 1).map(drop),
+            op::SIZE | op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => {
+                self.rearrange(1, [0, 0])?;
+                let result: Term = self.evaluate(opcode, 1)?;
+                self.stack.extend((opcode == op::SIZE).then_some(result));
+                return Ok(());
+            }
+            op::SPLIT => {
+                let split: Term = self.evaluate(opcode, 2)?;
+                [false, true]
+                    .into_iter()
+                    .for_each(|is_right| self.push(Shape::Side(is_right, split)));
+                return Ok(());
+            }
+            op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => (opcode - 1, 2),
+            op::CHECKSIGFROMSTACKVERIFY => (opcode - 1, 3),
+            op::BIN2NUM
+            | op::INVERT
+            | op::ADD1
+            | op::SUB1
+            | op::NEGATE..=op::NOTZERO
+            | op::RIPEMD160..=op::HASH256 => (opcode, 1),
+            op::CAT | op::NUM2BIN | op::AND..=op::EQUAL | op::ADD..=op::MAX | op::CHECKSIG => {
+                (opcode, 2)
+            }
+            op::WITHIN | op::CHECKSIGFROMSTACK => (opcode, 3),
+            _ => return Err(Mismatch::Forbidden(self.at)),
+        };
+        let result: Term = self.evaluate(plain, count)?;
+        self.stack.push(result);
+        if plain == opcode { Ok(()) } else { self.opcode(op::VERIFY) }
+    }
+
+    fn reach(&mut self, opcode: u8) -> Result<(), Mismatch> {
+        let count: Term = self.pop(1)?[0];
+        if let Some(depth) = self.expected.terms.count(count) {
+            let at: usize =
+                self.stack.len().checked_sub(depth + 1).ok_or(Mismatch::Underflow(self.at))?;
+            let item: Term =
+                if opcode == op::PICK { self.stack[at] } else { self.stack.remove(at) };
+            self.stack.push(item);
+            return Ok(());
+        }
+        let ceiling: Option<usize> =
+            self.expected.terms.ceiling(count).filter(|_| opcode == op::ROLL);
+        let depth: usize = ceiling.ok_or(Mismatch::Unbounded(self.at))?;
+        let operands: Vec<Term> = [self.pop(depth + 1)?, vec![count]].concat();
+        (0..depth).for_each(|_| self.push(Shape::Leftover));
+        let chosen: Term = self.expected.terms.term(Shape::Rolled(operands));
+        self.record(chosen).map(|chosen| self.stack.push(chosen))
+    }
+
+    fn enter(&mut self, duty: usize) {
+        let method: Option<usize> = self.expected.duties[duty].method;
+        for (_, items) in self.schedule.own_items.iter().filter(|(own, _)| Some(*own) == method) {
+            self.slide_under(items);
+        }
+        self.frames.push(Frame {
+            duty,
+            evaluated: FxHashSet::default(),
+            branches_seen: FxHashSet::default(),
+        });
+    }
+
+    /// Ends a block. What it must evaluate may have been evaluated by a block around it.
+    fn leave(&mut self) -> Result<(), Mismatch> {
+        let frame: &Frame = self.frames.last().ok_or(Mismatch::Unclean)?;
+        let duty: &Duty = &self.expected.duties[frame.duty];
+        let is_done: bool =
+            duty.branches.keys().all(|condition| frame.branches_seen.contains(condition))
+                && duty
+                    .evaluates
+                    .iter()
+                    .all(|term| self.frames.iter().any(|frame| frame.evaluated.contains(term)));
+        self.frames.pop();
+        if is_done { Ok(()) } else { Err(Mismatch::Omitted(self.at)) }
+    }
+
+    fn begin(&mut self, is_true_side: bool) -> Result<(), Mismatch> {
+        let condition: Term = self.pop(1)?[0];
+        let frame: &mut Frame = self.frames.last_mut().ok_or(Mismatch::Unclean)?;
+        let duties: [usize; 2] = *self.expected.duties[frame.duty]
+            .branches
+            .get(&condition)
+            .ok_or(Mismatch::Unexpected(self.at))?;
+        frame.branches_seen.insert(condition);
+        let other: [Vec<Term>; 2] = [self.stack.clone(), self.alt.clone()];
+        self.open.push(Open { condition, is_true_side, duties, other, has_else: false });
+        self.enter(duties[usize::from(!is_true_side)]);
+        Ok(())
+    }
+
+    fn switch(&mut self) -> Result<(), Mismatch> {
+        let open: &mut Open = self
+            .open
+            .last_mut()
+            .filter(|open| !open.has_else)
+            .ok_or(Mismatch::Forbidden(self.at))?;
+        (open.has_else, open.is_true_side) = (true, !open.is_true_side);
+        std::mem::swap(&mut self.stack, &mut open.other[0]);
+        std::mem::swap(&mut self.alt, &mut open.other[1]);
+        let duty: usize = open.duties[usize::from(!open.is_true_side)];
+        self.leave()?;
+        self.enter(duty);
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Mismatch> {
+        if self.open.last().is_some_and(|open| !open.has_else) {
+            self.switch()?;
+        }
+        let open: Open = self.open.pop().ok_or(Mismatch::Forbidden(self.at))?;
+        self.leave()?;
+        for (stack, other) in [&mut self.stack, &mut self.alt].into_iter().zip(open.other) {
+            if stack.len() != other.len() {
+                return Err(Mismatch::Uneven(self.at));
+            }
+            for (slot, other) in stack.iter_mut().zip(other) {
+                let (then, otherwise): (Term, Term) =
+                    if open.is_true_side { (*slot, other) } else { (other, *slot) };
+                *slot = self.expected.terms.merged(open.condition, then, otherwise);
+            }
+        }
+        Ok(())
+    }
+}

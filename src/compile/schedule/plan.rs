@@ -1,0 +1,150 @@
+//! The free choices in a schedule, and the order of work that follows from them.
+
+use super::problem::{Action, Problem, Task, Value};
+
+/// Make the operands last to first.
+pub(super) const BACKWARD: u8 = 1;
+/// Put each operand on top before the next is made.
+pub(super) const PREFETCH: u8 = 2;
+/// Run as soon as the operands exist. For a literal: push it once and keep it.
+pub(super) const EAGER: u8 = 4;
+/// Exchange the operands where the opcode allows it. For an `If`: drop unused values first.
+pub(super) const FLIP: u8 = 8;
+/// Move the value to the top when copying it, since its next use is near.
+pub(super) const RAISE: u8 = 16;
+
+#[derive(Clone)]
+pub(super) struct Plan {
+    pub(super) modes: Vec<u8>,
+    /// For each block, tasks to finish in this order before its results. All its effects are here.
+    pub(super) agendas: Vec<Vec<Value>>,
+    /// How far each item lies from the place that the order of first use gives it.
+    pub(super) nudges: Vec<i8>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Step {
+    /// An `If` is followed by its first block's steps, `End`, its second block's, and `End`.
+    Run(Value),
+    Fetch(Value),
+    End,
+}
+
+impl Plan {
+    pub(super) fn first(problem: &Problem) -> Plan {
+        let is_literal = |value: &Value| matches!(problem.tasks[*value].action, Action::Literal(_));
+        let mode = |task: &Task| match (task.action, task.operands.as_slice()) {
+            (Action::Literal(cost), _) if cost > 4 && task.users.len() > 1 => EAGER,
+            (Action::Op { mirror: None, .. }, [first, _]) if is_literal(first) => PREFETCH,
+            (Action::Op { opcode: crate::script::op::VERIFY, .. }, _) => EAGER,
+            _ => 0,
+        };
+        Plan {
+            modes: problem.tasks.iter().map(mode).collect(),
+            agendas: problem.blocks.iter().map(|block| block.effects.clone()).collect(),
+            nudges: vec![0; problem.tasks.len()],
+        }
+    }
+
+    pub(super) fn has(&self, value: Value, mode: u8) -> bool {
+        self.modes[value] & mode != 0
+    }
+
+    /// Whether `value` is pushed anew for each use.
+    pub(super) fn is_repeated(&self, problem: &Problem, value: Value) -> bool {
+        matches!(problem.tasks[value].action, Action::Literal(_)) && !self.has(value, EAGER)
+    }
+}
+
+/// Turns a plan into steps. It keeps its buffers, since a search orders thousands of plans.
+#[derive(Default)]
+pub(super) struct Order {
+    pub(super) steps: Vec<Step>,
+    /// For each item, the step count when it was first used.
+    pub(super) first_use: Vec<u32>,
+    is_done: Vec<bool>,
+    /// Tasks under way, each with how many of its needs have been seen to.
+    pending: Vec<(Value, usize)>,
+    clock: u32,
+}
+
+impl Order {
+    pub(super) fn arrange(&mut self, problem: &Problem, plan: &Plan) {
+        self.steps.clear();
+        self.clock = 0;
+        self.first_use.clear();
+        self.first_use.resize(problem.tasks.len(), u32::MAX);
+        self.is_done.clear();
+        self.is_done.extend((0..problem.tasks.len()).map(|value| {
+            problem.tasks[value].action == Action::Item || plan.is_repeated(problem, value)
+        }));
+        self.block(problem, plan, 0);
+    }
+
+    fn block(&mut self, problem: &Problem, plan: &Plan, block: usize) {
+        for &value in plan.agendas[block].iter().chain(&problem.blocks[block].results) {
+            self.finish(problem, plan, value, block);
+        }
+        problem.blocks[block].results.iter().for_each(|result| self.touch(problem, *result));
+        self.steps.push(Step::End);
+    }
+
+    fn touch(&mut self, problem: &Problem, value: Value) {
+        if problem.tasks[value].action == Action::Item && self.first_use[value] == u32::MAX {
+            self.first_use[value] = self.clock;
+            self.clock += 1;
+        }
+    }
+
+    fn finish(&mut self, problem: &Problem, plan: &Plan, goal: Value, block: usize) {
+        let floor: usize = self.pending.len();
+        self.pending.push((goal, 0));
+        while self.pending.len() > floor {
+            let Some((value, seen)) = self.pending.pop() else { break };
+            if self.is_done[value] {
+                continue;
+            }
+            let task: &Task = &problem.tasks[value];
+            let (captures, count): (usize, usize) =
+                (task.captures.len(), task.captures.len() + task.operands.len());
+            let need = |position: usize| {
+                let at: usize =
+                    if plan.has(value, BACKWARD) { count - 1 - position } else { position };
+                if at < captures { task.captures[at] } else { task.operands[at - captures] }
+            };
+            if seen == count {
+                self.run(problem, plan, value, block);
+                continue;
+            }
+            if seen > 0 && captures == 0 && plan.has(value, PREFETCH) {
+                self.touch(problem, need(seen - 1));
+                self.steps.push(Step::Fetch(need(seen - 1)));
+            }
+            self.pending.push((value, seen + 1));
+            if !self.is_done[need(seen)] {
+                self.pending.push((need(seen), 0));
+            }
+        }
+    }
+
+    fn run(&mut self, problem: &Problem, plan: &Plan, value: Value, block: usize) {
+        let task: &Task = &problem.tasks[value];
+        self.is_done[value] = true;
+        // The last operand is wanted on top.
+        task.operands.iter().rev().for_each(|operand| self.touch(problem, *operand));
+        self.steps.push(Step::Run(value));
+        if let Action::If(arms) = task.action {
+            arms.into_iter().for_each(|arm| self.block(problem, plan, arm));
+        }
+        task.results.iter().flatten().for_each(|result| self.is_done[*result] = true);
+        for &user in task.results.iter().flatten().flat_map(|result| &problem.tasks[*result].users)
+        {
+            let waiting: &Task = &problem.tasks[user];
+            let is_ready =
+                || waiting.operands.iter().chain(&waiting.captures).all(|need| self.is_done[*need]);
+            if plan.has(user, EAGER) && waiting.block == block && is_ready() {
+                self.pending.push((user, waiting.captures.len() + waiting.operands.len()));
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The graph as the scheduler needs it: each task in the innermost block that holds all its uses.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::compile::flow::{Flow, Id, Kind, cost};
+use crate::script::{op, push};
+
+/// A task's position in [`Problem::tasks`]. It also names the task's value.
+pub(super) type Value = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    /// A constant or a hole, which takes this many bytes to push.
+    Literal(usize),
+    Item,
+    /// Takes its operands, and has this opcode if they are exchanged.
+    Op {
+        opcode: u8,
+        mirror: Option<u8>,
+    },
+    Choose,
+    Size,
+    Sized(usize),
+    /// The blocks to run when the condition holds, and when it does not.
+    If([usize; 2]),
+    /// Made by its one operand.
+    Part,
+    Block,
+}
+
+pub(super) struct Task {
+    pub(super) id: Id,
+    pub(super) action: Action,
+    /// The values that it takes from the top of the stack.
+    pub(super) operands: Vec<Value>,
+    /// The values from outside that an `If`'s blocks use.
+    pub(super) captures: Vec<Value>,
+    /// What it leaves on the stack; none for a part that nothing uses.
+    pub(super) results: Vec<Option<Value>>,
+    pub(super) block: usize,
+    pub(super) users: Vec<Value>,
+}
+
+#[derive(Default)]
+pub(super) struct Block {
+    pub(super) effects: Vec<Value>,
+    pub(super) results: Vec<Value>,
+    /// How often this block itself uses each value. A block inside it counts once.
+    pub(super) uses: Vec<(Value, u32)>,
+    /// The items that join the bottom of the stack here.
+    pub(super) items: Vec<Value>,
+    pub(super) method: Option<usize>,
+    /// The block around it, and the `If` that runs it.
+    parent: Option<(usize, Value)>,
+    depth: usize,
+}
+
+pub(super) struct Problem {
+    pub(super) tasks: Vec<Task>,
+    /// The root comes first.
+    pub(super) blocks: Vec<Block>,
+    /// The item that must be on top.
+    pub(super) selector: Option<Value>,
+}
+
+impl Problem {
+    pub(super) fn new(flow: &Flow, root: Id, selector: Option<Id>) -> Problem {
+        let live: Vec<Id> = flow.live(&[root]);
+        let index: FxHashMap<Id, Value> =
+            live.iter().enumerate().map(|(at, id)| (*id, at)).collect();
+        let task = |id: &Id| {
+            let operands: Vec<Value> =
+                flow[*id].operands.iter().map(|operand| index[operand]).collect();
+            let results: Vec<Option<Value>> = match flow[*id].kind {
+                Kind::Verify => Vec::new(),
+                Kind::Split => vec![None; 2],
+                Kind::If => vec![None; flow.contents(flow[*id].operands[1]).1.len()],
+                _ => vec![Some(index[id])],
+            };
+            Task {
+                id: *id,
+                action: action(flow, *id),
+                operands,
+                captures: vec![],
+                results,
+                block: 0,
+                users: vec![],
+            }
+        };
+        let selector: Option<Value> = selector.map(|id| index[&id]);
+        let mut problem: Problem = Problem {
+            tasks: live.iter().map(task).collect(),
+            blocks: vec![Block::default()],
+            selector,
+        };
+        problem.place(flow);
+        problem.count_uses();
+        problem
+    }
+
+    /// Users come after their operands, so one backward pass sees all the uses of each task first.
+    fn place(&mut self, flow: &Flow) {
+        let mut homes: Vec<Option<usize>> = vec![None; self.tasks.len()];
+        for value in (0..self.tasks.len()).rev() {
+            let mut home: usize = homes[value].unwrap_or(0);
+            let operands: Vec<Value> = self.tasks[value].operands.clone();
+            match flow[self.tasks[value].id].kind {
+                Kind::Block { effects, method } => {
+                    let block: &mut Block = &mut self.blocks[home];
+                    let mut seen: FxHashSet<Value> = FxHashSet::default();
+                    block.effects =
+                        operands[..effects].iter().copied().filter(|id| seen.insert(*id)).collect();
+                    (block.results, block.method) = (operands[effects..].to_vec(), method);
+                }
+                Kind::Item { .. } => {
+                    while let (None, Some((outer, _))) =
+                        (self.blocks[home].method, self.blocks[home].parent)
+                    {
+                        home = outer;
+                    }
+                    self.blocks[home].items.push(value);
+                }
+                Kind::Part(position) => self.tasks[operands[0]].results[position] = Some(value),
+                Kind::If => {
+                    let arms: [usize; 2] = [1, 2].map(|side| {
+                        let depth: usize = self.blocks[home].depth + 1;
+                        self.blocks.push(Block {
+                            parent: Some((home, value)),
+                            depth,
+                            ..Block::default()
+                        });
+                        *homes[operands[side]].insert(self.blocks.len() - 1)
+                    });
+                    self.tasks[value].action = Action::If(arms);
+                    self.tasks[value].operands.truncate(1);
+                }
+                _ => {}
+            }
+            self.tasks[value].block = home;
+            for &operand in &self.tasks[value].operands {
+                homes[operand] =
+                    Some(homes[operand].map_or(home, |other| self.common_block(home, other)));
+            }
+        }
+        // A part is made where its maker runs, wherever it is used.
+        for value in 0..self.tasks.len() {
+            if self.tasks[value].action == Action::Part {
+                self.tasks[value].block = self.tasks[self.tasks[value].operands[0]].block;
+            }
+        }
+    }
+
+    fn common_block(&self, mut one: usize, mut other: usize) -> usize {
+        while one != other {
+            let deeper: &mut usize = if self.blocks[one].depth > self.blocks[other].depth {
+                &mut one
+            } else {
+                &mut other
+            };
+            *deeper = self.blocks[*deeper].parent.map_or(0, |(outer, _)| outer);
+        }
+        one
+    }
+
+    fn count_uses(&mut self) {
+        let mut uses: Vec<(usize, Value)> = Vec::new();
+        for value in 0..self.tasks.len() {
+            if !matches!(self.tasks[value].action, Action::Part | Action::Block) {
+                for operand in self.tasks[value].operands.clone() {
+                    uses.push((self.tasks[value].block, operand));
+                    self.tasks[operand].users.push(value);
+                }
+            }
+        }
+        for (index, block) in self.blocks.iter().enumerate() {
+            uses.extend(block.results.iter().map(|result| (index, *result)));
+        }
+        let mut captured: FxHashSet<(Value, Value)> = FxHashSet::default();
+        let mut next: usize = 0;
+        while let Some(&(block, value)) = uses.get(next) {
+            next += 1;
+            if let Some((outer, branch)) = self.blocks[block].parent
+                && self.tasks[value].block != block
+                && captured.insert((branch, value))
+            {
+                self.tasks[branch].captures.push(value);
+                uses.push((outer, value));
+            }
+        }
+        uses.sort_unstable();
+        for same in uses.chunk_by(|a, b| a == b) {
+            self.blocks[same[0].0].uses.push((same[0].1, same.len() as u32));
+        }
+    }
+}
+
+fn action(flow: &Flow, id: Id) -> Action {
+    let plain = |opcode: u8| Action::Op { opcode, mirror: None };
+    match &flow[id].kind {
+        Kind::Const(bytes) => Action::Literal(cost(flow.target, bytes)),
+        Kind::Hole(_) => Action::Literal(push::size_for_length(flow[id].len.max)),
+        Kind::Item { .. } => Action::Item,
+        Kind::Op(opcode) => Action::Op { opcode: *opcode, mirror: mirror(flow, id, *opcode) },
+        Kind::Choose => Action::Choose,
+        Kind::Size => Action::Size,
+        Kind::Sized(length) => Action::Sized(*length),
+        Kind::Split => plain(op::SPLIT),
+        Kind::Verify => plain(op::VERIFY),
+        Kind::Wait(opcode) => plain(*opcode),
+        Kind::Part(_) => Action::Part,
+        Kind::If | Kind::Block { .. } => Action::Block,
+        other => unreachable!("finishing leaves no {other:?}"),
+    }
+}
+
+fn mirror(flow: &Flow, id: Id, opcode: u8) -> Option<u8> {
+    match opcode {
+        op::LESSTHAN => Some(op::GREATERTHAN),
+        op::LESSTHANOREQUAL => Some(op::GREATERTHANOREQUAL),
+        op::EQUAL | op::ADD | op::MUL | op::BOOLAND..=op::NUMNOTEQUAL | op::MIN | op::MAX => {
+            Some(opcode)
+        }
+        // OP_CAT Layer's SDK lets these write into their first operand, which must be no literal.
+        op::AND | op::OR | op::XOR => Some(opcode).filter(|_| !flow[flow[id].operands[1]].is_fixed),
+        _ => None,
+    }
+}

@@ -1,0 +1,243 @@
+//! Plays a plan's steps on a model of the stack, and writes the shuffles that they need.
+
+use super::plan::{FLIP, Order, Plan, RAISE, Step};
+use super::problem::{Action, Problem, Task, Value};
+use super::tape::{Move, Tape};
+use crate::script::op;
+
+/// A slot whose value nothing uses.
+const JUNK: Value = Value::MAX;
+
+#[derive(Clone, Copy)]
+struct Slot {
+    value: Value,
+    /// Needed after the block that is running, so both sides of the `If` must leave it in place.
+    is_frozen: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Stack {
+    pub(super) tape: Tape,
+    /// For each block, its items from the bottom up.
+    pub(super) items: Vec<Vec<Value>>,
+    /// The most slots in use, not counting the items of a method that has not begun.
+    pub(super) peak: usize,
+    slots: Vec<Slot>,
+    /// The uses of each value that the running block has yet to make.
+    uses: Vec<u32>,
+    next_step: usize,
+}
+
+struct Job<'a> {
+    problem: &'a Problem,
+    plan: &'a Plan,
+    order: &'a Order,
+}
+
+impl Stack {
+    pub(super) fn play(&mut self, problem: &Problem, plan: &Plan, order: &Order) {
+        self.tape.clear();
+        self.slots.clear();
+        self.uses.clear();
+        self.uses.resize(problem.tasks.len(), 0);
+        self.items.resize(problem.blocks.len(), Vec::new());
+        (self.peak, self.next_step) = (0, 0);
+        self.block(&Job { problem, plan, order }, 0, false, problem.tasks.len() - 1);
+        self.tape.conclude(problem.tasks.len() - 1);
+    }
+
+    fn block(&mut self, job: &Job<'_>, index: usize, sweeps_first: bool, owner: Value) {
+        let block: &super::problem::Block = &job.problem.blocks[index];
+        let items: &mut Vec<Value> = &mut self.items[index];
+        items.clone_from(&block.items);
+        items.sort_by_key(|item| match job.problem.selector == Some(*item) {
+            true => i64::MAX,
+            false => -2 * i64::from(job.order.first_use[*item]) + i64::from(job.plan.nudges[*item]),
+        });
+        self.slots.splice(0..0, items.iter().map(|item| Slot { value: *item, is_frozen: false }));
+        self.peak = self.peak.max(self.slots.len());
+        block.uses.iter().for_each(|(value, count)| self.uses[*value] = *count);
+        self.tape.serving = owner;
+        self.drop_unused(if sweeps_first { usize::MAX } else { 2 });
+        loop {
+            self.next_step += 1;
+            match job.order.steps[self.next_step - 1] {
+                Step::Run(value) => self.run(job, value),
+                Step::Fetch(value) => self.fetch(job, value, 0, self.uses[value] == 1),
+                Step::End => break,
+            }
+        }
+        self.tape.serving = owner;
+        self.drop_unused(usize::MAX);
+        self.gather(job, &block.results);
+        self.slots.truncate(self.slots.len() - block.results.len());
+        while let Some(depth) = self.slots.iter().rev().position(|slot| !slot.is_frozen) {
+            self.tape.discard(depth + block.results.len());
+            self.slots.remove(self.slots.len() - 1 - depth);
+        }
+    }
+
+    fn run(&mut self, job: &Job<'_>, value: Value) {
+        let task: &Task = &job.problem.tasks[value];
+        self.tape.serving = value;
+        match task.action {
+            Action::Literal(cost) => self.tape.push(Move::Literal(value, cost)),
+            Action::Op { opcode, mirror } => {
+                match mirror.filter(|_| self.is_better_exchanged(job, value)) {
+                    Some(mirror) => {
+                        self.take(job, &[task.operands[1], task.operands[0]]);
+                        self.tape.op(mirror);
+                    }
+                    None => {
+                        self.take(job, &task.operands);
+                        self.tape.op(opcode);
+                    }
+                };
+            }
+            Action::Choose => {
+                self.take(job, &task.operands);
+                self.tape.op(op::ROLL);
+                self.tape.discard_under_top(task.operands.len() - 2);
+            }
+            Action::Size => {
+                self.uses[task.operands[0]] -= 1;
+                self.fetch(job, task.operands[0], 0, true);
+                self.tape.op(op::SIZE);
+            }
+            Action::Sized(length) => {
+                self.take(job, &task.operands);
+                self.tape.op(op::SIZE);
+                self.tape.push(Move::Number(length));
+                self.tape.op(op::EQUALVERIFY);
+            }
+            Action::If(arms) => self.branch(job, value, arms),
+            Action::Item | Action::Part | Action::Block => unreachable!("these are never run"),
+        }
+        self.slots.extend(
+            task.results
+                .iter()
+                .map(|result| Slot { value: result.unwrap_or(JUNK), is_frozen: false }),
+        );
+        self.peak = self.peak.max(self.slots.len());
+        self.drop_unused(2);
+    }
+
+    fn branch(&mut self, job: &Job<'_>, value: Value, arms: [usize; 2]) {
+        let task: &Task = &job.problem.tasks[value];
+        self.take(job, &task.operands);
+        task.captures.iter().for_each(|capture| self.uses[*capture] -= 1);
+        let outer_uses: Vec<u32> =
+            task.captures.iter().map(|capture| self.uses[*capture]).collect();
+        let survives =
+            |slot: &Slot| slot.is_frozen || slot.value != JUNK && self.uses[slot.value] > 0;
+        let after: Vec<Slot> = self.slots.iter().copied().filter(survives).collect();
+        let inside: Vec<Slot> =
+            self.slots.iter().map(|slot| Slot { is_frozen: survives(slot), ..*slot }).collect();
+        for (arm, opcode) in arms.into_iter().zip([op::IF, op::ELSE]) {
+            self.tape.serving = value;
+            self.tape.op(opcode);
+            self.slots.clone_from(&inside);
+            task.captures.iter().for_each(|capture| self.uses[*capture] = 0);
+            self.block(job, arm, job.plan.has(value, FLIP), value);
+        }
+        self.tape.op(op::ENDIF);
+        self.slots = after;
+        task.captures.iter().zip(outer_uses).for_each(|(capture, uses)| self.uses[*capture] = uses);
+    }
+
+    fn is_better_exchanged(&self, job: &Job<'_>, value: Value) -> bool {
+        let &[a, b] = job.problem.tasks[value].operands.as_slice() else { return false };
+        let is_at = |value: Value, depth: usize| {
+            self.slots.len().checked_sub(depth + 1).is_some_and(|at| {
+                self.slots[at].value == value && self.may_move(job, at, self.uses[value] == 1)
+            })
+        };
+        match (is_at(a, 0), is_at(b, 0)) {
+            (true, _) => is_at(b, 1),
+            (_, true) => !is_at(a, 1),
+            _ => job.plan.has(value, FLIP),
+        }
+    }
+
+    /// Whether the slot at `at` can be used up: its value has no later use, or another source.
+    fn may_move(&self, job: &Job<'_>, at: usize, is_last_use: bool) -> bool {
+        let Slot { value, is_frozen } = self.slots[at];
+        !is_frozen
+            && (is_last_use
+                || job.plan.is_repeated(job.problem, value)
+                || self.slots[..at].iter().any(|slot| slot.value == value))
+    }
+
+    fn take(&mut self, job: &Job<'_>, operands: &[Value]) {
+        self.gather(job, operands);
+        self.slots.truncate(self.slots.len() - operands.len());
+    }
+
+    /// Puts `operands` on top in order, for one use each.
+    fn gather(&mut self, job: &Job<'_>, operands: &[Value]) {
+        operands.iter().for_each(|operand| self.uses[*operand] -= 1);
+        let height: usize = self.slots.len();
+        let is_in_place = |count: &usize| {
+            operands[..*count].iter().zip(height - count..).all(|(operand, at)| {
+                self.slots[at].value == *operand
+                    && self.may_move(job, at, self.uses[*operand] == 0)
+                    && (self.uses[*operand] == 0
+                        || !self.slots[height - count..at]
+                            .iter()
+                            .any(|slot| slot.value == *operand))
+            })
+        };
+        let ready: usize = (1..=operands.len().min(height)).rev().find(is_in_place).unwrap_or(0);
+        for (reserved, operand) in operands.iter().enumerate().skip(ready) {
+            let is_spare: bool =
+                self.uses[*operand] == 0 || self.has_two_sources(job, *operand, reserved);
+            self.fetch(job, *operand, reserved, is_spare);
+        }
+    }
+
+    fn has_two_sources(&self, job: &Job<'_>, value: Value, reserved: usize) -> bool {
+        let free: &[Slot] = &self.slots[..self.slots.len() - reserved];
+        job.plan.is_repeated(job.problem, value)
+            || free.iter().filter(|slot| slot.value == value).nth(1).is_some()
+    }
+
+    /// Puts `value` on top. The top `reserved` slots may be copied but not moved.
+    fn fetch(&mut self, job: &Job<'_>, value: Value, reserved: usize, may_move: bool) {
+        let height: usize = self.slots.len();
+        let is_loose = |slot: &Slot| slot.value == value && !slot.is_frozen;
+        let loose: Option<usize> = self.slots[..height - reserved].iter().rposition(is_loose);
+        let nearest: Option<usize> = self.slots.iter().rev().position(|slot| slot.value == value);
+        match (loose, nearest, job.problem.tasks[value].action) {
+            (Some(at), ..) if may_move => {
+                self.tape.push(Move::Roll(height - 1 - at));
+                self.slots.remove(at);
+            }
+            (Some(at), ..) if reserved == 0 && job.plan.has(value, RAISE) => {
+                self.tape.push(Move::Roll(height - 1 - at));
+                self.tape.push(Move::Pick(0));
+                self.slots[at..].rotate_left(1);
+            }
+            (_, None, Action::Literal(cost)) | (_, _, Action::Literal(cost @ 1)) => {
+                self.tape.push(Move::Literal(value, cost))
+            }
+            (_, depth, _) => {
+                self.tape.push(Move::Pick(depth.expect("a value stays until its last use")))
+            }
+        }
+        self.slots.push(Slot { value, is_frozen: false });
+        self.peak = self.peak.max(self.slots.len());
+    }
+
+    /// Drops the values that have no more uses, among the top `reach`.
+    fn drop_unused(&mut self, reach: usize) {
+        let is_unused = |slot: &Slot, uses: &[u32]| {
+            !slot.is_frozen && (slot.value == JUNK || uses[slot.value] == 0)
+        };
+        while let Some(depth) =
+            self.slots.iter().rev().take(reach).position(|slot| is_unused(slot, &self.uses))
+        {
+            self.tape.discard(depth);
+            self.slots.remove(self.slots.len() - 1 - depth);
+        }
+    }
+}

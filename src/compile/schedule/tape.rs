@@ -1,0 +1,140 @@
+//! A script being written. It fuses neighbouring opcodes as they arrive, so that the search sees
+//! nearly the final size.
+
+use super::problem::Value;
+use crate::artifact::program::Code;
+use crate::script::{number, op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Move {
+    Op(u8),
+    Pick(usize),
+    Roll(usize),
+    Number(usize),
+    /// A constant or a hole, and the bytes that it takes.
+    Literal(Value, usize),
+}
+
+/// Opcodes, and their forms that verify the result.
+const VERIFYING: [(u8, u8); 4] = [
+    (op::EQUAL, op::EQUALVERIFY),
+    (op::NUMEQUAL, op::NUMEQUALVERIFY),
+    (op::CHECKSIG, op::CHECKSIGVERIFY),
+    (op::CHECKSIGFROMSTACK, op::CHECKSIGFROMSTACKVERIFY),
+];
+
+#[derive(Clone, Default)]
+pub(super) struct Tape {
+    /// Each move, with the task that it serves.
+    pub(super) moves: Vec<(Move, Value)>,
+    pub(super) serving: Value,
+}
+
+impl Move {
+    fn size(self) -> usize {
+        let number = |value: usize| {
+            1 + usize::from(value > 16) + usize::from(value > 127) + usize::from(value > 32_767)
+        };
+        match self {
+            Move::Op(_) | Move::Pick(..=1) | Move::Roll(..=2) => 1,
+            Move::Pick(depth) | Move::Roll(depth) => number(depth) + 1,
+            Move::Number(value) => number(value),
+            Move::Literal(_, size) => size,
+        }
+    }
+
+    /// The opcodes of any move but a literal.
+    pub(super) fn codes(self) -> Vec<Code> {
+        let push = |value: usize| Code::Push(number::encode(&value.into()));
+        match self {
+            Move::Op(opcode) => vec![Code::Op(opcode)],
+            Move::Pick(0) => vec![Code::Op(op::DUP)],
+            Move::Pick(1) => vec![Code::Op(op::OVER)],
+            Move::Roll(1) => vec![Code::Op(op::SWAP)],
+            Move::Roll(2) => vec![Code::Op(op::ROT)],
+            Move::Pick(depth) => vec![push(depth), Code::Op(op::PICK)],
+            Move::Roll(depth) => vec![push(depth), Code::Op(op::ROLL)],
+            Move::Number(value) => vec![push(value)],
+            Move::Literal(..) => Vec::new(),
+        }
+    }
+}
+
+impl Tape {
+    pub(super) fn clear(&mut self) {
+        self.moves.clear();
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.moves.iter().map(|(step, _)| step.size()).sum()
+    }
+
+    pub(super) fn op(&mut self, opcode: u8) {
+        self.push(Move::Op(opcode));
+    }
+
+    pub(super) fn push(&mut self, next: Move) {
+        let before =
+            |distance: usize| self.moves.len().checked_sub(distance).map(|at| self.moves[at].0);
+        let (replaced, fused): (usize, Move) = match (before(1), next) {
+            (_, Move::Roll(0)) | (Some(Move::Pick(0)), Move::Roll(1)) => return,
+            (Some(Move::Roll(1)), Move::Roll(1)) => (1, Move::Roll(0)),
+            (Some(Move::Roll(1)), Move::Pick(1)) => (1, Move::Op(op::TUCK)),
+            (Some(Move::Pick(1)), Move::Pick(1)) => (1, Move::Op(op::DUP2)),
+            (Some(Move::Pick(3)), Move::Pick(3)) => (1, Move::Op(op::OVER2)),
+            (Some(Move::Roll(3)), Move::Roll(3)) => (1, Move::Op(op::SWAP2)),
+            (Some(Move::Roll(5)), Move::Roll(5)) => (1, Move::Op(op::ROT2)),
+            (Some(Move::Pick(2)), Move::Pick(2)) if before(2) == Some(next) => {
+                (2, Move::Op(op::DUP3))
+            }
+            (Some(Move::Roll(1)), Move::Op(op::DROP)) => (1, Move::Op(op::NIP)),
+            (Some(Move::Op(op::DROP | op::NIP)), Move::Op(op::DROP)) => (1, Move::Op(op::DROP2)),
+            (Some(Move::Op(op::ELSE)), Move::Op(op::ENDIF)) => (1, next),
+            (Some(Move::Op(op::IF)), Move::Op(op::ELSE)) => (1, Move::Op(op::NOTIF)),
+            (Some(Move::Op(last)), Move::Op(op::VERIFY)) => {
+                match VERIFYING.iter().find(|(plain, _)| *plain == last) {
+                    Some((_, verifying)) => (1, Move::Op(*verifying)),
+                    None => (0, next),
+                }
+            }
+            _ => (0, next),
+        };
+        if replaced == 0 {
+            return self.moves.push((next, self.serving));
+        }
+        self.moves.truncate(self.moves.len() - replaced);
+        self.push(fused);
+    }
+
+    /// Removes the item at this depth.
+    pub(super) fn discard(&mut self, depth: usize) {
+        self.push(Move::Roll(depth));
+        self.op(op::DROP);
+    }
+
+    pub(super) fn discard_under_top(&mut self, count: usize) {
+        let is_parked: bool = count > 2 + count.div_ceil(2);
+        if is_parked {
+            self.op(op::TOALTSTACK);
+        }
+        (0..count).for_each(|_| self.op(if is_parked { op::DROP } else { op::NIP }));
+        if is_parked {
+            self.op(op::FROMALTSTACK);
+        }
+    }
+
+    /// The stack is empty now, and a script must leave one true item: its last check's, if it can.
+    pub(super) fn conclude(&mut self, owner: Value) {
+        let last: Option<u8> = match self.moves.last() {
+            Some((Move::Op(opcode), _)) => Some(*opcode),
+            _ => None,
+        };
+        match VERIFYING.iter().find(|(_, verifying)| Some(*verifying) == last) {
+            Some((plain, _)) => {
+                self.moves.last_mut().into_iter().for_each(|last| last.0 = Move::Op(*plain))
+            }
+            None if last == Some(op::VERIFY) => drop(self.moves.pop()),
+            None => self.moves.push((Move::Number(1), owner)),
+        }
+    }
+}
