@@ -24,7 +24,7 @@ pub use compile::{CompileError, Level};
 pub use dashu_int::IBig;
 pub use dsl::{BuildError, build_artifact, build_artifact_at};
 pub use input::InputError;
-pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer};
+pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer, WatchOnly};
 pub use provider::{MemoryProvider, Provider, ProviderError};
 pub use runtime::{CallError, Check, Draft, Instance, Receipt};
 pub use target::{Target, UnknownTarget};

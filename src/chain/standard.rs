@@ -42,6 +42,11 @@ pub(crate) fn is_data_carrier(script: &[u8]) -> bool {
     script.first() == Some(&op::RETURN)
 }
 
+/// OP_CAT Layer's data carrier, which leaves false on the stack before it returns.
+pub(crate) fn is_sealed_carrier(script: &[u8]) -> bool {
+    script.starts_with(&[op::ZERO, op::RETURN])
+}
+
 pub(crate) fn is_push_only(script: &[u8]) -> bool {
     push::read(script).all(|read| read.is_ok_and(|instruction| instruction.opcode <= op::SIXTEEN))
 }

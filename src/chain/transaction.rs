@@ -219,6 +219,7 @@ impl TxOut {
         let spend: usize = if standard::witness_program(&self.script).is_some() { 67 } else { 148 };
         match target {
             _ if standard::is_data_carrier(&self.script) => 0,
+            Target::OpCatLayer if standard::is_sealed_carrier(&self.script) => 0,
             Target::OpCatLayer => 1,
             Target::Tapscript if self.script.len() >= UNSPENDABLE_SIZE => 0,
             Target::Tapscript => DUST_RATE * (wire::output_size(target, self) + spend) as u64,

@@ -8,7 +8,7 @@ mod signer;
 pub use address::Address;
 pub use public::PubKey;
 pub use secret::Key;
-pub use signer::{SignError, Signer};
+pub use signer::{SignError, Signer, WatchOnly};
 
 /// Text or bytes that are not a key or an address. It never repeats a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

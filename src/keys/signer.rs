@@ -27,6 +27,30 @@ pub trait Signer {
     }
 }
 
+/// A key that is held elsewhere. A wallet with it can quote and draft, and signs nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WatchOnly(pub PubKey);
+
+impl WatchOnly {
+    fn decline<T>(self) -> Result<T, SignError> {
+        Err(SignError(format!("the key {} is held elsewhere: export the transaction", self.0)))
+    }
+}
+
+impl Signer for WatchOnly {
+    fn public(&self) -> PubKey {
+        self.0
+    }
+
+    fn sign_ecdsa(&self, _: &[u8; 32]) -> Result<Vec<u8>, SignError> {
+        self.decline()
+    }
+
+    fn sign_schnorr(&self, _: &[u8; 32]) -> Result<[u8; 64], SignError> {
+        self.decline()
+    }
+}
+
 /// A [`Signer`] gave no signature.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the signer gave no signature: {0}")]

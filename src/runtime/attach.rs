@@ -79,7 +79,7 @@ fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
     CallError::NotAnInstance { outpoint, why: why.into() }
 }
 
-fn stored_state(
+pub(super) fn stored_state(
     parts: &Parts,
     parent: &Transaction,
     outpoint: OutPoint,
@@ -100,7 +100,7 @@ fn stored_state(
 }
 
 /// The coin at `outpoint`, if it holds `state` and can be spent.
-fn holding(
+pub(super) fn holding(
     locking: Locking,
     parent: &Transaction,
     outpoint: OutPoint,

@@ -10,6 +10,7 @@ mod draft;
 mod ending;
 mod error;
 mod explain;
+mod export;
 mod instance;
 mod observe;
 mod receipt;

@@ -63,6 +63,9 @@ pub enum WalletError {
     /// This input still lacks its signature.
     #[error("input {0} is not signed")]
     Unsigned(usize),
+    /// A signature that was made elsewhere, for this input, is wrong.
+    #[error("the signature for input {0} does not verify")]
+    BadSignature(usize),
     /// The signer declined.
     #[error(transparent)]
     Sign(#[from] SignError),

@@ -3,12 +3,15 @@
 mod error;
 mod funding;
 mod payment;
+mod proposal;
 mod sign;
 
 pub use error::WalletError;
 pub use funding::{Fees, Funding};
 pub(crate) use funding::{Shape, check_parent};
 pub use payment::{Payment, Quote};
+pub use proposal::{Proposal, ProposalError};
+pub(crate) use proposal::{Wanted, signing_key};
 pub(crate) use sign::{check_signer, scripts, sign_inputs, unlock_weight};
 
 use crate::chain::{Coin, TxOut, Txid};

@@ -1,11 +1,14 @@
 //! The integration tests, one module a topic.
 
+#[cfg(feature = "cli")]
+mod cli;
 mod coins;
 #[cfg(feature = "http")]
 mod http_provider;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;
+mod proposal;
 mod provider_suite;
 #[cfg(feature = "rpc")]
 mod regtest;

@@ -2,8 +2,9 @@
 //!
 //! Run with `BITCOIND=path/to/bitcoind cargo test --features rpc --test it regtest -- --ignored`.
 
-use covenantry::chain::{OutPoint, Transaction, TxOut};
+use covenantry::chain::{Network, OutPoint, Transaction, TxOut};
 use covenantry::provider::TxStatus;
+use covenantry::wallet::{Funding, Proposal};
 use covenantry::{Address, MemoryProvider, Provider, ProviderError, Target, Wallet};
 use serde_json::json;
 
@@ -120,5 +121,21 @@ fn the_simulator_relays_what_the_node_relays() {
             verdicts.push(real.is_ok());
         }
         assert!(verdicts.contains(&true) && verdicts.contains(&false), "form {index}");
+    }
+}
+
+#[test]
+#[ignore = "needs BITCOIND"]
+fn the_node_can_sign_our_psbt() {
+    let (node, [alice, bob, _]) = (Node::start(), keys());
+    node.pay_key(&alice, 50_000);
+    for finalize in [false, true] {
+        let funding = Funding::new(vec![TxOut::p2pkh(10_000, bob.public())]);
+        let mut payment = funding.build(&node.rpc, alice.public()).unwrap();
+        let descriptor = format!("wpkh({})", alice.reveal_wif(Network::Regtest));
+        let params = json!([payment.export().encode(), [descriptor], "ALL", true, finalize]);
+        let signed = node.rpc.call("descriptorprocesspsbt", params).unwrap();
+        payment.import(&Proposal::decode(signed["psbt"].as_str().unwrap()).unwrap()).unwrap();
+        payment.send(&node.rpc).unwrap();
     }
 }

@@ -1,0 +1,66 @@
+//! `covenantry inspect`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use covenantry::Artifact;
+use covenantry::artifact::{LineCost, MethodAbi, Script, StateField};
+use covenantry::ir::{Field, Type};
+use serde_json::{Value, json};
+
+use crate::{Error, Status, printable, read_artifact};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A compiled contract
+    artifact: PathBuf,
+}
+
+impl Options {
+    pub fn run(self, json: bool, out: &mut impl Write) -> Result<Status, Error> {
+        let artifact: Artifact = read_artifact(&self.artifact)?;
+        if json {
+            writeln!(out, "{:#}", as_json(&artifact))?;
+        } else {
+            as_text(&artifact).lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+        }
+        Ok(Status::Ok)
+    }
+}
+
+fn as_text(artifact: &Artifact) -> String {
+    let mut text: String = format!("{artifact}\n");
+    for script in artifact.scripts() {
+        text += &format!("\nassembly of {} ({} bytes)\n{script}", script.name(), script.size());
+    }
+    text += "\nbytes by source line\n";
+    for LineCost { place, text: source, bytes, .. } in artifact.bytes_by_line() {
+        let source: &str = source.unwrap_or_default().trim();
+        text += format!("{bytes:>6}  {}:{}  {source}", place.file, place.line).trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+fn as_json(artifact: &Artifact) -> Value {
+    let fields = |record: &Type| -> Vec<Value> {
+        let fields: &[Field] = if let Type::Record(shape) = record { &shape.fields } else { &[] };
+        fields
+            .iter()
+            .map(|field| json!({"name": field.name, "type": field.ty.to_string()}))
+            .collect()
+    };
+    let state = |StateField { name, ty, offset, size, .. }: StateField<'_>| json!({"name": name, "type": ty.to_string(), "offset": offset, "size": size});
+    let method = |MethodAbi { name, args, endings, .. }: MethodAbi<'_>| json!({"name": name, "args": fields(args), "endings": endings});
+    let script = |script: Script<'_>| json!({"name": script.name(), "size": script.size(), "hex": script.hex(), "asm": script.assembly()});
+    let cost = |LineCost { place, text, bytes, .. }: LineCost<'_>| json!({"file": place.file, "line": place.line, "bytes": bytes, "source": text});
+    json!({
+        "contract": artifact.name(),
+        "target": artifact.target(),
+        "props": fields(artifact.props_type()),
+        "state": artifact.state_layout().into_iter().map(state).collect::<Value>(),
+        "methods": artifact.methods().map(method).collect::<Value>(),
+        "scripts": artifact.scripts().map(script).collect::<Value>(),
+        "bytesByLine": artifact.bytes_by_line().into_iter().map(cost).collect::<Value>(),
+    })
+}

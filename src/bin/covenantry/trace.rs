@@ -1,0 +1,186 @@
+//! `covenantry trace`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use covenantry::artifact::SourceMap;
+use covenantry::chain::{ScriptFailure, ScriptKind, SpendCase, Step};
+use covenantry::ir::Place;
+use covenantry::{Artifact, Target};
+use serde_json::{Value, json};
+
+use crate::verify::write_verdict;
+use crate::{Error, Rules, Status, in_file, is_stdin, printable, read_artifact, read_cases};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Spend cases, one JSON object a line
+    file: PathBuf,
+    /// The case, by name or by position from 1 [default: the first that fails, or the first]
+    #[arg(long, value_name = "NAME|N")]
+    case: Option<String>,
+    /// The input, from 0 [default: the one that fails, or 0]
+    #[arg(long, value_name = "N")]
+    input: Option<usize>,
+    /// The contract's artifact, to show each opcode under its source line
+    #[arg(long, value_name = "FILE")]
+    artifact: Option<PathBuf>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Also show the opcodes of branches that are not taken
+    #[arg(long)]
+    all: bool,
+    /// Show long items and deep stacks whole
+    #[arg(long)]
+    full: bool,
+}
+
+/// Writes the steps of one run.
+struct Printer<'a, W> {
+    out: &'a mut W,
+    json: bool,
+    full: bool,
+    source: Option<(&'a Artifact, SourceMap<'a>)>,
+    script: Option<ScriptKind>,
+    line: Option<(&'a str, u32)>,
+}
+
+impl Options {
+    pub fn run(self, json: bool, out: &mut impl Write) -> Result<Status, Error> {
+        if is_stdin(&self.file) && self.artifact.as_deref().is_some_and(is_stdin) {
+            return Err(Error::Input("only one file can be standard input".to_owned()));
+        }
+        let case: SpendCase = self.choose_case()?;
+        let failing = || case.verify(self.rules.flags()).err().map(|failure| failure.input);
+        let input: usize = self.input.or_else(failing).unwrap_or(0);
+        let inputs: usize = case.prevouts().len();
+        if input >= inputs {
+            let why: String = format!("there is no input {input}: the last is {}", inputs - 1);
+            return Err(in_file(&self.file, why));
+        }
+        let artifact: Option<Artifact> = self.artifact.as_deref().map(read_artifact).transpose()?;
+        let source = artifact.as_ref().map(|artifact| {
+            let map: SourceMap<'_> = source_map(artifact, &case, input).ok_or_else(|| {
+                Error::Input(format!("input {input} runs no script of {artifact:?}"))
+            })?;
+            Ok::<_, Error>((artifact, map))
+        });
+        let source: Option<(&Artifact, SourceMap<'_>)> = source.transpose()?;
+        if !json {
+            writeln!(
+                out,
+                "case \"{}\" on {}, input {input}",
+                printable(&case.name),
+                case.target()
+            )?;
+        }
+        let mut printer = Printer { out, json, full: self.full, source, script: None, line: None };
+        let mut written: io::Result<()> = Ok(());
+        let verdict = case.trace(input, self.rules.flags(), |step| {
+            if written.is_ok() && (step.executed || self.all) {
+                written = printer.write(step);
+            }
+        });
+        written?;
+        let verdict: Result<(), ScriptFailure> = verdict.expect("the input exists");
+        Ok(write_verdict(out, &case, &verdict, json, false)?)
+    }
+
+    fn choose_case(&self) -> Result<SpendCase, Error> {
+        let mut cases = read_cases(&self.file)?;
+        let named = |name: &str| {
+            cases.iter().position(|case| case.as_ref().is_ok_and(|case| case.name == name))
+        };
+        let index: usize = match &self.case {
+            Some(wanted) => named(wanted)
+                .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1))
+                .filter(|index| *index < cases.len())
+                .ok_or_else(|| {
+                    in_file(&self.file, format!("none of its {} cases is `{wanted}`", cases.len()))
+                })?,
+            None => {
+                let passes = |case: &SpendCase| case.verify(self.rules.flags()).is_ok();
+                cases.iter().position(|case| !case.as_ref().is_ok_and(passes)).unwrap_or(0)
+            }
+        };
+        cases.swap_remove(index).map_err(|error| in_file(&self.file, error))
+    }
+}
+
+fn source_map<'a>(artifact: &'a Artifact, case: &SpendCase, input: usize) -> Option<SourceMap<'a>> {
+    if artifact.target() != case.target() {
+        None
+    } else if case.target() == Target::Tapscript {
+        // The leaf lies under the control block, and under any annex.
+        let witness: &[Vec<u8>] = &case.transaction().inputs[input].witness;
+        witness.iter().rev().skip(1).take(2).find_map(|leaf| artifact.source_map(leaf))
+    } else {
+        artifact.source_map(&case.prevouts()[input].script)
+    }
+}
+
+impl<'a, W: Write> Printer<'a, W> {
+    fn write(&mut self, step: &Step<'_>) -> io::Result<()> {
+        let offset: Option<usize> = step.place.map(|place| place.offset);
+        let opcode: Option<String> = step.place.map(|place| place.opcode_name());
+        let source = self.source.as_ref().filter(|_| step.script != ScriptKind::Unlocking);
+        let source: Option<(&'a Place, Option<&'a str>)> = source.and_then(|(artifact, map)| {
+            let place: &'a Place = map.place_at(offset?)?;
+            Some((place, artifact.source_line(place).map(str::trim)))
+        });
+        if self.json {
+            let mut line: Value = json!({
+                "script": step.script,
+                "offset": offset,
+                "opcode": opcode,
+                "executed": step.executed,
+                "stack": step.stack().map(hex::encode).collect::<Vec<String>>(),
+                "altStack": step.alt_stack().map(hex::encode).collect::<Vec<String>>(),
+            });
+            if let Some((place, text)) = source {
+                (line["place"], line["source"]) = (json!(place), json!(text));
+            }
+            return writeln!(self.out, "{line}");
+        }
+        if self.script.replace(step.script) != Some(step.script) {
+            writeln!(self.out, "{}", step.script)?;
+        }
+        if let Some((Place { file, line, .. }, text)) = source
+            && self.line.replace((file, *line)) != Some((file, *line))
+        {
+            let heading: String = format!("# {file}:{line}  {}", text.unwrap_or_default());
+            writeln!(self.out, "{}", printable(heading.trim_end()))?;
+        }
+        let offset: String = offset.map(|offset| offset.to_string()).unwrap_or_default();
+        let opcode: &str = opcode.as_deref().unwrap_or("end");
+        if !step.executed {
+            return writeln!(self.out, "{offset:>6}  ({opcode})");
+        }
+        write!(self.out, "{offset:>6}  {opcode:<26} {}", self.stack(step.stack()))?;
+        if step.alt_stack().len() > 0 {
+            write!(self.out, "  alt {}", self.stack(step.alt_stack()))?;
+        }
+        writeln!(self.out)
+    }
+
+    /// The items from bottom to top.
+    fn stack<'i>(&self, items: impl ExactSizeIterator<Item = &'i [u8]>) -> String {
+        const SHOWN_ITEMS: usize = 8;
+        const SHOWN_BYTES: usize = 8;
+        let hidden: usize = if self.full { 0 } else { items.len().saturating_sub(SHOWN_ITEMS) };
+        let show = |item: &[u8]| match item.len() {
+            0 => "<>".to_owned(),
+            length if self.full || length <= SHOWN_BYTES => hex::encode(item),
+            length => {
+                format!(
+                    "{}..{}({length})",
+                    hex::encode(&item[..4]),
+                    hex::encode(&item[length - 2..])
+                )
+            }
+        };
+        let below: Option<String> = (hidden > 0).then(|| format!("+{hidden}"));
+        let shown: Vec<String> = below.into_iter().chain(items.skip(hidden).map(show)).collect();
+        format!("[{}]", shown.join(" "))
+    }
+}

@@ -1,0 +1,139 @@
+//! Calls and deployments whose signatures are made in another process.
+
+use super::attach::{holding, stored_state};
+use super::sign::input_of;
+use super::{CallError, Deployment, Draft, Instance, SignatureRequest};
+use crate::artifact::Locking;
+use crate::chain::{OutPoint, Transaction, TxOut, standard};
+use crate::ir::Value;
+use crate::wallet::{Proposal, Wanted, signing_key};
+use crate::{Abi, Artifact, Target, Twin, WalletError};
+
+impl<C: Abi> Draft<C> {
+    /// The call, for signers whose keys are elsewhere. Name each with [`Sig::of`](crate::Sig::of),
+    /// and do not change the draft afterwards.
+    ///
+    /// # Errors
+    /// If the transaction could be valid on no chain, or on tapscript one covenant needs signatures
+    /// of different sighash types, which only [`requests`](Draft::requests) can express.
+    pub fn export(&mut self) -> Result<Proposal, CallError> {
+        let requests: Vec<SignatureRequest> = self.requests()?;
+        let mut wanted: Vec<Wanted> = Vec::new();
+        for request in &requests {
+            let runs = |spend: &&_| input_of(&self.transaction, spend).ok() == Some(request.input);
+            let leaf = self.spends.iter().find(runs).and_then(|spend| {
+                let leaf = spend.held.locking.0.leaves.get(spend.unlock().script)?;
+                Some((leaf.script.clone(), leaf.control_block.clone()))
+            });
+            let made = self.signatures.iter().find(|(made, _)| made == request);
+            wanted.push(Wanted {
+                input: request.input,
+                key: signing_key(self.target(), &request.key).to_vec(),
+                sighash_type: request.sighash_type,
+                signature: made.map(|(_, signature)| signature.clone()).unwrap_or_default(),
+                leaf,
+            });
+        }
+        let prevouts: Vec<TxOut> = self.settle()?;
+        Proposal::new(self.target(), self.transaction.clone(), prevouts, wanted)
+            .map_err(CallError::Invalid)
+    }
+
+    /// Takes the signatures from an [exported](Draft::export) copy. The same call drafted again on
+    /// the same coins takes them too, so a process need not keep its draft.
+    ///
+    /// # Errors
+    /// If the copy is for another transaction, or a signature does not verify. Nothing is then taken.
+    pub fn import(&mut self, signed: &Proposal) -> Result<(), CallError> {
+        let (target, prevouts): (Target, Vec<TxOut>) = (self.target(), self.settle()?);
+        let merged: Transaction = signed.merged(target, &self.transaction, &prevouts)?;
+        let mut taken: Vec<(SignatureRequest, Vec<u8>)> = Vec::new();
+        for request in self.requests()? {
+            let answers = |made: &&Wanted| {
+                (made.input, made.sighash_type) == (request.input, request.sighash_type)
+                    && made.key == signing_key(target, &request.key)
+                    && !made.signature.is_empty()
+            };
+            match signed.wanted.iter().find(answers) {
+                Some(made) if made.signs(request.digest) => {
+                    taken.push((request, made.signature.clone()));
+                }
+                Some(_) => return Err(WalletError::BadSignature(request.input).into()),
+                None => {}
+            }
+        }
+        self.transaction = merged;
+        taken.into_iter().for_each(|(request, signature)| self.add_signature(request, signature));
+        Ok(())
+    }
+}
+
+impl<C: Abi> Deployment<C> {
+    /// The deployment, for parties whose keys are elsewhere. Each should
+    /// [read](Artifact::read_deployment) it before signing.
+    pub fn export(&self) -> Proposal {
+        self.payment.export()
+    }
+
+    /// Takes the signatures from an [exported](Deployment::export) copy.
+    ///
+    /// # Errors
+    /// If the copy is for another transaction, or a signature does not verify. Nothing is then taken.
+    pub fn import(&mut self, signed: &Proposal) -> Result<(), CallError> {
+        Ok(self.payment.import(signed)?)
+    }
+}
+
+impl<C: Abi> Artifact<C> {
+    /// The value that `proposal` locks in this contract, if it deploys it with exactly these props
+    /// and this state, in a coin that can be spent.
+    ///
+    /// # Errors
+    /// [`CallError::NotAnInstance`] says how it differs.
+    pub fn read_deployment(
+        &self,
+        proposal: &Proposal,
+        props: C::Props,
+        state: C::State,
+    ) -> Result<u64, CallError> {
+        let (artifact, provider): (Target, Target) = (self.target(), proposal.target());
+        if artifact != provider {
+            return Err(CallError::WrongTarget { artifact, provider });
+        }
+        let transaction: &Transaction = proposal.transaction();
+        let outpoint: OutPoint = OutPoint::new(transaction.txid(artifact), 0);
+        let (locking, state): (Locking, Value) =
+            (self.locking(&props)?, state.encode(self.state_type())?);
+        crate::abi::check_bounds(self.state_type(), &state)?;
+        let held =
+            holding(locking, transaction, outpoint, state, "it has other props, or another state")?;
+        let is_legacy = |prevout: &TxOut| standard::witness_program(&prevout.script).is_none();
+        let is_read_back: bool = artifact == Target::Tapscript && !held.state.stored.is_empty();
+        if is_read_back && proposal.prevouts().iter().any(is_legacy) {
+            let why: &str = "a legacy input's script could grow until the coin can never be spent";
+            return Err(CallError::NotAnInstance { outpoint, why: why.to_owned() });
+        }
+        Ok(held.coin.output.value)
+    }
+}
+
+impl<C: Abi> Instance<C> {
+    /// The state in which `proposal` leaves this instance, or none if it ends the contract.
+    ///
+    /// # Errors
+    /// If it does not spend this coin, or the state is malformed or stored only as its hash.
+    pub fn read_call(&self, proposal: &Proposal) -> Result<Option<C::State>, CallError> {
+        let (transaction, parts) = (proposal.transaction(), self.held.parts());
+        let mut spent = transaction.inputs.iter().zip(proposal.prevouts());
+        if !spent
+            .any(|(at, output)| (at.outpoint, output) == (self.outpoint(), &self.coin().output))
+        {
+            return Err(CallError::NotACall("no input spends this coin".into()));
+        }
+        let continues = |output: &TxOut| output.script == self.locking().script();
+        let Some(vout) = transaction.outputs.iter().position(continues) else { return Ok(None) };
+        let outpoint: OutPoint = OutPoint::new(transaction.txid(parts.target), vout as u32);
+        let state: Value = stored_state(parts, transaction, outpoint)?;
+        Ok(Some(Twin::decode(&parts.contract.state, &state)?))
+    }
+}

@@ -1,0 +1,345 @@
+//! A transaction that travels to be read and signed where its keys are.
+
+mod json;
+mod psbt;
+
+use std::fmt;
+
+use bitcoin::taproot::{LeafVersion, TapLeafHash};
+use secp256k1::{Message, PublicKey, SECP256K1, XOnlyPublicKey, ecdsa, schnorr};
+use serde::{Deserialize, Serialize};
+
+use super::{Payment, WalletError, check_signer, scripts, sign_inputs};
+use crate::chain::sighash::{self, Sighashes};
+use crate::chain::vm::Verifier;
+use crate::chain::{Flags, Network, Transaction, TxIn, TxOut, rules};
+use crate::input::{self, InputError};
+use crate::{Address, Provider, PubKey, Signer, Target};
+
+const MAX_SIZE: u64 = 16 << 20;
+
+/// A payment, deployment or call that waits for signatures made elsewhere. As
+/// [text](Proposal::encode) it is a PSBT on tapscript, and JSON on OP_CAT Layer. It displays as a
+/// summary for the signer to read.
+///
+/// A signer works each digest out from the transaction itself, so it signs what it was shown.
+///
+/// ```
+/// use covenantry::chain::{Network, TxOut};
+/// use covenantry::wallet::{Funding, Proposal};
+/// use covenantry::{Key, MemoryProvider, Target};
+///
+/// let chain = MemoryProvider::new(Target::Tapscript);
+/// let [alice, bob] = ["alice", "bob"].map(Key::from_seed);
+/// chain.fund(alice.public(), 50_000)?;
+/// let funding = Funding::new(vec![TxOut::p2pkh(20_000, bob.public())]);
+/// let mut payment = funding.build(&chain, alice.public())?;
+/// let text = payment.export().encode();
+///
+/// // Where the key is:
+/// let mut proposal = Proposal::decode(&text)?;
+/// assert_eq!(proposal.gain(bob.public()), 20_000);
+/// proposal.sign(&alice, Network::Simulated)?;
+/// let text = proposal.encode();
+///
+/// payment.import(&Proposal::decode(&text)?)?;
+/// payment.send(&chain)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    target: Target,
+    /// The inputs that spend plain coins hold their signatures.
+    transaction: Transaction,
+    prevouts: Vec<TxOut>,
+    pub(crate) wanted: Vec<Wanted>,
+}
+
+/// A signature that is an argument of a covenant's method.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Wanted {
+    pub(crate) input: usize,
+    /// Compressed on OP_CAT Layer, and x-only on tapscript.
+    #[serde(with = "hex")]
+    pub(crate) key: Vec<u8>,
+    pub(crate) sighash_type: u8,
+    /// Without its type byte; empty until it is made.
+    #[serde(with = "hex", default)]
+    pub(crate) signature: Vec<u8>,
+    /// On tapscript, the leaf's script and control block.
+    #[serde(skip)]
+    pub(crate) leaf: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+/// Text that is no [`Proposal`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProposalError {
+    /// It is empty, too long, or JSON of the wrong form.
+    #[error("cannot read the proposal: {0}")]
+    Read(#[from] InputError),
+    /// It has a version that this release does not know.
+    #[error("the proposal has version {0}, which this release does not read")]
+    Version(u64),
+    /// It is no PSBT, or its parts do not fit together; the text says why.
+    #[error("the proposal cannot be used: {0}")]
+    Invalid(String),
+}
+
+fn is_signed(input: &TxIn) -> bool {
+    !(input.script_sig.is_empty() && input.witness.is_empty())
+}
+
+/// A key as `target`'s covenants check it.
+pub(crate) fn signing_key(target: Target, compressed: &[u8; 33]) -> &[u8] {
+    if target == Target::Tapscript { &compressed[1..] } else { compressed }
+}
+
+impl Wanted {
+    fn leaf_hash(&self) -> Option<TapLeafHash> {
+        let script: &bitcoin::Script = bitcoin::Script::from_bytes(&self.leaf.as_ref()?.0);
+        Some(TapLeafHash::from_script(script, LeafVersion::TapScript))
+    }
+
+    fn digest(&self, transaction: &Transaction, hashes: &mut Sighashes) -> Option<[u8; 32]> {
+        let Wanted { input, sighash_type, .. } = *self;
+        match hashes {
+            _ if input >= transaction.inputs.len() => None,
+            Sighashes::Layer(hashes) => Some(hashes.digest(transaction, input, sighash_type)),
+            Sighashes::Bitcoin(hashes) => {
+                let leaf: (TapLeafHash, u32) = (self.leaf_hash()?, sighash::NO_SEPARATOR);
+                hashes.taproot(input, sighash_type, Some(leaf), None)
+            }
+        }
+    }
+
+    /// Whether it holds a signature of `digest`.
+    pub(crate) fn signs(&self, digest: [u8; 32]) -> bool {
+        let message: Message = Message::from_digest(digest);
+        let check = || match XOnlyPublicKey::from_slice(&self.key) {
+            Ok(key) => {
+                let signature = schnorr::Signature::from_slice(&self.signature)?;
+                SECP256K1.verify_schnorr(&signature, &message, &key)
+            }
+            Err(_) => {
+                let signature = ecdsa::Signature::from_der(&self.signature)?;
+                SECP256K1.verify_ecdsa(&message, &signature, &PublicKey::from_slice(&self.key)?)
+            }
+        };
+        check().is_ok()
+    }
+}
+
+impl Proposal {
+    pub(crate) fn new(
+        target: Target,
+        transaction: Transaction,
+        prevouts: Vec<TxOut>,
+        wanted: Vec<Wanted>,
+    ) -> Result<Proposal, String> {
+        rules::check_form(target, &transaction).map_err(|refusal| refusal.reason.to_string())?;
+        if prevouts.len() != transaction.inputs.len() {
+            return Err("each input needs the output that it spends".to_owned());
+        }
+        rules::fee(&transaction, &prevouts).map_err(|refusal| refusal.reason.to_string())?;
+        let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
+        for (index, one) in wanted.iter().enumerate() {
+            let input: usize = one.input;
+            let differs = |other: &Wanted| other.sighash_type != one.sighash_type;
+            let before: Option<&Wanted> = wanted[..index].last().filter(|w| w.input == input);
+            if one.digest(&transaction, &mut hashes).is_none() {
+                return Err(format!("input {input} is missing, or cannot be signed as asked"));
+            } else if target == Target::Tapscript && before.is_some_and(differs) {
+                return Err(format!("input {input} needs two sighash types, and a PSBT holds one"));
+            }
+        }
+        Ok(Proposal { target, transaction, prevouts, wanted })
+    }
+
+    /// Reads a PSBT in base 64, or OP_CAT Layer's JSON. Another wallet may have signed the PSBT.
+    ///
+    /// # Errors
+    /// If `text` is neither, lacks an input's spent output, or passes 16 MiB.
+    pub fn decode(text: &str) -> Result<Proposal, ProposalError> {
+        if text.len() as u64 > MAX_SIZE {
+            return Err(InputError::TooLarge(MAX_SIZE).into());
+        } else if text.contains('{') {
+            return json::decode(text);
+        }
+        match input::lines(text).map(|(_, line)| line).collect::<String>().as_str() {
+            "" => Err(InputError::Empty.into()),
+            joined => psbt::decode(joined).map_err(ProposalError::Invalid),
+        }
+    }
+
+    /// One line of text, with the signatures so far.
+    pub fn encode(&self) -> String {
+        match self.target {
+            Target::OpCatLayer => json::encode(self),
+            Target::Tapscript => psbt::encode(self),
+        }
+    }
+
+    /// The chain that it is for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The transaction. A covenant's input is empty until the call is completed.
+    pub fn transaction(&self) -> &Transaction {
+        &self.transaction
+    }
+
+    /// The outputs that it says its inputs spend, in order.
+    pub fn prevouts(&self) -> &[TxOut] {
+        &self.prevouts
+    }
+
+    /// The fee, in satoshis.
+    pub fn fee(&self) -> u64 {
+        rules::fee(&self.transaction, &self.prevouts).unwrap_or(0)
+    }
+
+    /// By how much it changes what `key` owns. A stake or a fee makes this negative.
+    pub fn gain(&self, key: PubKey) -> i64 {
+        let own: Vec<Vec<u8>> = scripts(self.target, key).collect();
+        let total = |outputs: &[TxOut]| {
+            rules::total(outputs.iter().filter(|output| own.contains(&output.script))).unwrap_or(0)
+        };
+        total(&self.transaction.outputs).cast_signed() - total(&self.prevouts).cast_signed()
+    }
+
+    /// Checks the [`prevouts`](Proposal::prevouts) against the chain. Bitcoin's P2PKH and P2WPKH
+    /// signatures do not cover every amount, so without this the fee and gain rest on trust.
+    ///
+    /// # Errors
+    /// If one is spent, unknown or stated wrongly, or the provider gives no answer.
+    pub fn check_coins(&self, provider: &(impl Provider + ?Sized)) -> Result<(), WalletError> {
+        for (TxIn { outpoint, .. }, stated) in self.transaction.inputs.iter().zip(&self.prevouts) {
+            if provider.coin(*outpoint)?.is_none_or(|coin| coin.output != *stated) {
+                let why: String =
+                    format!("the chain has no coin {outpoint} as the proposal has it");
+                return Err(WalletError::Invalid(why));
+            }
+        }
+        Ok(())
+    }
+
+    /// Signs each coin that `signer` owns, and each argument that names its key. `network` is where
+    /// the signer means it to be spent.
+    ///
+    /// # Errors
+    /// If there is nothing to sign, the signer declines, or a test key would sign on a public
+    /// network. The proposal is then unchanged.
+    pub fn sign(
+        &mut self,
+        signer: &(impl Signer + ?Sized),
+        network: Network,
+    ) -> Result<(), WalletError> {
+        check_signer(network, signer)?;
+        let Proposal { target, mut transaction, prevouts, mut wanted } = self.clone();
+        let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
+        let mut signed: usize = sign_inputs(&mut transaction, &prevouts, &mut hashes, signer)?;
+        let key: PubKey = signer.public();
+        let own: Vec<Vec<u8>> = scripts(target, key).collect();
+        for one in wanted.iter_mut().filter(|one| one.key == signing_key(target, key.as_bytes())) {
+            // Such a signature would unlock the signer's own coin, under a type of the sender's choice.
+            if own.contains(&prevouts[one.input].script) {
+                let why: String = format!("input {} is a plain coin, and no covenant", one.input);
+                return Err(WalletError::Invalid(why));
+            }
+            let digest: [u8; 32] = one.digest(&transaction, &mut hashes).expect("`new` checked it");
+            one.signature = match target {
+                Target::OpCatLayer => signer.sign_ecdsa(&digest)?,
+                Target::Tapscript => signer.sign_schnorr(&digest)?.to_vec(),
+            };
+            signed += 1;
+        }
+        if signed == 0 {
+            return Err(WalletError::NothingToSign(key));
+        }
+        *self = Proposal { target, transaction, prevouts, wanted };
+        Ok(())
+    }
+
+    /// `transaction` with this proposal's signed coins, each verified against `prevouts`.
+    pub(crate) fn merged(
+        &self,
+        target: Target,
+        transaction: &Transaction,
+        prevouts: &[TxOut],
+    ) -> Result<Transaction, WalletError> {
+        let own: &Transaction = &self.transaction;
+        let same: bool = own.to_bitcoin_unsigned() == transaction.to_bitcoin_unsigned();
+        if !same || target != self.target || own.outputs != transaction.outputs {
+            return Err(WalletError::Invalid("the proposal is for another transaction".to_owned()));
+        }
+        let mut merged: Transaction = transaction.clone();
+        let mut verifier: Verifier<'_> = Verifier::new(target, own, prevouts);
+        for (index, input) in own.inputs.iter().enumerate().filter(|(_, input)| is_signed(input)) {
+            let verdict = verifier.trace(index, Flags::Strict, &mut |_| {});
+            verdict.map_err(|_| WalletError::BadSignature(index))?;
+            merged.inputs[index] = input.clone();
+        }
+        Ok(merged)
+    }
+}
+
+impl Payment {
+    /// The payment, for payers whose keys are elsewhere.
+    pub fn export(&self) -> Proposal {
+        let (transaction, prevouts) = (self.transaction.clone(), self.prevouts.clone());
+        Proposal { target: self.target, transaction, prevouts, wanted: Vec::new() }
+    }
+
+    /// Takes the signatures from an [exported](Payment::export) copy.
+    ///
+    /// # Errors
+    /// If it is for another transaction, or a signature does not verify. Nothing is then taken.
+    pub fn import(&mut self, signed: &Proposal) -> Result<(), WalletError> {
+        self.transaction = signed.merged(self.target, &self.transaction, &self.prevouts)?;
+        Ok(())
+    }
+}
+
+fn describe(TxOut { value, script, data }: &TxOut) -> String {
+    const SHOWN: usize = 83;
+    let place: String = match Address::from_script(script).map(|_| script.as_slice()) {
+        Ok([0x76, _, _, hash @ .., _, _]) => format!("P2PKH {}", hex::encode(hash)),
+        Ok([0, _, hash @ ..]) => format!("P2WPKH {}", hex::encode(hash)),
+        Ok(script) => format!("P2TR {}", hex::encode(&script[2..])),
+        Err(_) if script.len() <= SHOWN => format!("script {}", hex::encode(script)),
+        Err(_) => format!("script with SHA-256 {}", hex::encode(crate::hash::sha256(script))),
+    };
+    let data: String =
+        if data.is_empty() { String::new() } else { format!(", data {}", hex::encode(data)) };
+    format!("{value} sats, {place}{data}")
+}
+
+impl fmt::Display for Proposal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Transaction { inputs, outputs, lock_time, .. } = &self.transaction;
+        write!(formatter, "on {}, fee {} sats, lock time {lock_time}", self.target, self.fee())?;
+        for (index, (input, prevout)) in inputs.iter().zip(&self.prevouts).enumerate() {
+            let signed: &str = if is_signed(input) { " (signed)" } else { "" };
+            write!(
+                formatter,
+                "\n  input {index}: {} at {}{signed}",
+                describe(prevout),
+                input.outpoint
+            )?;
+        }
+        for (index, output) in outputs.iter().enumerate() {
+            write!(formatter, "\n  output {index}: {}", describe(output))?;
+        }
+        for Wanted { input, key, sighash_type, signature, .. } in &self.wanted {
+            let verb: &str = if signature.is_empty() { "needs" } else { "has" };
+            write!(formatter, "\n  input {input} {verb} a signature by {}", hex::encode(key))?;
+            if *sighash_type > sighash::ALL {
+                write!(formatter, ", over only part of this (type {sighash_type:#04x})")?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! The `covenantry` command.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use covenantry::chain::SpendCase;
+use covenantry::{MemoryProvider, Target};
+use serde_json::Value;
+
+use crate::coins::*;
+
+/// The exit code, standard output and standard error.
+fn run(args: &[&str], input: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_covenantry"));
+    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+fn case(target: Target, name: &str, script: &[u8]) -> SpendCase {
+    let chain = MemoryProvider::new(target);
+    let mut case = chain.spend_case(&script_spend(&chain, script)).unwrap().named(name);
+    // The command must not believe this.
+    case.valid = Some(false);
+    case
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn verify_prints_a_verdict_a_line_and_exits_with_the_worst() {
+    let good = case(Target::Tapscript, "good", &[0x51]).to_string();
+    let bad = case(Target::OpCatLayer, "bad", &[0x51, 0x52, 0x88]).to_string();
+    let huge = case(Target::OpCatLayer, "huge", &[0x51, 4, 255, 255, 255, 127, 0x80]).to_string();
+    let verify = |lines: &[&str]| {
+        let (code, out, _) = run(&["verify", "-"], &lines.join("\r\n\r\n"));
+        let words: Vec<&str> = out.lines().map(|line| line.split(' ').next().unwrap()).collect();
+        (code, words.join(" "))
+    };
+    assert_eq!(verify(&[&format!("\u{feff}{good}"), &good]), (0, "ok ok".to_owned()));
+    assert_eq!(verify(&[&good, &huge]), (3, "ok limit".to_owned()));
+    assert_eq!(verify(&[&bad, &huge]), (1, "fail limit".to_owned()));
+    assert_eq!(verify(&[&bad, "{", &good]), (2, "fail error ok".to_owned()));
+
+    let line =
+        "fail 0 the two items differ (OP_EQUALVERIFY at byte 2 of the locking script)\tbad\n";
+    assert_eq!(run(&["verify", "--names", "-"], &bad).1, line);
+    let verdict = json_lines(&run(&["verify", "--json", "-"], &bad).1).remove(0);
+    assert_eq!((&verdict["verdict"], &verdict["offset"]), (&"fail".into(), &2.into()));
+}
+
+#[test]
+fn flags_choose_the_rules() {
+    let padded_push = case(Target::Tapscript, "", &[1, 5]).to_string();
+    assert_eq!(run(&["verify", "-"], &padded_push).0, 1);
+    assert_eq!(run(&["verify", "--consensus", "-"], &padded_push).0, 0);
+    let unclean = case(Target::OpCatLayer, "", &[0x51, 0x51]).to_string();
+    assert_eq!(run(&["verify", "-"], &unclean).0, 0);
+    assert_eq!(run(&["verify", "--strict", "-"], &unclean).0, 1);
+}
+
+#[test]
+fn trace_picks_the_failing_case_and_shows_both_stacks() {
+    let script = [0x52, 0x6b, 0x00, 0x63, 0x53, 0x68, 0x00, 0x69];
+    let cases = [case(Target::Tapscript, "good", &[0x51]), case(Target::Tapscript, "bad", &script)];
+    let file = format!("{}\n{}\n", cases[0], cases[1]);
+    let (code, out, _) = run(&["trace", "-"], &file);
+    assert_eq!((code, out.lines().next()), (1, Some("case \"bad\" on tapscript, input 0")));
+    assert!(out.contains("     7  OP_VERIFY                  [<>]  alt [02]\nfail 0 "), "{out}");
+    assert!(!out.contains("OP_3") && run(&["trace", "--all", "-"], &file).1.contains("(OP_3)"));
+    for choice in ["good", "1"] {
+        let (code, out, _) = run(&["trace", "-", "--json", "--case", choice], &file);
+        assert_eq!((code, &json_lines(&out)[1]["stack"][0]), (0, &"01".into()));
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let good = case(Target::Tapscript, "good", &[0x51]).to_string();
+    let cases: [(&[&str], &str, &str); 8] = [
+        (&["verify", "missing.jsonl"], "", "missing.jsonl"),
+        (&["verify", "-"], "\n", "standard input: the input is empty"),
+        (&["verify"], "", "Usage"),
+        (&["trace", "-", "--case", "0"], &good, "none of its 1 cases is `0`"),
+        (&["trace", "-", "--input", "1"], &good, "there is no input 1"),
+        (&["trace", "-", "--artifact", "-"], &good, "only one file"),
+        (&["trace", "-"], &good[..40], "line 1: the JSON is cut short"),
+        (&["inspect", "-"], &good, "standard input"),
+    ];
+    for (args, input, cause) in cases {
+        let (code, out, error) = run(args, input);
+        assert!(code == 2 && out.is_empty() && error.contains(cause), "{args:?}: {error}");
+    }
+    assert!(run(&["--help"], "").1.contains("Exit codes"));
+}
