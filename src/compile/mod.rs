@@ -2,6 +2,8 @@
 
 mod builder;
 mod checker;
+#[cfg(test)]
+mod differential;
 mod error;
 mod flow;
 mod lower;

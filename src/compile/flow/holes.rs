@@ -27,7 +27,21 @@ impl Flow {
                 || node.is_fixed
                     && !operands.is_empty()
                     && flow.pays(id, operands, &uses, is_optimised);
-            is_hole.then(|| flow.node(Kind::Hole(id), &[], flow[id].len))
+            if is_hole {
+                return Some(flow.node(Kind::Hole(id), &[], flow[id].len));
+            }
+            // A choice's count must show its own bound, and a hole does not.
+            let (count, choices): (&Id, &[Id]) = operands.split_last()?;
+            (node.kind == Kind::Choose && matches!(flow[*count].kind, Kind::Hole(_))).then(|| {
+                let last: Id = flow.number(choices.len() - 1);
+                let count: Id = flow.op(op::MIN, &[*count, last]);
+                flow.scoped(
+                    Kind::Choose,
+                    &[choices, &[count]].concat(),
+                    flow[id].len,
+                    flow[id].scope,
+                )
+            })
         })
     }
 

@@ -9,7 +9,7 @@ use super::stack::Stack;
 pub(super) const MAX_STACK: usize = 996;
 /// The plans to try for each task, and the most tasks to schedule in all of them together.
 const TRIES_PER_TASK: usize = 40;
-pub(in crate::compile) const MAX_WORK: usize = 1_000_000;
+pub(in crate::compile) const MAX_WORK: usize = 300_000;
 /// At the start, one change in this many that costs a byte is kept; at the end, none.
 const FIRST_ODDS: usize = 8;
 

@@ -1,0 +1,194 @@
+//! Random contracts and calls: the evaluator, the plain build and the optimised build must agree.
+
+mod dice;
+mod generate;
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use dice::Dice;
+
+use crate::chain::Flags;
+use crate::ir::Type;
+use crate::runtime::SignedCall;
+use crate::{
+    Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
+    Wallet, build_artifact_at,
+};
+
+#[derive(Debug, Default)]
+struct Tally {
+    contracts: usize,
+    compiled: usize,
+    calls: usize,
+    accepted: usize,
+    /// The operations in the contracts that compiled.
+    operations: BTreeSet<String>,
+}
+
+/// Tries every seed, so that a long run shows all its faults.
+fn run(target: Target, seeds: std::ops::Range<u64>, deployments: usize) -> Tally {
+    let mut tally = Tally::default();
+    let fails = |seed: &u64| {
+        catch_unwind(AssertUnwindSafe(|| try_seed(target, *seed, deployments, &mut tally))).is_err()
+    };
+    let failed: Vec<u64> = seeds.filter(fails).collect();
+    assert!(failed.is_empty(), "on {target}, these seeds fail: {failed:?}");
+    tally
+}
+
+fn try_seed(target: Target, seed: u64, deployments: usize, tally: &mut Tally) {
+    let mut dice = Dice::new(seed);
+    let definition = generate::contract(&mut dice);
+    let built = [Level::Plain, Level::Optimised]
+        .map(|level| build_artifact_at(definition.clone(), target, level));
+    tally.contracts += 1;
+    for error in built.iter().filter_map(|built| built.as_ref().err()) {
+        assert!(
+            !error.message().contains("internal"),
+            "seed {seed} on {target}: {}",
+            error.message()
+        );
+    }
+    let [Ok(plain), Ok(optimised)] = built else { return };
+    tally.compiled += 1;
+    for method in &definition.contract.methods {
+        let (builder, root) = super::Region::of(method);
+        let uses = root.uses(&builder.graph);
+        let used = builder.graph.iter().filter(|(id, _)| uses[id.index()] > 0);
+        tally.operations.extend(
+            used.map(|(_, node)| format!("{:?}", node.op).split('(').next().unwrap().to_owned()),
+        );
+    }
+    for _ in 0..deployments {
+        play(&mut dice, [&plain, &optimised], tally, &format!("seed {seed} on {target}"));
+    }
+}
+
+fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &str) {
+    let contract = &artifacts[0].parts.contract;
+    let chain = MemoryProvider::new(artifacts[0].target());
+    chain.set_policy(false);
+    chain.fund(dice.keys[0].public(), 1 << 50).unwrap();
+    let wallet = Wallet::new(&chain, dice.keys[0].clone());
+    let mut dynamic = |ty: &Type| Dynamic::of(ty, &dice.value(ty, false));
+    let (props, state) = (dynamic(&contract.props), dynamic(&contract.state));
+    let value = dynamic(&Type::int(1, 1_u64 << 48)).as_i64().unwrap() as u64;
+    let instances = artifacts
+        .map(|artifact| wallet.deploy(artifact, props.clone(), state.clone(), value).unwrap());
+    for _ in 0..6 {
+        let method = &contract.methods[dice.below(contract.methods.len())];
+        let call = DynamicCall::new(
+            &method.name,
+            Dynamic::of(&method.args, &dice.value(&method.args, true)),
+        );
+        for (instance, level) in instances.iter().zip(["plain", "optimised"]) {
+            let name =
+                format!("{name}, {level}: {call} with props {props}, state {state}, value {value}");
+            let Ok(draft) = wallet.draft(instance, call.clone()) else { continue };
+            let sign = |mut draft: Draft| -> Result<SignedCall, CallError> {
+                draft.signers.push(std::sync::Arc::new(dice.keys[1].clone()));
+                wallet.sign(draft)
+            };
+            let (is_allowed, signed) =
+                (draft.is_allowed() && waits_agree(&draft), sign(draft.clone()).unwrap());
+            let verdict = signed.spend_case().unwrap().verify(if is_allowed {
+                Flags::Strict
+            } else {
+                Flags::Consensus
+            });
+            assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {name}");
+            tally.calls += 1;
+            tally.accepted += usize::from(is_allowed);
+            if is_allowed {
+                instance.observe(&signed).unwrap_or_else(|error| panic!("{error}, at {name}"));
+                let other = wallet.draft_ending(
+                    instance,
+                    call.clone(),
+                    tally.calls % method.body.ending_count(),
+                );
+                let mut cheats: Vec<SignedCall> = other.and_then(sign).into_iter().collect();
+                let mut short = draft;
+                short.outputs[0].value ^= 1;
+                cheats.extend(sign(short));
+                cheats.extend([
+                    with_item_altered(dice, signed.clone()),
+                    with_item_altered(dice, signed),
+                ]);
+                cheats.iter().for_each(|cheat| passes_only_if_allowed(instance, cheat, &name));
+            }
+        }
+    }
+}
+
+/// A call that waits for both a height and a time is one that no transaction can make.
+fn waits_agree(draft: &Draft) -> bool {
+    let timing =
+        crate::ir::eval::Timing { lock_time: draft.lock_time, sequence: draft.inputs[0].sequence };
+    let spend = &draft.spends[0];
+    spend.held.evaluate(spend.method, &spend.args, Some(timing), None).fault.is_none()
+}
+
+fn with_item_altered(dice: &mut Dice, mut signed: SignedCall) -> SignedCall {
+    signed.edit_items(|items| {
+        let (at, other) = (dice.below(items.len()), dice.below(items.len()));
+        match dice.below(6) {
+            0 => items[at].push(dice.pick(&[0, 0x80, 1])),
+            1 => {
+                items[at] = dice.pick(&[vec![], vec![1], vec![2], vec![0x81], vec![0x80], vec![9]])
+            }
+            2 => {
+                let moved = items[at].pop();
+                items[other].splice(0..0, moved);
+            }
+            3 => items.swap(at, other),
+            _ => items[at]
+                .first_mut()
+                .into_iter()
+                .for_each(|byte| *byte = byte.wrapping_add(dice.pick(&[1, 255, 128]))),
+        }
+    });
+    signed
+}
+
+fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
+    let case = cheat.spend_case().unwrap();
+    if !matches!(case.verify(Flags::Consensus), Err(failure) if failure.input == 0) {
+        instance
+            .observe(cheat)
+            .unwrap_or_else(|error| panic!("the script passes, but {error}, at {name}"));
+    }
+}
+
+#[test]
+fn builds_agree_with_the_evaluator_on_opcat_layer() {
+    let tally = run(Target::OpCatLayer, 0..120, 2);
+    assert!(tally.accepted * 5 > tally.calls && tally.accepted < tally.calls, "{tally:?}");
+    assert_eq!(tally.operations.len(), 32, "{tally:?}");
+}
+
+#[test]
+fn builds_agree_with_the_evaluator_on_tapscript() {
+    let tally = run(Target::Tapscript, 0..120, 2);
+    assert!(
+        tally.accepted * 5 > tally.calls && tally.compiled * 5 >= tally.contracts * 4,
+        "{tally:?}"
+    );
+    assert_eq!(tally.operations.len(), 31, "all but CheckDataSig: {tally:?}");
+}
+
+/// `SEEDS=first..end` chooses the contracts, and `TARGET` one target.
+#[test]
+#[ignore = "a long campaign: see docs/architecture.md"]
+fn campaign() {
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..10000".into());
+    let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
+    let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
+    for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
+        let Tally { contracts, compiled, calls, accepted, .. } =
+            run(target, first.parse().unwrap()..end.parse().unwrap(), 12);
+        println!(
+            "{target}: {compiled} of {contracts} contracts compiled; {calls} calls, {accepted} accepted"
+        );
+    }
+}
