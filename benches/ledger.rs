@@ -1,14 +1,15 @@
-//! What the size of a ledger costs: the time of a spend, of a fork, and memory for each coin.
+//! What the size of a ledger costs: the time of a TicTacToe move, of a fork, and memory for each coin.
 //!
 //! Run with `cargo bench --bench ledger`.
 
 use std::hint::black_box;
 use std::time::Instant;
 
+use covenantry::contracts::tictactoe::{Game, Move, Players, TicTacToe};
 use covenantry::prelude::*;
 
 const ROUNDS: usize = 15;
-const SPENDS_A_ROUND: u32 = 300;
+const MOVES_A_ROUND: u32 = 300;
 
 /// A chain whose coins each have a transaction of their own. One in ten is the payer's.
 fn ledger(target: Target, coins: u32, payer: &Key) -> MemoryProvider {
@@ -35,13 +36,15 @@ fn resident() -> Option<f64> {
 /// The mean microseconds of `work` over one round.
 fn round(mut work: impl FnMut()) -> f64 {
     let start: Instant = Instant::now();
-    (0..SPENDS_A_ROUND).for_each(|_| work());
-    start.elapsed().as_secs_f64() * 1e6 / f64::from(SPENDS_A_ROUND)
+    (0..MOVES_A_ROUND).for_each(|_| work());
+    start.elapsed().as_secs_f64() * 1e6 / f64::from(MOVES_A_ROUND)
 }
 
 fn main() {
     let alice: Key = Key::from_seed("alice");
     let target: Target = Target::OpCatLayer;
+    let artifact: Artifact<TicTacToe> = build_artifact(TicTacToe, target).expect("it compiles");
+    let players: Players = Players { alice: alice.public(), bob: Key::from_seed("bob").public() };
     let mut chains: Vec<(u32, MemoryProvider, Option<f64>)> = Vec::new();
     for coins in [1_000, 100_000, 1_000_000] {
         let before: Option<f64> = resident();
@@ -55,8 +58,14 @@ fn main() {
         for ((_, chain, _), [spend, fork]) in chains.iter().zip(&mut best) {
             let played: MemoryProvider = chain.fork();
             let wallet = Wallet::new(&played, &alice);
-            let to: Address = wallet.address();
-            *spend = spend.min(round(|| drop(wallet.pay(&to, 1000).expect("it is funded"))));
+            let deploy = |_| wallet.deploy(&artifact, players.clone(), Game::START, 10_000);
+            let games: Result<Vec<Instance<TicTacToe>>, _> =
+                (0..MOVES_A_ROUND).map(deploy).collect();
+            let mut games: Vec<Instance<TicTacToe>> = games.expect("it is funded");
+            *spend = spend.min(round(|| {
+                let game: Instance<TicTacToe> = games.pop().expect("there is one for each move");
+                wallet.call(&game, Move { player_sig: alice.sig(), n: 4 }).expect("it is legal");
+            }));
             *fork = fork.min(round(|| drop(black_box(chain.fork()))));
         }
     }

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use covenantry::chain::SpendCase;
-use covenantry::{MemoryProvider, Target};
+use covenantry::contracts::counter::{Count, Counter, Increment};
+use covenantry::prelude::*;
 use serde_json::Value;
 
 use crate::coins::*;
@@ -97,4 +98,35 @@ fn what_cannot_be_read_is_named() {
         assert!(code == 2 && out.is_empty() && error.contains(cause), "{args:?}: {error}");
     }
     assert!(run(&["--help"], "").1.contains("Exit codes"));
+}
+
+#[test]
+fn an_artifact_is_inspected_and_gives_a_trace_its_source() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("counter.json");
+    let path = path.to_str().unwrap();
+    for chain in chains() {
+        let (artifact, [alice, ..]) = (build_artifact(Counter, chain.target()).unwrap(), keys());
+        artifact.save(path).unwrap();
+        let (code, out, _) = run(&["inspect", path], "");
+        let parts = ["method  increment(", "state   count", "OP_CHECKSIG", "bytes by source line"];
+        assert!(code == 0 && parts.iter().all(|part| out.contains(part)), "{out}");
+        let report = run(&["inspect", "--json", "-"], &artifact.to_json()).1;
+        let report: Value = serde_json::from_str(&report).unwrap();
+        let total = |list: &str, field: &str| -> u64 {
+            report[list].as_array().unwrap().iter().map(|row| row[field].as_u64().unwrap()).sum()
+        };
+        assert_eq!(total("bytesByLine", "bytes"), total("scripts", "size"));
+
+        chain.fund(alice.public(), 100_000).unwrap();
+        let wallet = Wallet::new(&chain, &alice);
+        let counter = wallet.deploy(&artifact, (), Count { count: 0 }, 10_000).unwrap();
+        chain.record_spends();
+        wallet.call(&counter, Increment {}).unwrap();
+        let line = chain.take_spends()[0].to_string();
+        let (code, out, _) = run(&["trace", "-", "--artifact", path], &line);
+        assert!(code == 0 && out.contains("# src/contracts/counter.rs:"), "{out}");
+        let (code, _, error) = run(&["trace", "-", "--artifact", path, "--input", "1"], &line);
+        assert!(code == 2 && error.contains("input 1 runs no script of"), "{error}");
+    }
 }

@@ -4,12 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use covenantry::chain::{Coin, FeeRate, Network, OutPoint, TxOut};
+use covenantry::build_artifact;
+use covenantry::chain::{Coin, FeeRate, Network, OutPoint, Transaction, TxOut};
+use covenantry::contracts::counter::{Count, Counter};
 use covenantry::provider::{Endpoint, HttpProvider};
 use covenantry::{Address, Key, Provider, ProviderError, Target, Wallet, WalletError};
 
 use crate::coins::*;
 use crate::layer_service::Service;
+use crate::scenarios::{self, Stage};
+use crate::two_players::{self, Connect};
 
 const TARGET: Target = Target::OpCatLayer;
 
@@ -201,5 +205,41 @@ fn a_bad_endpoint_is_refused_without_repeating_its_secret() {
         let error = HttpProvider::connect(endpoint.clone(), Network::Test).unwrap_err();
         assert!(matches!(error, ProviderError::Endpoint(_)), "{error}");
         assert!(!format!("{error} {endpoint:?}").contains("hunter2"));
+    }
+}
+
+impl Stage for (&HttpProvider, &Service) {
+    fn mine_blocks(&self, blocks: u32) {
+        self.1.chain.mine(blocks);
+    }
+
+    fn judge(&self, transaction: &Transaction) -> Result<(), ProviderError> {
+        self.0.broadcast(transaction).map(drop)
+    }
+}
+
+#[test]
+fn the_gallery_plays_once_the_probe_is_spent() {
+    let (service, provider, alice) = funded();
+    let artifact = build_artifact(Counter, TARGET).unwrap();
+    let error = Wallet::new(&provider, &alice).deploy(&artifact, (), Count { count: 0 }, 1000);
+    assert!(error.unwrap_err().to_string().contains("not safe to deploy"));
+    assert_eq!(service.chain.history().len(), 1);
+    provider.probe(&alice).unwrap();
+    service.chain.set_auto_mine(false);
+    scenarios::run(&(&provider, &service));
+}
+
+#[test]
+fn two_processes_play_a_wager() {
+    let connect: Connect = |url, players| {
+        let provider = HttpProvider::connect(Endpoint::new(url), Network::Test).unwrap();
+        players.iter().for_each(|key| provider.watch(*key));
+        Box::new(provider)
+    };
+    if !two_players::is_bob(connect) {
+        let (service, provider, alice) = funded();
+        provider.probe(&alice).unwrap();
+        two_players::play_as_alice(&(&provider, &service), &service.server.url(), connect);
     }
 }

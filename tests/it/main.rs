@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;
+mod fixtures;
 #[cfg(feature = "http")]
 mod http_provider;
 #[cfg(feature = "http")]
@@ -18,6 +19,10 @@ mod regtest_node;
 mod rpc_provider;
 mod saved_ledger;
 #[cfg(any(feature = "http", feature = "rpc"))]
+mod scenarios;
+#[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
+#[cfg(any(feature = "http", feature = "rpc"))]
+mod two_players;
 mod vm;
 mod wallet;

@@ -1,8 +1,10 @@
 //! Transactions that are signed elsewhere.
 
-use covenantry::chain::{Network, TxOut};
+use covenantry::chain::Network;
+use covenantry::contracts::wager::{Game, Match, Move, Wager};
+use covenantry::prelude::*;
 use covenantry::wallet::{Funding, Payment, Proposal, ProposalError};
-use covenantry::{Address, MemoryProvider, Target, WalletError};
+use covenantry::{WalletError, WatchOnly};
 
 use crate::coins::*;
 use crate::vm::damage;
@@ -12,7 +14,7 @@ fn joint_payment(chain: &MemoryProvider) -> Payment {
     let [alice, bob, carol] = keys().map(|key| key.public());
     let kinds = [Address::p2pkh, Address::p2wpkh, Address::p2tr];
     for kind in kinds {
-        let kind = if chain.provider().target() == Target::Tapscript { kind } else { kinds[0] };
+        let kind = if chain.target() == Target::Tapscript { kind } else { kinds[0] };
         chain.pay_out(kind(bob).output(2000));
     }
     chain.fund(alice, 9000).unwrap();
@@ -81,5 +83,52 @@ fn a_damaged_copy_never_yields_a_wrong_signature() {
             copy.sign(&alice, Network::Regtest).ok();
             assert!(copy.to_string().starts_with("on "));
         });
+    }
+}
+
+#[test]
+fn a_wallet_with_no_key_deploys_and_calls() {
+    for chain in chains() {
+        let (artifact, [alice, bob, _]) = (build_artifact(Wager, chain.target()).unwrap(), keys());
+        chain.fund(alice.public(), 100_000).unwrap();
+        let wallet = Wallet::new(&chain, WatchOnly(alice.public()));
+        let terms = |period| Match { alice: alice.public(), bob: bob.public(), period };
+        let signed = |proposal: Proposal| {
+            let mut proposal = travel(&proposal);
+            proposal.sign(&alice, Network::Simulated).unwrap();
+            travel(&proposal)
+        };
+        let error = wallet.deploy(&artifact, terms(9), Game::start(2000), 5000).unwrap_err();
+        assert!(error.to_string().contains("held elsewhere"), "{error}");
+
+        let mut deployment =
+            wallet.draft_deployment(&artifact, terms(9), Game::start(2000), 5000, &[]).unwrap();
+        let read = |period, deadline| {
+            artifact
+                .read_deployment(&deployment.export(), terms(period), Game::start(deadline))
+                .ok()
+        };
+        assert_eq!([read(9, 2000), read(8, 2000), read(9, 2001)], [Some(5000), None, None]);
+        deployment.import(&signed(deployment.export())).unwrap();
+        let game = deployment.send(&chain).unwrap();
+
+        let draft =
+            |n| wallet.draft(&game, Move { player_sig: Sig::of(alice.public()), n }).unwrap();
+        let proposal = signed(draft(4).export().unwrap());
+        assert_eq!(game.read_call(&proposal).unwrap().unwrap().board[4], 1);
+        assert!(draft(5).import(&proposal).is_err());
+        check_property(200, damage(proposal.encode().into_bytes()), |bytes| {
+            let Ok(copy) = Proposal::decode(&String::from_utf8_lossy(&bytes)) else { return };
+            let mut draft = draft(4);
+            if let Ok(call) = draft.import(&copy).and_then(|()| draft.complete()) {
+                let verdict = chain.check(&call);
+                assert!(
+                    verdict.is_ok() || verdict.unwrap_err().script_failure().unwrap().input == 1
+                );
+            }
+        });
+        let mut again = draft(4);
+        again.import(&proposal).unwrap();
+        assert!(again.complete().unwrap().send(&chain).unwrap().next.is_some());
     }
 }

@@ -3,13 +3,15 @@
 //! Run with `BITCOIND=path/to/bitcoind cargo test --features rpc --test it regtest -- --ignored`.
 
 use covenantry::chain::{Network, OutPoint, Transaction, TxOut};
-use covenantry::provider::TxStatus;
+use covenantry::provider::{Endpoint, RpcProvider, TxStatus};
 use covenantry::wallet::{Funding, Proposal};
 use covenantry::{Address, MemoryProvider, Provider, ProviderError, Target, Wallet};
 use serde_json::json;
 
 use crate::coins::*;
 use crate::regtest_node::Node;
+use crate::scenarios::{self, Stage};
+use crate::two_players::{self, Connect};
 
 const TARGET: Target = Target::Tapscript;
 
@@ -137,5 +139,37 @@ fn the_node_can_sign_our_psbt() {
         let signed = node.rpc.call("descriptorprocesspsbt", params).unwrap();
         payment.import(&Proposal::decode(signed["psbt"].as_str().unwrap()).unwrap()).unwrap();
         payment.send(&node.rpc).unwrap();
+    }
+}
+
+impl Stage for Node {
+    fn mine_blocks(&self, blocks: u32) {
+        self.mine(blocks);
+    }
+
+    fn judge(&self, transaction: &Transaction) -> Result<(), ProviderError> {
+        self.rpc.check(transaction).map(drop)
+    }
+}
+
+#[test]
+#[ignore = "needs BITCOIND"]
+fn the_node_mines_the_gallery_and_refuses_its_cheats() {
+    let simulated = MemoryProvider::new(TARGET);
+    simulated.set_auto_mine(false);
+    scenarios::run(&simulated);
+    scenarios::run(&Node::start());
+}
+
+#[test]
+#[ignore = "needs BITCOIND"]
+fn two_processes_play_a_wager() {
+    let connect: Connect = |address, _| {
+        let (url, cookie) = address.split_once(' ').unwrap();
+        Box::new(RpcProvider::connect(Endpoint::new(url).cookie(cookie)).unwrap())
+    };
+    if !two_players::is_bob(connect) {
+        let node = Node::start();
+        two_players::play_as_alice(&node, &node.address, connect);
     }
 }

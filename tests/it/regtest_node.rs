@@ -13,6 +13,8 @@ use crate::coins::Faucet;
 
 pub struct Node {
     pub rpc: RpcProvider,
+    /// The URL and the cookie's path, for another process.
+    pub address: String,
     endpoint: Endpoint,
     _process: Process,
 }
@@ -43,13 +45,19 @@ impl Node {
             .spawn()
             .expect("BITCOIND can be run");
         let cookie = folder.path().join("regtest/.cookie");
+        let address = format!("http://127.0.0.1:{port} {}", cookie.display());
         let endpoint = Endpoint::new(format!("http://127.0.0.1:{port}")).cookie(cookie);
         let _process = Process(child, folder);
         let attempt = |_| {
             std::thread::sleep(Duration::from_millis(100));
             RpcProvider::connect(endpoint.clone()).ok()
         };
-        let node = Node { rpc: (0..600).find_map(attempt).expect("it starts"), endpoint, _process };
+        let node = Node {
+            rpc: (0..600).find_map(attempt).expect("it starts"),
+            address,
+            endpoint,
+            _process,
+        };
         node.mine(101);
         node
     }

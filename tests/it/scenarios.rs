@@ -1,0 +1,285 @@
+//! A life of each gallery contract, with cheats on the way, for any provider to judge.
+
+use covenantry::chain::{FeeRate, Transaction};
+use covenantry::contracts::board::Players;
+use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
+use covenantry::contracts::{tictactoe, tictactoe_compact, ultimate, vault, wager};
+use covenantry::prelude::*;
+use covenantry::provider::TxStatus;
+use covenantry::{Abi, Draft, Fees, MethodOf, ProviderError};
+
+use crate::coins::*;
+
+const POT: u64 = 10_001;
+
+pub trait Stage: Faucet {
+    fn mine_blocks(&self, blocks: u32);
+
+    /// The chain's own verdict, with no check of ours before it.
+    fn judge(&self, transaction: &Transaction) -> Result<(), ProviderError>;
+}
+
+impl Stage for MemoryProvider {
+    fn mine_blocks(&self, blocks: u32) {
+        self.mine(blocks);
+    }
+
+    fn judge(&self, transaction: &Transaction) -> Result<(), ProviderError> {
+        self.check(transaction).map(drop)
+    }
+}
+
+struct Play<'a, S> {
+    stage: &'a S,
+    wallet: Wallet<&'a dyn Provider, Key>,
+}
+
+impl<S: Stage> Play<'_, S> {
+    fn deploy<C: Contract>(&self, contract: C, props: C::Props, state: C::State) -> Instance<C> {
+        self.deploy_built(&self.build(contract), props, state)
+    }
+
+    fn build<C: Contract>(&self, contract: C) -> Artifact<C> {
+        build_artifact(contract, self.stage.provider().target()).unwrap()
+    }
+
+    fn deploy_built<C: Abi>(
+        &self,
+        artifact: &Artifact<C>,
+        props: C::Props,
+        state: C::State,
+    ) -> Instance<C> {
+        let instance = self.wallet.deploy(artifact, props, state, POT).unwrap();
+        self.stage.mine_blocks(1);
+        instance
+    }
+
+    fn height(&self) -> i64 {
+        self.stage.provider().tip().unwrap().height.into()
+    }
+
+    /// The call must enter the mempool, be mined, and be found by following.
+    #[track_caller]
+    fn call<C: Abi>(&self, instance: &Instance<C>, call: impl MethodOf<C>) -> Option<Instance<C>> {
+        let (chain, receipt) = (self.stage.provider(), self.wallet.call(instance, call).unwrap());
+        let txid = receipt.transaction.txid(chain.target());
+        assert_eq!(chain.status(txid), Ok(TxStatus::Unconfirmed));
+        self.stage.mine_blocks(1);
+        assert!(matches!(chain.status(txid), Ok(TxStatus::Confirmed { .. })));
+        assert_eq!(instance.follow(&chain).unwrap().current, receipt.next);
+        receipt.next
+    }
+
+    #[track_caller]
+    fn refusal<C: Abi>(&self, draft: Draft<C>) -> String {
+        self.stage.judge(&self.wallet.sign(draft).unwrap()).unwrap_err().to_string()
+    }
+
+    #[track_caller]
+    fn tampered<C: Abi>(
+        &self,
+        instance: &Instance<C>,
+        call: impl MethodOf<C>,
+        tamper: impl FnOnce(&mut Draft<C>),
+    ) {
+        let mut draft = self.wallet.draft(instance, call).unwrap();
+        tamper(&mut draft);
+        let refusal = self.refusal(draft);
+        assert!(refusal.contains("script") || refusal.contains("input 0:"), "{refusal}");
+    }
+
+    #[track_caller]
+    fn cheat<C: Abi>(&self, instance: &Instance<C>, call: impl MethodOf<C>) {
+        self.tampered(instance, call, |_| {});
+    }
+
+    /// Too soon the chain refuses the lock, and the script refuses a spend without it.
+    #[track_caller]
+    fn early<C: Abi>(&self, instance: &Instance<C>, call: impl MethodOf<C> + Clone) {
+        let refusal = self.refusal(self.wallet.draft(instance, call.clone()).unwrap());
+        assert!(["final", "has not passed", "is locked"].iter().any(|w| refusal.contains(w)));
+        self.tampered(instance, call, |draft| (draft.lock_time, draft.inputs[0].sequence) = (0, 0));
+    }
+
+    /// Cheats that suit any honest call with a fixed first output; and then that call.
+    #[track_caller]
+    fn guarded<C: Abi>(
+        &self,
+        instance: &Instance<C>,
+        call: impl MethodOf<C> + Clone,
+    ) -> Option<Instance<C>> {
+        let thief = Address::p2tr(Key::from_seed("thief").public()).script().to_vec();
+        self.tampered(instance, call.clone(), |draft| draft.outputs[0].value -= 1);
+        self.tampered(instance, call.clone(), |draft| draft.outputs[0].script = thief);
+        self.tampered(instance, call.clone(), |draft| draft.inputs.swap(0, 1));
+        self.tampered(instance, call.clone(), |draft| {
+            draft.freeze_preimage();
+            draft.outputs[0].value -= 1;
+        });
+        self.call(instance, call)
+    }
+}
+
+/// Transactions must stay unconfirmed on `stage` until it mines.
+pub fn run(stage: &impl Stage) {
+    let payer = Key::from_seed("payer");
+    stage.pay_key(&payer, 10_000_000);
+    // A cheat may grow a transaction, and must not be refused for its fee.
+    let fees = Fees::default().rate(FeeRate::per_vbyte(2));
+    let play = Play { stage, wallet: Wallet::new(stage.provider(), payer).fees(fees) };
+    games(&play);
+    clocked_games(&play);
+    custody(&play);
+    // OP_CAT Layer has no relative time locks.
+    if stage.provider().target() == Target::Tapscript {
+        withdrawals(&play);
+    }
+    sales(&play);
+}
+
+fn games(play: &Play<'_, impl Stage>) {
+    let players = keys();
+    let props = || Players { alice: players[0].public(), bob: players[1].public() };
+    let winnings =
+        || [0, 1].map(|n| Wallet::new(play.stage.provider(), &players[n]).balance().unwrap());
+    macro_rules! both_endings {
+        ($module:ident) => {
+            let (won, drawn): (&[i64], &[i64]) = (&[0, 3, 1, 4, 2], &[0, 1, 2, 4, 3, 5, 7, 6, 8]);
+            let artifact = play.build($module::TicTacToe);
+            for (moves, prizes) in [(won, [POT, 0]), (drawn, [5001, 5000])] {
+                let before = winnings();
+                let mut game = Some(play.deploy_built(&artifact, props(), $module::Game::START));
+                for (turn, &n) in moves.iter().enumerate() {
+                    let by =
+                        |side: usize, n| $module::Move { player_sig: players[side % 2].sig(), n };
+                    let current = game.unwrap();
+                    play.cheat(&current, by(turn + 1, n));
+                    for wrong in [-1, 9].into_iter().chain(moves[..turn].last().copied()) {
+                        play.cheat(&current, by(turn, wrong));
+                    }
+                    if turn > 0 {
+                        let forged = current.claiming($module::Game::START).unwrap();
+                        play.cheat(&forged, by(0, n));
+                    }
+                    game = play.guarded(&current, by(turn, n));
+                }
+                assert_eq!((game, winnings()), (None, [0, 1].map(|n| before[n] + prizes[n])));
+            }
+        };
+    }
+    both_endings!(tictactoe);
+    both_endings!(tictactoe_compact);
+
+    let by =
+        |side: usize, board, cell| ultimate::Move { player_sig: players[side].sig(), board, cell };
+    let game = play.deploy(ultimate::Ultimate, props(), ultimate::Game::START);
+    let game = play.guarded(&game, by(0, 4, 2)).unwrap();
+    play.cheat(&game, by(1, 4, 0));
+    assert_eq!(play.guarded(&game, by(1, 2, 7)).unwrap().state().forced, 7);
+
+    let count = play.deploy(counter::Counter, (), counter::Count { count: i64::from(i32::MAX) });
+    let count = play.guarded(&count, counter::Increment {}).unwrap();
+    assert_eq!(count.state().count, 1 << 31);
+
+    for key in &players[..2] {
+        let wallet = Wallet::new(play.stage.provider(), key);
+        wallet.sweep(&wallet.address()).unwrap();
+    }
+}
+
+fn clocked_games(play: &Play<'_, impl Stage>) {
+    use wager::{Cancel, Forfeit, Game, Match, Move, Wager};
+    let [alice, bob, carol] = keys();
+    let terms = || Match { alice: alice.public(), bob: bob.public(), period: 5 };
+    let artifact = play.build(Wager);
+    let game = play.deploy_built(&artifact, terms(), Game::start(play.height() + 5));
+    let game = play.guarded(&game, Move { player_sig: alice.sig(), n: 4 }).unwrap();
+    play.early(&game, Forfeit { waiting_sig: alice.sig() });
+    play.stage.mine_blocks(10);
+    play.cheat(&game, Forfeit { waiting_sig: bob.sig() });
+    assert_eq!(play.guarded(&game, Forfeit { waiting_sig: alice.sig() }), None);
+
+    let game = play.deploy_built(&artifact, terms(), Game::start(play.height() + 5));
+    play.cheat(&game, Cancel { alice_sig: alice.sig(), bob_sig: carol.sig() });
+    assert_eq!(play.guarded(&game, Cancel { alice_sig: alice.sig(), bob_sig: bob.sig() }), None);
+}
+
+fn withdrawals(play: &Play<'_, impl Stage>) {
+    let [alice, bob, carol] = keys();
+    let terms = vault::Custody { owner: alice.public(), canceller: bob.public(), delay: 5 };
+    let request =
+        |key: &Key| vault::Request { owner_sig: key.sig(), destination: carol.public().hash160() };
+    let idle = play.deploy(vault::Vault, terms, vault::Status::IDLE);
+    play.cheat(&idle, request(&bob));
+    let pending = play.guarded(&idle, request(&alice)).unwrap();
+    let idle = play.guarded(&pending, vault::Cancel { cancel_sig: bob.sig() }).unwrap();
+    let pending = play.call(&idle, request(&alice)).unwrap();
+    play.stage.mine_blocks(3);
+    play.early(&pending, vault::Withdraw {});
+    play.stage.mine_blocks(1);
+    assert_eq!(play.guarded(&pending, vault::Withdraw {}), None);
+}
+
+fn custody(play: &Play<'_, impl Stage>) {
+    let [alice, bob, carol] = keys();
+    let parties =
+        escrow::Parties { buyer: alice.public(), seller: bob.public(), arbiter: carol.public() };
+    let held = play.deploy(escrow::Escrow, parties, ());
+    let settle = |arbiter| escrow::Settle {
+        verdict: escrow::Verdict::Release,
+        sigs: [Sig::absent(), bob.sig(), arbiter],
+    };
+    play.cheat(&held, settle(Sig::absent()));
+    assert_eq!(play.guarded(&held, settle(carol.sig())), None);
+
+    let hash = <sha2::Sha256 as sha2::Digest>::digest([7; 32]).into();
+    let swap = htlc::Swap {
+        sender: alice.public(),
+        receiver: bob.public(),
+        hash,
+        deadline: play.height() + 4,
+    };
+    let [claimed, refunded] = [(); 2].map(|()| play.deploy(htlc::Htlc, swap.clone(), ()));
+    play.cheat(&claimed, htlc::Claim { receiver_sig: bob.sig(), secret: [8; 32] });
+    assert_eq!(play.call(&claimed, htlc::Claim { receiver_sig: bob.sig(), secret: [7; 32] }), None);
+    play.early(&refunded, htlc::Refund { sender_sig: alice.sig() });
+    play.stage.mine_blocks(1);
+    assert_eq!(play.call(&refunded, htlc::Refund { sender_sig: alice.sig() }), None);
+}
+
+fn sales(play: &Play<'_, impl Stage>) {
+    let [alice, bob, carol] = keys();
+    let terms = auction::Terms { auctioneer: alice.public(), deadline: play.height() + 5 };
+    let sale =
+        play.deploy(auction::Auction, terms, auction::Lead { leader: alice.public().hash160() });
+    let bid = |amount: u64| auction::Bid { bidder: bob.public().hash160(), amount: amount as _ };
+    play.cheat(&sale, bid(POT));
+    let sale = play.guarded(&sale, bid(POT + 1)).unwrap();
+    play.early(&sale, auction::Close { auctioneer_sig: alice.sig() });
+    play.stage.mine_blocks(5);
+    assert_eq!(play.guarded(&sale, auction::Close { auctioneer_sig: alice.sig() }), None);
+
+    let grants = [(&bob, 6001), (&carol, 4000)]
+        .map(|(key, amount)| airdrop::Grant { recipient: key.public().hash160(), amount });
+    let mut tree = airdrop::Grants::new(grants.iter().map(airdrop::Grant::leaf)).unwrap();
+    let drop = play.deploy(airdrop::Airdrop, (), airdrop::Unclaimed { root: tree.root() });
+    let claim = |tree: &airdrop::Grants, n: usize| airdrop::Claim {
+        grant: grants[n].clone(),
+        proof: tree.proof(n as u64).unwrap(),
+    };
+    let drop = play.guarded(&drop, claim(&tree, 1)).unwrap();
+    tree.set(1, b"").unwrap();
+    play.cheat(&drop, claim(&tree, 1));
+    assert_eq!(play.guarded(&drop, claim(&tree, 0)), None);
+
+    // Tapscript cannot check an oracle's signature.
+    if play.stage.provider().target() == Target::OpCatLayer {
+        let (oracle, over, under) = (carol.public(), alice.public(), bob.public());
+        let bet =
+            oracle_bet::Bet { oracle, event: [1; 32], strike: 100, over, under, deadline: 9999 };
+        let bet = play.deploy(oracle_bet::OracleBet, bet, ());
+        let oracle_sig = DataSig::by(&carol, &oracle_bet::attestation([1; 32], 150));
+        play.cheat(&bet, oracle_bet::Settle { price: 50, oracle_sig: oracle_sig.clone() });
+        assert_eq!(play.guarded(&bet, oracle_bet::Settle { price: 150, oracle_sig }), None);
+    }
+}
