@@ -1,14 +1,20 @@
 //! The integration tests, one module a topic.
 
+mod artifact;
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;
 mod fixtures;
+mod definition;
+mod failures;
+mod gallery;
 #[cfg(feature = "http")]
 mod http_provider;
+mod language;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;
+mod party;
 mod proposal;
 mod provider_suite;
 #[cfg(feature = "rpc")]
@@ -17,6 +23,7 @@ mod regtest;
 mod regtest_node;
 #[cfg(feature = "rpc")]
 mod rpc_provider;
+mod runtime;
 mod saved_ledger;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod scenarios;
@@ -24,5 +31,6 @@ mod scenarios;
 mod server;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod two_players;
+mod tictactoe;
 mod vm;
 mod wallet;

@@ -1,0 +1,92 @@
+//! Plays each contract of `covenantry::contracts`, cheats included.
+
+mod airdrop;
+mod auction;
+#[path = "../common/mod.rs"]
+mod common;
+mod counter;
+mod escrow;
+mod htlc;
+mod oracle_bet;
+mod tictactoe;
+mod tictactoe_compact;
+mod ultimate;
+mod vault;
+mod wager;
+
+use std::process::ExitCode;
+
+use common::{Fallible, Stage};
+use covenantry::{Target, build_artifact};
+
+struct Exhibit {
+    name: &'static str,
+    about: &'static str,
+    /// The first is the default.
+    targets: &'static [Target],
+    play: fn(&Stage, Target) -> Fallible,
+}
+
+macro_rules! exhibit {
+    ($name:literal, $module:ident::$contract:ident, $targets:expr, $about:literal) => {
+        Exhibit {
+            name: $name,
+            about: $about,
+            targets: $targets,
+            play: |stage, target| {
+                let contract = covenantry::contracts::$module::$contract;
+                stage.present(build_artifact(contract, target)?, $module::play)
+            },
+        }
+    };
+}
+
+#[rustfmt::skip]
+const GALLERY: [Exhibit; 11] = [
+    exhibit!("tictactoe", tictactoe::TicTacToe, Target::ALL, "the game, in the tutorial's words"),
+    exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::ALL, "the same game, with bounded types"),
+    exhibit!("counter", counter::Counter, Target::ALL, "a number that anyone can raise"),
+    exhibit!("auction", auction::Auction, Target::ALL, "each bid refunds the one before"),
+    exhibit!("vault", vault::Vault, &[Target::Tapscript], "withdrawals that wait, and can be cancelled"),
+    exhibit!("htlc", htlc::Htlc, Target::ALL, "a secret, or a refund"),
+    exhibit!("escrow", escrow::Escrow, Target::ALL, "two of three choose who is paid"),
+    exhibit!("oracle-bet", oracle_bet::OracleBet, &[Target::OpCatLayer], "a bet on an attested price"),
+    exhibit!("airdrop", airdrop::Airdrop, Target::ALL, "a Merkle set of grants, each claimed once"),
+    exhibit!("wager", wager::Wager, Target::ALL, "TicTacToe with stakes and a clock"),
+    exhibit!("ultimate", ultimate::Ultimate, Target::ALL, "nine boards in one"),
+];
+
+fn main() -> ExitCode {
+    common::run("cargo run --example gallery -- [NAME] [OPTIONS]", 1, |options| {
+        let Some(name) = options.names.first() else {
+            for Exhibit { name, about, targets, .. } in GALLERY {
+                let only: String =
+                    if let [only] = targets { format!(" ({only} only)") } else { String::new() };
+                common::print(format_args!("{name:<19}{about}{only}"));
+            }
+            return Ok(());
+        };
+        let found: Option<&Exhibit> =
+            GALLERY.iter().find(|exhibit| exhibit.name == name.replace('_', "-"));
+        let exhibit: &Exhibit =
+            found.ok_or(format!("there is no `{name}`: give no name for a list"))?;
+        let target: Target = options.target.unwrap_or(exhibit.targets[0]);
+        (exhibit.play)(&Stage::new(target, options.mode), target)
+    })
+}
+
+/// Each scenario fails unless its calls are accepted and its cheats refused for the stated reason.
+#[test]
+fn every_scenario_plays_on_its_targets_and_compiles_for_no_other() {
+    for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::ALL.iter().map(move |t| (e, t))) {
+        let played = (exhibit.play)(&Stage::new(target, common::Mode::Story), target);
+        match played {
+            Ok(()) => assert!(exhibit.targets.contains(&target), "{} on {target}", exhibit.name),
+            Err(error) => assert!(
+                error.is::<covenantry::BuildError>() && !exhibit.targets.contains(&target),
+                "{} on {target}: {error}",
+                exhibit.name
+            ),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The `tictactoe` example's games and cheats.
+
+#[path = "../tictactoe/game.rs"]
+mod game;
+
+use covenantry::contracts::tictactoe as contract;
+pub use game::play;
