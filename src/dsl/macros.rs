@@ -108,7 +108,7 @@ macro_rules! record {
             use $crate::ir::{Type as __Type, Value as __Value};
 
             #[derive(Clone, Copy)]
-            pub struct __Fields {
+            $vis struct __Fields {
                 $(pub $field: $crate::dsl::Expr<<$ty as $crate::dsl::Shape>::Read>,)*
             }
 

@@ -60,7 +60,7 @@ fn sizes_by_line_add_up_to_the_deployed_scripts() {
         assert_eq!(artifact.scripts().map(|script| script.size()).collect::<Vec<_>>(), deployed);
         assert_eq!(
             artifact.bytes_by_line().iter().map(|line| line.bytes).sum::<usize>(),
-            deployed.iter().sum()
+            deployed.iter().sum::<usize>()
         );
         assert!(artifact.bytes_by_line().iter().all(|line| line.text.is_some()));
         assert!(artifact.source_map(locking.covenant_scripts()[0]).unwrap().place_at(0).is_some());
