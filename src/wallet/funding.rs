@@ -1,76 +1,10 @@
 //! Choosing the coins, the fee and the change of a transaction.
 
+use super::selection::{Purse, sats, value_of};
 use super::sign::{scripts, signature_weight};
-use super::{Payment, Quote, WalletError};
-use crate::artifact::program::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
+use super::{Fees, Payment, Quote, Shape, WalletError, check_parent};
 use crate::chain::{Coin, FeeRate, Transaction, TxIn, TxOut, rules, standard, wire};
 use crate::{Provider, PubKey, Target};
-
-/// As many P2PKH inputs as leave a transaction room to be relayed.
-const MAX_COINS: usize = 500;
-/// An input's outpoint, empty script and sequence.
-const INPUT_SIZE: usize = 41;
-/// The longest stack item, which a tapscript covenant's parent must fit in.
-const MAX_PARENT: usize = 520;
-
-/// How much to pay in fees.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fees {
-    rate: Option<FeeRate>,
-    ceiling: u64,
-}
-
-impl Fees {
-    /// The most that one transaction pays unless a ceiling is set, in satoshis.
-    pub const DEFAULT_CEILING: u64 = 1_000_000;
-
-    /// Pays this rate, and not the provider's.
-    #[must_use]
-    pub fn rate(self, rate: FeeRate) -> Fees {
-        Fees { rate: Some(rate), ..self }
-    }
-
-    /// Refuses to build a transaction whose fee is above this many satoshis.
-    #[must_use]
-    pub fn ceiling(self, ceiling: u64) -> Fees {
-        Fees { ceiling, ..self }
-    }
-}
-
-impl Default for Fees {
-    fn default() -> Fees {
-        Fees { rate: None, ceiling: Fees::DEFAULT_CEILING }
-    }
-}
-
-/// What covenants ask of the coins and change that are added to a transaction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape {
-    /// The most coins to add, over all payers.
-    pub(crate) max_coins: usize,
-    pub(crate) segwit_only: bool,
-    pub(crate) needs_change: bool,
-    /// Whether a tapscript covenant at output 0 must be able to read this transaction back.
-    pub(crate) is_parent: bool,
-}
-
-impl Shape {
-    /// A payment; anything on OP_CAT Layer; a stateless deployment.
-    pub(crate) const FREE: Shape =
-        Shape { max_coins: MAX_COINS, segwit_only: false, needs_change: false, is_parent: false };
-    /// Tapscript: a spend with no stateful successor.
-    pub(crate) const ENDING: Shape = Shape { max_coins: 4, ..Shape::FREE };
-    /// Tapscript: a spend with a stateful successor. Change returns to the fee coin's own script.
-    pub(crate) const STEP: Shape =
-        Shape { max_coins: 1, segwit_only: true, needs_change: true, is_parent: false };
-    /// Tapscript: a stateful deployment.
-    pub(crate) const DEPLOYMENT: Shape = Shape {
-        max_coins: (MAX_PARENT_HEAD - 6) / INPUT_SIZE,
-        segwit_only: true,
-        needs_change: false,
-        is_parent: true,
-    };
-}
 
 /// Outputs that want paying for, by one key or by several in one transaction.
 ///
@@ -112,16 +46,6 @@ pub struct Funding {
 
 /// The weight that unlocking will add to the covenants' inputs of a candidate transaction.
 type Measure<'a> = dyn FnMut(&Transaction, &[TxOut]) -> usize + 'a;
-
-/// One payer's request to [`Funding::select`].
-#[derive(Clone, Copy)]
-struct Purse {
-    target: Target,
-    key: PubKey,
-    most: usize,
-    /// Coins that cost more than they bring at this rate are left alone.
-    rate: FeeRate,
-}
 
 impl Funding {
     /// A transaction that starts with these outputs.
@@ -186,7 +110,8 @@ impl Funding {
         let mut owed: i128 = self.amount_owed()? - value_of(&self.prevouts);
         let mut shares: Vec<(PubKey, u64)> = std::mem::take(&mut self.shares);
         shares.retain(|(key, value)| *key != payer && *value > 0);
-        let mut room: usize = self.shape.max_coins;
+        let Shape { max_coins: mut room, segwit_only, .. } = self.shape;
+        let sweep: bool = self.sweep_to.is_some();
         if shares.len() >= room {
             let why: String = format!("this transaction has room for the coins of {room} payer(s)");
             return Err(WalletError::Invalid(why));
@@ -194,11 +119,13 @@ impl Funding {
         for (index, &(key, share)) in shares.iter().enumerate() {
             // Each later payer needs room for one coin.
             let most: usize = room - (shares.len() - index);
-            let purse: Purse = Purse { target, key, most, rate: FeeRate::per_kvb(0) };
-            let (coins, rest): (Vec<Coin>, u64) = self.select(provider, purse, &mut |coins| {
-                let rest: i128 = value_of(coins.iter().map(|c| &c.output)) - i128::from(share);
-                if rest < 0 { Err(sats(-rest)) } else { Ok((coins.to_vec(), sats(rest))) }
-            })?;
+            let purse: Purse =
+                Purse { target, key, most, segwit_only, sweep, rate: FeeRate::per_kvb(0) };
+            let (coins, rest): (Vec<Coin>, u64) =
+                purse.select(provider, &self.transaction.inputs, &mut |coins| {
+                    let rest: i128 = value_of(coins.iter().map(|c| &c.output)) - i128::from(share);
+                    if rest < 0 { Err(sats(-rest)) } else { Ok((coins.to_vec(), sats(rest))) }
+                })?;
             let change: TxOut = TxOut::new(rest, self.change_script(purse, &coins));
             if rest >= change.dust_limit(target) {
                 self.transaction.outputs.push(change);
@@ -207,9 +134,9 @@ impl Funding {
             owed -= i128::from(share);
             add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
         }
-        let purse: Purse = Purse { target, key: payer, most: room, rate };
+        let purse: Purse = Purse { target, key: payer, most: room, segwit_only, sweep, rate };
         let network = provider.network();
-        let payment: Payment = self.select(provider, purse, &mut |coins| {
+        let payment: Payment = purse.select(provider, &self.transaction.inputs, &mut |coins| {
             let (mut transaction, mut prevouts) = (self.transaction.clone(), self.prevouts.clone());
             add_inputs(&mut transaction, &mut prevouts, coins);
             let spare: i128 = value_of(coins.iter().map(|coin| &coin.output)) - owed;
@@ -287,71 +214,6 @@ impl Funding {
         let left: i128 = spare - i128::from(rate.fee(vsize));
         if left >= 0 { Ok((vsize, None)) } else { Err(sats(-left)) }
     }
-
-    /// Offers `attempt` ever more of a payer's coins, until it no longer says what is missing.
-    fn select<T>(
-        &self,
-        provider: &(impl Provider + ?Sized),
-        Purse { target, key, most, rate }: Purse,
-        attempt: &mut dyn FnMut(&[Coin]) -> Result<T, u64>,
-    ) -> Result<T, WalletError> {
-        let sweep: bool = self.sweep_to.is_some();
-        let is_free = |coin: &Coin| {
-            self.transaction.inputs.iter().all(|input| input.outpoint != coin.outpoint)
-        };
-        // Nearly always the largest coin at the usual address is enough, and nothing else is read.
-        let usual: Vec<u8> = scripts(target, key).next().unwrap_or_default();
-        if !sweep
-            && let coins @ [coin] = provider.largest_coins(&usual, 1)?.as_slice()
-            && is_free(coin)
-            && let Ok(found) = attempt(coins)
-        {
-            return Ok(found);
-        }
-        let mut coins: Vec<Coin> = Vec::new();
-        for script in scripts(target, key) {
-            coins.extend(provider.largest_coins(&script, most + 1 + self.prevouts.len())?);
-        }
-        coins.sort_by_key(|coin| std::cmp::Reverse(coin.output.value));
-        let cost = |script: &[u8]| rate.fee(INPUT_SIZE + signature_weight(script) / 4);
-        // A covenant's own spare value may pay the fee, and then any one coin serves.
-        let exempt: usize = usize::from(!self.prevouts.is_empty());
-        coins.retain(is_free);
-        let worthwhile = coins.iter().filter(|c| c.output.value > cost(&c.output.script)).count();
-        if worthwhile >= exempt {
-            coins.retain(|coin| coin.output.value > cost(&coin.output.script));
-        }
-        let owned: usize = coins.len();
-        coins.retain(|coin| !self.shape.segwit_only || !standard::is_p2pkh(&coin.output.script));
-        coins.truncate(most);
-        let mut missing: u64 = 0;
-        for count in if sweep { coins.len().max(1) } else { 1 }..=coins.len() {
-            match attempt(&coins[..count]) {
-                Ok(found) => return Ok(found),
-                Err(short) => missing = short,
-            }
-        }
-        if coins.is_empty() {
-            let outpoint = crate::chain::OutPoint::null();
-            missing =
-                attempt(&[Coin { outpoint, output: TxOut::new(0, usual) }]).err().unwrap_or(1);
-        }
-        Err(if coins.len() < owned {
-            let segwit_only: bool = self.shape.segwit_only;
-            WalletError::UnusableCoins { payer: key, most, segwit_only, missing }
-        } else {
-            let available: u64 = sats(value_of(coins.iter().map(|coin| &coin.output)));
-            WalletError::InsufficientFunds { payer: key, available, missing }
-        })
-    }
-}
-
-fn value_of<'a>(outputs: impl IntoIterator<Item = &'a TxOut>) -> i128 {
-    outputs.into_iter().map(|output| i128::from(output.value)).sum()
-}
-
-fn sats(amount: i128) -> u64 {
-    amount.max(0).try_into().unwrap_or(u64::MAX)
 }
 
 fn add_inputs(transaction: &mut Transaction, prevouts: &mut Vec<TxOut>, coins: &[Coin]) {
@@ -370,24 +232,4 @@ fn signed_weight(target: Target, transaction: &Transaction, coins: &[TxOut]) -> 
     4 * wire::base_size(target, transaction)
         + witness_overhead
         + coins.iter().map(|coin| signature_weight(&coin.script)).sum::<usize>()
-}
-
-pub(crate) fn check_parent(transaction: &Transaction) -> Result<(), String> {
-    let size: usize = wire::base_size(Target::Tapscript, transaction);
-    let middle: &[TxOut] = match transaction.outputs.as_slice() {
-        [_coin, middle @ .., _state] => middle,
-        _ => return Err("it lacks the output that holds the state".to_owned()),
-    };
-    let middle: usize = middle.iter().map(|out| wire::output_size(Target::Tapscript, out)).sum();
-    let outputs = transaction.outputs.iter().map(|out| wire::output_size(Target::Tapscript, out));
-    let head: usize = size - outputs.sum::<usize>() - size_of::<u32>();
-    if head > MAX_PARENT_HEAD {
-        Err(format!("its inputs take {head} bytes, and the limit is {MAX_PARENT_HEAD}"))
-    } else if middle > MAX_PARENT_MIDDLE {
-        Err(format!("its other outputs take {middle} bytes, and the limit is {MAX_PARENT_MIDDLE}"))
-    } else if size > MAX_PARENT {
-        Err(format!("it has {size} bytes without witnesses, and the limit is {MAX_PARENT}"))
-    } else {
-        Ok(())
-    }
 }

@@ -1,17 +1,21 @@
 //! Paying for transactions: choosing coins, fees and change, and signing for the coins.
 
 mod error;
+mod fees;
 mod funding;
 mod payment;
 mod proposal;
+mod selection;
+mod shape;
 mod sign;
 
 pub use error::WalletError;
-pub use funding::{Fees, Funding};
-pub(crate) use funding::{Shape, check_parent};
+pub use fees::Fees;
+pub use funding::Funding;
 pub use payment::{Payment, Quote};
 pub use proposal::{Proposal, ProposalError};
 pub(crate) use proposal::{Wanted, signing_key};
+pub(crate) use shape::{Shape, check_parent};
 pub(crate) use sign::{check_signer, scripts, sign_inputs, unlock_weight};
 
 use crate::chain::{Coin, TxOut, Txid};

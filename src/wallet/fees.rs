@@ -1,0 +1,33 @@
+//! The fee rate and ceiling that a payer chooses.
+
+use crate::chain::FeeRate;
+
+/// How much to pay in fees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fees {
+    pub(super) rate: Option<FeeRate>,
+    pub(super) ceiling: u64,
+}
+
+impl Fees {
+    /// The most that one transaction pays unless a ceiling is set, in satoshis.
+    pub const DEFAULT_CEILING: u64 = 1_000_000;
+
+    /// Pays this rate, and not the provider's.
+    #[must_use]
+    pub fn rate(self, rate: FeeRate) -> Fees {
+        Fees { rate: Some(rate), ..self }
+    }
+
+    /// Refuses to build a transaction whose fee is above this many satoshis.
+    #[must_use]
+    pub fn ceiling(self, ceiling: u64) -> Fees {
+        Fees { ceiling, ..self }
+    }
+}
+
+impl Default for Fees {
+    fn default() -> Fees {
+        Fees { rate: None, ceiling: Fees::DEFAULT_CEILING }
+    }
+}

@@ -1,0 +1,62 @@
+//! The forms of transaction that covenants enforce, or must be able to read.
+
+use crate::Target;
+use crate::artifact::program::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
+use crate::chain::{Transaction, TxOut, wire};
+
+/// As many P2PKH inputs as leave a transaction room to be relayed.
+const MAX_COINS: usize = 500;
+/// An input's outpoint, empty script and sequence.
+pub(super) const INPUT_SIZE: usize = 41;
+/// The longest stack item, which a tapscript covenant's parent must fit in.
+const MAX_PARENT: usize = 520;
+
+/// What covenants ask of the coins and change that are added to a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// The most coins to add, over all payers.
+    pub(crate) max_coins: usize,
+    pub(crate) segwit_only: bool,
+    pub(crate) needs_change: bool,
+    /// Whether a tapscript covenant at output 0 must be able to read this transaction back.
+    pub(crate) is_parent: bool,
+}
+
+impl Shape {
+    /// A payment; anything on OP_CAT Layer; a stateless deployment.
+    pub(crate) const FREE: Shape =
+        Shape { max_coins: MAX_COINS, segwit_only: false, needs_change: false, is_parent: false };
+    /// Tapscript: a spend with no stateful successor.
+    pub(crate) const ENDING: Shape = Shape { max_coins: 4, ..Shape::FREE };
+    /// Tapscript: a spend with a stateful successor. Change returns to the fee coin's own script.
+    pub(crate) const STEP: Shape =
+        Shape { max_coins: 1, segwit_only: true, needs_change: true, is_parent: false };
+    /// Tapscript: a stateful deployment.
+    pub(crate) const DEPLOYMENT: Shape = Shape {
+        max_coins: (MAX_PARENT_HEAD - 6) / INPUT_SIZE,
+        segwit_only: true,
+        needs_change: false,
+        is_parent: true,
+    };
+}
+
+/// Whether a tapscript covenant at output 0 can read `transaction` back; if not, why.
+pub(crate) fn check_parent(transaction: &Transaction) -> Result<(), String> {
+    let size: usize = wire::base_size(Target::Tapscript, transaction);
+    let middle: &[TxOut] = match transaction.outputs.as_slice() {
+        [_coin, middle @ .., _state] => middle,
+        _ => return Err("it lacks the output that holds the state".to_owned()),
+    };
+    let middle: usize = middle.iter().map(|out| wire::output_size(Target::Tapscript, out)).sum();
+    let outputs = transaction.outputs.iter().map(|out| wire::output_size(Target::Tapscript, out));
+    let head: usize = size - outputs.sum::<usize>() - size_of::<u32>();
+    if head > MAX_PARENT_HEAD {
+        Err(format!("its inputs take {head} bytes, and the limit is {MAX_PARENT_HEAD}"))
+    } else if middle > MAX_PARENT_MIDDLE {
+        Err(format!("its other outputs take {middle} bytes, and the limit is {MAX_PARENT_MIDDLE}"))
+    } else if size > MAX_PARENT {
+        Err(format!("it has {size} bytes without witnesses, and the limit is {MAX_PARENT}"))
+    } else {
+        Ok(())
+    }
+}
