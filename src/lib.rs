@@ -11,6 +11,8 @@ mod hash;
 mod input;
 pub mod ir;
 mod keys;
+#[cfg(doctest)]
+mod manual;
 pub mod prelude;
 pub mod provider;
 pub mod runtime;

@@ -191,6 +191,14 @@ impl<C: Contract> Declaring<C> {
         Declaring(definition, PhantomData)
     }
 
+    /// Gives what the macro does next the place of the line that asks for it.
+    #[must_use]
+    #[track_caller]
+    pub fn at(mut self, line: &'static Location<'static>) -> Declaring<C> {
+        self.0.files.alias = Some((Location::caller(), line));
+        self
+    }
+
     /// Checks that `R` is the only props.
     #[must_use]
     pub fn props<R>(self) -> Declaring<C>

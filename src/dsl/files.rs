@@ -17,10 +17,14 @@ pub(super) struct Files {
     known: Vec<(&'static str, Arc<str>)>,
     /// The folder of the crate that declares the contract.
     pub(super) root: Option<&'static str>,
+    /// A macro's invocation, and the line inside it that is being expanded.
+    pub(super) alias: Option<(&'static Location<'static>, &'static Location<'static>)>,
 }
 
 impl Files {
     pub(super) fn place(&mut self, at: &'static Location<'static>) -> Place {
+        let at: &Location<'static> =
+            self.alias.filter(|alias| alias.0 == at).map_or(at, |alias| alias.1);
         let file: Arc<str> = match self.known.iter().find(|known| known.0 == at.file()) {
             Some((_, name)) => name.clone(),
             None => self.add(at.file()),

@@ -1,5 +1,8 @@
 //! `contract!`, `record!`, `enumeration!` and `expr!`, and the functions that they expand to.
 
+use std::ops::Deref;
+use std::panic::Location;
+
 use super::expr::{Expr, Like, handle};
 use super::kind::{Enum, Kind, Record};
 use super::scope::Handle;
@@ -45,7 +48,13 @@ macro_rules! contract {
                     ::core::stringify!($contract),
                     ::core::option_env!("CARGO_MANIFEST_DIR"),
                 )
-                $(.$keyword::<$name>($($body)?) $(.initial($initial))?)*
+                $(
+                    .at({
+                        let $keyword: &$crate::dsl::internal::Here = &$crate::dsl::internal::Here;
+                        $keyword
+                    })
+                    .$keyword::<$name>($($body)?) $(.initial($initial))?
+                )*
                 .finish()
             }
         }
@@ -275,6 +284,20 @@ macro_rules! expr {
             ..*$rest
         })
     }};
+}
+
+/// Dereferences to the place of the token that names it. Any call in a macro reports the line of
+/// the whole invocation, but a coercion of one of the author's own tokens reports that token's.
+#[derive(Debug)]
+pub struct Here;
+
+impl Deref for Here {
+    type Target = Location<'static>;
+
+    #[track_caller]
+    fn deref(&self) -> &Location<'static> {
+        Location::caller()
+    }
 }
 
 /// Reads the field at `index`, and moves `index` on.

@@ -150,12 +150,13 @@ pub(crate) struct Logged<'a> {
     pub(crate) place: &'a Place,
 }
 
-/// Runs a method of a contract that [`validate`](super::validate) accepts.
+/// Runs a method, letting its branches decide.
+#[cfg(test)]
 pub(crate) fn evaluate<'a>(method: &'a Method, call: &Call<'_>) -> Run<'a> {
     evaluate_toward(method, call, None)
 }
 
-/// As [`evaluate`]; given an ending, it takes the arms that lead there whatever their conditions.
+/// Runs a method of a valid contract. Given an ending, it takes the arms that lead there whatever their conditions.
 pub(crate) fn evaluate_toward<'a>(
     method: &'a Method,
     call: &Call<'_>,

@@ -14,9 +14,8 @@ mod value;
 mod walk;
 
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
-pub(crate) use eval_op::{Undefined, apply, verifies};
+pub(crate) use eval_op::apply;
 pub(crate) use graph::{Graph, HashKind, Input, Node, NodeId, Op};
-pub(crate) use infer::TypeError;
 pub use place::Place;
 pub use range::Range;
 pub use types::{EnumType, Field, RecordType, Sighash, Type};

@@ -2,7 +2,7 @@
 
 use super::ending::{coin_outputs, state_output};
 use super::instance::{Held, State, check_target};
-use super::observe::{fetch, read};
+use super::observe::read;
 use super::{CallError, Instance};
 use crate::abi::check_bounds;
 use crate::artifact::layout::{self, MAX_PLAIN_STATE};
@@ -135,17 +135,12 @@ fn descend(
     let mut calls: Vec<(Transaction, OutPoint)> = Vec::new();
     while let Some(spent) = parent.inputs.first().map(|input| input.outpoint) {
         // A provider need not know the coins that paid for a deployment.
-        if provider.transaction(spent.txid)?.is_none() {
-            break;
-        }
-        let earlier: Transaction = fetch(provider, spent.txid)?;
-        if earlier
-            .outputs
-            .get(spent.vout as usize)
-            .is_none_or(|output| output.script != locking.script())
-        {
-            break;
-        }
+        let is_call = |earlier: &Transaction| {
+            let output: Option<&TxOut> = earlier.outputs.get(spent.vout as usize);
+            output.is_some_and(|output| output.script == locking.script())
+                && earlier.txid(provider.target()) == spent.txid
+        };
+        let Some(earlier) = provider.transaction(spent.txid)?.filter(is_call) else { break };
         calls.push((std::mem::replace(&mut parent, earlier), outpoint));
         outpoint = spent;
     }

@@ -70,7 +70,7 @@ impl<C: Abi> Instance<C> {
 }
 
 /// A transaction that the provider has named, checked against its id.
-pub(super) fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction, CallError> {
+fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction, CallError> {
     let found: Option<Transaction> = provider.transaction(txid)?;
     let lacking =
         || ProviderError::Reply(format!("it does not have the transaction {txid}")).into();

@@ -72,7 +72,10 @@ fn an_operation_without_a_value_shows_its_operands() {
             &["the index is 3", "args.slot = 3", "state.coins.set("],
         );
         assert_says(&fails(alice.sig(), 1, 5), &["`Held.coins[1]` is 10, outside `Int<0, 9>`"]);
-        assert_says(&fails(alice.sig(), 4, 1), &["`Add.slot` is 4, outside `Int<0, 3>`"]);
+        assert_says(
+            &fails(alice.sig(), 4, 1),
+            &["`Add.slot` is 4, outside `Int<0, 3>`", "method Add {"],
+        );
         let signer = format!("args.sig = signature by {}", bob.public());
         assert_says(
             &fails(bob.sig(), 0, 1),

@@ -4,9 +4,9 @@ mod artifact;
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;
-mod fixtures;
 mod definition;
 mod failures;
+mod fixtures;
 mod gallery;
 #[cfg(feature = "http")]
 mod http_provider;
@@ -29,8 +29,8 @@ mod saved_ledger;
 mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
+mod tictactoe;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod two_players;
-mod tictactoe;
 mod vm;
 mod wallet;

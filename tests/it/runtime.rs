@@ -77,7 +77,7 @@ fn a_bad_deployment_moves_no_money() {
             .deploy(&artifact, players.clone(), Game { board: [3; 9], ..Game::START }, 5_000)
             .unwrap_err();
         assert_eq!(error.to_string(), "`Game.board[0]` is 3, outside `Int<0, 2>`");
-        let off_curve = named! { alice: alice.public(), bob: [&[2][..], &[0; 32]].concat() };
+        let off_curve = named! { alice: alice.public(), bob: [&[2_u8][..], &[0; 32]].concat() };
         let start = named! { board: [0; 9], is_alice_turn: true };
         let error = alice.deploy(&artifact.dynamic(), off_curve, start, 5_000).unwrap_err();
         assert!(error.to_string().starts_with("`Players.bob` is no usable key"), "{error}");

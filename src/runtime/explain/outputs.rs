@@ -3,7 +3,7 @@
 use super::{Check, Finding, Inquiry};
 use crate::artifact::{fields, layout};
 use crate::chain::{TxOut, standard};
-use crate::ir::{Place, Type, Value};
+use crate::ir::{Place, Rest, Type, Value};
 use crate::runtime::ending::{Departure, Ending};
 use crate::runtime::trace::abridged;
 use crate::{Dynamic, Target};
@@ -11,7 +11,8 @@ use crate::{Dynamic, Target};
 impl Inquiry<'_> {
     pub(super) fn outputs(&self, ending: &Ending) -> Option<Finding> {
         let actual: &[TxOut] = &self.call.transaction.outputs;
-        let (index, expected, place): (usize, &TxOut, &Place) = match ending.departure(actual)? {
+        let Some(departure) = ending.departure(actual) else { return self.long_change(ending) };
+        let (index, expected, place): (usize, &TxOut, &Place) = match departure {
             Departure::Output(index) => {
                 (index, &ending.outputs[index], self.run.outputs[index].place)
             }
@@ -40,6 +41,18 @@ impl Inquiry<'_> {
             .notes
             .push(format!("expected: {}\n  actual: {found}", self.describe(expected)));
         Some(finding)
+    }
+
+    /// A tapscript leaf bounds the change, so that it can hash it and the next spend can read it.
+    fn long_change(&self, ending: &Ending) -> Option<Finding> {
+        let most: usize = if ending.state_output.is_some() { 34 } else { 75 };
+        let length: usize = self.call.transaction.outputs.get(ending.outputs.len())?.script.len();
+        let is_bounded: bool =
+            self.call.target() == Target::Tapscript && ending.rest == Rest::Change;
+        (is_bounded && !(1..=most).contains(&length)).then(|| {
+            let title: String = format!("the change's script has {length} bytes");
+            self.finding(Check::Outputs, title, self.ending_place(), format!("allows 1 to {most}"))
+        })
     }
 
     fn state_type(&self) -> &Type {

@@ -1,0 +1,13 @@
+//! Runs the code in the manual's pages as doctests.
+
+#[doc = include_str!("../docs/tutorial.md")]
+mod tutorial {}
+
+#[doc = include_str!("../docs/reference.md")]
+mod reference {}
+
+#[doc = include_str!("../docs/calls.md")]
+mod calls {}
+
+#[doc = include_str!("../docs/simulator.md")]
+mod simulator {}
