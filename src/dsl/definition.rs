@@ -191,14 +191,6 @@ impl<C: Contract> Declaring<C> {
         Declaring(definition, PhantomData)
     }
 
-    /// Gives what the macro does next the place of the line that asks for it.
-    #[must_use]
-    #[track_caller]
-    pub fn at(mut self, line: &'static Location<'static>) -> Declaring<C> {
-        self.0.files.alias = Some((Location::caller(), line));
-        self
-    }
-
     /// Checks that `R` is the only props.
     #[must_use]
     pub fn props<R>(self) -> Declaring<C>
@@ -228,10 +220,11 @@ impl<C: Contract> Declaring<C> {
     #[must_use]
     #[track_caller]
     pub fn method<A: Record>(
-        self,
+        mut self,
         body: impl FnOnce(Expr<C::Props>, Expr<C::State>, Expr<A>, Ctx) -> Outcome<C::State>,
     ) -> Declaring<C> {
         let args: Type = A::ty();
+        self.0.files.enter_method(Location::caller(), &args.to_string());
         Declaring(self.0.add_method(snake_case(&args.to_string()), args, body), PhantomData)
     }
 

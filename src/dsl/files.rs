@@ -17,19 +17,35 @@ pub(super) struct Files {
     known: Vec<(&'static str, Arc<str>)>,
     /// The folder of the crate that declares the contract.
     pub(super) root: Option<&'static str>,
-    /// A macro's invocation, and the line inside it that is being expanded.
-    pub(super) alias: Option<(&'static Location<'static>, &'static Location<'static>)>,
+    /// A macro's invocation, and the place inside it that is being expanded.
+    alias: Option<(&'static Location<'static>, Place)>,
 }
 
 impl Files {
     pub(super) fn place(&mut self, at: &'static Location<'static>) -> Place {
-        let at: &Location<'static> =
-            self.alias.filter(|alias| alias.0 == at).map_or(at, |alias| alias.1);
+        if let Some((_, inside)) = self.alias.as_ref().filter(|alias| alias.0 == at) {
+            return inside.clone();
+        }
         let file: Arc<str> = match self.known.iter().find(|known| known.0 == at.file()) {
             Some((_, name)) => name.clone(),
             None => self.add(at.file()),
         };
         Place { file, line: at.line(), column: at.column() }
+    }
+
+    /// rustc gives all that a macro does the place where it is invoked. From now on that place
+    /// stands for the next line that declares the method `name`, if the source can be read.
+    pub(super) fn enter_method(&mut self, invocation: &'static Location<'static>, name: &str) {
+        self.alias = None;
+        let start: Place = self.place(invocation);
+        let text: String = self.text(&start.file).unwrap_or_default();
+        let mut lines = text.lines().zip(1..).skip(start.line as usize - 1);
+        self.alias = lines.find_map(|(text, line)| {
+            let rest: &str = text.trim_start().strip_prefix("method ")?.strip_prefix(name)?;
+            let column: u32 = 1 + text.chars().take_while(|c| c.is_whitespace()).count() as u32;
+            let is_whole: bool = !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+            is_whole.then(|| (invocation, Place { line, column, ..start.clone() }))
+        });
     }
 
     /// A name starts at the crate's source folder, so that it is the same on every machine, or

@@ -1,8 +1,5 @@
 //! `contract!`, `record!`, `enumeration!` and `expr!`, and the functions that they expand to.
 
-use std::ops::Deref;
-use std::panic::Location;
-
 use super::expr::{Expr, Like, handle};
 use super::kind::{Enum, Kind, Record};
 use super::scope::Handle;
@@ -48,13 +45,7 @@ macro_rules! contract {
                     ::core::stringify!($contract),
                     ::core::option_env!("CARGO_MANIFEST_DIR"),
                 )
-                $(
-                    .at({
-                        let $keyword: &$crate::dsl::internal::Here = &$crate::dsl::internal::Here;
-                        $keyword
-                    })
-                    .$keyword::<$name>($($body)?) $(.initial($initial))?
-                )*
+                $(.$keyword::<$name>($($body)?) $(.initial($initial))?)*
                 .finish()
             }
         }
@@ -284,20 +275,6 @@ macro_rules! expr {
             ..*$rest
         })
     }};
-}
-
-/// Dereferences to the place of the token that names it. Any call in a macro reports the line of
-/// the whole invocation, but a coercion of one of the author's own tokens reports that token's.
-#[derive(Debug)]
-pub struct Here;
-
-impl Deref for Here {
-    type Target = Location<'static>;
-
-    #[track_caller]
-    fn deref(&self) -> &Location<'static> {
-        Location::caller()
-    }
 }
 
 /// Reads the field at `index`, and moves `index` on.

@@ -69,6 +69,6 @@ pub use signature::{check_data_sig, check_multisig, check_sig};
 pub mod internal {
     pub use super::definition::Declaring;
     pub use super::kind::Fields;
-    pub use super::macros::{Here, assemble, field, fit, variant};
+    pub use super::macros::{assemble, field, fit, variant};
     pub use super::scope::Handle;
 }
