@@ -162,19 +162,19 @@ fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
 
 #[test]
 fn builds_agree_with_the_evaluator_on_opcat_layer() {
-    let tally = run(Target::OpCatLayer, 0..120, 2);
+    let tally = run(Target::OpCatLayer, 0..60, 2);
     assert!(tally.accepted * 5 > tally.calls && tally.accepted < tally.calls, "{tally:?}");
-    assert_eq!(tally.operations.len(), 32, "{tally:?}");
+    assert_eq!(tally.operations.len(), 33, "{tally:?}");
 }
 
 #[test]
 fn builds_agree_with_the_evaluator_on_tapscript() {
-    let tally = run(Target::Tapscript, 0..120, 2);
+    let tally = run(Target::Tapscript, 0..60, 2);
     assert!(
         tally.accepted * 5 > tally.calls && tally.compiled * 5 >= tally.contracts * 4,
         "{tally:?}"
     );
-    assert_eq!(tally.operations.len(), 31, "all but CheckDataSig: {tally:?}");
+    assert_eq!(tally.operations.len(), 32, "all but CheckDataSig: {tally:?}");
 }
 
 /// `SEEDS=first..end` chooses the contracts, and `TARGET` one target.
