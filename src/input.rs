@@ -123,7 +123,9 @@ pub(crate) fn json_at<T: DeserializeOwned>(text: &str, first_line: usize) -> Res
         }
         let message: String = error.to_string();
         let cause: &str = message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause);
-        InputError::Invalid { line, reason: format!("{cause:.300} (column {})", error.column()) }
+        let kind: &str = if error.is_syntax() { "the JSON is malformed: " } else { "" };
+        let reason: String = format!("{kind}{cause:.300} (column {})", error.column());
+        InputError::Invalid { line, reason }
     })
 }
 

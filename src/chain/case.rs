@@ -127,9 +127,13 @@ impl SpendCase {
     /// Reads a file of cases, with one result for each line that is not blank.
     ///
     /// # Errors
-    /// If `source` fails, is not text, or passes 256 MiB.
+    /// If `source` fails, is not text, is indented JSON, or passes 256 MiB.
     pub fn read(source: impl Read) -> Result<Vec<Result<SpendCase, InputError>>, InputError> {
         let text: String = input::read(source, input::MAX_SIZE)?;
+        if let Some((line, "[" | "{")) = input::lines(&text).next() {
+            let reason: &str = "each case must be one object on one line, as `jq -c` writes it";
+            return Err(InputError::Invalid { line, reason: reason.to_owned() });
+        }
         let mut cases: Vec<Result<SpendCase, InputError>> = Vec::new();
         let mut unreadable: usize = 0;
         for (number, line) in input::lines(&text) {

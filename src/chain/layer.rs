@@ -3,7 +3,8 @@
 use bitcoin::Txid;
 use bitcoin::hashes::Hash;
 
-use super::sighash::{ANYONE_CAN_PAY, BASE_TYPE, NONE, SINGLE};
+use super::recent;
+use super::sighash::{ALL, ANYONE_CAN_PAY, BASE_TYPE, NONE, SINGLE};
 use super::wire::{outpoint_bytes, write_varint};
 use super::{Transaction, TxOut};
 use crate::hash::{hash256, sha256};
@@ -15,7 +16,37 @@ pub(crate) const PREIMAGE_SIZE: usize = 320;
 pub(crate) type HashedOutput = [u8; 72];
 
 pub(crate) fn hashed_output(output: &TxOut) -> HashedOutput {
-    join(output, &sha256(&output.script))
+    join(output, &recent::sha256(&output.script))
+}
+
+/// A preimage with its plain fields and none of its hashes: enough to size an unlocking script.
+pub(crate) fn outline(
+    transaction: &Transaction,
+    prevouts: &[TxOut],
+    index: usize,
+) -> [u8; PREIMAGE_SIZE] {
+    let mut bytes: [u8; PREIMAGE_SIZE] = [0xff; PREIMAGE_SIZE];
+    write_plain_fields(&mut bytes, transaction, index, &prevouts[index].value.to_le_bytes(), ALL);
+    bytes
+}
+
+fn write_plain_fields(
+    bytes: &mut [u8; PREIMAGE_SIZE],
+    transaction: &Transaction,
+    index: usize,
+    value: &[u8],
+    sighash_type: u8,
+) {
+    let mut put = |at: usize, field: &[u8]| bytes[at..at + field.len()].copy_from_slice(field);
+    put(0, &transaction.version.to_le_bytes());
+    if sighash_type & ANYONE_CAN_PAY == 0 {
+        put(36, &(index as u32).to_le_bytes());
+    }
+    put(40, &outpoint_bytes(&transaction.inputs[index].outpoint));
+    put(140, value);
+    put(148, &transaction.inputs[index].sequence.to_le_bytes());
+    put(312, &transaction.lock_time.to_le_bytes());
+    put(316, &u32::from(sighash_type).to_le_bytes());
 }
 
 fn join(output: &TxOut, script_hash: &[u8]) -> HashedOutput {
@@ -25,7 +56,7 @@ fn join(output: &TxOut, script_hash: &[u8]) -> HashedOutput {
     hashed[8..40].copy_from_slice(script_hash);
     hashed[40..].copy_from_slice(&match output.data.as_slice() {
         [] => *EMPTY,
-        data => sha256(data),
+        data => recent::sha256(data),
     });
     hashed
 }
@@ -71,7 +102,7 @@ fn without_separators(script: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn hash_all<const N: usize>(parts: impl Iterator<Item = [u8; N]>) -> [u8; 32] {
-    hash256(parts.collect::<Vec<[u8; N]>>().as_flattened())
+    recent::hash256(parts.collect::<Vec<[u8; N]>>().as_flattened())
 }
 
 /// The hashes that all of a transaction's preimages share, computed once.
@@ -92,23 +123,12 @@ pub(crate) struct Hashes {
 impl Hashes {
     /// `prevouts` are the outputs that the inputs spend, one each, in order.
     pub(crate) fn new(transaction: &Transaction, prevouts: &[TxOut]) -> Hashes {
-        // Successors and change repeat a spent script, whose hash is then known.
-        const REMEMBERED: usize = 4;
-        let mut known: Vec<(&[u8], [u8; 32])> = Vec::with_capacity(REMEMBERED);
-        let mut spent: Vec<HashedOutput> = Vec::with_capacity(prevouts.len());
-        for prevout in prevouts {
+        let signed = |prevout: &TxOut| {
             let stripped: Option<Vec<u8>> = without_separators(&prevout.script);
-            let hash: [u8; 32] = sha256(stripped.as_deref().unwrap_or(&prevout.script));
-            if stripped.is_none() && known.len() < REMEMBERED {
-                known.push((&prevout.script, hash));
-            }
-            spent.push(join(prevout, &hash));
-        }
-        let hashed = |output: &TxOut| match known.iter().find(|known| known.0 == output.script) {
-            Some((_, hash)) => join(output, hash),
-            None => hashed_output(output),
+            join(prevout, &recent::sha256(stripped.as_deref().unwrap_or(&prevout.script)))
         };
-        let outputs: Vec<HashedOutput> = transaction.outputs.iter().map(hashed).collect();
+        let spent: Vec<HashedOutput> = prevouts.iter().map(signed).collect();
+        let outputs: Vec<HashedOutput> = transaction.outputs.iter().map(hashed_output).collect();
         let column = |start: usize| {
             hash_all::<32>(spent.iter().map(|row| std::array::from_fn(|at| row[start + at])))
         };
@@ -119,7 +139,7 @@ impl Hashes {
             all_scripts: column(8),
             all_data: column(40),
             all_sequences: hash_all(inputs().map(|input| input.sequence.to_le_bytes())),
-            all_outputs: hash256(outputs.as_flattened()),
+            all_outputs: recent::hash256(outputs.as_flattened()),
             spent,
             outputs,
         }
@@ -143,16 +163,12 @@ impl Hashes {
         sighash_type: u8,
     ) -> [u8; PREIMAGE_SIZE] {
         let mut bytes: [u8; PREIMAGE_SIZE] = [0; PREIMAGE_SIZE];
+        write_plain_fields(&mut bytes, transaction, index, &self.spent[index][..8], sighash_type);
         let mut put = |at: usize, field: &[u8]| bytes[at..at + field.len()].copy_from_slice(field);
         let base: u8 = sighash_type & BASE_TYPE;
-        put(0, &transaction.version.to_le_bytes());
-        put(40, &outpoint_bytes(&transaction.inputs[index].outpoint));
         put(76, &self.spent[index][8..]);
-        put(140, &self.spent[index][..8]);
-        put(148, &transaction.inputs[index].sequence.to_le_bytes());
         if sighash_type & ANYONE_CAN_PAY == 0 {
             put(4, &self.all_outpoints);
-            put(36, &(index as u32).to_le_bytes());
             put(152, &self.all_values);
             put(184, &self.all_scripts);
             put(216, &self.all_data);
@@ -165,13 +181,11 @@ impl Hashes {
             (SINGLE | NONE, _) => {}
             _ => put(280, &self.all_outputs),
         }
-        put(312, &transaction.lock_time.to_le_bytes());
-        put(316, &[sighash_type]);
         bytes
     }
 
     /// The 32 bytes that a signature of input `index` signs.
     pub(crate) fn digest(&self, transaction: &Transaction, index: usize, kind: u8) -> [u8; 32] {
-        hash256(&self.preimage(transaction, index, kind))
+        recent::hash256(&self.preimage(transaction, index, kind))
     }
 }

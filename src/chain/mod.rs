@@ -8,6 +8,7 @@ mod fee;
 pub(crate) mod layer;
 pub(crate) mod locks;
 mod network;
+mod recent;
 mod refusal;
 pub(crate) mod rules;
 pub(crate) mod sighash;

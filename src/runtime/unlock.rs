@@ -119,6 +119,9 @@ impl Spend {
     pub(crate) fn weight(&self, view: View<'_>) -> usize {
         let target: Target = self.held.target();
         let items: Vec<Vec<u8>> = self.items(view, |source| match (source, target) {
+            (Source::Preimage, Target::OpCatLayer) => {
+                layer::outline(view.transaction, view.prevouts, view.input).to_vec()
+            }
             (Source::Preimage, _) => self.preimage(view, sighash::ALL),
             (Source::Challenge, _) => vec![1; 32],
             (_, Target::OpCatLayer) => vec![1; MAX_DER_SIZE],

@@ -83,7 +83,8 @@ fn trace_picks_the_failing_case_and_shows_both_stacks() {
 #[test]
 fn what_cannot_be_read_is_named() {
     let good = case(Target::Tapscript, "good", &[0x51]).to_string();
-    let cases: [(&[&str], &str, &str); 8] = [
+    let cases: [(&[&str], &str, &str); 9] = [
+        (&["verify", "-"], "[\n  {\n", "line 1: each case must be one object on one line"),
         (&["verify", "missing.jsonl"], "", "missing.jsonl"),
         (&["verify", "-"], "\n", "standard input: the input is empty"),
         (&["verify"], "", "Usage"),

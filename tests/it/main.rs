@@ -29,6 +29,7 @@ mod saved_ledger;
 mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
+mod tictactoe;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod sizes;
 mod tictactoe;
