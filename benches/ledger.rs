@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use covenantry::contracts::tictactoe::{Game, Move, Players, TicTacToe};
 use covenantry::prelude::*;
-use secp256k1::{Message, PublicKey, SECP256K1, SecretKey};
 
 const ROUNDS: usize = 15;
 const MOVES_A_ROUND: u32 = 300;
@@ -41,20 +40,6 @@ fn round(mut work: impl FnMut()) -> f64 {
     start.elapsed().as_secs_f64() * 1e6 / f64::from(MOVES_A_ROUND)
 }
 
-/// The curve's own share of a move: two signatures and three verifications.
-fn bare_curve() -> f64 {
-    let secret: SecretKey = SecretKey::from_slice(&[7; 32]).expect("it is in range");
-    let (public, mut count): (PublicKey, u8) = (secret.public_key(SECP256K1), 0);
-    round(|| {
-        count = count.wrapping_add(1);
-        let message: Message = Message::from_digest([count; 32]);
-        let signatures = [(); 2].map(|()| SECP256K1.sign_ecdsa(black_box(&message), &secret));
-        for signature in signatures.iter().cycle().take(3) {
-            SECP256K1.verify_ecdsa(&message, signature, &public).expect("it is right");
-        }
-    })
-}
-
 fn main() {
     let alice: Key = Key::from_seed("alice");
     let target: Target = Target::OpCatLayer;
@@ -69,9 +54,7 @@ fn main() {
     }
     // The sizes take turns and the best round counts, so that a busy machine favours none.
     let mut best: Vec<[f64; 2]> = vec![[f64::MAX; 2]; chains.len()];
-    let mut curve: f64 = f64::MAX;
     for _ in 0..ROUNDS {
-        curve = curve.min(bare_curve());
         for ((_, chain, _), [spend, fork]) in chains.iter().zip(&mut best) {
             let played: MemoryProvider = chain.fork();
             let wallet = Wallet::new(&played, &alice);
@@ -94,8 +77,4 @@ fn main() {
         let each: f64 = bytes.map_or(f64::NAN, |bytes| bytes / f64::from(*coins));
         println!("{coins:>9} {spend:>10.1} {:>7.2} {fork:>9.2} {each:>13.0}", spend / best[0][0]);
     }
-    let ratio: f64 = best[0][0] / curve;
-    println!(
-        "two signatures and three verifications take {curve:.1} µs; a move is {ratio:.2} times that"
-    );
 }

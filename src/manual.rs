@@ -11,3 +11,10 @@ mod calls {}
 
 #[doc = include_str!("../docs/simulator.md")]
 mod simulator {}
+
+#[doc = include_str!("../docs/cli.md")]
+mod cli {}
+
+#[cfg(all(feature = "http", feature = "rpc"))]
+#[doc = include_str!("../docs/networks.md")]
+mod networks {}

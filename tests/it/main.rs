@@ -29,9 +29,9 @@ mod saved_ledger;
 mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
-mod tictactoe;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod sizes;
+mod tictactoe;
 mod tictactoe;
 mod two_players;
 mod vm;
