@@ -29,10 +29,9 @@ mod saved_ledger;
 mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
-#[cfg(any(feature = "http", feature = "rpc"))]
 mod sizes;
 mod tictactoe;
-mod tictactoe;
+#[cfg(any(feature = "http", feature = "rpc"))]
 mod two_players;
 mod vm;
 mod wallet;
