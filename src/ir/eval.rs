@@ -322,8 +322,10 @@ impl<'a> Evaluator<'a, '_> {
                 continue;
             }
             let node: &Node = &self.graph[id];
-            if let Some(operand) = self.next_operand(node, seen) {
-                self.pending.extend([(id, seen + 1), (operand, 0)]);
+            let needed = (seen..).map_while(|at| Some((at, self.next_operand(node, at)?)));
+            let mut unknown = needed.filter(|(_, id)| self.run.values[id.index()].is_none());
+            if let Some((at, operand)) = unknown.next() {
+                self.pending.extend([(id, at + 1), (operand, 0)]);
                 continue;
             }
             let mut value: Value = self.combine(node).map_err(|why| (id, why))?;

@@ -7,15 +7,15 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 
-use crate::party::world;
+use crate::party::{built, world};
 
 fn document(target: Target) -> Value {
-    serde_json::from_str(&build_artifact(Auction, target).unwrap().to_json()).unwrap()
+    serde_json::from_str(&built(Auction, target).to_json()).unwrap()
 }
 
 #[test]
 fn it_describes_the_contract_for_other_tools() {
-    let artifact = build_artifact(tictactoe::TicTacToe, Target::OpCatLayer).unwrap();
+    let artifact = built(tictactoe::TicTacToe, Target::OpCatLayer);
     let json: Value = serde_json::from_str(&artifact.to_json()).unwrap();
     let names = |list: &Value| {
         Value::from_iter(list.as_array().unwrap().iter().map(|entry| entry["name"].clone()))
@@ -40,7 +40,7 @@ fn it_describes_the_contract_for_other_tools() {
 #[test]
 fn it_is_the_same_from_any_thread_and_loads_back() {
     for &target in Target::ALL {
-        let artifact = build_artifact(Wager, target).unwrap();
+        let artifact = built(Wager, target);
         let other = std::thread::spawn(move || build_artifact(Wager, target).unwrap());
         assert_eq!(artifact.to_json(), other.join().unwrap().to_json());
         let loaded = Artifact::from_json(&artifact.to_json()).unwrap();
@@ -52,7 +52,7 @@ fn it_is_the_same_from_any_thread_and_loads_back() {
 #[test]
 fn sizes_by_line_add_up_to_the_deployed_scripts() {
     for &target in Target::ALL {
-        let artifact = build_artifact(tictactoe_compact::TicTacToe, target).unwrap();
+        let artifact = built(tictactoe_compact::TicTacToe, target);
         let [alice, bob] = ["alice", "bob"].map(|seed| Key::from_seed(seed).public());
         let locking = artifact.locking(&tictactoe::Players { alice, bob }).unwrap();
         let deployed: Vec<_> =
@@ -70,10 +70,8 @@ fn sizes_by_line_add_up_to_the_deployed_scripts() {
 
 #[test]
 fn it_takes_rust_types_only_from_its_own_contract() {
-    let loaded = Artifact::from_json(
-        &build_artifact(tictactoe::TicTacToe, Target::OpCatLayer).unwrap().to_json(),
-    )
-    .unwrap();
+    let loaded =
+        Artifact::from_json(&built(tictactoe::TicTacToe, Target::OpCatLayer).to_json()).unwrap();
     assert_eq!(loaded.typed::<tictactoe::TicTacToe>().unwrap(), loaded);
     let error = loaded.typed::<tictactoe_compact::TicTacToe>().unwrap_err();
     assert!(
@@ -85,7 +83,7 @@ fn it_takes_rust_types_only_from_its_own_contract() {
 #[test]
 fn it_is_read_as_editors_and_other_tools_save_it() {
     for &target in Target::ALL {
-        let original = build_artifact(Auction, target).unwrap();
+        let original = built(Auction, target);
         let mut json = document(target);
         json["comment"] = json!({ "by": ["a tool"] });
         json["checksum"] = json["checksum"].as_str().unwrap().to_uppercase().into();

@@ -128,3 +128,18 @@ fn what_a_target_cannot_do_is_a_compile_error_on_the_line_that_asks() {
         assert!(error.to_string().contains(line), "{error}");
     }
 }
+
+#[test]
+fn a_deep_expression_does_not_overflow_the_stack() {
+    let deep = defined(|args| {
+        let sum = (0..100_000).fold(args.n, |sum, _| sum + 1);
+        any_outputs().check("deep", sum.eq(100_004))
+    });
+    let (_, alice, _) = crate::party::world(Target::OpCatLayer);
+    let artifact = build_artifact(deep, Target::OpCatLayer).unwrap();
+    let coin = alice.deploy(&artifact, named! {}, named! { count: 0 }, 1_000).unwrap();
+    let args = |n| named! { n, sig: Sig::absent(), keys: [alice.public(); 2], hash: [0_u8; 32] };
+    let run = |n: i64| alice.call(&coin, DynamicCall::new("run", args(n)));
+    assert!(run(5).unwrap_err().to_string().contains("`100005 == 100004` is false"));
+    run(4).unwrap();
+}

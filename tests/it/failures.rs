@@ -3,7 +3,7 @@
 use covenantry::contracts::tictactoe;
 use covenantry::prelude::*;
 
-use crate::party::{Party, world};
+use crate::party::{Party, built, world};
 
 contract! {
     Jar {
@@ -29,7 +29,7 @@ fn add(props: Expr<Owner>, state: Expr<Held>, args: Expr<Add>, _: Ctx) -> Outcom
 fn jars() -> impl Iterator<Item = (Party, Party, Instance<Jar>)> {
     Target::ALL.iter().map(|&target| {
         let (_, alice, bob) = world(target);
-        let artifact = build_artifact(Jar, target).unwrap();
+        let artifact = built(Jar, target);
         let jar = alice
             .deploy(&artifact, Owner { owner: alice.public() }, Held { coins: [1, 5, 0] }, 5_000)
             .unwrap();
@@ -113,7 +113,7 @@ fn wrong_outputs_show_expected_beside_actual() {
 fn one_check_of_many_parts_points_at_the_part_that_failed() {
     use tictactoe::*;
     let (_, alice, bob) = world(Target::OpCatLayer);
-    let artifact = build_artifact(TicTacToe, Target::OpCatLayer).unwrap();
+    let artifact = built(TicTacToe, Target::OpCatLayer);
     let taken = Game { board: [0, 0, 0, 0, 2, 0, 0, 0, 0], ..Game::START };
     let game = alice
         .deploy(&artifact, Players { alice: alice.public(), bob: bob.public() }, taken, 5_000)

@@ -9,14 +9,14 @@ use covenantry::prelude::*;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::party::{FUNDS, Party, assert_refused, world};
+use crate::party::{FUNDS, Party, assert_refused, built, world};
 
 #[test]
 fn the_counter_carries_across_every_byte_boundary() {
     use counter::*;
     for &target in Target::ALL {
         let (_, alice, _) = world(target);
-        let artifact = build_artifact(Counter, target).unwrap();
+        let artifact = built(Counter, target);
         let edges = [7, 8, 15, 16, 24, 31, 32, 48, 56]
             .into_iter()
             .flat_map(|bits| [(1 << bits) - 1, -(1 << bits)]);
@@ -36,8 +36,7 @@ fn the_auction_refunds_each_leader_and_pays_the_last_bid() {
         let [seller, first] = ["seller", "first"].map(Key::from_seed);
         let terms = Terms { auctioneer: seller.public(), deadline: 1_010 };
         let lead = Lead { leader: first.public().hash160() };
-        let auction =
-            alice.deploy(&build_artifact(Auction, target).unwrap(), terms, lead, 1_000).unwrap();
+        let auction = alice.deploy(&built(Auction, target), terms, lead, 1_000).unwrap();
 
         let bid =
             bob.call(&auction, Bid { bidder: bob.public().hash160(), amount: 1_001 }).unwrap();
@@ -61,7 +60,7 @@ fn the_vault_pays_the_latest_destination_after_exactly_its_delay() {
     use vault::*;
     let (chain, alice, bob) = world(Target::Tapscript);
     let custody = Custody { owner: alice.public(), canceller: bob.public(), delay: 144 };
-    let artifact = build_artifact(Vault, Target::Tapscript).unwrap();
+    let artifact = built(Vault, Target::Tapscript);
     let vault = alice.deploy(&artifact, custody, Status::IDLE, 70_000).unwrap();
     let request = |vault, to: &Party| {
         let request = Request { owner_sig: alice.sig(), destination: to.public().hash160() };
@@ -93,7 +92,7 @@ fn an_htlc_claim_goes_where_the_receiver_says_and_reveals_the_secret() {
         let (chain, alice, bob) = world(target);
         let hash = sha256::Hash::hash(&[5; 32]).to_byte_array();
         let swap = Swap { sender: alice.public(), receiver: bob.public(), hash, deadline: 2_000 };
-        let lock = alice.deploy(&build_artifact(Htlc, target).unwrap(), swap, (), 50_000).unwrap();
+        let lock = alice.deploy(&built(Htlc, target), swap, (), 50_000).unwrap();
         let mut draft =
             bob.draft(&lock, Claim { receiver_sig: bob.sig(), secret: [5; 32] }).unwrap();
         let shops = ["one", "two", "three"].map(|seed| Key::from_seed(seed).public());
@@ -114,7 +113,7 @@ fn the_escrow_settles_for_any_two_or_three_and_no_fewer() {
         let (_, payer, _) = world(target);
         let keys = ["buyer", "seller", "arbiter"].map(Key::from_seed);
         let [buyer, seller, arbiter] = keys.each_ref().map(Key::public);
-        let artifact = build_artifact(Escrow, target).unwrap();
+        let artifact = built(Escrow, target);
         for signers in 0..8_u32 {
             for (verdict, payee) in [(Verdict::Release, seller), (Verdict::Refund, buyer)] {
                 let escrow =
@@ -136,7 +135,7 @@ fn the_oracle_bet_pays_by_the_attested_price() {
     use oracle_bet::*;
     let (_, alice, bob) = world(Target::OpCatLayer);
     let oracle = Key::from_seed("oracle");
-    let artifact = build_artifact(OracleBet, Target::OpCatLayer).unwrap();
+    let artifact = built(OracleBet, Target::OpCatLayer);
     let (over, under) = (alice.public(), bob.public());
     let terms =
         Bet { oracle: oracle.public(), event: [3; 32], strike: 128, over, under, deadline: 0 };
@@ -163,7 +162,7 @@ fn the_airdrop_pays_each_grant_once_in_any_order() {
             (index, key, grant)
         });
         let total = grants.iter().map(|(.., grant)| grant.amount as u64).sum();
-        let artifact = build_artifact(Airdrop, target).unwrap();
+        let artifact = built(Airdrop, target);
         let mut airdrop =
             Some(alice.deploy(&artifact, (), Unclaimed { root: tree.root() }, total).unwrap());
         for (index, key, grant) in grants {
@@ -184,7 +183,7 @@ fn staked(
 ) -> (std::sync::Arc<MemoryProvider>, Party, Party, Instance<wager::Wager>) {
     let (chain, alice, bob) = world(target);
     let terms = wager::Match { alice: alice.public(), bob: bob.public(), period: 10 };
-    let artifact = build_artifact(wager::Wager, target).unwrap();
+    let artifact = built(wager::Wager, target);
     let stakes = [(bob.public(), 20_000)];
     let mut joint = alice
         .draft_deployment(&artifact, terms, wager::Game::start(1_010), 40_000, &stakes)
@@ -276,7 +275,7 @@ fn ultimate_agrees_with_a_plain_model_over_random_games() {
     use ultimate::*;
     for &target in Target::ALL {
         let (chain, alice, bob) = world(target);
-        let artifact = build_artifact(Ultimate, target).unwrap();
+        let artifact = built(Ultimate, target);
         let players = Players { alice: alice.public(), bob: bob.public() };
         let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
         let mut below = |bound: usize| random.next_u32() as usize % bound;

@@ -7,7 +7,7 @@ use covenantry::ir::Sighash;
 use covenantry::prelude::*;
 use covenantry::{IBig, Level, Receipt, build_artifact_at};
 
-use crate::party::{Party, assert_refused, world};
+use crate::party::{Party, assert_refused, built, world};
 
 /// A deployed contract, on a chain that relays anything valid.
 struct Rig {
@@ -423,7 +423,7 @@ fn outputs_can_be_conditional_addressed_or_data() {
 fn a_contract_can_fund_another_with_a_given_state() {
     use covenantry::contracts::counter::{Count, Counter, Increment};
     for &target in Target::ALL {
-        let counter = build_artifact(Counter, target).unwrap();
+        let counter = built(Counter, target);
         let locking = counter.locking(&()).unwrap();
         let definition = Definition::new("Test").method("run", Two::ty(), |_, _, args, ctx| {
             outputs([contract_output(
@@ -506,6 +506,8 @@ fn op_cat_layer_computes_past_64_bits() {
             next(state.with("huge", n * n + state.field::<Int>("huge")))
         },
     );
+    let error = build_artifact(square.clone(), Target::Tapscript).unwrap_err();
+    assert!(error.message().contains("bits, and tapscript integers hold"), "{error}");
     for rig in rigs_on(&[Target::OpCatLayer], &square, named! { huge: -1 }) {
         assert_eq!(
             rig.state_after(named! { n: i64::MAX }),

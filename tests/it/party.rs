@@ -1,7 +1,9 @@
 //! Funded parties on a simulated chain, and assertions on their calls.
 
+use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use covenantry::prelude::*;
 use covenantry::{Abi, Receipt};
@@ -48,4 +50,12 @@ pub fn assert_refused<C: Abi>(result: Result<Receipt<C>, CallError>, check: Chec
     let error = result.expect_err("the call was accepted");
     assert!(error.script_failure().is_some(), "no script refused: {error}");
     assert_eq!(error.failed_check(), Some(check), "{error}");
+}
+
+/// A contract's artifact, compiled once for all tests.
+pub fn built<C: Contract + 'static>(contract: C, target: Target) -> Artifact<C> {
+    type Slot = Arc<OnceLock<Artifact>>;
+    static SLOTS: Mutex<BTreeMap<(TypeId, Target), Slot>> = Mutex::new(BTreeMap::new());
+    let slot = SLOTS.lock().unwrap().entry((TypeId::of::<C>(), target)).or_default().clone();
+    slot.get_or_init(|| build_artifact(contract, target).unwrap().dynamic()).typed().unwrap()
 }

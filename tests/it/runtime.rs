@@ -7,19 +7,18 @@ use covenantry::contracts::vault;
 use covenantry::prelude::*;
 use covenantry::{Signer, WalletError};
 
-use crate::party::{FUNDS, Party, world};
+use crate::party::{FUNDS, Party, built, world};
 
 fn game(target: Target, alice: &Party, bob: &Party) -> Instance<TicTacToe> {
     let players = Players { alice: alice.public(), bob: bob.public() };
-    alice.deploy(&build_artifact(TicTacToe, target).unwrap(), players, Game::START, 10_000).unwrap()
+    alice.deploy(&built(TicTacToe, target), players, Game::START, 10_000).unwrap()
 }
 
 #[test]
 fn an_artifact_alone_is_enough_to_deploy_attach_call_and_follow() {
     for &target in Target::ALL {
         let (chain, alice, bob) = world(target);
-        let artifact =
-            Artifact::from_json(&build_artifact(TicTacToe, target).unwrap().to_json()).unwrap();
+        let artifact = Artifact::from_json(&built(TicTacToe, target).to_json()).unwrap();
         let props = named! { bob: bob.public(), alice: alice.public().to_string() };
         let start = Dynamic::from(
             serde_json::json!({ "board": [0, 0, 0, 0, 0, 0, 0, 0, 0], "is_alice_turn": true }),
@@ -71,7 +70,7 @@ fn a_malformed_call_is_named_before_anything_runs() {
 fn a_bad_deployment_moves_no_money() {
     for &target in Target::ALL {
         let (chain, alice, _) = world(target);
-        let artifact = build_artifact(TicTacToe, target).unwrap();
+        let artifact = built(TicTacToe, target);
         let players = Players { alice: alice.public(), bob: alice.public() };
         let error = alice
             .deploy(&artifact, players.clone(), Game { board: [3; 9], ..Game::START }, 5_000)
@@ -100,7 +99,7 @@ fn a_bad_deployment_moves_no_money() {
 #[test]
 fn a_deployment_that_would_strand_a_tapscript_coin_is_refused() {
     let chain = MemoryProvider::new(Target::Tapscript);
-    let artifact = build_artifact(Counter, Target::Tapscript).unwrap();
+    let artifact = built(Counter, Target::Tapscript);
     let [legacy, scattered] = ["legacy", "scattered"].map(Key::from_seed);
     chain.mint(vec![TxOut::p2pkh(1_000_000, legacy.public())]).unwrap();
     chain.mint(vec![Address::p2wpkh(scattered.public()).output(10_000); 20]).unwrap();
@@ -122,7 +121,7 @@ fn the_largest_tapscript_deployment_that_is_allowed_can_be_spent() {
     }
     let stakes: Vec<_> = keys[1..].iter().map(|key| (key.public(), 10_000)).collect();
     let wallet = Wallet::new(&chain, &keys[0]);
-    let artifact = build_artifact(Counter, Target::Tapscript).unwrap();
+    let artifact = built(Counter, Target::Tapscript);
     let mut joint =
         wallet.draft_deployment(&artifact, (), Count { count: 0 }, 50_000, &stakes).unwrap();
     keys.iter().for_each(|key| joint.sign(key).unwrap());
@@ -165,7 +164,7 @@ fn attaching_checks_the_script_the_props_and_the_state() {
 fn a_declared_initial_state_is_checked_through_the_coins_history() {
     use vault::*;
     let (chain, alice, bob) = world(Target::Tapscript);
-    let artifact = build_artifact(Vault, Target::Tapscript).unwrap();
+    let artifact = built(Vault, Target::Tapscript);
     let custody = Custody { owner: alice.public(), canceller: bob.public(), delay: 5 };
     let pending = Status { pending: true, destination: [7; 20] };
     assert!(

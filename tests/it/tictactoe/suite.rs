@@ -10,7 +10,7 @@ use covenantry::{Draft, Receipt};
 
 use super::contract::{Game, Move, Players, TicTacToe};
 use super::{OCCUPIED, OFF_THE_BOARD, UNSIGNED};
-use crate::party::{Party, assert_refused, world};
+use crate::party::{Party, assert_refused, built, world};
 
 const POT: u64 = 10_001;
 /// Alice wins with cell 2.
@@ -20,9 +20,8 @@ const NEARLY_DRAWN: Game = Game { board: [1, 2, 1, 1, 2, 2, 2, 1, 0], is_alice_t
 /// A move for each ending, in their order.
 const ENDINGS: [(Game, i64); 3] = [(NEARLY_WON, 2), (NEARLY_DRAWN, 8), (Game::START, 4)];
 
-static ARTIFACTS: LazyLock<Vec<Artifact<TicTacToe>>> = LazyLock::new(|| {
-    Target::ALL.iter().map(|&target| build_artifact(TicTacToe, target).unwrap()).collect()
-});
+static ARTIFACTS: LazyLock<Vec<Artifact<TicTacToe>>> =
+    LazyLock::new(|| Target::ALL.iter().map(|&target| built(TicTacToe, target)).collect());
 
 struct Table {
     artifact: &'static Artifact<TicTacToe>,
