@@ -25,9 +25,9 @@ impl Kind for Any {
 }
 
 impl Expr<Any> {
-    /// A record's field, as the kind `T`: `state.field::<Vec<Int>>("board")`.
+    /// A record's field, read as one of type `T` is: `state.field::<Vec<Int>>("board")`.
     #[track_caller]
-    pub fn field<T: Kind>(self, name: &str) -> Expr<T> {
+    pub fn field<T: Shape>(self, name: &str) -> Expr<T::Read> {
         match self.position(name) {
             Some(index) => Expr::<Any>::apply(Op::Field(index), &[self.handle]).cast(),
             None => Expr::wrap(self.no_field(name)),

@@ -9,6 +9,10 @@ use crate::ir::{Type, Value};
 
 /// Anything that can be read from a field or an array. Reading drops its bounds: an `Int<0, 8>`
 /// reads as an `Expr<Int>`, and the compiler keeps track of the range.
+#[diagnostic::on_unimplemented(
+    message = "a contract has no type `{Self}`",
+    note = "an integer is `Int`; a byte string of any length, a hash too, reads as `Expr<Bytes>`"
+)]
 pub trait Shape: 'static {
     /// The kind of expression that reading it gives.
     type Read: Kind;
