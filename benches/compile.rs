@@ -77,7 +77,7 @@ fn grown(nodes: usize) -> Definition {
         |_, state, args, _| {
             let by: Expr<Int> = args.field::<Int>("by");
             let (mut number, mut hash, mut holds) =
-                (state.field::<Int>("number"), state.field::<Hash256>("hash"), lit(true));
+                (state.field::<Int>("number"), state.field::<Bytes>("hash"), lit(true));
             for round in 0..(nodes / NODES_PER_ROUND) as i64 {
                 let moved: Expr<Int> = cond(number.lt(500), number + by, number - by);
                 number = max(min(moved + round % 7, 1_000), 0);

@@ -72,7 +72,8 @@ fn check_unlock(contract: &Contract, program: &Program, unlock: &Unlock) -> Resu
     require(unlock.script < program.scripts.len(), "the script does not exist")?;
     let endings: usize = method.body.ending_count();
     require(unlock.ending.is_none_or(|ending| ending < endings), "the ending does not exist")?;
-    let (props, args): (usize, usize) = (contract.props.scalar_count(), method.args.scalar_count());
+    let (props, args): (usize, usize) =
+        (contract.props.scalar_count(), method.given().scalar_count());
     reads_only(&unlock.items, |source| match source {
         Source::Prop(index) => index < props,
         Source::Arg(index) => index < args,

@@ -22,7 +22,8 @@ pub(crate) enum Source {
     /// a Boolean or a variant, and otherwise its bytes.
     Prop(usize),
     /// A scalar argument, likewise. A signature comes without its type byte: bare DER on OP_CAT
-    /// Layer; on tapscript 64 bytes, with `Sighash::All` signed as the default type.
+    /// Layer; on tapscript 64 bytes, with `Sighash::All` signed as the default type. The scalars of
+    /// `Method::aspects` are numbered on from the arguments.
     Arg(usize),
     /// An item of an unlocking stack, from the bottom.
     Item(usize),
@@ -51,6 +52,20 @@ pub(crate) enum Source {
     ParentHead,
     /// The parent's outputs and lock time, as its txid covers them.
     ParentTail,
+    /// The outputs before the ending's own, joined as `Outputs` are.
+    EarlierOutputs,
+    /// OP_CAT Layer: the data of the coin at this input.
+    Data(usize),
+    /// OP_CAT Layer: the SHA-256 of each spent coin's data, joined.
+    DataHashes,
+    /// The coin's identity.
+    Identity,
+    /// The position of the parent's input that prescribed the coin, or that is its genesis.
+    ParentInput,
+    /// The transaction that made that input's coin, as its txid covers it; empty for a genesis.
+    Grandparent,
+    /// That coin's identity.
+    Minter,
 }
 
 /// An operation on items. Numbers are script numbers of any length, and truth is 0 or 1.

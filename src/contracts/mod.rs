@@ -8,6 +8,7 @@ pub mod counter;
 pub mod escrow;
 pub mod htlc;
 pub mod oracle_bet;
+pub mod ownership;
 pub mod tictactoe;
 pub mod tictactoe_compact;
 pub mod ultimate;

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use super::company::{Neighbour, Seating, check_shares};
 use super::error::{BuildError, BuildErrorKind};
 use super::expr::Expr;
 use super::files::Files;
@@ -16,6 +17,11 @@ use crate::ir::{self, Block, Graph, Input, Invalid, Method, Op, Place, Type, Val
 
 /// A contract declared with [`contract!`](crate::contract).
 pub trait Contract: Abi<Props: Record, State: Record> {
+    /// Its name.
+    const NAME: &'static str;
+    /// Where its coins come from, if it declares an identity.
+    const ORIGIN: Option<ir::Origin>;
+
     /// Runs its method bodies.
     fn definition() -> Definition;
 }
@@ -51,6 +57,8 @@ pub struct Ctx {
 pub struct Definition {
     pub(crate) contract: ir::Contract,
     pub(super) files: Files,
+    /// Each companion, with the method that names it.
+    neighbours: Vec<(usize, Neighbour)>,
     /// The first mistake.
     error: Option<BuildError>,
 }
@@ -65,10 +73,11 @@ impl Definition {
             props: <()>::ty(),
             state: <()>::ty(),
             initial: None,
+            origin: None,
             methods: Vec::new(),
             place: files.place(Location::caller()),
         };
-        Definition { contract, files, error: None }
+        Definition { contract, files, neighbours: Vec::new(), error: None }
     }
 
     /// Sets the record that is fixed at deployment. It comes before the methods.
@@ -83,6 +92,12 @@ impl Definition {
     pub fn state(mut self, ty: Type) -> Definition {
         self.contract.state = ty;
         self.before_methods("state")
+    }
+
+    /// Gives the contract an identity, so that a look-alike of its coins cannot be spent.
+    pub fn identity(mut self, origin: ir::Origin) -> Definition {
+        self.contract.origin = Some(origin);
+        self
     }
 
     /// Declares the state that every deployment starts in.
@@ -114,7 +129,14 @@ impl Definition {
         };
         let verdict: Result<(), BuildError> = match &self.error {
             Some(error) => Err(error.clone()),
-            None => ir::validate(&self.contract).map_err(invalid),
+            None => ir::validate(&self.contract)
+                .and_then(|()| {
+                    let check = |(method, neighbour): &(usize, Neighbour)| {
+                        check_shares(&self.contract.methods[*method], *neighbour)
+                    };
+                    self.neighbours.iter().try_for_each(check)
+                })
+                .map_err(invalid),
         };
         verdict.map_err(|error| error.with_source(&self.files))
     }
@@ -170,8 +192,13 @@ impl Definition {
         (self.files, self.error) = (scope.files, scope.error);
         if self.error.is_none() {
             let mut body: Block = outcome.block;
+            let Seating { seat, checks, definitions } = scope.seating;
+            body.steps.splice(0..0, checks);
+            self.neighbours.extend(
+                definitions.into_iter().map(|neighbour| (self.contract.methods.len(), neighbour)),
+            );
             let graph: Graph = prune(&scope.graph, &mut body, &scope.conversions);
-            self.contract.methods.push(Method { name, args, graph, body, place });
+            self.contract.methods.push(Method { name, args, seat, graph, body, place });
         }
         self
     }
@@ -188,6 +215,7 @@ impl<C: Contract> Declaring<C> {
         let mut definition: Definition =
             Definition::new(name).props(C::Props::ty()).state(C::State::ty());
         definition.files.root = root;
+        definition.contract.origin = C::ORIGIN;
         Declaring(definition, PhantomData)
     }
 

@@ -12,6 +12,7 @@ use crate::ir::Op;
 /// - `state Name { .. } = value;` also declares the state that every deployment starts in.
 /// - `method Name { .. } => body;` takes its arguments as that record, and is `name` in the
 ///   artifact. `body` is a function or closure of the props, state, arguments and [`Ctx`](super::Ctx).
+/// - `identity Genesis;` or `identity Minted;` gives the contract an [identity](crate::ir::Origin).
 /// - A name without braces, as in `props Name;`, uses a record that is declared elsewhere.
 ///
 /// The [`dsl`](crate::dsl) module has an example.
@@ -40,13 +41,20 @@ macro_rules! contract {
         }
 
         impl $crate::dsl::Contract for $contract {
+            const NAME: &'static str = ::core::stringify!($contract);
+            const ORIGIN: ::core::option::Option<$crate::ir::Origin> =
+                $crate::__contract!(@origin $($keyword $name)*);
+
             fn definition() -> $crate::dsl::Definition {
-                $crate::dsl::internal::Declaring::<$contract>::new(
+                let declaring = $crate::dsl::internal::Declaring::<$contract>::new(
                     ::core::stringify!($contract),
                     ::core::option_env!("CARGO_MANIFEST_DIR"),
-                )
-                $(.$keyword::<$name>($($body)?) $(.initial($initial))?)*
-                .finish()
+                );
+                $(
+                    let declaring = $crate::__contract!(@declare declaring $keyword $name $($body)?)
+                        $(.initial($initial))?;
+                )*
+                declaring.finish()
             }
         }
     };
@@ -67,6 +75,14 @@ macro_rules! __contract {
         }
     };
     (@role $keyword:ident $name:ident $contract:ident) => {};
+    (@declare $declaring:ident identity $name:ident) => { $declaring };
+    (@declare $declaring:ident $keyword:ident $name:ident $($body:expr)?) => {
+        $declaring.$keyword::<$name>($($body)?)
+    };
+    (@origin) => { ::core::option::Option::None };
+    (@origin identity $name:ident $($rest:ident)*) => {
+        ::core::option::Option::Some($crate::ir::Origin::$name)
+    };
     (@props props $name:ident $($rest:ident)*) => { $name };
     (@state state $name:ident $($rest:ident)*) => { $name };
     (@$wanted:ident $keyword:ident $name:ident $($rest:ident)*) => {

@@ -27,6 +27,7 @@ mod any;
 mod array;
 mod build;
 mod bytes;
+mod company;
 #[cfg(doctest)]
 mod compile_fail;
 mod data;
@@ -49,6 +50,7 @@ pub use any::{Any, constant, record_of};
 pub use array::{Array, array, list};
 pub use build::{Buildable, build_artifact, build_artifact_at};
 pub use bytes::{ByteString, concat, hash160, hash256, ripemd160, sha256};
+pub use company::{Companion, mint, minted_identity};
 pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time};
 pub use definition::{Contract, Ctx, Definition};
 pub use error::{BuildError, BuildErrorKind};

@@ -93,5 +93,5 @@ pub fn contract_output_as(
 ) -> Output {
     let id: NodeId = handle(id).bounded(&Type::bytes(32), "a contract's id").id();
     let state: NodeId = handle(state).bounded(state_type, "the other contract's state").id();
-    Output::new(value, Payee::Contract { id, state, layout: state_type.clone() })
+    Output::new(value, Payee::Contract { id, state, layout: state_type.clone(), is_minted: false })
 }

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::company::Seating;
 use super::error::{BuildError, BuildErrorKind};
 use super::files::Files;
 use crate::ir::{Graph, NodeId, Op, Place, Type, Value};
@@ -43,6 +44,7 @@ pub(super) struct Scope {
     state: Type,
     /// The checked conversions that the author wrote.
     pub(super) conversions: Vec<NodeId>,
+    pub(super) seating: Seating,
     /// The first mistake.
     pub(super) error: Option<BuildError>,
 }
@@ -68,7 +70,15 @@ impl Scope {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let id: u64 = NEXT.fetch_add(1, Ordering::Relaxed);
         let graph: Graph = Graph::default();
-        let scope: Scope = Scope { id, graph, files, state, conversions: Vec::new(), error: None };
+        let scope: Scope = Scope {
+            id,
+            graph,
+            files,
+            state,
+            conversions: Vec::new(),
+            seating: Seating::default(),
+            error: None,
+        };
         SCOPES.with_borrow_mut(|scopes| scopes.push(scope));
         Open(())
     }
@@ -133,6 +143,10 @@ pub(super) fn fail(message: String) -> Handle {
 pub(super) fn place() -> Place {
     let at: Caller = Location::caller();
     current(|scope| scope.files.place(at)).unwrap_or_else(|| Files::default().place(at))
+}
+
+pub(super) fn seating(declare: impl FnOnce(&mut Seating)) {
+    current(|scope| declare(&mut scope.seating));
 }
 
 pub(super) fn state_type() -> Option<Type> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Graph, NodeId, Place, Type, Value};
+use super::{Graph, NodeId, Origin, Place, Seat, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contract {
@@ -14,6 +14,9 @@ pub(crate) struct Contract {
     /// The declared first state, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) initial: Option<Value>,
+    /// Where its coins come from, if it has an identity.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<Origin>,
     pub(crate) methods: Vec<Method>,
     pub(crate) place: Place,
 }
@@ -23,6 +26,8 @@ pub(crate) struct Method {
     pub(crate) name: String,
     /// A record. An argument outside its bounds refuses the call, used or not.
     pub(crate) args: Type,
+    #[serde(default, skip_serializing_if = "Seat::is_alone")]
+    pub(crate) seat: Seat,
     pub(crate) graph: Graph,
     pub(crate) body: Block,
     pub(crate) place: Place,
@@ -78,7 +83,7 @@ impl Lock {
 pub(crate) enum End {
     /// The first arm whose condition holds decides.
     Branches { arms: Vec<Arm>, default: Box<Block> },
-    /// An ending: these outputs come first in the transaction, in order.
+    /// An ending: these outputs come in order, from the seat's first output.
     Outputs { outputs: Vec<Output>, rest: Rest },
 }
 
@@ -120,7 +125,14 @@ pub(crate) enum Payee {
     Script { script: NodeId },
     /// Another contract, named by 32 bytes: its script's SHA-256 on OP_CAT Layer, its output key
     /// on tapscript. `state` lies in `layout`, that contract's state type.
-    Contract { id: NodeId, state: NodeId, layout: Type },
+    /// A minted coin also gets an identity.
+    Contract {
+        id: NodeId,
+        state: NodeId,
+        layout: Type,
+        #[serde(default, rename = "isMinted", skip_serializing_if = "std::ops::Not::not")]
+        is_minted: bool,
+    },
     /// At most 75 bytes of data. On tapscript: `OP_RETURN`, their count, and the bytes.
     /// On OP_CAT Layer: the script `OP_0 OP_RETURN`, with the bytes as the output's data.
     Data { bytes: NodeId },

@@ -13,7 +13,7 @@ use super::{
 };
 
 /// What a method is given.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
     pub(crate) props: &'a Value,
     pub(crate) state: &'a Value,
@@ -22,6 +22,8 @@ pub(crate) struct Call<'a> {
     pub(crate) value: u64,
     /// Without it, waits are listed and not judged.
     pub(crate) timing: Option<Timing>,
+    /// The contract's id, its identity, and its companions. A filler stands for what is missing.
+    pub(crate) around: &'a dyn Fn(Input) -> Option<Value>,
 }
 
 /// The spending transaction's lock time, and the covenant input's sequence.
@@ -131,7 +133,7 @@ pub(crate) enum Recipient<'a> {
     Successor(Value),
     KeyHash(Vec<u8>),
     Script(Vec<u8>),
-    Contract { id: Vec<u8>, state: Value, layout: &'a Type },
+    Contract { id: Vec<u8>, state: Value, layout: &'a Type, is_minted: bool },
     Data(Vec<u8>),
 }
 
@@ -259,9 +261,14 @@ impl<'a> Evaluator<'a, '_> {
             Payee::KeyHash { hash } => Recipient::KeyHash(self.bytes(*hash)),
             Payee::Script { script } => Recipient::Script(self.bytes(*script)),
             Payee::Data { bytes } => Recipient::Data(self.bytes(*bytes)),
-            Payee::Contract { id, state, layout } => {
+            Payee::Contract { id, state, layout, is_minted } => {
                 let id: Vec<u8> = self.bytes(*id);
-                Recipient::Contract { id, state: self.value(*state).clone(), layout }
+                Recipient::Contract {
+                    id,
+                    state: self.value(*state).clone(),
+                    layout,
+                    is_minted: *is_minted,
+                }
             }
         };
         self.run.outputs.push(Paid { value, to, place: &output.place });
@@ -362,6 +369,9 @@ impl<'a> Evaluator<'a, '_> {
             (Op::Read(Input::State, _), _) => Ok(self.call.state.clone()),
             (Op::Read(Input::Args, _), _) => Ok(self.call.args.clone()),
             (Op::Read(Input::Value, _), _) => Ok(Value::Int(self.call.value.into())),
+            (Op::Read(input, ty), _) => {
+                Ok((self.call.around)(*input).unwrap_or_else(|| ty.filler()))
+            }
             (Op::Cond | Op::And | Op::Or, _) => Ok(self.known(self.decider(node)).clone()),
             (op, [only]) => apply(op, &[self.known(*only)]),
             (op, [left, right]) => apply(op, &[self.known(*left), self.known(*right)]),

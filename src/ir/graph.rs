@@ -5,7 +5,7 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 
 use super::infer::{TypeError, infer};
-use super::{Place, Type, Value};
+use super::{Aspect, Place, Type, Value};
 
 /// A node's position in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,6 +26,11 @@ pub(crate) enum Input {
     Args,
     /// The spent coin's amount.
     Value,
+    /// The contract's own id.
+    Contract,
+    Identity,
+    /// An aspect of the companion at this input.
+    Companion(usize, Aspect),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The target-neutral form of a contract: types, values, a shared expression graph, and outcomes.
 
+mod company;
 mod contract;
 pub(crate) mod eval;
 mod eval_op;
@@ -9,10 +10,13 @@ mod place;
 mod range;
 mod types;
 mod validate;
+mod validate_company;
 mod validate_signatures;
 mod value;
 mod walk;
 
+pub use company::Origin;
+pub(crate) use company::{Aspect, Companion, IDENTITY_BYTES, MARK_BYTES, Seat, marking_sequence};
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
 pub(crate) use eval_op::apply;
 pub(crate) use graph::{Graph, HashKind, Input, Node, NodeId, Op};

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Block, Contract, End, Graph, Input, Method, NodeId, Op, Output, Payee, Place, Signature, Step,
-    Type, Value, validate_signatures,
+    Type, Value, validate_company, validate_signatures,
 };
 
 const MAX_METHODS: usize = 256;
@@ -21,7 +21,11 @@ pub(crate) struct Invalid {
     pub(crate) help: Option<String>,
 }
 
-fn require(holds: bool, place: &Place, message: impl FnOnce() -> String) -> Result<(), Invalid> {
+pub(super) fn require(
+    holds: bool,
+    place: &Place,
+    message: impl FnOnce() -> String,
+) -> Result<(), Invalid> {
     if holds {
         Ok(())
     } else {
@@ -44,12 +48,13 @@ pub(crate) fn validate(contract: &Contract) -> Result<(), Invalid> {
     distinct(contract.methods.iter().map(|method| &method.name), "method", place)?;
     for method in &contract.methods {
         Scope { contract, method }.check()?;
+        validate_company::check(contract, method)?;
         validate_signatures::one_key_each(method)?;
     }
     Ok(())
 }
 
-fn stored(ty: &Type, role: &str, place: &Place) -> Result<(), Invalid> {
+pub(super) fn stored(ty: &Type, role: &str, place: &Place) -> Result<(), Invalid> {
     declared(ty, role, place)?;
     require(!ty.holds_signature(), place, || {
         format!("a signature can only be an argument, and `{ty}` puts one in the {role}")
@@ -121,6 +126,24 @@ impl Scope<'_> {
                     Input::State => &self.contract.state,
                     Input::Args => &self.method.args,
                     Input::Value => &Type::amount(),
+                    Input::Contract => &Type::bytes(32),
+                    Input::Identity => {
+                        require(self.contract.origin.is_some(), place, || {
+                            "this contract declares no identity".into()
+                        })?;
+                        &Type::bytes(super::IDENTITY_BYTES)
+                    }
+                    Input::Companion(input, aspect) => {
+                        let found: Option<Type> = self
+                            .method
+                            .seat
+                            .companion(*input)
+                            .and_then(|each| each.type_of(*aspect));
+                        require(found.is_some(), place, || {
+                            format!("there is no companion at input {input}, or it has no identity")
+                        })?;
+                        &found.unwrap_or(Type::Bool)
+                    }
                 };
                 require(ty == declared, place, || format!("`{declared}` is read as another type"))
             }
@@ -188,7 +211,7 @@ impl Scope<'_> {
             Payee::KeyHash { hash } => part(hash, &Type::bytes(20), "a key hash"),
             Payee::Script { script } => part(script, &Payee::SCRIPT, "a locking script"),
             Payee::Data { bytes } => part(bytes, &Payee::DATA, "an output's data"),
-            Payee::Contract { id, state, layout } => {
+            Payee::Contract { id, state, layout, .. } => {
                 stored(layout, "other contract's state", place)?;
                 part(id, &Type::bytes(32), "a contract's id")?;
                 part(state, layout, "the other contract's state")

@@ -3,12 +3,12 @@
 use super::ending::{coin_outputs, state_output};
 use super::instance::{Held, State, check_target};
 use super::observe::read;
-use super::{CallError, Instance};
+use super::{CallError, Instance, identity};
 use crate::abi::check_bounds;
 use crate::artifact::layout::{self, MAX_PLAIN_STATE};
 use crate::artifact::{Locking, Parts};
 use crate::chain::{OutPoint, Transaction, TxOut};
-use crate::ir::Value;
+use crate::ir::{IDENTITY_BYTES, Value};
 use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin, wallet};
 
 impl<C: Abi> Artifact<C> {
@@ -16,6 +16,7 @@ impl<C: Abi> Artifact<C> {
     ///
     /// Anyone can fund a script with any state. If the contract declares an initial state, the coin
     /// must descend from a deployment that had it; otherwise look at the state before trusting it.
+    /// If it declares an identity, a look-alike is refused.
     ///
     /// # Errors
     /// [`CallError::NotAnInstance`] says what is wrong with the coin. On tapscript a state of over
@@ -27,8 +28,11 @@ impl<C: Abi> Artifact<C> {
         props: C::Props,
         outpoint: OutPoint,
     ) -> Result<Instance<C>, CallError> {
-        let (locking, parent): (Locking, Transaction) = self.find(provider, &props, outpoint)?;
+        let (locking, parent): (Locking, Transaction) = self.located(provider, &props, outpoint)?;
         let held: Held = match &self.parts.contract.initial {
+            _ if self.parts.contract.origin.is_some() => {
+                genuine(identity::traced(provider, locking, outpoint)?)?
+            }
             Some(initial) => descend(provider, locking, parent, outpoint, initial)?,
             None => {
                 let state: Value = stored_state(&self.parts, &parent, outpoint)?;
@@ -38,7 +42,8 @@ impl<C: Abi> Artifact<C> {
         Instance::new(held)
     }
 
-    /// The instance at `outpoint`, which must hold `state`. Its history is not looked at.
+    /// The instance at `outpoint`, which must hold `state`. Its history is looked at only to
+    /// prove an identity.
     ///
     /// # Errors
     /// If the coin has another script or state, or could not be spent.
@@ -49,34 +54,61 @@ impl<C: Abi> Artifact<C> {
         outpoint: OutPoint,
         state: C::State,
     ) -> Result<Instance<C>, CallError> {
-        let (locking, parent): (Locking, Transaction) = self.find(provider, &props, outpoint)?;
+        let (locking, parent): (Locking, Transaction) = self.located(provider, &props, outpoint)?;
         let state: Value = state.encode(self.state_type())?;
         check_bounds(self.state_type(), &state)?;
-        Instance::new(holding(locking, &parent, outpoint, state, "it holds another state")?)
+        let mut held: Held = holding(locking, &parent, outpoint, state, "it holds another state")?;
+        held.trace_ancestry(provider, &parent)?;
+        Instance::new(genuine(held)?)
     }
 
-    fn find(
+    fn located(
         &self,
         provider: &impl Provider,
         props: &C::Props,
         outpoint: OutPoint,
     ) -> Result<(Locking, Transaction), CallError> {
-        check_target(&self.parts, provider)?;
         let locking: Locking = self.locking(props)?;
-        let found: Option<Transaction> = provider.transaction(outpoint.txid)?;
-        let parent: Transaction = found
-            .filter(|parent| parent.txid(self.target()) == outpoint.txid)
-            .ok_or_else(|| wrong(outpoint, "the chain has no such transaction"))?;
-        match parent.outputs.get(outpoint.vout as usize) {
-            None => Err(wrong(outpoint, "its transaction has no such output")),
-            Some(output) if output.script == locking.script() => Ok((locking, parent)),
-            Some(_) => Err(wrong(outpoint, "it has another script, or other props")),
-        }
+        parent_of(provider, &locking, outpoint).map(|parent| (locking, parent))
+    }
+}
+
+/// The transaction that made the coin at `outpoint`, if that coin has this script.
+pub(super) fn parent_of(
+    provider: &impl Provider,
+    locking: &Locking,
+    outpoint: OutPoint,
+) -> Result<Transaction, CallError> {
+    check_target(&locking.0.parts, provider)?;
+    let found: Option<Transaction> = provider.transaction(outpoint.txid)?;
+    let parent: Transaction = found
+        .filter(|parent| parent.txid(provider.target()) == outpoint.txid)
+        .ok_or_else(|| wrong(outpoint, "the chain has no such transaction"))?;
+    match parent.outputs.get(outpoint.vout as usize) {
+        None => Err(wrong(outpoint, "its transaction has no such output")),
+        Some(output) if output.script == locking.script() => Ok(parent),
+        Some(_) => Err(wrong(outpoint, "it has another script, or other props")),
+    }
+}
+
+fn genuine(held: Held) -> Result<Held, CallError> {
+    match held.is_forged() {
+        true => Err(wrong(
+            held.coin.outpoint,
+            "it is a look-alike: no genesis or genuine call prescribed it",
+        )),
+        false => Ok(held),
     }
 }
 
 fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
     CallError::NotAnInstance { outpoint, why: why.into() }
+}
+
+/// A coin's state, and the identity after it if its contract has one.
+fn split_data<'a>(parts: &Parts, output: &'a TxOut) -> (&'a [u8], &'a [u8]) {
+    let identity: usize = parts.contract.origin.map_or(0, |_| IDENTITY_BYTES);
+    output.data.split_at(output.data.len().saturating_sub(identity))
 }
 
 pub(super) fn stored_state(
@@ -85,7 +117,7 @@ pub(super) fn stored_state(
     outpoint: OutPoint,
 ) -> Result<Value, CallError> {
     let stored: &[u8] = match (parts.target, layout::width(parts.target, &parts.contract.state)) {
-        (Target::OpCatLayer, _) => &parent.outputs[outpoint.vout as usize].data,
+        (Target::OpCatLayer, _) => split_data(parts, &parent.outputs[outpoint.vout as usize]).0,
         (_, 0) => &[],
         (_, 1..=MAX_PLAIN_STATE) => {
             parent.outputs.last().and_then(|last| last.script.get(2..)).unwrap_or_default()
@@ -110,8 +142,11 @@ pub(super) fn holding(
     let parts: &Parts = &locking.0.parts;
     let state: State = State::new(parts, state);
     let own: &TxOut = &parent.outputs[outpoint.vout as usize];
-    let (coin, last) = coin_outputs(parts.target, own.value, locking.script(), &state.stored);
-    if *own != coin || (last.is_some() && last.as_ref() != parent.outputs.last()) {
+    let (mut coin, last) = coin_outputs(parts.target, own.value, locking.script(), &state.stored);
+    coin.data.extend(split_data(parts, own).1);
+    let lacks_identity: bool = parts.contract.origin.is_some() && own.data.len() < IDENTITY_BYTES;
+    if *own != coin || lacks_identity || (last.is_some() && last.as_ref() != parent.outputs.last())
+    {
         return Err(wrong(outpoint, otherwise));
     }
     if parts.target == Target::Tapscript && state_output(&state.stored).is_some() {

@@ -1,5 +1,7 @@
 //! Calling a method: from arguments to a funded transaction, and on to the chain.
 
+use std::sync::Arc;
+
 use super::draft::Draft;
 use super::ending::Ending;
 use super::instance::{Held, check_target};
@@ -7,37 +9,64 @@ use super::receipt::Effects;
 use super::unlock::{Spend, View};
 use super::{CallError, Instance, Receipt, SignedCall};
 use crate::artifact::program::Unlock;
-use crate::chain::{Transaction, TxIn};
+use crate::chain::{Transaction, TxIn, TxOut};
 use crate::ir::eval::{Run, Timing};
 use crate::ir::{Method, Type, Value};
 use crate::wallet::{Funding, Payment, Shape};
-use crate::{Abi, MethodOf, Provider, Quote, Signer, Target, Wallet};
+use crate::{Abi, MethodOf, Provider, Quote, SharedSigner, Signer, Target, Wallet};
+
+/// A call of an instance, without its Rust types.
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) held: Arc<Held>,
+    pub(crate) method: usize,
+    pub(crate) args: Value,
+    pub(crate) signers: Vec<SharedSigner>,
+}
 
 /// A call that has been evaluated, and is not yet part of a transaction.
-pub(super) struct Plan {
+pub(crate) struct Plan {
     pub(super) spend: Spend,
     pub(super) ending: Ending,
     pub(super) timing: Timing,
     pub(super) effects: Effects,
+    signers: Vec<SharedSigner>,
+}
+
+impl Request {
+    pub(super) fn new<C: Abi>(
+        instance: &Instance<C>,
+        call: &impl MethodOf<C>,
+    ) -> Result<Request, CallError> {
+        let methods: &[Method] = &instance.held.contract().methods;
+        let method: usize = find_method(methods, call.method())?;
+        let mut signers: Vec<SharedSigner> = Vec::new();
+        call.collect_signers(&mut signers);
+        Ok(Request {
+            held: instance.held.clone(),
+            method,
+            args: call.encode(&methods[method].args)?,
+            signers,
+        })
+    }
+
+    pub(super) fn definition(&self) -> &Method {
+        &self.held.contract().methods[self.method]
+    }
 }
 
 impl Plan {
     /// A call that the source refuses has a plan too, so that the script does the refusing.
-    pub(super) fn new<C: Abi>(
-        instance: &Instance<C>,
-        call: &impl MethodOf<C>,
-        forced: Option<usize>,
-    ) -> Result<Plan, CallError> {
-        let held: &Held = &instance.held;
-        let method: usize = find_method(&held.contract().methods, call.method())?;
-        let Method { name, args, body, .. } = &held.contract().methods[method];
+    pub(super) fn new(request: Request, forced: Option<usize>) -> Result<Plan, CallError> {
+        let Request { held, method, args, signers } = request;
+        let Method { name, body, .. } = &held.contract().methods[method];
         if forced.is_some_and(|ending| ending >= body.ending_count()) {
             let last: usize = body.ending_count() - 1;
             return Err(CallError::Invalid(format!("the endings of `{name}` are 0 to {last}")));
         }
-        let args: Value = call.encode(args)?;
+
         let run: Run<'_> = held.evaluate(method, &args, None, forced);
-        let ending: Ending = Ending::of(held, &run, &[])?;
+        let ending: Ending = Ending::of(&held, method, &run, &[])?;
         // The compiler drops an ending that no allowed call reaches, and any other leaf refuses it.
         let unlocks: &[Unlock] = &held.parts().program.unlocks;
         let unlock: usize = (0..unlocks.len())
@@ -45,19 +74,13 @@ impl Plan {
             .min_by_key(|index| unlocks[*index].ending != Some(run.ending))
             .ok_or_else(|| CallError::Invalid(format!("no call of `{name}` can ever succeed")))?;
         let own_outputs: usize = ending.outputs.len();
-        Ok(Plan {
-            spend: Spend {
-                held: instance.held.clone(),
-                method,
-                args,
-                ending: run.ending,
-                unlock,
-                own_outputs,
-            },
-            timing: Timing::earliest(&run.waits),
-            effects: Effects::of(&run, ending.successor.clone()),
-            ending,
-        })
+        let spend: Spend =
+            Spend { held: held.clone(), method, args, ending: run.ending, unlock, own_outputs };
+        let mut timing: Timing = Timing::earliest(&run.waits);
+        timing.sequence = spend.marking_sequence().unwrap_or(timing.sequence);
+        let mut effects: Effects = Effects::of(&run, &ending);
+        effects.allowed &= !held.is_forged();
+        Ok(Plan { spend, timing, effects, ending, signers })
     }
 }
 
@@ -146,33 +169,74 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         call: &impl MethodOf<C>,
         forced: Option<usize>,
     ) -> Result<Draft<C>, CallError> {
-        let held: &Held = &instance.held;
-        check_target(held.parts(), &self.provider)?;
-        let Plan { spend, ending, timing, effects } = Plan::new(instance, call, forced)?;
-        let shape: Shape = match (held.target(), &ending.state_output) {
-            (Target::OpCatLayer, _) => Shape::FREE,
+        let mut draft: Draft<C> =
+            self.draft_plans(vec![Plan::new(Request::new(instance, call)?, forced)?])?;
+        draft.tampering.any |= forced.is_some();
+        Ok(draft)
+    }
+
+    /// One transaction for all of `plans`, each at its own input and outputs.
+    pub(crate) fn draft_plans<C: Abi>(&self, mut plans: Vec<Plan>) -> Result<Draft<C>, CallError> {
+        plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
+        let mut seated: Vec<&Plan> = plans.iter().collect();
+        seated.sort_by_key(|plan| plan.ending.first);
+        let outputs: Vec<TxOut> =
+            seated.iter().flat_map(|plan| &plan.ending.outputs).cloned().collect();
+        seated.sort_by_key(|plan| plan.spend.definition().seat.input);
+        let mut states = seated.iter().filter_map(|plan| plan.ending.state_output.clone());
+        let (state, None) = (states.next(), states.next()) else {
+            return Err(CallError::Invalid(
+                "a tapscript transaction has room for one state".into(),
+            ));
+        };
+        let shape: Shape = match (self.provider.target(), &state) {
+            (Target::OpCatLayer, _)
+                if plans.iter().all(|plan| plan.spend.held.identity().is_none()) =>
+            {
+                Shape::FREE
+            }
+            (Target::OpCatLayer, _) => Shape::IDENTIFIED,
             (Target::Tapscript, Some(_)) => Shape::STEP,
             (Target::Tapscript, None) => Shape::ENDING,
         };
-        let input: TxIn = TxIn { sequence: timing.sequence, ..TxIn::new(held.coin.outpoint) };
-        let transaction: Transaction = Transaction {
-            lock_time: timing.lock_time,
-            ..Transaction::new(vec![input], ending.outputs)
+        let input = |plan: &&Plan| TxIn {
+            sequence: plan.timing.sequence,
+            ..TxIn::new(plan.spend.held.coin.outpoint)
         };
-        let payment: Payment =
-            Funding::extending(transaction, vec![held.coin.output.clone()], shape)
-                .last_output(ending.state_output)
-                .fees(self.fees)
-                .build_measured(
-                    &self.provider,
-                    self.signer.public(),
-                    &mut |transaction, prevouts| {
-                        spend.weight(View { transaction, prevouts, input: 0 })
-                    },
-                )?;
-        let mut draft: Draft<C> = Draft::new(payment, spend, effects);
-        draft.tampering.any = forced.is_some() || held.true_state.is_some();
-        call.collect_signers(&mut draft.signers);
+        let transaction: Transaction = Transaction {
+            lock_time: plans.iter().map(|plan| plan.timing.lock_time).max().unwrap_or(0),
+            ..Transaction::new(seated.iter().map(input).collect(), outputs)
+        };
+        let prevouts: Vec<TxOut> =
+            seated.iter().map(|plan| plan.spend.held.coin.output.clone()).collect();
+        let payment: Payment = Funding::extending(transaction, prevouts, shape)
+            .last_output(state)
+            .fees(self.fees)
+            .build_measured(
+                &self.provider,
+                self.signer.public(),
+                &mut |transaction, prevouts| {
+                    seated
+                        .iter()
+                        .enumerate()
+                        .map(|(input, plan)| {
+                            plan.spend.weight(View { transaction, prevouts, input })
+                        })
+                        .sum()
+                },
+            )?;
+        let is_allowed = |(input, plan): (usize, &&Plan)| {
+            plan.effects.allowed && plan.spend.definition().seat.input == input
+        };
+        let allowed: bool = seated.iter().enumerate().all(is_allowed);
+        let Plan { spend, mut effects, mut signers, .. } = plans.remove(0);
+        effects.allowed = allowed;
+        signers.extend(plans.iter().flat_map(|plan| plan.signers.clone()));
+        let spends: Vec<Spend> =
+            [spend].into_iter().chain(plans.into_iter().map(|plan| plan.spend)).collect();
+        let mut draft: Draft<C> = Draft::new(payment, spends, effects);
+        draft.tampering.any = draft.spends.iter().any(|spend| spend.held.true_state.is_some());
+        draft.signers = signers;
         Ok(draft)
     }
 }

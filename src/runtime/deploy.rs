@@ -2,11 +2,11 @@
 
 use super::ending::coin_outputs;
 use super::instance::{Held, State, check_target};
-use super::{CallError, Instance};
+use super::{CallError, Instance, identity};
 use crate::abi::check_bounds;
 use crate::artifact::Locking;
 use crate::chain::{OutPoint, Transaction, Txid};
-use crate::ir::Value;
+use crate::ir::{IDENTITY_BYTES, Origin, Value};
 use crate::wallet::{Funding, Payment, Shape};
 use crate::{Abi, Artifact, Dynamic, Provider, PubKey, Quote, Signer, Twin, Wallet};
 
@@ -63,18 +63,37 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 artifact.name()
             )));
         }
+        let origin: Option<Origin> = artifact.parts.contract.origin;
+        if origin == Some(Origin::Minted) {
+            return Err(CallError::Invalid(format!(
+                "a `{}` is minted by another contract, not deployed",
+                artifact.name()
+            )));
+        }
         self.provider.check_deployment()?;
         let twin: C::State = Twin::decode(artifact.state_type(), &first)?;
         let state: State = State::new(&artifact.parts, first);
-        let (coin, last) = coin_outputs(artifact.target(), value, locking.script(), &state.stored);
-        let shape: Shape = if last.is_some() { Shape::DEPLOYMENT } else { Shape::FREE };
+        let (mut coin, last) =
+            coin_outputs(artifact.target(), value, locking.script(), &state.stored);
+        coin.data.extend(origin.iter().flat_map(|_| [0; IDENTITY_BYTES]));
+        let shape: Shape = match (&last, origin) {
+            (Some(_), _) => Shape::DEPLOYMENT,
+            (_, Some(_)) => Shape::IDENTIFIED,
+            _ => Shape::FREE,
+        };
         let funding: Funding =
             Funding::extending(Transaction::new(Vec::new(), vec![coin]), Vec::new(), shape)
                 .last_output(last);
-        let payment: Payment = stakes
+        let mut payment: Payment = stakes
             .iter()
             .fold(funding.fees(self.fees), |funding, (party, stake)| funding.share(*party, *stake))
             .build(&self.provider, self.signer.public())?;
+        if origin.is_some() {
+            // The identity is known only once the coins are chosen.
+            let Transaction { inputs, outputs, .. } = &mut payment.transaction;
+            outputs[0].data =
+                [&state.stored[..], &identity::of_genesis(&inputs[0].outpoint)].concat();
+        }
         Ok(Deployment { payment, locking, state, twin })
     }
 }

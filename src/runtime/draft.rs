@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::call::Plan;
+use super::call::{Plan, Request};
 use super::receipt::Effects;
 use super::unlock::Spend;
 use super::{CallError, Instance, SignatureRequest};
@@ -44,13 +44,13 @@ pub(crate) struct Tampering {
 }
 
 impl<C: Abi> Draft<C> {
-    pub(crate) fn new(payment: Payment, spend: Spend, effects: Effects) -> Draft<C> {
+    pub(crate) fn new(payment: Payment, spends: Vec<Spend>, effects: Effects) -> Draft<C> {
         let Payment { transaction, prevouts, network, quote, .. } = payment;
         let spent = transaction.inputs.iter().zip(prevouts);
         Draft {
             coins: spent.map(|(input, output)| Coin { outpoint: input.outpoint, output }).collect(),
             transaction,
-            spends: vec![spend],
+            spends,
             effects,
             network,
             quote,
@@ -96,7 +96,7 @@ impl<C: Abi> Draft<C> {
         if artifact != provider {
             return Err(CallError::WrongTarget { artifact, provider });
         }
-        let Plan { spend, timing, .. } = Plan::new(instance, &call, None)?;
+        let Plan { spend, timing, .. } = Plan::new(Request::new(instance, &call)?, None)?;
         let position: usize = self.spends.len().min(self.inputs.len());
         self.inputs
             .insert(position, TxIn { sequence: timing.sequence, ..TxIn::new(instance.outpoint()) });

@@ -12,12 +12,15 @@ use crate::script::op;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ending {
-    /// They come first in the transaction.
+    /// The position of the first of its outputs.
+    pub(crate) first: usize,
     pub(crate) outputs: Vec<TxOut>,
     /// Tapscript: the last output, when one of the others has state.
     pub(crate) state_output: Option<TxOut>,
     /// The output that continues the contract, and its state.
     pub(crate) successor: Option<(usize, State)>,
+    /// The positions of the coins that it mints.
+    pub(crate) minted: Vec<usize>,
     pub(crate) rest: Rest,
 }
 
@@ -62,20 +65,27 @@ pub(super) fn coin_outputs(
 impl Ending {
     /// `seen` may hold the script of a contract that is paid. A run with a fault has stand-in
     /// values, and still gives outputs for the script to refuse.
-    pub(crate) fn of(held: &Held, run: &Run<'_>, seen: &[TxOut]) -> Result<Ending, CallError> {
+    pub(crate) fn of(
+        held: &Held,
+        method: usize,
+        run: &Run<'_>,
+        seen: &[TxOut],
+    ) -> Result<Ending, CallError> {
         let target: Target = held.target();
+        let first: usize = held.contract().methods[method].seat.first_output;
+        let mut minted: Vec<usize> = Vec::new();
         let mut outputs: Vec<TxOut> = Vec::with_capacity(run.outputs.len() + 2);
         let (mut last, mut successor): (Option<TxOut>, Option<(usize, State)>) = (None, None);
         for paid in &run.outputs {
             let value: u64 =
                 if paid.value > MAX_MONEY { held.coin.output.value } else { paid.value };
-            let (output, state): (TxOut, Option<TxOut>) = match &paid.to {
+            let (mut output, state): (TxOut, Option<TxOut>) = match &paid.to {
                 Recipient::Successor(state) => {
                     let state: State = State::new(held.parts(), state.clone());
-                    let (_, state) = successor.insert((outputs.len(), state));
+                    let (_, state) = successor.insert((first + outputs.len(), state));
                     coin_outputs(target, value, held.locking.script(), &state.stored)
                 }
-                Recipient::Contract { id, state, layout } => {
+                Recipient::Contract { id, state, layout, .. } => {
                     let script: Vec<u8> = match contract_script(held, id, seen) {
                         None if run.fault.is_none() => {
                             return Err(CallError::UnknownPayee(id.clone()));
@@ -102,13 +112,22 @@ impl Ending {
                     (TxOut { value, script: vec![op::ZERO, op::RETURN], data: data.clone() }, None)
                 }
             };
+            match (&paid.to, held.identity()) {
+                (Recipient::Successor(_), Some(identity)) => output.data.extend(identity),
+                (Recipient::Contract { is_minted: true, .. }, Some(identity)) => {
+                    output.data.extend(held.locking.minted_identity(identity));
+                    minted.push(first + outputs.len());
+                }
+                _ => {}
+            }
             outputs.push(output);
             last = state.or(last);
         }
-        Ok(Ending { outputs, state_output: last, successor, rest: run.rest })
+        Ok(Ending { first, minted, outputs, state_output: last, successor, rest: run.rest })
     }
 
     pub(super) fn departure(&self, actual: &[TxOut]) -> Option<Departure> {
+        let actual: &[TxOut] = actual.get(self.first..).unwrap_or_default();
         let differs = |index: &usize| actual.get(*index) != Some(&self.outputs[*index]);
         if let Some(index) = (0..self.outputs.len()).find(differs) {
             return Some(Departure::Output(index));

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::CallError;
+use super::identity::Ancestry;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts, layout};
 use crate::chain::{Coin, OutPoint, Transaction, layer, wire};
 use crate::ir::eval::{self, Call, Run, Timing};
-use crate::ir::{Contract, Value};
+use crate::ir::{Contract, Input, Value};
 use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin};
 
 /// One coin of a contract. It never changes: a call gives the next one, in its
@@ -31,6 +32,10 @@ pub(crate) struct Held {
     pub(crate) parent: Option<Parent>,
     /// Other contracts that it may pay.
     pub(crate) payees: Vec<Locking>,
+    /// How it proves its identity, unless it is a genesis.
+    pub(crate) ancestry: Option<Arc<Ancestry>>,
+    /// What the call that spends it reads of its companions.
+    pub(crate) companions: Vec<(Input, Value)>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +94,8 @@ impl Held {
             state,
             true_state: None,
             payees: Vec::new(),
+            ancestry: None,
+            companions: Vec::new(),
         }
     }
 
@@ -104,6 +111,14 @@ impl Held {
         self.parts().target
     }
 
+    pub(super) fn around(&self, input: Input) -> Option<Value> {
+        match input {
+            Input::Contract => Some(Value::Bytes(self.locking.id().to_vec())),
+            Input::Identity => self.identity().map(|identity| Value::Bytes(identity.to_vec())),
+            _ => self.companions.iter().find(|known| known.0 == input).map(|known| known.1.clone()),
+        }
+    }
+
     /// What the source says of a call, taking `ending` if one is given.
     pub(crate) fn evaluate(
         &self,
@@ -113,7 +128,14 @@ impl Held {
         ending: Option<usize>,
     ) -> Run<'_> {
         let (props, state): (&Value, &Value) = (&self.locking.0.props, &self.state.value);
-        let call: Call<'_> = Call { props, state, args, value: self.coin.output.value, timing };
+        let call: Call<'_> = Call {
+            props,
+            state,
+            args,
+            value: self.coin.output.value,
+            timing,
+            around: &|input| self.around(input),
+        };
         eval::evaluate_toward(&self.contract().methods[method], &call, ending)
     }
 

@@ -11,7 +11,7 @@ use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::chain::{Transaction, TxIn, Txid};
 use crate::ir::eval::{Cause, Fault, Run, Timing};
-use crate::ir::{Graph, Op, Signature, Type, Value};
+use crate::ir::{Aspect, Graph, Input, Op, Signature, Type, Value};
 use crate::script::number;
 use crate::{Abi, Dynamic, Provider, ProviderError};
 
@@ -70,7 +70,7 @@ impl<C: Abi> Instance<C> {
 }
 
 /// A transaction that the provider has named, checked against its id.
-fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction, CallError> {
+pub(super) fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction, CallError> {
     let found: Option<Transaction> = provider.transaction(txid)?;
     let lacking =
         || ProviderError::Reply(format!("it does not have the transaction {txid}")).into();
@@ -85,10 +85,11 @@ pub(super) fn read<C: Abi>(
         Some(state) => Arc::new(held.claiming(state.clone())),
         None => held.clone(),
     };
-    let first: Option<&TxIn> =
-        transaction.inputs.first().filter(|input| input.outpoint == held.coin.outpoint);
-    let input: &TxIn =
-        first.ok_or_else(|| CallError::NotACall("input 0 is another coin".into()))?;
+    let found: Option<usize> =
+        transaction.inputs.iter().position(|input| input.outpoint == held.coin.outpoint);
+    let position: usize =
+        found.ok_or_else(|| CallError::NotACall("no input spends this coin".into()))?;
+    let input: &TxIn = &transaction.inputs[position];
     let (items, leaf) = installed(held.target(), input);
     let selector: Option<usize> = items.last().and_then(|top| number::decode(top).try_into().ok());
     let is_chosen = |unlock: &Unlock| match held.locking.0.leaves.get(unlock.script) {
@@ -98,7 +99,7 @@ pub(super) fn read<C: Abi>(
     let mut outcome: Result<(Spend, Effects), String> = Err("no method is unlocked".into());
     for (index, unlock) in held.parts().program.unlocks.iter().enumerate() {
         if outcome.is_err() && is_chosen(unlock) {
-            outcome = replay(&held, index, &items, &transaction);
+            outcome = replay(&held, index, &items, &transaction, position);
         }
     }
     let (spend, effects) = outcome.map_err(CallError::NotACall)?;
@@ -111,16 +112,21 @@ fn replay(
     unlock: usize,
     stack: &[Vec<u8>],
     transaction: &Transaction,
+    input: usize,
 ) -> Result<(Spend, Effects), String> {
     let Unlock { method, items, args: recipe, .. } = &held.parts().program.unlocks[unlock];
     let definition = &held.contract().methods[*method];
+    if input != definition.seat.input {
+        return Err(format!("input {} is another coin", definition.seat.input));
+    }
     // Without a clean-stack rule, anything may lie under the items.
     let under: usize = stack.len().checked_sub(items.results.len()).ok_or("items are missing")?;
     let recovered: Vec<Vec<u8>> = recipe.run(|source| match source {
         Source::Item(index) => stack.get(under + index).cloned().unwrap_or_default(),
         _ => Vec::new(),
     });
-    let scalars = definition.args.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
+    let given: Type = definition.given();
+    let scalars = given.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
         Type::Sig(_) if item.is_empty() => Some(Value::Sig(Signature::Absent)),
         Type::Sig(_) => Some(Value::Sig(Signature::Unknown(item))),
         Type::Bool | Type::Int(_) | Type::Enum(_) => Value::from_number(ty, number::decode(&item)),
@@ -128,8 +134,18 @@ fn replay(
     });
     let mut scalars: Vec<Value> =
         scalars.collect::<Option<_>>().ok_or("an argument is malformed")?;
+    let mut aspects = scalars.split_off(definition.args.scalar_count()).into_iter();
+    let companion = |((input, aspect), ty): ((usize, Aspect), Type)| {
+        (Input::Companion(input, aspect), assemble(&ty, &mut aspects))
+    };
+    let companions: Vec<(Input, Value)> = definition.aspects().into_iter().map(companion).collect();
+    let held: &Arc<Held> = &if companions.is_empty() {
+        held.clone()
+    } else {
+        Arc::new(Held { companions, ..(**held).clone() })
+    };
     let timing: Timing =
-        Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[0].sequence };
+        Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[input].sequence };
     loop {
         let args: Value = assemble(&definition.args, &mut scalars.iter().cloned());
         let run: Run<'_> = held.evaluate(*method, &args, Some(timing), None);
@@ -138,8 +154,8 @@ fn replay(
                 .ok_or_else(|| format!("the contract refuses at {place}"))?;
             continue;
         }
-        let ending: Ending =
-            Ending::of(held, &run, &transaction.outputs).map_err(|_| "a payee is wrong")?;
+        let ending: Ending = Ending::of(held, *method, &run, &transaction.outputs)
+            .map_err(|_| "a payee is wrong")?;
         if ending.departure(&transaction.outputs).is_some() {
             return Err("the outputs are not those that the contract prescribes".into());
         }
@@ -152,7 +168,7 @@ fn replay(
             unlock,
             own_outputs,
         };
-        return Ok((spend, Effects::of(&run, ending.successor)));
+        return Ok((spend, Effects::of(&run, &ending)));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::ending::Ending;
 use super::instance::{Held, State};
 use super::unlock::Spend;
 use super::{CallError, Instance};
@@ -27,6 +28,8 @@ pub struct Receipt<C: Abi = Dynamic> {
     /// What the contract's `log`s showed.
     pub logs: Vec<Log>,
     pub(crate) spend: Spend,
+    /// The positions of the coins that it minted.
+    pub(super) minted: Vec<usize>,
 }
 
 /// A record that a call [emitted](crate::dsl::Outcome::emit).
@@ -53,17 +56,19 @@ pub struct Log {
 pub(crate) struct Effects {
     pub(crate) allowed: bool,
     pub(crate) successor: Option<(usize, State)>,
+    minted: Vec<usize>,
     events: Vec<Event>,
     logs: Vec<Log>,
 }
 
 impl Effects {
-    pub(crate) fn of(run: &Run<'_>, successor: Option<(usize, State)>) -> Effects {
+    pub(crate) fn of(run: &Run<'_>, ending: &Ending) -> Effects {
         let event =
             |(ty, value): &(&Type, Value)| Event { ty: (*ty).clone(), value: value.clone() };
         Effects {
             allowed: run.fault.is_none(),
-            successor,
+            successor: ending.successor.clone(),
+            minted: ending.minted.clone(),
             events: run.events.iter().map(event).collect(),
             logs: run.logs.iter().map(Log::of).collect(),
         }
@@ -75,7 +80,7 @@ impl<C: Abi> Receipt<C> {
     /// successor's state, if that has been decoded.
     pub(super) fn new(
         spend: Spend,
-        Effects { successor, events, logs, .. }: Effects,
+        Effects { successor, minted, events, logs, .. }: Effects,
         transaction: Transaction,
         txid: Txid,
         twin: Option<C::State>,
@@ -85,12 +90,22 @@ impl<C: Abi> Receipt<C> {
             let mut held: Held =
                 Held::new(spend.held.locking.clone(), &transaction, outpoint, state);
             held.payees.clone_from(&spend.held.payees);
+            held.ancestry = spend.held.bequest(spend.definition().seat.input);
             match twin {
                 Some(twin) => Ok(Instance::with_twin(held, twin)),
                 None => Instance::new(held),
             }
         });
-        Ok(Receipt { next: next.transpose()?, txid, transaction, fee: None, events, logs, spend })
+        Ok(Receipt {
+            next: next.transpose()?,
+            txid,
+            transaction,
+            fee: None,
+            events,
+            logs,
+            spend,
+            minted,
+        })
     }
 
     /// The method and its arguments.
@@ -113,7 +128,9 @@ impl<C: Abi> Receipt<C> {
     /// The outputs that the contract prescribed, other than its successor.
     pub fn payouts(&self) -> Vec<&TxOut> {
         let successor: Option<usize> = self.next.as_ref().map(|next| next.outpoint().vout as usize);
-        let own = self.transaction.outputs.iter().take(self.spend.own_outputs).enumerate();
+        let first: usize = self.spend.definition().seat.first_output;
+        let own =
+            self.transaction.outputs.iter().enumerate().skip(first).take(self.spend.own_outputs);
         own.filter(|(index, _)| Some(*index) != successor).map(|(_, output)| output).collect()
     }
 
@@ -170,6 +187,7 @@ impl<C: Abi> Clone for Receipt<C> {
             events: self.events.clone(),
             logs: self.logs.clone(),
             spend: self.spend.clone(),
+            minted: self.minted.clone(),
             ..*self
         }
     }

@@ -13,8 +13,8 @@ use crate::artifact::recipe::Source;
 use crate::chain::vm::{Verifier, split_annex};
 use crate::chain::{Flags, ScriptKind, Transaction, TxIn, TxOut, layer, sighash, wire};
 use crate::hash::sha256;
-use crate::ir::{Method, Sighash, Signature, Type, Value};
-use crate::script::{op, push};
+use crate::ir::{Aspect, Input, Method, Sighash, Signature, Type, Value, marking_sequence};
+use crate::script::{number, op, push};
 use crate::{Key, Target, wallet};
 
 /// A DER signature with low S.
@@ -64,6 +64,15 @@ impl Spend {
         self.held.locking.covenant_scripts()[self.unlock().script]
     }
 
+    /// The sequence that its input must have, if its contract has an identity.
+    pub(crate) fn marking_sequence(&self) -> Option<u32> {
+        let Method { seat, body, .. } = self.held.contract().origin.map(|_| self.definition())?;
+        Some(u32::from_le_bytes(marking_sequence(
+            seat.first_output,
+            body.endings()[self.ending].outputs(),
+        )))
+    }
+
     pub(crate) fn reads(&self, wanted: Source) -> bool {
         self.unlock().items.sources().any(|source| source == wanted)
     }
@@ -89,7 +98,14 @@ impl Spend {
         mut signed: impl FnMut(Source) -> Vec<u8>,
     ) -> Vec<Vec<u8>> {
         let held: &Held = &self.held;
-        let args: Vec<&Value> = self.args.scalars();
+        let aspect = |((input, aspect), ty): ((usize, Aspect), Type)| {
+            held.around(Input::Companion(input, aspect)).unwrap_or_else(|| ty.filler())
+        };
+        let aspects: Vec<Value> = self.definition().aspects().into_iter().map(aspect).collect();
+        let mut args: Vec<&Value> = self.args.scalars();
+        args.extend(aspects.iter().flat_map(Value::scalars));
+        let first: usize = self.definition().seat.first_output;
+        let ancestry = || held.ancestry.as_deref().cloned().unwrap_or_default();
         self.unlock().items.run(|source| match source {
             Source::Prop(index) => {
                 held.locking.0.prop_items.get(index).cloned().unwrap_or_default()
@@ -99,7 +115,18 @@ impl Spend {
                 scalar => scalar.copied().map(item_of).unwrap_or_default(),
             },
             Source::State => held.state.stored.clone(),
-            Source::Outputs => view.outputs(held.target(), self.own_outputs),
+            Source::Outputs => view.outputs(held.target(), first + self.own_outputs..usize::MAX),
+            Source::EarlierOutputs => view.outputs(held.target(), 0..first),
+            Source::Data(input) => {
+                view.prevouts.get(input).map(|coin| coin.data.clone()).unwrap_or_default()
+            }
+            Source::DataHashes => {
+                view.prevouts.iter().flat_map(|coin| sha256(&coin.data)).collect()
+            }
+            Source::Identity => held.identity().unwrap_or_default().to_vec(),
+            Source::ParentInput => number::encode(&ancestry().input.into()),
+            Source::Grandparent => ancestry().grandparent,
+            Source::Minter => ancestry().minter.to_vec(),
             Source::Outpoints => view.outpoints(),
             Source::Amounts => view.amounts(),
             Source::Scripts => view.scripts(held.target()),
@@ -153,7 +180,7 @@ impl Spend {
             &sha256(&view.amounts()),
             &sha256(&view.scripts(Target::Tapscript)),
             &sha256(&view.sequences()),
-            &sha256(&view.outputs(Target::Tapscript, 0)),
+            &sha256(&view.outputs(Target::Tapscript, 0..usize::MAX)),
             &SCRIPT_PATH,
             &(input as u32).to_le_bytes(),
             leaf.hash.as_byte_array(),
@@ -215,9 +242,9 @@ pub(super) fn challenge(preimage: &[u8]) -> [u8; 32] {
 }
 
 impl View<'_> {
-    fn outputs(&self, target: Target, skipped: usize) -> Vec<u8> {
+    fn outputs(&self, target: Target, wanted: std::ops::Range<usize>) -> Vec<u8> {
         let mut bytes: Vec<u8> = Vec::with_capacity(144);
-        for output in self.transaction.outputs.iter().skip(skipped) {
+        for output in self.transaction.outputs.iter().take(wanted.end).skip(wanted.start) {
             match target {
                 Target::OpCatLayer => bytes.extend(layer::hashed_output(output)),
                 Target::Tapscript => wire::write_output(&mut bytes, target, output),

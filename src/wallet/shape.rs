@@ -26,6 +26,8 @@ impl Shape {
     /// A payment; anything on OP_CAT Layer; a stateless deployment.
     pub(crate) const FREE: Shape =
         Shape { max_coins: MAX_COINS, segwit_only: false, needs_change: false, is_parent: false };
+    /// OP_CAT Layer: a transaction that makes or spends a coin with an identity, which allows 31 inputs.
+    pub(crate) const IDENTIFIED: Shape = Shape { max_coins: 15, ..Shape::FREE };
     /// Tapscript: a spend with no stateful successor.
     pub(crate) const ENDING: Shape = Shape { max_coins: 4, ..Shape::FREE };
     /// Tapscript: a spend with a stateful successor. Change returns to the fee coin's own script.

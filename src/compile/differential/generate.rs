@@ -42,7 +42,14 @@ fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
         writer.expose(whole);
     }
     let body = writer.block(2);
-    Method { name: format!("m{index}"), args, graph: writer.graph, body, place: place.clone() }
+    Method {
+        name: format!("m{index}"),
+        args,
+        seat: Default::default(),
+        graph: writer.graph,
+        body,
+        place: place.clone(),
+    }
 }
 
 struct Writer<'a> {

@@ -9,7 +9,7 @@ use super::term::Term;
 use super::value::Rep;
 use crate::artifact::recipe::Source;
 use crate::compile::flow::{Flow, Id, Len};
-use crate::ir::{Input, Node, Op, Range, Type};
+use crate::ir::{Input, Method, Node, Op, Range, Type};
 
 /// The longest DER signature.
 const MAX_SIGNATURE: usize = 72;
@@ -43,14 +43,15 @@ impl Flow {
 }
 
 impl Lowerer<'_> {
-    /// The arguments, and for each scalar how to read it back from the items.
+    /// What a spend gives, and for each scalar how to read it back from the items.
     pub(super) fn arguments(
         &mut self,
         method: usize,
-        ty: &Type,
+        definition: &Method,
         checks: &mut Checks,
     ) -> (Rep, Vec<Id>) {
-        let demanded: FxHashMap<usize, Range> = self.demanded_ranges(ty);
+        let demanded: FxHashMap<usize, Range> = self.demanded_ranges(&definition.args);
+        let ty: &Type = &definition.given();
         let scalar = |(index, ty): (usize, &Type)| {
             let range: Option<Range> = demanded.get(&index).cloned().or(ty.range());
             match range {

@@ -24,9 +24,13 @@ const IN_INTERVALS: u32 = 1 << 22;
 /// What a method reads besides its arguments.
 #[derive(Clone)]
 pub(super) struct Context {
-    pub(super) props: Rep,
-    pub(super) state: Rep,
-    pub(super) value: Rep,
+    pub(super) inputs: Vec<(Input, Rep)>,
+}
+
+impl Context {
+    pub(super) fn read(&self, wanted: Input) -> Option<&Rep> {
+        self.inputs.iter().find(|(input, _)| *input == wanted).map(|(_, rep)| rep)
+    }
 }
 
 pub(super) struct Lowerer<'a> {
@@ -131,10 +135,10 @@ impl<'a> Lowerer<'a> {
         let ty = |position: usize| &self.graph[node.operands[position]].ty;
         match (&node.op, reps.as_slice()) {
             (Op::Const(value, _), _) => self.flow.literal(value),
-            (Op::Read(Input::Props, _), _) => context.props.clone(),
-            (Op::Read(Input::State, _), _) => context.state.clone(),
-            (Op::Read(Input::Value, _), _) => context.value.clone(),
             (Op::Read(Input::Args, _), _) => args.clone(),
+            (Op::Read(input, _), _) => {
+                context.read(*input).expect("validation finds each input").clone()
+            }
             (Op::Record(_) | Op::Array, _) => Rep::Parts(reps.into()),
             (Op::Field(index), [record]) => self.flow.part(record, *index),
             (Op::At, [array, index]) => self.element(array, index, ty(0)),

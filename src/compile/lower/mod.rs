@@ -3,7 +3,9 @@
 mod array;
 mod checks;
 mod codec;
+mod company;
 mod formula;
+mod identity;
 mod inputs;
 mod lanes;
 pub(super) mod layer;

@@ -15,7 +15,10 @@ use crate::artifact::recipe::{Function, Source};
 use crate::compile::CompileError;
 use crate::compile::flow::{Flow, Id, Len};
 use crate::compile::region::Ending;
-use crate::ir::{Contract, MAX_MONEY, Method, NodeId, Output, Payee, Place, Range, Rest, Type};
+use crate::ir::{
+    Aspect, Contract, Input, MAX_MONEY, Method, NodeId, Output, Payee, Place, Range, Rest, Seat,
+    Type,
+};
 use crate::script::op;
 
 const MESSAGE_BYTES: usize = 212;
@@ -26,15 +29,16 @@ const SCRIPTS: usize = 74;
 const SEQUENCES: usize = 106;
 const OUTPUTS: usize = 138;
 const SPEND_TYPE: usize = 170;
-/// A script path with no annex, at input 0.
-const FIRST_INPUT: [u8; 5] = [2, 0, 0, 0, 0];
+/// A script path with no annex.
+const SCRIPT_PATH: u8 = 2;
 
 /// What precedes the program in a serialised taproot script, and in a P2WPKH one.
 const TAPROOT: [u8; 3] = [34, op::ONE, 32];
 const SEGWIT_KEY_HASH: [u8; 3] = [22, op::ZERO, 20];
 const OWN_SCRIPT: usize = 35;
-/// The coin and its fee coins.
-const MAX_INPUTS: usize = 5;
+/// The most covenants in one transaction, and the most other coins.
+const MAX_SEATS: usize = 4;
+const MAX_FEE_COINS: usize = 4;
 const MAX_STEP_CHANGE_SCRIPT: usize = 34;
 const MAX_CHANGE_SCRIPT: usize = 75;
 /// The most that may follow the outputs of an ending that leaves the rest to the signer.
@@ -43,6 +47,8 @@ const MAX_FREE_OUTPUTS: usize = 400;
 struct Leaf<'a, 'f> {
     lowerer: Lowerer<'f>,
     contract: &'a Contract,
+    seat: &'a Seat,
+    context: Context,
     checks: Checks,
     value: Id,
     own_script: Id,
@@ -57,6 +63,7 @@ pub(in crate::compile) fn lower(
     is_optimised: bool,
 ) -> Result<Lowered, CompileError> {
     let method: &Method = &contract.methods[index];
+    check_company(contract, method)?;
     for (ty, what) in [
         (&contract.props, "a prop"),
         (&contract.state, "a state field"),
@@ -72,27 +79,65 @@ pub(in crate::compile) fn lower(
     let state: Id = flow.item(state);
     // A hashed state has the length that its hash was made from.
     let state: Id = if width <= MAX_PLAIN_STATE { flow.sized(state, width) } else { state };
+    let seat: &Seat = &method.seat;
     let (amounts, scripts): (Id, Id) = (
-        per_input(&mut flow, Source::Amounts, 8),
-        per_input(&mut flow, Source::Scripts, OWN_SCRIPT),
+        per_input(&mut flow, seat, Source::Amounts, 8),
+        per_input(&mut flow, seat, Source::Scripts, OWN_SCRIPT),
     );
-    let (value, own_script): (Id, Id) =
-        (flow.field(amounts, 0, 8), flow.field(scripts, 0, OWN_SCRIPT));
+    let (value, own_script): (Id, Id) = (
+        flow.field(amounts, 8 * seat.input, 8),
+        flow.field(scripts, OWN_SCRIPT * seat.input, OWN_SCRIPT),
+    );
     let satoshis: super::number::Num = flow.read_unsigned(value);
-    let context: Context = Context {
-        props: flow.props(&contract.props),
-        state: Rep::Packed(state, contract.state.clone()),
-        value: Rep::Num(flow.tightened(satoshis, &Range::new(0, MAX_MONEY))),
+    let mut context: Context = Context {
+        inputs: vec![
+            (Input::Props, flow.props(&contract.props)),
+            (Input::State, Rep::Packed(state, contract.state.clone())),
+            (Input::Value, Rep::Num(flow.tightened(satoshis, &Range::new(0, MAX_MONEY)))),
+            (Input::Contract, Rep::Bytes(flow.slice(own_script, TAPROOT.len(), 32))),
+        ],
     };
     let mut lowerer: Lowerer<'_> =
         Lowerer::new(&mut flow, body.graph, body.root, None, is_optimised);
     let mut checks: Checks = Checks::new(0);
-    let (args, recovered): (Rep, Vec<Id>) = lowerer.arguments(index, &method.args, &mut checks);
+    let (args, recovered): (Rep, Vec<Id>) = lowerer.given(index, method, &mut context, &mut checks);
     lowerer.expressions(&context, &args)?;
     lowerer.demands(body.root, None, &mut checks)?;
-    let leaf: Leaf<'_, '_> = Leaf { lowerer, contract, checks, value, own_script, state };
+    let leaf: Leaf<'_, '_> =
+        Leaf { lowerer, contract, seat, context, checks, value, own_script, state };
     let root: Id = leaf.bind(body.root.endings()[0], &body.root.place)?;
     Ok(Lowered { flow, root, selector: None, recovered: vec![recovered] })
+}
+
+fn check_company(contract: &Contract, method: &Method) -> Result<(), CompileError> {
+    let refuse = |message: &str, place: &Place| {
+        Err(CompileError::new(message, place).with_help("compile for OP_CAT Layer"))
+    };
+    if contract.origin.is_some() {
+        return refuse(
+            "tapscript cannot prove an identity: a transaction there has room for one state, so it cannot mint, \
+            and the script cannot find an input or an output in a parent of any shape within 520 bytes",
+            &contract.place,
+        );
+    }
+    if method.seat.companions.len() >= MAX_SEATS {
+        return refuse(
+            &format!("a tapscript transaction runs at most {MAX_SEATS} covenants"),
+            &method.place,
+        );
+    }
+    let hidden = method
+        .aspects()
+        .into_iter()
+        .find(|((_, aspect), _)| matches!(aspect, Aspect::State | Aspect::Identity));
+    match hidden.and_then(|((input, _), _)| method.seat.companion(input)) {
+        Some(companion) => refuse(
+            "tapscript's sighash covers a companion's script and value, but not its state, \
+            which lies in its own parent transaction",
+            &companion.place,
+        ),
+        None => Ok(()),
+    }
 }
 
 fn state_width(state: &Type, place: &Place) -> Result<usize, CompileError> {
@@ -110,8 +155,12 @@ fn state_width(state: &Type, place: &Place) -> Result<usize, CompileError> {
     }
 }
 
-fn per_input(flow: &mut Flow, source: Source, each: usize) -> Id {
-    flow.source(source, Len { min: each, max: each * MAX_INPUTS })
+fn seats(seat: &Seat) -> usize {
+    seat.companions.len() + 1
+}
+
+fn per_input(flow: &mut Flow, seat: &Seat, source: Source, each: usize) -> Id {
+    flow.source(source, Len { min: each * seats(seat), max: each * (seats(seat) + MAX_FEE_COINS) })
 }
 
 /// What follows the first `count` bytes, for the spender.
@@ -144,7 +193,8 @@ fn tag(flow: &mut Flow, name: &str) -> Id {
 impl Leaf<'_, '_> {
     fn bind(mut self, ending: &Ending, place: &Place) -> Result<Id, CompileError> {
         let carried: Option<Id> = self.carried_state(ending)?;
-        let own: Vec<Id> = ending.outputs.iter().map(|output| self.output(output)).collect();
+        let mut own: Vec<Id> = self.earlier_outputs();
+        own.extend(ending.outputs.iter().map(|output| self.output(output)));
         self.lowerer.flow.here = place.clone();
         let fee_script: Option<Id> = carried.map(|_| self.fee_script());
         let rest: Id = match carried.zip(fee_script) {
@@ -166,30 +216,42 @@ impl Leaf<'_, '_> {
         }
         let live: Vec<Id> = flow.live(&[&effects[..], &[outputs]].concat());
         let mut fields: Vec<(usize, Id)> = Vec::new();
-        let uses_script: bool = live.contains(&self.own_script) || fee_script.is_some();
-        let uses_value: bool = live.contains(&self.value) || fee_script.is_some();
+        let uses_script: bool =
+            live.contains(&self.own_script) || fee_script.is_some() || !self.seat.is_alone();
+        let mut amounts: Vec<(usize, Id)> = self.context.amounts(flow);
+        let uses_value: bool =
+            live.contains(&self.value) || fee_script.is_some() || !amounts.is_empty();
+        let (seat, count): (&Seat, usize) = (self.seat, seats(self.seat));
         if live.contains(&self.state) {
             fields
                 .push((OUTPOINTS, self.outpoints(uses_value && uses_script, fee_script.is_some())));
         }
         let flow: &mut Flow = self.lowerer.flow;
         if uses_value {
-            let amounts: Id = per_input(flow, Source::Amounts, 8);
-            let others: Id = after(flow, amounts, 8);
+            let list: Id = per_input(flow, seat, Source::Amounts, 8);
+            let others: Id = after(flow, list, 8 * count);
             // One more amount means one more input.
             let others: Id =
                 if fee_script.is_some() { flow.field(others, 0, 8) } else { flow.item(others) };
-            fields.push((AMOUNTS, flow.cat(&[self.value, others])));
+            amounts.push((seat.input, self.value));
+            let covenants: Id = flow.entries(list, 8, count, &amounts);
+            fields.push((AMOUNTS, flow.cat(&[covenants, others])));
         }
         if uses_script {
-            let scripts: Id = per_input(flow, Source::Scripts, OWN_SCRIPT);
-            let others: Id = after(flow, scripts, OWN_SCRIPT);
+            let list: Id = per_input(flow, seat, Source::Scripts, OWN_SCRIPT);
+            let others: Id = after(flow, list, OWN_SCRIPT * count);
             let others: Id = fee_script.unwrap_or_else(|| flow.item(others));
-            fields.push((SCRIPTS, flow.cat(&[self.own_script, others])));
+            let mut scripts: Vec<(usize, Id)> = vec![(seat.input, self.own_script)];
+            for (input, key) in self.context.aspects(Aspect::Contract) {
+                let parts: [Id; 2] = [flow.constant(&TAPROOT), flow.bytes(key)];
+                scripts.push((input, flow.cat(&parts)));
+            }
+            let covenants: Id = flow.entries(list, OWN_SCRIPT, count, &scripts);
+            fields.push((SCRIPTS, flow.cat(&[covenants, others])));
         }
         // Sequences are shorter than their hash, unless that can join a neighbour's item.
         if uses_script {
-            let sequences: Id = per_input(flow, Source::Sequences, 4);
+            let sequences: Id = per_input(flow, seat, Source::Sequences, 4);
             fields.push((SEQUENCES, flow.item(sequences)));
         }
         fields.push((OUTPUTS, outputs));
@@ -197,7 +259,7 @@ impl Leaf<'_, '_> {
             .into_iter()
             .map(|(offset, bytes)| (offset, flow.op(op::SHA256, &[bytes])))
             .collect();
-        pieces.push((SPEND_TYPE, flow.constant(&FIRST_INPUT)));
+        pieces.push((SPEND_TYPE, flow.constant(&[SCRIPT_PATH, seat.input as u8, 0, 0, 0])));
         let message: Id = flow.source(Source::Preimage, Len::exactly(MESSAGE_BYTES));
         let message: Id = flow.rebuilt_message(message, &pieces);
         effects.extend(prove(flow, message));
@@ -231,7 +293,7 @@ impl Leaf<'_, '_> {
                 "keep the data in the state",
             ),
             (
-                position > 0,
+                position + self.seat.first_output > 0,
                 "on tapscript a stateful coin must be the first output",
                 "list it before the payouts",
             ),
@@ -299,8 +361,8 @@ impl Leaf<'_, '_> {
     /// script empty, so that this transaction stays short enough for the next spend to read.
     fn fee_script(&mut self) -> Id {
         let flow: &mut Flow = self.lowerer.flow;
-        let scripts: Id = per_input(flow, Source::Scripts, OWN_SCRIPT);
-        let program: Id = after(flow, scripts, OWN_SCRIPT + TAPROOT.len());
+        let scripts: Id = per_input(flow, self.seat, Source::Scripts, OWN_SCRIPT);
+        let program: Id = after(flow, scripts, OWN_SCRIPT * seats(self.seat) + TAPROOT.len());
         let program: Id = run(flow, program, 32);
         let operands: [Id; 2] = [flow.size(program), flow.number(20)];
         let is_key_hash: Term = flow.boolean(op::EQUAL, &operands);
@@ -309,11 +371,33 @@ impl Leaf<'_, '_> {
         flow.cat(&[prefix, program])
     }
 
-    /// A change output: its value, its script's length, its script. The item for the script is
-    /// empty where `is_implied` holds for the spender.
+    /// The outputs that companions answer for, before this method's own. Each is checked to be one.
+    fn earlier_outputs(&mut self) -> Vec<Id> {
+        let mut rest: Id =
+            self.lowerer.flow.source(Source::EarlierOutputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
+        let count: usize = self.seat.first_output;
+        let output = |_| {
+            let (value, is_given, script): (Id, Term, Id) =
+                self.given_output(rest, MAX_CHANGE_SCRIPT, None);
+            let flow: &mut Flow = self.lowerer.flow;
+            self.checks.require(flow, &is_given);
+            let whole: Id = flow.cat(&[value, script]);
+            let size: Id = flow.size(whole);
+            rest = flow.cut(rest, size)[1];
+            whole
+        };
+        (0..count).map(output).collect()
+    }
+
     fn change(&mut self, max: usize, implied: Option<Id>) -> (Id, Term, Id) {
+        let rest: Id = self.lowerer.flow.source(Source::Outputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
+        self.given_output(rest, max, implied)
+    }
+
+    /// The first of `rest`, as the spender gives it: its value, whether it has a script, and that
+    /// script after its length. A script that equals `implied` is left out.
+    fn given_output(&mut self, rest: Id, max: usize, implied: Option<Id>) -> (Id, Term, Id) {
         let flow: &mut Flow = self.lowerer.flow;
-        let rest: Id = flow.source(Source::Outputs, Len::up_to(MAX_TAPSCRIPT_ITEM));
         let zeros: Id = flow.constant(&[0; 8]);
         let filled: Id = flow.calc(Function::Cat, &[rest, zeros], Len::up_to(MAX_TAPSCRIPT_ITEM));
         let value: Id = flow.field(filled, 0, 8);
@@ -373,7 +457,7 @@ impl Leaf<'_, '_> {
         flow.pick(&is_given, &choices)
     }
 
-    /// All outpoints, the first of them output 0 of a parent that ends in this state.
+    /// All outpoints, this coin's among them as output 0 of a parent that ends in this state.
     fn outpoints(&mut self, has_own_output: bool, is_step: bool) -> Id {
         let flow: &mut Flow = self.lowerer.flow;
         let [header, state]: [Id; 2] = state_output(flow, self.state);
@@ -401,10 +485,17 @@ impl Leaf<'_, '_> {
         };
         parent.extend([header, state, flow.field(lock_time, 0, 4)]);
         let parent: Id = flow.cat(&parent);
-        let outpoints: Id = per_input(flow, Source::Outpoints, 36);
-        let others: Id = after(flow, outpoints, 36);
-        let others: Id = run(flow, others, 36 * if is_step { 1 } else { MAX_INPUTS - 1 });
-        let parts: [Id; 3] = [flow.op(op::HASH256, &[parent]), flow.constant(&[0; 4]), others];
+        let (before, count): (usize, usize) = (self.seat.input, seats(self.seat));
+        let outpoints: Id = per_input(flow, self.seat, Source::Outpoints, 36);
+        let others: Id = after(flow, outpoints, 36 * (before + 1));
+        let others: Id =
+            run(flow, others, 36 * (count - before - 1 + if is_step { 1 } else { MAX_FEE_COINS }));
+        let parts: [Id; 4] = [
+            flow.field(outpoints, 0, 36 * before),
+            flow.op(op::HASH256, &[parent]),
+            flow.constant(&[0; 4]),
+            others,
+        ];
         flow.cat(&parts)
     }
 }

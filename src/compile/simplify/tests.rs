@@ -68,8 +68,14 @@ fn rewrites(gone: Op, body: impl FnOnce(Expr<Inputs>) -> Outcome<Any>) {
         let rewritten = Method { graph: builder.graph, body: block(&root), ..method.clone() };
         for args in every_input() {
             let nothing = Value::List([].into());
-            let call =
-                Call { props: &nothing, state: &nothing, args: &args, value: 0, timing: None };
+            let call = Call {
+                props: &nothing,
+                state: &nothing,
+                args: &args,
+                value: 0,
+                timing: None,
+                around: &|_| None,
+            };
             let [before, after] = [method, &rewritten].map(|method| {
                 let run = evaluate(method, &call);
                 run.fault.is_none().then(|| {

@@ -18,7 +18,7 @@ use crate::abi::check_bounds;
 use crate::artifact::source::Diagnostic;
 use crate::chain::{Reason, Refusal, ScriptFailure, Transaction, standard};
 use crate::ir::eval::{Cause, Fault, Run, Timing};
-use crate::ir::{Lock, NodeId, Place, Value};
+use crate::ir::{Lock, NodeId, Place, Seat, Value};
 use crate::{Artifact, Dynamic, Target};
 
 /// The rule of a contract that a refused call broke.
@@ -40,7 +40,10 @@ pub enum Check<'a> {
     Branch,
     /// The state that the call presents is not the coin's.
     State,
-    /// The contract is not input 0, or the other inputs or the version are not as the target needs.
+    /// The coin only looks like one that its genesis or its minter prescribed.
+    Identity,
+    /// The contract is not at its input, a companion is not as presented, or the other inputs, the
+    /// sequence or the version are not as the script needs.
     Inputs,
     /// The unlocking items describe another transaction, or are signed with another sighash type.
     Preimage,
@@ -217,10 +220,23 @@ impl<'a> Inquiry<'a> {
     fn script(&self, failure: &ScriptFailure) -> Finding {
         let held: &Held = &self.spend.held;
         let Sent { transaction, tampering, .. } = self.call;
-        if self.input != 0 {
+        let seat: &Seat = &self.spend.definition().seat;
+        if self.input != seat.input {
             return self.covenant(
                 Check::Inputs,
-                format!("the contract must be input 0, and is input {}", self.input),
+                format!("the contract must be input {}, and is input {}", seat.input, self.input),
+            );
+        }
+        if held.is_forged() {
+            return self.covenant(
+                Check::Identity,
+                "the coin is a look-alike: no genesis or genuine call prescribed it",
+            );
+        }
+        if let Some(input) = self.false_companion() {
+            return self.covenant(
+                Check::Inputs,
+                format!("the coin at input {input} is not the companion that the call presents"),
             );
         }
         if let Some(own) = &held.true_state {
@@ -241,7 +257,8 @@ impl<'a> Inquiry<'a> {
         if let Some(fault) = self.run.fault {
             return self.fault(fault);
         }
-        let ending: Option<Ending> = Ending::of(held, self.run, &transaction.outputs).ok();
+        let ending: Option<Ending> =
+            Ending::of(held, self.spend.method, self.run, &transaction.outputs).ok();
         if let Some(finding) = ending.as_ref().and_then(|ending| self.outputs(ending)) {
             return finding;
         }
@@ -275,6 +292,19 @@ impl<'a> Inquiry<'a> {
         )
     }
 
+    fn false_companion(&self) -> Option<usize> {
+        let Sent { transaction, spends, .. } = self.call;
+        let is_true = |input: usize| {
+            let is_there = |spend: &&Spend| input_of(transaction, spend).ok() == Some(input);
+            spends.iter().find(is_there).is_some_and(|spend| {
+                spend.held.true_state.is_none() && spend.definition().seat.input == input
+            })
+        };
+        let inputs =
+            self.spend.definition().seat.companions.iter().map(|companion| companion.input);
+        inputs.filter(|_| self.run.fault.is_none()).find(|input| !is_true(*input))
+    }
+
     fn ending_place(&self) -> &'a Place {
         &self.spend.definition().body.endings()[self.run.ending].place
     }
@@ -282,7 +312,15 @@ impl<'a> Inquiry<'a> {
     fn broken_shape(&self, continues: bool) -> Option<&'static str> {
         let Sent { transaction, prevouts, .. } = self.call;
         let is_segwit = |script: &[u8]| standard::witness_program(script).is_some();
-        match prevouts.as_slice() {
+        let seats: usize = self.spend.definition().seat.companions.len() + 1;
+        let marks: Option<u32> = self.spend.marking_sequence();
+        match prevouts.get(seats - 1..).unwrap_or_default() {
+            _ if marks.is_some_and(|marks| marks != transaction.inputs[self.input].sequence) => {
+                Some("the input's sequence must mark exactly the coins that the call vouches for")
+            }
+            others if marks.is_some() && others.len() + seats > 32 => {
+                Some("a call of a contract with an identity can have at most 31 inputs")
+            }
             _ if self.call.target() != Target::Tapscript => None,
             _ if transaction.version != 2 => Some("a call on tapscript must have version 2"),
             [_, fee] if is_segwit(&fee.script) => None,

@@ -114,6 +114,11 @@ impl Operands<'_> {
             (Op::Read(Input::State, _), _) => Some("state".to_owned()),
             (Op::Read(Input::Args, _), _) => Some("args".to_owned()),
             (Op::Read(Input::Value, _), _) => Some("ctx.value".to_owned()),
+            (Op::Read(Input::Contract, _), _) => Some("ctx.contract()".to_owned()),
+            (Op::Read(Input::Identity, _), _) => Some("ctx.identity()".to_owned()),
+            (Op::Read(Input::Companion(input, aspect), _), _) => {
+                Some(format!("input {input}'s {aspect:?}").to_lowercase())
+            }
             (Op::Field(index), [record]) => Some(format!(
                 "{}.{}",
                 self.name(*record)?,

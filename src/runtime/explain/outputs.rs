@@ -14,7 +14,7 @@ impl Inquiry<'_> {
         let Some(departure) = ending.departure(actual) else { return self.long_change(ending) };
         let (index, expected, place): (usize, &TxOut, &Place) = match departure {
             Departure::Output(index) => {
-                (index, &ending.outputs[index], self.run.outputs[index].place)
+                (ending.first + index, &ending.outputs[index], self.run.outputs[index].place)
             }
             Departure::StateOutput => {
                 (actual.len() - 1, ending.state_output.as_ref()?, self.run.outputs.first()?.place)
@@ -46,7 +46,8 @@ impl Inquiry<'_> {
     /// A tapscript leaf bounds the change, so that it can hash it and the next spend can read it.
     fn long_change(&self, ending: &Ending) -> Option<Finding> {
         let most: usize = if ending.state_output.is_some() { 34 } else { 75 };
-        let length: usize = self.call.transaction.outputs.get(ending.outputs.len())?.script.len();
+        let length: usize =
+            self.call.transaction.outputs.get(ending.first + ending.outputs.len())?.script.len();
         let is_bounded: bool =
             self.call.target() == Target::Tapscript && ending.rest == Rest::Change;
         (is_bounded && !(1..=most).contains(&length)).then(|| {
@@ -62,7 +63,11 @@ impl Inquiry<'_> {
     /// The contract's state, if `output` holds one.
     fn state_in(&self, output: &TxOut) -> Option<Value> {
         let stored: &[u8] = match self.call.target() {
-            Target::OpCatLayer if output.script == self.spend.held.locking.script() => &output.data,
+            Target::OpCatLayer if output.script == self.spend.held.locking.script() => {
+                let identity: usize =
+                    self.spend.held.identity().map_or(0, |identity| identity.len());
+                output.data.get(..output.data.len().checked_sub(identity)?)?
+            }
             Target::Tapscript if standard::is_data_carrier(&output.script) => {
                 output.script.get(2..)?
             }
@@ -85,6 +90,9 @@ impl Inquiry<'_> {
             _ if expected.script != actual.script => parts.push("script".into()),
             _ if expected.data != actual.data => parts.push("data".into()),
             _ => {}
+        }
+        if parts.is_empty() && expected.data != actual.data {
+            parts.push("identity".into());
         }
         if parts.is_empty() { "script".into() } else { parts.join(" and ") }
     }

@@ -1,0 +1,151 @@
+//! A method's place beside other contracts, and a contract's identity.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Block, End, Input, Method, Op, Output, Payee, Place, Step, Type};
+
+/// Where a contract's coins come from, when it has an identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Origin {
+    /// A deployment. The identity is the SHA-256 of the first outpoint that it spends.
+    Genesis,
+    /// Another contract's call. The identity is the SHA-256 of that contract's id and identity.
+    Minted,
+}
+
+/// The bytes of an identity, which follows the state in a coin's data.
+pub(crate) const IDENTITY_BYTES: usize = 32;
+/// A contract with an identity marks the outputs that it vouches for in this many bytes of its
+/// input's sequence.
+pub(crate) const MARK_BYTES: usize = 3;
+
+/// A method's input, its first output, and the contracts at the inputs around it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Seat {
+    pub(crate) input: usize,
+    pub(crate) first_output: usize,
+    /// With `input`, their inputs are the first of the transaction, with none left out.
+    pub(crate) companions: Vec<Companion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Companion {
+    pub(crate) input: usize,
+    pub(crate) state: Type,
+    pub(crate) has_identity: bool,
+    pub(crate) place: Place,
+}
+
+/// What can be read of a companion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Aspect {
+    Contract,
+    Value,
+    State,
+    Identity,
+}
+
+impl Seat {
+    pub(crate) fn is_alone(&self) -> bool {
+        *self == Seat::default()
+    }
+
+    pub(crate) fn companion(&self, input: usize) -> Option<&Companion> {
+        self.companions.iter().find(|companion| companion.input == input)
+    }
+}
+
+impl Companion {
+    pub(crate) fn type_of(&self, aspect: Aspect) -> Option<Type> {
+        match aspect {
+            Aspect::Contract => Some(Type::bytes(32)),
+            Aspect::Value => Some(Type::amount()),
+            Aspect::State => Some(self.state.clone()),
+            Aspect::Identity => self.has_identity.then(|| Type::bytes(IDENTITY_BYTES)),
+        }
+    }
+}
+
+impl Method {
+    /// What its script authenticates of its companions. A spend gives these after the arguments.
+    pub(crate) fn aspects(&self) -> Vec<((usize, Aspect), Type)> {
+        if self.seat.companions.is_empty() {
+            return Vec::new();
+        }
+        let mut is_used: Vec<bool> = vec![false; self.graph.len()];
+        self.body.clone().visit_roots(&mut |id, is_enforced| is_used[id.index()] |= is_enforced);
+        // An observer derives events from the spend alone.
+        self.body.visit_steps(&mut |step| {
+            if let Step::Emit { event, .. } = step {
+                is_used[event.index()] = true;
+            }
+        });
+        let mut aspects: BTreeMap<(usize, Aspect), Type> = self
+            .seat
+            .companions
+            .iter()
+            .map(|each| ((each.input, Aspect::Contract), Type::bytes(32)))
+            .collect();
+        for (id, node) in self.graph.iter().rev() {
+            if is_used[id.index()] {
+                node.operands.iter().for_each(|operand| is_used[operand.index()] = true);
+                if let Op::Read(Input::Companion(input, aspect), ty) = &node.op {
+                    aspects.insert((*input, *aspect), ty.clone());
+                }
+            }
+        }
+        aspects.into_iter().collect()
+    }
+
+    /// All that a spend gives: a record of the arguments, and then each of the aspects.
+    pub(crate) fn given(&self) -> Type {
+        let aspects = self.aspects().into_iter().map(|(_, ty)| ty);
+        Type::record("Given", [self.args.clone()].into_iter().chain(aspects).map(|ty| ("", ty)))
+    }
+
+    /// The outputs that any of its endings may prescribe.
+    pub(crate) fn output_span(&self) -> std::ops::Range<usize> {
+        let most: Option<usize> =
+            self.body.endings().iter().map(|ending| ending.outputs().len()).max();
+        self.seat.first_output..self.seat.first_output + most.unwrap_or(0)
+    }
+}
+
+impl Block {
+    /// An ending's outputs.
+    pub(crate) fn outputs(&self) -> &[Output] {
+        if let End::Outputs { outputs, .. } = &self.end { outputs } else { &[] }
+    }
+
+    fn visit_steps(&self, visit: &mut impl FnMut(&Step)) {
+        self.steps.iter().for_each(&mut *visit);
+        if let End::Branches { arms, default } = &self.end {
+            arms.iter()
+                .map(|arm| &arm.then)
+                .chain([&**default])
+                .for_each(|block| block.visit_steps(visit));
+        }
+    }
+}
+
+impl Output {
+    /// Whether a contract with an identity vouches for this coin.
+    pub(crate) fn is_heir(&self) -> bool {
+        matches!(self.payee, Payee::Successor { .. } | Payee::Contract { is_minted: true, .. })
+    }
+}
+
+/// The sequence of an input whose contract has an identity: a bit for each heir among these
+/// outputs, big-endian, and then a byte that turns relative locks off and leaves lock times on.
+pub(crate) fn marking_sequence(first_output: usize, outputs: &[Output]) -> [u8; 4] {
+    let heirs =
+        outputs.iter().zip(first_output..8 * MARK_BYTES).filter(|(output, _)| output.is_heir());
+    (heirs.fold(0_u32, |marks, (_, index)| marks | 1 << index) << 8 | 0x80).to_be_bytes()
+}
