@@ -62,11 +62,13 @@ fn size(run: &[Shuffle]) -> usize {
 }
 
 /// For each effect's items, its shortest run and that run's reach.
-static SHORTEST: LazyLock<FxHashMap<Vec<u8>, (Vec<Shuffle>, u8)>> = LazyLock::new(|| {
+type Table = FxHashMap<Vec<u8>, (Vec<Shuffle>, u8)>;
+
+static SHORTEST: LazyLock<Table> = LazyLock::new(|| {
     let plain = (op::DROP2..=op::TUCK).map(|opcode| (opcode, None));
     let counted = (2..DEPTH).flat_map(|depth| [(op::PICK, Some(depth)), (op::ROLL, Some(depth))]);
     let shuffles: Vec<Shuffle> = plain.chain(counted).collect();
-    let mut table: FxHashMap<Vec<u8>, (Vec<Shuffle>, u8)> = FxHashMap::default();
+    let mut table: Table = FxHashMap::default();
     let mut by_size: Vec<Vec<(Effect, Vec<Shuffle>)>> = vec![Vec::new(); MAX_BYTES + 1];
     by_size[0].push((Effect::none(), Vec::new()));
     for bytes in 0..=MAX_BYTES {

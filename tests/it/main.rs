@@ -4,6 +4,7 @@ mod artifact;
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;
+mod companions;
 mod definition;
 mod failures;
 mod fixtures;
@@ -14,6 +15,7 @@ mod language;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;
+mod ownership;
 mod party;
 mod proposal;
 mod provider_suite;

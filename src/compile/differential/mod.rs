@@ -192,3 +192,27 @@ fn campaign() {
         );
     }
 }
+
+#[test]
+fn long_chains_that_feed_each_other_fit_both_stacks() {
+    use crate::prelude::*;
+    let state = Type::record("Two", [("a", Type::int(0, 99)), ("b", Type::int(0, 99))]);
+    let definition =
+        Definition::new("Long").state(state).method("run", <()>::ty(), |_, state, _, _| {
+            let (mut a, mut b, mut holds) =
+                (state.field::<Int>("a"), state.field::<Int>("b"), lit(true));
+            for _ in 0..2_000 {
+                a = min(abs(a * 2 - 50), 99);
+                b = max(b - a, a);
+                holds = holds & a.ne(7);
+            }
+            next(state.with("a", a).with("b", b)).check("never seven", holds)
+        });
+    for &target in Target::ALL {
+        let artifacts = [Level::Plain, Level::Optimised]
+            .map(|level| build_artifact_at(definition.clone(), target, level).unwrap());
+        let mut tally = Tally::default();
+        play(&mut Dice::new(1), [&artifacts[0], &artifacts[1]], &mut tally, "long chains");
+        assert_eq!(tally.accepted, 12);
+    }
+}

@@ -62,17 +62,23 @@ impl Flow {
     }
 
     /// An item that is true exactly when `id` is.
-    pub(super) fn truthy(&self, id: Id) -> Id {
-        let id: Id = self.operands(id, op::NOTZERO).map_or(id, |[inner]| inner);
+    pub(super) fn truthy(&mut self, id: Id) -> Id {
+        let id: Id = self.nonzero_when(id);
         self.operands(id, op::BIN2NUM).map_or(id, |[inner]| inner)
+    }
+
+    /// A number that is not zero exactly when `id` is not.
+    fn nonzero_when(&mut self, id: Id) -> Id {
+        match self.operands(id, op::NUMNOTEQUAL) {
+            Some([number, one]) if self.as_bytes(one) == Some(&[1]) => self.op(op::SUB1, &[number]),
+            _ => self.operands(id, op::NOTZERO).map_or(id, |[inner]| inner),
+        }
     }
 
     pub(in crate::compile) fn op(&mut self, opcode: u8, operands: &[Id]) -> Id {
         let mut operands: Vec<Id> = operands.to_vec();
-        if let op::BOOLAND | op::BOOLOR | op::NOT = opcode {
-            for operand in &mut operands {
-                *operand = self.operands(*operand, op::NOTZERO).map_or(*operand, |[inner]| inner);
-            }
+        if let op::BOOLAND | op::BOOLOR = opcode {
+            operands.iter_mut().for_each(|operand| *operand = self.nonzero_when(*operand));
         }
         if let op::EQUAL | op::ADD | op::MUL | op::BOOLAND..=op::NUMNOTEQUAL | op::MIN | op::MAX =
             opcode
@@ -90,6 +96,7 @@ impl Flow {
         match (opcode, operands) {
             (op::NOTZERO, &[inner]) => self.is_boolean(inner).then_some(inner),
             (op::NOT, &[inner]) => match (&self[inner].kind, self[inner].operands.as_slice()) {
+                (Kind::Op(op::NOTZERO), &[a]) => Some(self.op(op::NOT, &[a])),
                 (Kind::Op(op::NOT), &[a]) => Some(self.op(op::NOTZERO, &[a])),
                 (Kind::Op(op::NUMEQUAL), &[a, b]) => Some(self.op(op::NUMNOTEQUAL, &[a, b])),
                 (Kind::Op(op::NUMNOTEQUAL), &[a, b]) => Some(self.op(op::NUMEQUAL, &[a, b])),
@@ -146,12 +153,10 @@ impl Flow {
         let operands: Option<Vec<&[u8]>> =
             self[id].operands.iter().map(|id| self.as_bytes(*id)).collect();
         let Some(mut operands) = operands.filter(|_| self[id].is_fixed) else { return id };
-        let count: usize = operands.len();
+        // A constant that is joined to itself is better kept whole, for its other uses.
         operands.dedup();
-        let before: usize = operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>()
-            + count
-            - operands.len()
-            + 1;
+        let before: usize =
+            operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>() + 1;
         let value: Vec<u8> = self.recipe(&[id]).run(|_| Vec::new()).concat();
         match matches!(self[id].kind, Kind::Op(_)) && cost(self.target, &value) > before {
             true => id,

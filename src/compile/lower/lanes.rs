@@ -23,6 +23,9 @@ struct Test {
     is_equal: bool,
 }
 
+/// A clause, and the cells that it tests.
+type Clause = (NodeId, Vec<usize>);
+
 /// Rough bytes of the scalar form: to cut out and test one cell, and to use one result.
 const CELL_COST: usize = 6;
 const USE_COST: usize = 2;
@@ -30,7 +33,7 @@ const USE_COST: usize = 2;
 impl Lowerer<'_> {
     /// Removes the clauses that are shorter in lanes, and gives terms that stand for them.
     pub(super) fn in_lanes(&mut self, clauses: &mut Vec<NodeId>, is_any: bool) -> Vec<Term> {
-        let mut groups: BTreeMap<(Test, usize), Vec<(NodeId, Vec<usize>)>> = BTreeMap::new();
+        let mut groups: BTreeMap<(Test, usize), Vec<Clause>> = BTreeMap::new();
         for &clause in clauses.iter().filter(|_| !self.flow.is_tapscript()) {
             let literals: Option<Vec<NodeId>> = if is_any {
                 self.flattened(clause, &Op::And, MAX_LITERALS, true)

@@ -46,6 +46,43 @@ impl Plan {
         }
     }
 
+    /// Works level by level from the inputs, so that chains which feed each other keep in step where
+    /// finishing one first would fill the stack. With `is_late`, a task waits until its first user.
+    pub(super) fn in_step(problem: &Problem, is_late: bool) -> Plan {
+        let needs = |task: &'_ Task| task.operands.clone().into_iter().chain(task.captures.clone());
+        let mut levels: Vec<usize> = Vec::with_capacity(problem.tasks.len());
+        for task in &problem.tasks {
+            levels.push(needs(task).map(|need| levels[need] + 1).max().unwrap_or(0));
+        }
+        let mut latest: Vec<Option<usize>> = vec![None; levels.len()];
+        for (value, task) in problem
+            .tasks
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, task)| is_late && task.action != Action::Block)
+        {
+            levels[value] = latest[value].unwrap_or(levels[value]);
+            needs(task).for_each(|need| {
+                latest[need] = Some(latest[need].unwrap_or(usize::MAX).min(levels[value] - 1))
+            });
+        }
+        let mut plan: Plan = Plan::first(problem);
+        for (value, task) in problem.tasks.iter().enumerate() {
+            if !matches!(
+                task.action,
+                Action::Literal(_) | Action::Item | Action::Part | Action::Block
+            ) {
+                plan.agendas[task.block].push(value);
+            }
+        }
+        for agenda in &mut plan.agendas {
+            agenda.sort_by_key(|value| (levels[*value], *value));
+            agenda.dedup();
+        }
+        plan
+    }
+
     pub(super) fn has(&self, value: Value, mode: u8) -> bool {
         self.modes[value] & mode != 0
     }

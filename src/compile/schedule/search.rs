@@ -7,6 +7,8 @@ use super::stack::Stack;
 
 /// The most items that either chain's stack holds, less those that an opcode's own pushes need.
 pub(super) const MAX_STACK: usize = 996;
+/// With more items than this, other orders of work are tried from the start.
+const CROWDED: usize = 64;
 /// The plans to try for each task, and the most tasks to schedule in all of them together.
 const TRIES_PER_TASK: usize = 40;
 pub(in crate::compile) const MAX_WORK: usize = 300_000;
@@ -31,10 +33,18 @@ pub(super) fn search(problem: &Problem, work: usize) -> Stack {
     let mut measure = |plan: &Plan, stack: &mut Stack| {
         order.arrange(problem, plan);
         stack.play(problem, plan, &order);
-        stack.tape.size() + 64 * stack.peak.saturating_sub(MAX_STACK)
+        if stack.peak > MAX_STACK { usize::MAX } else { stack.tape.size() }
     };
     let mut current: Plan = Plan::first(problem);
     let mut cost: usize = measure(&current, &mut stack);
+    let is_crowded: bool = stack.peak > CROWDED;
+    for is_late in [false, true].into_iter().filter(|_| is_crowded) {
+        let other: Plan = Plan::in_step(problem, is_late);
+        let measured: usize = measure(&other, &mut stack);
+        if measured < cost {
+            (current, cost) = (other, measured);
+        }
+    }
     let mut best: (usize, Plan) = (cost, current.clone());
     let is_open =
         |value: &Value| !matches!(problem.tasks[*value].action, Action::Block | Action::Literal(1));
@@ -62,7 +72,7 @@ pub(super) fn search(problem: &Problem, work: usize) -> Stack {
             }
         }
     }
-    if tries > 0 {
+    if tries > 0 || is_crowded {
         measure(&best.1, &mut stack);
     }
     stack

@@ -2,6 +2,7 @@
 
 use super::plan::{FLIP, Order, Plan, RAISE, Step};
 use super::problem::{Action, Problem, Task, Value};
+use super::search::MAX_STACK;
 use super::tape::{Move, Tape};
 use crate::script::op;
 
@@ -20,7 +21,8 @@ pub(super) struct Stack {
     pub(super) tape: Tape,
     /// For each block, its items from the bottom up.
     pub(super) items: Vec<Vec<Value>>,
-    /// The most slots in use, not counting the items of a method that has not begun.
+    /// The most slots in use, not counting the items of a method that has not begun. A play ends
+    /// as soon as this passes the limit.
     pub(super) peak: usize,
     slots: Vec<Slot>,
     /// The uses of each value that the running block has yet to make.
@@ -60,6 +62,9 @@ impl Stack {
         self.tape.serving = owner;
         self.drop_unused(if sweeps_first { usize::MAX } else { 2 });
         loop {
+            if self.peak > MAX_STACK {
+                return;
+            }
             self.next_step += 1;
             match job.order.steps[self.next_step - 1] {
                 Step::Run(value) => self.run(job, value),

@@ -136,7 +136,7 @@ fn equality() {
 fn arithmetic() {
     rewrites(Op::Add, |i| shows(i.x + 0));
     rewrites(Op::Mul, |i| shows(1 * i.x));
-    rewrites(Op::Mul, |i| shows(i.x * 0));
+    rewrites(Op::Mul, |i| shows(i.x * lit(0)));
     rewrites(Op::Mul, |i| shows(i.x * i.y + i.y * i.x));
     rewrites(Op::Div, |i| shows(i.x / 1));
     rewrites(Op::Div, |_| shows(lit(-7) / 2));
@@ -183,7 +183,7 @@ fn facts() {
 
 #[test]
 fn refusals_stay_under_their_guards() {
-    rewrites(Op::Mul, |i| shows(i.y / i.x * 0));
+    rewrites(Op::Mul, |i| shows(i.y / i.x * lit(0)));
     rewrites(Op::Mul, |i| shows(cond(i.x.eq(0), 0, 10 / i.x) * 1));
     rewrites(Op::And, |i| tells(i.cells.at(i.x).eq(0) & lit(false)));
     rewrites(Op::Eq, |i| tells((i.p | i.cells.at(i.x).eq(5)) & (i.q & (i.y % i.x).eq(9))));

@@ -1,0 +1,227 @@
+//! Several covenants in one transaction, on both targets.
+
+use covenantry::dsl::Companion;
+use covenantry::prelude::*;
+
+contract! {
+    /// Pays its owner whatever the voucher beside it is worth, and carries on.
+    Till {
+        props Shop { owner: PubKey, voucher: Hash256 }
+        state Sales { count: Int<0, 100> }
+        method Redeem {} => |shop, sales, _, ctx| {
+            let voucher: Companion<Voucher> = ctx.companion(1, shop.voucher);
+            next(expr!(Sales { count: sales.count + 1 })).paying(key_output(voucher.value(), shop.owner))
+        };
+    }
+}
+
+contract! {
+    /// Spendable only after a till, which it names in its state, so that neither hash needs the other.
+    Voucher {
+        state Issuer { till: Hash256 }
+        method Spend {} => |_, issuer, _, ctx| {
+            ctx.seat(1, 0);
+            let till: Companion<Till> = ctx.companion(0, issuer.till);
+            any_outputs().check("the till is stocked", till.value().ge(5_000))
+        };
+    }
+}
+
+contract! {
+    /// Pays its owner output 0, and is the first half of a swap.
+    Ask {
+        props Asker { owner: PubKey }
+        method Sell {} => |asker, _, _, _| outputs_then_any([key_output(7_000, asker.owner)]);
+    }
+}
+
+contract! {
+    /// Pays its owner output 1, beside an `Ask`.
+    Bid {
+        props Bidder { owner: PubKey, ask: Hash256 }
+        method Buy {} => |bidder, _, _, ctx| {
+            ctx.seat(1, 1);
+            let _: Companion<Ask> = ctx.companion(0, bidder.ask);
+            outputs([key_output(7_000, bidder.owner)])
+        };
+    }
+}
+
+fn funded(
+    target: Target,
+) -> (Wallet<std::sync::Arc<MemoryProvider>, Key>, std::sync::Arc<MemoryProvider>) {
+    let (chain, payer) =
+        (std::sync::Arc::new(MemoryProvider::new(target)), Key::from_seed("payer"));
+    chain.fund(payer.public(), 1_000_000).unwrap();
+    (Wallet::new(chain.clone(), payer), chain)
+}
+
+#[track_caller]
+fn refused<T: std::fmt::Debug>(result: Result<T, CallError>, input: usize, check: Check<'_>) {
+    let error = result.unwrap_err();
+    assert_eq!(
+        (error.script_failure().map(|failure| failure.input), error.failed_check()),
+        (Some(input), Some(check)),
+        "{error}"
+    );
+}
+
+#[test]
+fn two_contracts_name_each_other_and_read_each_other_s_value() {
+    for &target in Target::ALL {
+        let (wallet, chain) = funded(target);
+        let (tills, vouchers) =
+            (build_artifact(Till, target).unwrap(), build_artifact(Voucher, target).unwrap());
+        let shop = Shop {
+            owner: Key::from_seed("owner").public(),
+            voucher: vouchers.locking(&()).unwrap().id(),
+        };
+        let till = |value| wallet.deploy(&tills, shop.clone(), Sales { count: 0 }, value).unwrap();
+        let (poor, till) = (till(4_999), till(5_000));
+        let voucher = |till| wallet.deploy(&vouchers, (), Issuer { till }, 2_000).unwrap();
+        let (foreign, voucher) = (voucher([7; 32]), voucher(till.locking().id()));
+        let redeem = |till, voucher| wallet.joint(till, Redeem {}).with(voucher, Spend {});
+
+        refused(wallet.call(&till, Redeem {}), 0, Check::Named("input 1 is a Voucher"));
+        refused(wallet.call(&voucher, Spend {}), 0, Check::Inputs);
+        refused(redeem(&poor, &voucher).send(), 1, Check::Named("the till is stocked"));
+        refused(redeem(&till, &foreign).send(), 1, Check::Named("input 0 is a Till"));
+
+        let mut swapped = redeem(&till, &voucher).draft().unwrap();
+        swapped.inputs.swap(0, 1);
+        assert!(wallet.submit(swapped).unwrap_err().script_failure().is_some());
+
+        // The till is told of a voucher, and the transaction spends an ordinary coin there.
+        let mut lying = redeem(&till, &voucher).draft().unwrap();
+        lying.add_input(chain.fund(Key::from_seed("payer").public(), 2_000).unwrap());
+        let last = lying.inputs.len() - 1;
+        lying.inputs.swap(1, last);
+        refused(wallet.submit(lying), 0, Check::Inputs);
+
+        let receipt = redeem(&till, &voucher).send().unwrap();
+        assert_eq!(chain.balance(shop.owner), 2_000);
+        assert_eq!(till.observe(&receipt.transaction).unwrap().next, receipt.next);
+        assert_eq!(voucher.observe(&receipt.transaction).unwrap().call().method, "spend");
+        let again =
+            wallet.deploy(&vouchers, (), Issuer { till: till.locking().id() }, 3_000).unwrap();
+        let next = receipt.next.unwrap();
+        let loaded = Artifact::from_json(&tills.to_json()).unwrap().typed::<Till>().unwrap();
+        let attached = loaded.attach(&chain, shop.clone(), next.outpoint()).unwrap();
+        assert_eq!(
+            wallet
+                .joint(&attached, Redeem {})
+                .with(&again, Spend {})
+                .send()
+                .unwrap()
+                .next
+                .unwrap()
+                .state()
+                .count,
+            2
+        );
+    }
+}
+
+#[test]
+fn one_output_does_not_satisfy_two_coins() {
+    for &target in Target::ALL {
+        let (wallet, chain) = funded(target);
+        let owner = Key::from_seed("owner").public();
+        let ask = wallet
+            .deploy(&build_artifact(Ask, target).unwrap(), Asker { owner }, (), 7_000)
+            .unwrap();
+        let bidder = Bidder { owner, ask: ask.locking().id() };
+        let bid = wallet.deploy(&build_artifact(Bid, target).unwrap(), bidder, (), 7_000).unwrap();
+        let both = || wallet.joint(&bid, Buy {}).with(&ask, Sell {});
+
+        let mut once = both().draft().unwrap();
+        once.outputs.remove(1);
+        refused(wallet.submit(once), 1, Check::Outputs);
+        assert_eq!(both().send().unwrap().payouts(), [&TxOut::p2pkh(7_000, owner)]);
+        assert_eq!(chain.balance(owner), 14_000);
+    }
+}
+
+fn mistake(target: Target, body: fn(Ctx) -> Outcome<Any>) -> String {
+    let definition = Definition::new("Wrong").method("run", <()>::ty(), |_, _, _, ctx| body(ctx));
+    build_artifact(definition, target).unwrap_err().message().to_owned()
+}
+
+#[test]
+fn mistaken_seats_do_not_build() {
+    let layer = Target::OpCatLayer;
+    let overlap = mistake(layer, |ctx| {
+        ctx.seat(1, 0);
+        ctx.companion::<Ask>(0, [0_u8; 32]);
+        outputs([p2pkh_output(1, [0_u8; 20])])
+    });
+    assert_eq!(overlap, "output 0 could satisfy both this method and `Ask::sell`");
+    let unnamed = mistake(layer, |ctx| {
+        ctx.seat(1, 1);
+        any_outputs()
+    });
+    assert!(unnamed.contains("must take the first inputs"), "{unnamed}");
+    let absent = mistake(layer, |ctx| {
+        ctx.companion::<Ask>(1, [0_u8; 32]);
+        any_outputs()
+    });
+    assert_eq!(absent, "no method of `Ask` runs as input 1");
+    let anonymous =
+        mistake(layer, |ctx| any_outputs().check("same", ctx.identity().eq(ctx.contract())));
+    assert_eq!(anonymous, "this contract declares no identity");
+    let plain =
+        mistake(layer, |_| outputs([mint::<Voucher>(1, [0_u8; 32], Issuer { till: [0; 32] })]));
+    assert!(plain.contains("does not declare `identity Minted`"), "{plain}");
+}
+
+#[test]
+fn tapscript_says_why_it_has_no_companion_state_and_no_identity() {
+    let state = mistake(Target::Tapscript, |ctx| {
+        let voucher = ctx.companion::<Voucher>(1, [0_u8; 32]);
+        any_outputs().check("ours", voucher.state().till.eq(ctx.contract()))
+    });
+    assert!(state.contains("but not its state"), "{state}");
+    let identity =
+        build_artifact(covenantry::contracts::ownership::trophy::Trophy, Target::Tapscript)
+            .unwrap_err();
+    assert!(identity.message().contains("cannot prove an identity"), "{identity}");
+}
+
+#[test]
+fn a_companion_s_state_cannot_be_misreported() {
+    let target = Target::OpCatLayer;
+    let (wallet, _) = funded(target);
+    let reader = Definition::new("Reader").method("read", <()>::ty(), |_, _, _, ctx| {
+        ctx.seat(1, 0);
+        let till = build_artifact(Till, target)
+            .unwrap()
+            .locking(&Shop { owner: Key::from_seed("owner").public(), voucher: [0; 32] });
+        any_outputs()
+            .check("sold", ctx.companion::<Till>(0, till.unwrap().id()).state().count.gt(50))
+    });
+    let shop = Shop { owner: Key::from_seed("owner").public(), voucher: [0; 32] };
+    let till = wallet
+        .deploy(&build_artifact(Till, target).unwrap(), shop, Sales { count: 100 }, 9)
+        .unwrap();
+    let reader =
+        wallet.deploy(&build_artifact(reader, target).unwrap(), named! {}, named! {}, 9).unwrap();
+    let signed = wallet
+        .sign(
+            wallet
+                .joint(&reader, DynamicCall::new("read", ()))
+                .with(&till, Redeem {})
+                .draft()
+                .unwrap(),
+        )
+        .unwrap();
+    let passes =
+        |signed: &covenantry::runtime::SignedCall| signed.trace().unwrap().failure.is_none();
+    assert!(passes(&signed));
+    for count in [99, 101] {
+        let mut altered = signed.clone();
+        altered.edit_items(|items| {
+            *items.iter_mut().find(|item| **item == [100]).unwrap() = vec![count]
+        });
+        assert!(!passes(&altered), "{count}");
+    }
+}
