@@ -523,7 +523,7 @@ fn an_admin_places_only_what_a_player_sent_and_only_once() {
 
     let altered = mark.claiming(admin::Sent { spot: spot(0), ..mark.state().clone() }).unwrap();
     let signed = world.wallet.sign(world.placing(&game, &altered)).unwrap();
-    assert!(signed.trace().unwrap().failure.is_some(), "the game itself refuses");
+    assert!(signed.trace().unwrap().verdict.is_err(), "the game itself refuses");
     refused(signed.send(&world.chain), Check::State);
 
     // The Mark is moved aside, and an ordinary coin takes its input.
