@@ -18,3 +18,9 @@ mod cli {}
 #[cfg(all(feature = "http", feature = "rpc"))]
 #[doc = include_str!("../docs/networks.md")]
 mod networks {}
+
+#[doc = include_str!("../docs/together.md")]
+mod together {}
+
+#[doc = include_str!("../README.md")]
+mod readme {}

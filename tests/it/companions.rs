@@ -214,8 +214,7 @@ fn a_companion_s_state_cannot_be_misreported() {
                 .unwrap(),
         )
         .unwrap();
-    let passes =
-        |signed: &covenantry::runtime::SignedCall| signed.trace().unwrap().verdict.is_ok();
+    let passes = |signed: &covenantry::runtime::SignedCall| signed.trace().unwrap().verdict.is_ok();
     assert!(passes(&signed));
     for count in [99, 101] {
         let mut altered = signed.clone();

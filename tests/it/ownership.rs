@@ -189,6 +189,7 @@ impl World {
     fn planted_in_change<C: Abi>(&self, mut draft: Draft<C>, copy: &TxOut) -> OutPoint {
         let last = draft.outputs.len() - 1;
         draft.outputs[last] = copy.clone();
+        self.chain.fund(Key::from_seed("payer").public(), 1_000_000).unwrap();
         OutPoint::new(self.wallet.submit(draft).unwrap().txid, last as u32)
     }
 
@@ -407,6 +408,7 @@ fn a_forged_cap_or_mark_is_worthless() {
     // The Mark leaves every output to the signer.
     let mut placing = world.placing(&game, &mark);
     placing.outputs[1] = copy;
+    world.chain.fund(Key::from_seed("payer").public(), 1_000_000).unwrap();
     let placed = world.wallet.submit(placing).unwrap();
     game = placed.next.unwrap();
     for outpoint in [by_admin, in_change, OutPoint::new(placed.txid, 1)] {

@@ -5,6 +5,8 @@ use crate::script::{op, push};
 
 /// What it takes, roughly, to fetch an operand that is on the stack anyway and work on it.
 const FETCH_AND_APPLY: usize = 3;
+/// The most that one more use of a constant takes: a longer one is kept on the stack.
+const SHARED_CONSTANT: usize = 5;
 
 impl Flow {
     pub(super) fn make_holes(&mut self, root: Id, is_optimised: bool) -> Id {
@@ -50,7 +52,8 @@ impl Flow {
         let mut computed: usize = 1;
         for (old, new) in self[id].operands.iter().zip(operands) {
             computed += match &self[*new].kind {
-                Kind::Const(bytes) => cost(self.target, bytes),
+                Kind::Const(bytes) if uses[old.index()] == 1 => cost(self.target, bytes),
+                Kind::Const(bytes) => cost(self.target, bytes).min(SHARED_CONSTANT),
                 Kind::Hole(_) if uses[old.index()] == 1 => {
                     push::size_for_length(self[*new].len.max)
                 }
