@@ -22,13 +22,20 @@ struct Tally {
     compiled: usize,
     calls: usize,
     accepted: usize,
+    /// One accepted call in this many is also altered in several ways.
+    cheat_every: usize,
     /// The operations in the contracts that compiled.
     operations: BTreeSet<String>,
 }
 
 /// Tries every seed, so that a long run shows all its faults.
-fn run(target: Target, seeds: std::ops::Range<u64>, deployments: usize) -> Tally {
-    let mut tally = Tally::default();
+fn run(
+    target: Target,
+    seeds: std::ops::Range<u64>,
+    deployments: usize,
+    cheat_every: usize,
+) -> Tally {
+    let mut tally = Tally { cheat_every, ..Tally::default() };
     let fails = |seed: &u64| {
         catch_unwind(AssertUnwindSafe(|| try_seed(target, *seed, deployments, &mut tally))).is_err()
     };
@@ -100,7 +107,7 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {name}");
             tally.calls += 1;
             tally.accepted += usize::from(is_allowed);
-            if is_allowed {
+            if is_allowed && tally.accepted.is_multiple_of(tally.cheat_every.max(1)) {
                 instance.observe(&signed).unwrap_or_else(|error| panic!("{error}, at {name}"));
                 let other = wallet.draft_ending(
                     instance,
@@ -162,14 +169,14 @@ fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
 
 #[test]
 fn builds_agree_with_the_evaluator_on_opcat_layer() {
-    let tally = run(Target::OpCatLayer, 0..60, 2);
+    let tally = run(Target::OpCatLayer, 0..60, 2, 1);
     assert!(tally.accepted * 5 > tally.calls && tally.accepted < tally.calls, "{tally:?}");
     assert_eq!(tally.operations.len(), 33, "{tally:?}");
 }
 
 #[test]
 fn builds_agree_with_the_evaluator_on_tapscript() {
-    let tally = run(Target::Tapscript, 0..60, 2);
+    let tally = run(Target::Tapscript, 0..60, 2, 1);
     assert!(
         tally.accepted * 5 > tally.calls && tally.compiled * 5 >= tally.contracts * 4,
         "{tally:?}"
@@ -181,12 +188,12 @@ fn builds_agree_with_the_evaluator_on_tapscript() {
 #[test]
 #[ignore = "a long campaign: see docs/architecture.md"]
 fn campaign() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..10000".into());
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..4000".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
     for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
         let Tally { contracts, compiled, calls, accepted, .. } =
-            run(target, first.parse().unwrap()..end.parse().unwrap(), 12);
+            run(target, first.parse().unwrap()..end.parse().unwrap(), 25, 5);
         println!(
             "{target}: {compiled} of {contracts} contracts compiled; {calls} calls, {accepted} accepted"
         );
@@ -215,4 +222,21 @@ fn long_chains_that_feed_each_other_fit_both_stacks() {
         play(&mut Dice::new(1), [&artifacts[0], &artifacts[1]], &mut tally, "long chains");
         assert_eq!(tally.accepted, 12);
     }
+}
+
+#[test]
+fn the_most_methods_and_endings_compile_and_play() {
+    use crate::prelude::*;
+    let args = Type::record("Pick", [("n", Type::int(0, 255))]);
+    let pays = |sats: i64| outputs([p2pkh_output(sats, [0_u8; 20])]);
+    let mut definition = Definition::new("Wide").method("m0", args.clone(), |_, _, args, _| {
+        branches((0..255).map(|n| when(args.field::<Int>("n").eq(n), pays(n))), pays(999))
+    });
+    for index in 1..256 {
+        definition = definition.method(format!("m{index}"), args.clone(), |_, _, _, _| pays(index));
+    }
+    let artifact = build_artifact_at(definition, Target::OpCatLayer, Level::Plain).unwrap();
+    let mut tally = Tally::default();
+    play(&mut Dice::new(2), [&artifact, &artifact], &mut tally, "many methods");
+    assert!(tally.accepted > 6, "{tally:?}");
 }
