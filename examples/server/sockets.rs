@@ -1,0 +1,164 @@
+//! Socket.IO, and the limits on each connection. The hall has a thread of its own, so that scripts
+//! and the disk never hold up the network.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use socketioxide::extract::{SocketRef, TryData};
+use socketioxide::layer::SocketIoLayer;
+use socketioxide::{ParserConfig, SocketIo};
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+
+use crate::events::{self, Client, Event};
+use crate::hall::Hall;
+use crate::room::Seat;
+
+const DEFAULT_ROOM: &str = "default";
+/// In bytes.
+const LARGEST_PAYLOAD: usize = 16 << 10;
+/// For one connection.
+const EVENTS_A_SECOND: u32 = 100;
+/// The moves of one connection that may wait for the hall, which bounds the hall's queue.
+const MOST_WAITING: usize = 32;
+/// How often a connection is asked whether it is alive, and how long it has to answer.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+/// The most requests that share one write of the file.
+const BATCH: usize = 64;
+
+enum Request {
+    Join(Seat, String, SocketRef),
+    Turn(Client, Option<(i64, i64)>, OwnedSemaphorePermit),
+    Leave(Client),
+}
+
+/// The Socket.IO service, and a signal that comes if the hall's thread ends.
+pub fn layer(hall: Hall) -> (SocketIoLayer, oneshot::Receiver<()>) {
+    let (requests, queue): (Sender<Request>, Receiver<Request>) = mpsc::channel();
+    let (alive, stopped) = oneshot::channel::<()>();
+    let runtime: Handle = Handle::current();
+    std::thread::spawn(move || {
+        let _held = (alive, runtime.enter());
+        attend(hall, queue);
+    });
+    let (layer, io): (SocketIoLayer, SocketIo) = SocketIo::builder()
+        .max_payload(LARGEST_PAYLOAD as u64)
+        .ws_max_message_size(LARGEST_PAYLOAD)
+        .ws_max_frame_size(LARGEST_PAYLOAD)
+        .with_parser(ParserConfig::common().max_incoming_binary_buf_size(LARGEST_PAYLOAD))
+        .max_buffer_size(4 * EVENTS_A_SECOND as usize)
+        .ping_interval(HEARTBEAT)
+        .ping_timeout(HEARTBEAT)
+        .connect_timeout(HEARTBEAT)
+        .build_layer();
+    io.ns("/", async move |socket: SocketRef| connect(socket, requests));
+    (layer, stopped)
+}
+
+fn connect(socket: SocketRef, requests: Sender<Request>) {
+    static CLIENTS: AtomicU64 = AtomicU64::new(0);
+    let connection: Arc<Connection> = Arc::new(Connection {
+        client: CLIENTS.fetch_add(1, Ordering::Relaxed),
+        requests,
+        waiting: Arc::new(Semaphore::new(MOST_WAITING)),
+        second: Mutex::new((Instant::now(), 0)),
+    });
+    let query: &str = socket.req_parts().uri.query().unwrap_or_default();
+    let parameter = |name: &str| {
+        let mut pairs = form_urlencoded::parse(query.as_bytes());
+        pairs.find(|(key, value)| key == name && !value.is_empty()).map(|(_, it)| it.into_owned())
+    };
+    let seat: Seat = Seat { client: connection.client, is_watching: parameter("chain").is_some() };
+    let room: String = parameter("room").unwrap_or_else(|| DEFAULT_ROOM.into());
+    connection.request(Request::Join(seat, room, socket.clone()));
+
+    let [moving, other, leaving] = [(); 3].map(|()| connection.clone());
+    socket.on("turn", async move |socket: SocketRef, TryData(payload): TryData<Value>| {
+        if let Some(permit) = moving.admit(socket) {
+            let coordinates = payload.ok().as_ref().and_then(events::coordinates);
+            moving.request(Request::Turn(moving.client, coordinates, permit));
+        }
+    });
+    socket.on_fallback(async move |socket: SocketRef| drop(other.admit(socket)));
+    socket.on_disconnect(async move || leaving.request(Request::Leave(leaving.client)));
+    if !socket.connected() {
+        // It left before there was a handler to notice.
+        connection.request(Request::Leave(connection.client));
+    }
+}
+
+struct Connection {
+    client: Client,
+    requests: Sender<Request>,
+    waiting: Arc<Semaphore>,
+    /// When the current second began, and the events in it.
+    second: Mutex<(Instant, u32)>,
+}
+
+impl Connection {
+    fn request(&self, request: Request) {
+        // Without the hall, the server is about to stop.
+        drop(self.requests.send(request));
+    }
+
+    /// Counts an event, and disconnects a client that has passed its limits.
+    fn admit(&self, socket: SocketRef) -> Option<OwnedSemaphorePermit> {
+        let (began, count) = &mut *self.second.lock().expect("nothing panics under the lock");
+        if began.elapsed() >= Duration::from_secs(1) {
+            (*began, *count) = (Instant::now(), 0);
+        }
+        *count = count.saturating_add(1);
+        let permit: Option<OwnedSemaphorePermit> =
+            self.waiting.clone().try_acquire_owned().ok().filter(|_| *count <= EVENTS_A_SECOND);
+        if permit.is_none() && socket.connected() {
+            let why: String = format!(
+                "the limit is {EVENTS_A_SECOND} events a second, and {MOST_WAITING} unanswered moves"
+            );
+            send(&socket, Event::refused(why));
+            send(&socket, Event::Disconnect);
+        }
+        permit
+    }
+}
+
+fn attend(mut hall: Hall, queue: Receiver<Request>) {
+    let mut sockets: HashMap<Client, SocketRef> = HashMap::new();
+    loop {
+        let first: Option<Request> = match queue.recv_timeout(Duration::from_secs(1)) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            first => first.ok(),
+        };
+        hall.expire(Instant::now());
+        for request in first.into_iter().chain(queue.try_iter()).take(BATCH) {
+            match request {
+                Request::Join(seat, room, socket) => {
+                    sockets.insert(seat.client, socket);
+                    hall.join(seat, room);
+                }
+                Request::Turn(client, coordinates, _permit) => hall.turn(client, coordinates),
+                Request::Leave(client) => {
+                    sockets.remove(&client);
+                    hall.leave(client);
+                }
+            }
+        }
+        for (client, event) in hall.flush() {
+            if let Some(socket) = sockets.get(&client) {
+                send(socket, event);
+            }
+        }
+    }
+}
+
+/// This fails only for a client that has gone or does not read, and the heartbeat ends those.
+fn send(socket: &SocketRef, event: Event) {
+    match event {
+        Event::One(name, argument) => drop(socket.emit(name, &argument)),
+        Event::Two(name, first, second) => drop(socket.emit(name, &(first, second))),
+        Event::Disconnect => drop(socket.clone().disconnect()),
+    }
+}
