@@ -71,12 +71,13 @@ impl Terms {
             op::NUMEQUAL | op::NUMNOTEQUAL | op::MIN | op::MAX => operands.sort(),
             _ => {}
         }
-        // A script may build a long constant from short ones.
+        // A script may build a long constant from short ones, and a check of a true one is none.
         let known: Option<Vec<&[u8]>> = operands.iter().map(|term| self.bytes(*term)).collect();
         let built: Option<Vec<u8>> = match (opcode, known.as_deref()) {
             (op::CAT, Some([left, right])) if left.len() + right.len() <= 1 << 17 => {
                 Some([*left, *right].concat())
             }
+            (op::VERIFY, Some([truth])) if number::is_true(truth) => Some(Vec::new()),
             (op::SHA256, Some([bytes])) => Some(hash::sha256(bytes).to_vec()),
             (op::NUM2BIN, Some([value, _])) => self
                 .count(operands[1])

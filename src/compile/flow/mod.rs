@@ -19,6 +19,7 @@ pub(super) use spell::{cost, spell};
 use crate::Target;
 use crate::artifact::recipe::{Function, Source};
 use crate::ir::Place;
+use crate::script::number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Id(u32);
@@ -257,6 +258,12 @@ impl Flow {
         effects: &[Id],
         results: &[Id],
     ) -> Id {
+        let is_idle = |id: &Id| {
+            self[*id].kind == Kind::Verify
+                && self.as_bytes(self[*id].operands[0]).is_some_and(number::is_true)
+        };
+        let effects: &[Id] =
+            &effects.iter().copied().filter(|id| !is_idle(id)).collect::<Vec<Id>>();
         let kind: Kind = Kind::Block { effects: effects.len(), method };
         self.scoped(kind, &[effects, results].concat(), Len::exactly(0), scope)
     }
