@@ -4,6 +4,7 @@
 mod abi;
 pub mod artifact;
 pub mod chain;
+pub mod check;
 mod compile;
 pub mod contracts;
 pub mod dsl;

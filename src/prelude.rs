@@ -9,7 +9,7 @@ pub use crate::dsl::{
     merkle_update, min, mint, minted_identity, next, not, or, outputs, outputs_then_any,
     p2pkh_output, record_of, ripemd160, sha256, some, successor, when, within,
 };
-pub use crate::ir::Type;
+pub use crate::ir::{Code, Type};
 pub use crate::{
     Address, Artifact, CallError, Check, DataSig, Dynamic, DynamicCall, Instance, Key,
     MemoryProvider, Provider, PubKey, Sig, Target, Wallet, build_artifact, contract, enumeration,

@@ -1,6 +1,7 @@
 //! The versioned file that a compile produces, and all that is needed to use it.
 
 mod consistency;
+pub(crate) mod deposits;
 mod file;
 pub(crate) mod layout;
 mod listing;

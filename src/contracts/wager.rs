@@ -56,6 +56,8 @@ fn play(props: Expr<Match>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Ou
     .paying(notice)
     .check("cell is empty", state.board.at(args.n).eq(0))
     .check("player signed", check_sig(args.player_sig, player))
+    .allow(Code::ForgedGenesis, "the deadline varies, and both players sign the first state")
+    .allow(Code::Overflow, "nine periods pass no real height, and a forfeit would remain")
 }
 
 fn forfeit(props: Expr<Match>, state: Expr<Game>, args: Expr<Forfeit>, ctx: Ctx) -> Outcome<Game> {

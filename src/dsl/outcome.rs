@@ -154,6 +154,17 @@ impl<S> Outcome<S> {
         self.then(Step::Emit { event: event.handle.id(), place: scope::place() })
     }
 
+    /// Accepts a kind of [audit](crate::check::audit) finding in this outcome, for a reason that the
+    /// report shows. One about a whole method or contract can be allowed in any of its outcomes.
+    #[track_caller]
+    pub fn allow(self, code: ir::Code, reason: impl Into<String>) -> Outcome<S> {
+        let reason: String = reason.into();
+        if reason.trim().is_empty() {
+            scope::fail(format!("allowing `{code}` needs a reason"));
+        }
+        self.then(Step::Allow { code, reason })
+    }
+
     /// Requires a lock time of at least this height, so the spend is mined in a later block.
     #[track_caller]
     pub fn after_height(self, height: impl Like<Int>) -> Outcome<S> {

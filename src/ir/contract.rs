@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Graph, NodeId, Origin, Place, Seat, Type, Value};
+use super::{Code, Graph, NodeId, Origin, Place, Seat, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contract {
@@ -54,6 +54,8 @@ pub(crate) enum Step {
     Log { label: String, value: NodeId, place: Place },
     /// An event, a record that observers derive. It never refuses and adds nothing to the script.
     Emit { event: NodeId, place: Place },
+    /// Accepts a kind of audit finding. It never refuses and adds nothing to the script.
+    Allow { code: Code, reason: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

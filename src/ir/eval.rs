@@ -237,6 +237,7 @@ impl<'a> Evaluator<'a, '_> {
                     self.refuse(Cause::Wait { lock, until }, place);
                 }
             }
+            Step::Allow { .. } => {}
             Step::Log { .. } | Step::Emit { .. } if self.run.fault.is_some() => {}
             Step::Log { label, value, place } => {
                 let ty: &'a Type = &self.graph[*value].ty;

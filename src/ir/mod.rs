@@ -1,13 +1,16 @@
 //! The target-neutral form of a contract: types, values, a shared expression graph, and outcomes.
 
+mod code;
 mod company;
 mod contract;
 pub(crate) mod eval;
 mod eval_op;
+pub(crate) mod facts;
 mod graph;
 mod infer;
 mod place;
 mod range;
+pub(crate) mod terms;
 mod types;
 mod validate;
 mod validate_company;
@@ -15,6 +18,7 @@ mod validate_signatures;
 mod value;
 mod walk;
 
+pub use code::Code;
 pub use company::Origin;
 pub(crate) use company::{Aspect, Companion, IDENTITY_BYTES, MARK_BYTES, Seat, marking_sequence};
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};

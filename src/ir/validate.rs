@@ -197,6 +197,7 @@ impl Scope<'_> {
                 self.within(*until, &lock.bounds(), "a time lock", place)
             }
             Step::Evaluate { value } => self.type_of(*value, block).map(drop),
+            Step::Allow { .. } => Ok(()),
             Step::Log { value, place, .. } => self.type_of(*value, place).map(drop),
             Step::Emit { event, place } => declared(self.type_of(*event, place)?, "event", place),
         }

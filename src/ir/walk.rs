@@ -16,7 +16,7 @@ impl Step {
             Step::Check { condition: id, .. }
             | Step::Evaluate { value: id }
             | Step::Wait { until: id, .. } => Some(*id),
-            Step::Log { .. } | Step::Emit { .. } => None,
+            Step::Log { .. } | Step::Emit { .. } | Step::Allow { .. } => None,
         }
     }
 }
@@ -43,6 +43,7 @@ impl Block {
                 | Step::Evaluate { value: id }
                 | Step::Wait { until: id, .. } => visit(id, true),
                 Step::Log { value: id, .. } | Step::Emit { event: id, .. } => visit(id, false),
+                Step::Allow { .. } => {}
             }
         }
         match &mut self.end {
@@ -73,7 +74,7 @@ impl Block {
                 | Step::Wait { place, .. }
                 | Step::Log { place, .. }
                 | Step::Emit { place, .. } => visit(place),
-                Step::Evaluate { .. } => {}
+                Step::Evaluate { .. } | Step::Allow { .. } => {}
             }
         }
         match &self.end {

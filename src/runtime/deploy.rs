@@ -40,8 +40,9 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// `value`; the wallet brings the rest and the fee, all in one transaction.
     ///
     /// # Errors
-    /// If the props or state are out of bounds, the state is not the declared initial one, a party
-    /// cannot pay, the chain is not known to enforce covenants, or the coin would be stranded.
+    /// If the props or state are out of bounds, the state is not the declared initial one, the
+    /// value is not a [safe deposit](Artifact::safe_deposits), a party cannot pay,
+    /// the chain is not known to enforce covenants, or the coin would be stranded.
     pub fn draft_deployment<C: Abi>(
         &self,
         artifact: &Artifact<C>,
@@ -69,6 +70,10 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 "a `{}` is minted by another contract, not deployed",
                 artifact.name()
             )));
+        }
+        if let Some(place) = artifact.obstacle(value) {
+            let safe = artifact.safe_deposits();
+            return Err(CallError::UnsafeDeposit { deposit: value, place, safe });
         }
         self.provider.check_deployment()?;
         let twin: C::State = Twin::decode(artifact.state_type(), &first)?;

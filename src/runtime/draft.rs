@@ -148,6 +148,13 @@ impl<C: Abi> DerefMut for Draft<C> {
 
 impl<C: Abi> Clone for Draft<C> {
     fn clone(&self) -> Draft<C> {
+        self.copy()
+    }
+}
+
+impl<C: Abi> Draft<C> {
+    /// A clone, with any Rust types.
+    pub(crate) fn copy<D: Abi>(&self) -> Draft<D> {
         Draft {
             transaction: self.transaction.clone(),
             coins: self.coins.clone(),
@@ -156,7 +163,9 @@ impl<C: Abi> Clone for Draft<C> {
             signers: self.signers.clone(),
             signatures: self.signatures.clone(),
             tampering: self.tampering.clone(),
-            ..*self
+            network: self.network,
+            quote: self.quote,
+            abi: PhantomData,
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Why a contract could not be deployed, attached to or called.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::{Check, Explanation};
+use crate::artifact::deposits;
 use crate::chain::{OutPoint, Reason, Refusal, ScriptFailure};
+use crate::ir::Place;
 use crate::{ProviderError, PubKey, SignError, Target, ValueError, WalletError};
 
 /// A deployment or a call that did not go through. `Debug` prints it as `Display` does, so that
@@ -39,6 +42,19 @@ pub enum CallError {
     /// The call pays the contract with this id, whose script the instance has not been given.
     #[error("the call pays the contract {}: give its script with `Instance::paying`", hex::encode(.0))]
     UnknownPayee(Vec<u8>),
+    /// With this deposit, a payout would be dust or a number would not fit.
+    #[error(
+        "a coin of {deposit} sats could not pay the output at {place}: {}",
+        deposits::describe(safe)
+    )]
+    UnsafeDeposit {
+        /// The amount that was to be locked.
+        deposit: u64,
+        /// The output that it could not pay.
+        place: Place,
+        /// As [`Artifact::safe_deposits`](crate::Artifact::safe_deposits).
+        safe: Option<RangeInclusive<u64>>,
+    },
     /// The coin is not a usable instance of this contract.
     #[error("{outpoint} is not an instance of this contract: {why}")]
     NotAnInstance {

@@ -4,23 +4,24 @@
 //! and, to look at or tamper with a call first, `draft`, `sign` and `submit`.
 
 mod attach;
-mod call;
+pub(crate) mod call;
 mod deploy;
 mod draft;
-mod ending;
+pub(crate) mod ending;
 mod error;
 mod explain;
 mod export;
-mod identity;
-mod instance;
-mod joint;
-mod observe;
+pub(crate) mod identity;
+pub(crate) mod instance;
+pub(crate) mod joint;
+pub(crate) mod observe;
 mod receipt;
-mod sign;
-mod signed;
+pub(crate) mod sign;
+pub(crate) mod signed;
 mod subscription;
 mod trace;
-mod unlock;
+pub(crate) mod unlock;
+pub(crate) mod watch;
 
 pub use deploy::Deployment;
 pub use draft::Draft;

@@ -250,7 +250,7 @@ impl<C: Abi> Draft<C> {
 }
 
 /// The input that spends a covenant, wherever a test has moved it.
-pub(super) fn input_of(transaction: &Transaction, spend: &Spend) -> Result<usize, CallError> {
+pub(crate) fn input_of(transaction: &Transaction, spend: &Spend) -> Result<usize, CallError> {
     let coin: OutPoint = spend.held.coin.outpoint;
     let found: Option<usize> = transaction.inputs.iter().position(|input| input.outpoint == coin);
     found.ok_or_else(|| CallError::Invalid(format!("no input spends the contract's coin {coin}")))

@@ -8,15 +8,18 @@ use super::draft::{Draft, Tampering};
 use super::receipt::Effects;
 use super::sign::input_of;
 use super::unlock::{Spend, installed};
+use super::watch::{self, Seen};
 use super::{CallError, Explanation, Receipt, Trace, observe};
 use crate::chain::vm::Verifier;
-use crate::chain::{Network, SpendCase, Transaction, TxOut, Txid, rules};
+use crate::chain::{Flags, Network, SpendCase, Transaction, TxOut, Txid, rules};
 use crate::{Abi, Dynamic, Provider, ProviderError, Target, Twin};
 
 /// A signed call. It dereferences to its [`Transaction`]; a change made now is not signed again.
 pub struct SignedCall<C: Abi = Dynamic> {
     pub(crate) call: Sent,
     effects: Effects,
+    /// Kept only for a tool that is watching.
+    draft: Option<Box<Draft>>,
     abi: PhantomData<fn() -> C>,
 }
 
@@ -42,10 +45,12 @@ impl Sent {
 
 impl<C: Abi> SignedCall<C> {
     pub(super) fn new(draft: Draft<C>, prevouts: Vec<TxOut>) -> SignedCall<C> {
+        let kept: Option<Box<Draft>> = (!watch::current().is_empty()).then(|| draft.copy().into());
         let Draft { transaction, spends, tampering, effects, .. } = draft;
         SignedCall {
             call: Sent { transaction, prevouts, spends, tampering },
             effects,
+            draft: kept,
             abi: PhantomData,
         }
     }
@@ -90,7 +95,7 @@ impl<C: Abi> SignedCall<C> {
     /// # Errors
     /// If the chain refuses, or the provider gives no answer.
     pub fn send(self, provider: &impl Provider) -> Result<Receipt<C>, CallError> {
-        let SignedCall { call, effects, .. } = self;
+        let SignedCall { call, effects, draft, .. } = self;
         let held = &call.spends[0].held;
         super::instance::check_target(held.parts(), provider)?;
         let honest: bool = effects.allowed && !call.tampering.any;
@@ -103,6 +108,10 @@ impl<C: Abi> SignedCall<C> {
             Network::Simulated => provider.broadcast(&call.transaction),
             _ => verify(&call)?.and_then(|()| provider.broadcast(&call.transaction)),
         };
+        if let Ok(_) | Err(ProviderError::Refused(_)) = verdict {
+            let refusal = verdict.as_ref().err().and_then(ProviderError::refusal);
+            watch::notify(Seen { call: &call, draft: draft.as_deref(), refusal });
+        }
         let txid: Txid = match verdict {
             Ok(txid) => txid,
             Err(ProviderError::Refused(refusal)) => return Err(Explanation::of(call, refusal)),
@@ -125,6 +134,12 @@ impl<C: Abi> SignedCall<C> {
         }
         Ok(receipt)
     }
+}
+
+/// Whether this input's own script fails, whatever the others do.
+pub(crate) fn refuses(call: &Sent, input: usize) -> bool {
+    call.spend_case()
+        .is_ok_and(|case| matches!(case.trace(input, Flags::Standard, |_| {}), Some(Err(_))))
 }
 
 /// The scripts' verdict under the rules of relay.
@@ -152,7 +167,12 @@ impl<C: Abi> DerefMut for SignedCall<C> {
 
 impl<C: Abi> Clone for SignedCall<C> {
     fn clone(&self) -> SignedCall<C> {
-        SignedCall { call: self.call.clone(), effects: self.effects.clone(), abi: PhantomData }
+        SignedCall {
+            call: self.call.clone(),
+            effects: self.effects.clone(),
+            draft: self.draft.clone(),
+            abi: PhantomData,
+        }
     }
 }
 

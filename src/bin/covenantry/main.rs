@@ -1,5 +1,6 @@
 //! The `covenantry` command: judges and traces spend cases, and shows what an artifact holds.
 
+mod audit;
 mod inspect;
 mod trace;
 mod verify;
@@ -30,7 +31,7 @@ A file named - is standard input.
 
 Exit codes:
   0  all is well
-  1  a script fails
+  1  a script fails, or an audit has a finding that is not allowed
   2  the arguments or the input cannot be read
   3  no script fails, but one met a limit of Covenantry's own";
 
@@ -42,6 +43,8 @@ enum Command {
     Trace(trace::Options),
     /// Show an artifact's ABI, state layout, assembly and bytes by source line
     Inspect(inspect::Options),
+    /// Look for known kinds of mistake in an artifact
+    Audit(audit::Options),
 }
 
 #[derive(Args)]
@@ -148,6 +151,7 @@ fn main() -> ExitCode {
     let outcome: Result<Status, Error> = match command {
         Command::Verify(options) => options.run(json, &mut out),
         Command::Trace(options) => options.run(json, &mut out),
+        Command::Audit(options) => options.run(json, &mut out),
         Command::Inspect(options) => options.run(json, &mut out),
     };
     match out.flush().map_err(Error::from).and(outcome) {

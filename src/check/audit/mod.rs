@@ -1,0 +1,354 @@
+//! Looks through a contract's source for the mistakes that authors are known to make.
+
+mod authority;
+mod exits;
+mod logic;
+mod money;
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use crate::artifact::{Parts, deposits};
+use crate::ir::terms::{Path, TermId, Terms};
+use crate::ir::{Code, Contract, Input, Method, NodeId, Op, Place, Step, Type};
+use crate::{Artifact, Target};
+
+/// What [`audit`] found. It displays each finding, and then the safe deposits.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The contract's name.
+    pub contract: String,
+    /// The chain whose dust limits were used.
+    pub target: Target,
+    /// In the order of their places, allowed ones included.
+    pub findings: Vec<Finding>,
+    /// As [`Artifact::safe_deposits`].
+    pub deposits: Option<RangeInclusive<u64>>,
+}
+
+/// Something in a contract that is often a mistake.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its kind.
+    pub code: Code,
+    /// Where it is.
+    pub place: Place,
+    /// The text of that line, if the artifact has it.
+    pub line: Option<String>,
+    /// What was found.
+    pub message: String,
+    /// What can come of it.
+    pub consequence: &'static str,
+    /// What to do about it.
+    pub remedy: &'static str,
+    /// Why it is acceptable, if the source [allows](crate::dsl::Outcome::allow) it or the library
+    /// guards against it.
+    pub allowed: Option<String>,
+}
+
+/// Audits a contract. It reads the source's meaning in the artifact, and runs no script.
+///
+/// ```
+/// use covenantry::check::{Code, audit};
+/// use covenantry::contracts::counter::Counter;
+/// use covenantry::prelude::*;
+///
+/// let report = audit(&build_artifact(Counter, Target::OpCatLayer)?);
+/// assert!(report.unexplained().any(|finding| finding.code == Code::NoExit));
+/// # Ok::<(), covenantry::BuildError>(())
+/// ```
+pub fn audit<C>(artifact: &Artifact<C>) -> Audit {
+    let Parts { contract, target, sources, .. } = &*artifact.parts;
+    let mut report: Audit = examine(contract, *target);
+    for finding in &mut report.findings {
+        finding.line = sources.line(&finding.place).map(|line| line.trim().to_owned());
+    }
+    report
+}
+
+fn examine(contract: &Contract, target: Target) -> Audit {
+    let terms: Terms<'_> = Terms::of(contract);
+    let live: Vec<&Path<'_>> =
+        terms.paths.iter().filter(|path| terms.is_possible(&path.conditions)).collect();
+    let mut auditor: Auditor<'_> =
+        Auditor { contract, target, terms: &terms, live: &live, findings: Vec::new() };
+    auditor.authority();
+    auditor.exits();
+    let deposits: Option<RangeInclusive<u64>> = auditor.money();
+    auditor.logic();
+    let mut findings: Vec<Finding> = auditor.findings;
+    findings.sort_by(|a, b| (&a.place, a.code).cmp(&(&b.place, b.code)));
+    Audit { contract: contract.name.clone(), target, findings, deposits }
+}
+
+struct Auditor<'a> {
+    contract: &'a Contract,
+    target: Target,
+    terms: &'a Terms<'a>,
+    /// The paths that a call may take.
+    live: &'a [&'a Path<'a>],
+    findings: Vec<Finding>,
+}
+
+/// Where an `allow` has to stand to cover a finding.
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Path(&'a Path<'a>),
+    Method(usize),
+    Contract,
+}
+
+impl<'a> Auditor<'a> {
+    fn report(&mut self, code: Code, scope: Scope<'_>, place: &Place, message: String) {
+        let paths = self.terms.paths.iter().filter(|path| match scope {
+            Scope::Path(own) => std::ptr::eq(own.ending, path.ending),
+            Scope::Method(method) => path.method == method,
+            Scope::Contract => true,
+        });
+        let allowed: Option<String> =
+            paths.flat_map(|path| &path.steps).find_map(|(step, _)| match step {
+                Step::Allow { code: own, reason } if *own == code => Some(reason.clone()),
+                _ => None,
+            });
+        let is_same = |known: &&mut Finding| {
+            (known.code, &known.place, &known.message) == (code, place, &message)
+        };
+        if let Some(known) = self.findings.iter_mut().find(is_same) {
+            // Each path that has it must allow it.
+            known.allowed = known.allowed.take().and(allowed);
+            return;
+        }
+        let (consequence, remedy): (&str, &str) = advice(code);
+        let place: Place = place.clone();
+        self.findings.push(Finding {
+            code,
+            place,
+            line: None,
+            message,
+            consequence,
+            remedy,
+            allowed,
+        });
+    }
+
+    fn method(&self, path: &Path<'_>) -> &'a Method {
+        &self.contract.methods[path.method]
+    }
+
+    /// Where a path's method first computes `term`.
+    fn place_of(&self, path: &Path<'_>, term: TermId) -> &'a Place {
+        let method: &'a Method = self.method(path);
+        let mut nodes = method.graph.iter();
+        let found = nodes.find(|(node, _)| self.terms.id(path.method, *node) == term);
+        found.map_or(&method.place, |(_, node)| &node.place)
+    }
+
+    /// All that a path's conditions are computed from.
+    fn deciding(&self, path: &Path<'_>) -> Vec<TermId> {
+        self.terms.beneath(path.conditions.iter().map(|(id, _)| *id))
+    }
+
+    /// What a path's time locks and outputs are.
+    fn results(&self, path: &Path<'_>) -> Vec<TermId> {
+        let waits = path.steps.iter().filter_map(|(step, _)| match step {
+            Step::Wait { until, .. } => Some(*until),
+            _ => None,
+        });
+        let outputs = path.ending.outputs().iter();
+        let parts = outputs.flat_map(|output| output.parts().into_iter().chain(output.when));
+        waits.chain(parts).map(|node: NodeId| self.terms.id(path.method, node)).collect()
+    }
+
+    fn reads_arguments(&self, id: TermId) -> bool {
+        self.terms.reads(id, |input| input == Input::Args)
+    }
+
+    /// The terms that `id` can turn out to be, and the conditions that choose among them.
+    fn choices(&self, id: TermId) -> (Vec<TermId>, Vec<TermId>) {
+        let (mut leaves, mut conditions): (Vec<TermId>, Vec<TermId>) = (Vec::new(), Vec::new());
+        let mut pending: std::collections::BTreeSet<TermId> = [id].into();
+        while let Some(id) = pending.pop_last() {
+            match (self.terms.all[id].op, self.terms.all[id].operands.as_slice()) {
+                (Op::Cond, [condition, arms @ ..]) => {
+                    conditions.push(*condition);
+                    pending.extend(arms);
+                }
+                (Op::Narrow(_) | Op::KeyBytes | Op::Hash(_), [inner]) => {
+                    drop(pending.insert(*inner))
+                }
+                _ => leaves.push(id),
+            }
+        }
+        (leaves, conditions)
+    }
+
+    /// A field as the source writes it, such as `props.keys[2]`.
+    fn name(&self, id: TermId) -> Option<String> {
+        let term = &self.terms.all[id];
+        let first = || term.operands.first().copied();
+        match term.op {
+            Op::Read(Input::Props, _) => Some("props".to_owned()),
+            Op::Read(Input::State, _) => Some("state".to_owned()),
+            Op::Read(Input::Args, _) => Some("args".to_owned()),
+            Op::Field(index) if self.is_near_input(id) => {
+                let Type::Record(shape) = self.terms.all[first()?].ty else { return None };
+                Some(format!("{}.{}", self.name(first()?)?, shape.fields.get(*index)?.name))
+            }
+            Op::At if self.is_near_input(id) => {
+                let Op::Const(index, _) = self.terms.all[term.operands[1]].op else { return None };
+                Some(format!("{}[{}]", self.name(first()?)?, index.number()?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Bounds the depth of [`name`](Auditor::name).
+    fn is_near_input(&self, id: TermId) -> bool {
+        let chain =
+            std::iter::successors(Some(id), |id| self.terms.all[*id].operands.first().copied());
+        chain.take(32).count() < 32
+    }
+
+    /// Whether the spender sets `id` at will: an argument that none of the conditions mentions.
+    fn is_unconstrained(&self, id: TermId, deciding: &[TermId]) -> bool {
+        let is_argument: bool = self.name(id).is_some_and(|name| name.starts_with("args"));
+        let mut enclosing =
+            std::iter::successors(Some(id), |id| self.terms.all[*id].operands.first().copied());
+        let is_used_whole = |whole: TermId| {
+            deciding.iter().map(|user| &self.terms.all[*user]).any(|user| {
+                !matches!(user.op, Op::Field(_) | Op::At | Op::CheckSig)
+                    && user.operands.contains(&whole)
+            })
+        };
+        is_argument && !enclosing.any(is_used_whole)
+    }
+}
+
+/// The consequence of a kind of finding, and its remedy.
+fn advice(code: Code) -> (&'static str, &'static str) {
+    match code {
+        Code::AnyoneCanSpend => (
+            "a stranger can make this call, at a moment of their choosing",
+            "check a signature by a key from the props or the state",
+        ),
+        Code::IgnoredSignature => {
+            ("the call succeeds without it", "pass `check_sig` to `.check(..)`")
+        }
+        Code::KeyFromArguments => (
+            "a stranger can bring a key of their own and sign with it",
+            "take the key from the props or the state, or compare it with one there",
+        ),
+        Code::LooseSignature => (
+            "what the signature leaves out can be changed by whoever sees it",
+            "declare the argument as a plain `Sig`",
+        ),
+        Code::ReplayableMessage => (
+            "a signature made for another occasion is accepted here",
+            "put a prop or a state field that names this instance into the message",
+        ),
+        Code::SecretRace => (
+            "whoever sees the spend can copy the secret and take the money first",
+            "also check a signature, or fix the recipient",
+        ),
+        Code::FreeOutputs => (
+            "the coin can go anywhere that the spender likes",
+            "list the outputs with `outputs([..])`",
+        ),
+        Code::FreeRecipient => (
+            "a stranger can name themselves and be paid",
+            "check a signature, or take the recipient from the props or the state",
+        ),
+        Code::ValueLeft => (
+            "the difference goes to the spender, as change",
+            "make the outputs add up to `ctx.value`",
+        ),
+        Code::NoExit => ("the coin is locked for good", "add an ending without a successor"),
+        Code::SilentParty => (
+            "that party can freeze the coin by doing nothing, or by losing the key",
+            "add a timeout: a path that others can take after a time lock",
+        ),
+        Code::DepositRange => (
+            "with another deposit this output is dust or overflows, and its call cannot be made",
+            "deposit an amount in the range, and check it before joining someone else's coin",
+        ),
+        Code::Dust => (
+            "nodes do not relay a call with such an output",
+            "require a larger amount, or leave a small one out with `only_if`",
+        ),
+        Code::Overflow => (
+            "from then on this path refuses every call",
+            "widen the field, or give that case a branch of its own",
+        ),
+        Code::ForgedGenesis => (
+            "whoever deploys chooses the first state, and can rig it",
+            "declare it with `state S { .. } = value;`, which `attach` checks",
+        ),
+        Code::UnprovenCompanion => (
+            "anyone can make a coin that passes for the companion",
+            "fix the companion's contract, give it an identity, and check `identity()`",
+        ),
+        Code::IdleLock => {
+            ("the call can be made at once", "take the time from the props or the state")
+        }
+        Code::DeadBranch => (
+            "it costs script, and what it was meant for never happens",
+            "correct its condition, move it before the arm that shadows it, or remove it",
+        ),
+        Code::AlwaysHolds => ("it guards nothing", "correct the condition, or remove the check"),
+        Code::Unused => {
+            ("a check or an output that should depend on it may be missing", "use it, or remove it")
+        }
+    }
+}
+
+impl Audit {
+    /// The findings that nothing allows.
+    pub fn unexplained(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.allowed.is_none())
+    }
+
+    /// # Panics
+    /// If any finding is [`unexplained`](Audit::unexplained), with the whole report.
+    #[track_caller]
+    pub fn assert_clean(&self) {
+        assert!(self.unexplained().next().is_none(), "the audit has findings:\n{self}");
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Finding { code, place, line, message, consequence, remedy, allowed } = self;
+        let level: &str = if allowed.is_some() { "allowed" } else { "warning" };
+        write!(formatter, "{level}[{code}]: {message}\n  --> {place}")?;
+        line.iter().try_for_each(|line| write!(formatter, "\n   | {line}"))?;
+        match allowed {
+            Some(reason) => write!(formatter, "\n   = reason: {reason}"),
+            None => write!(formatter, "\n   = so: {consequence}\n   = remedy: {remedy}"),
+        }
+    }
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.findings.iter().try_for_each(|finding| write!(formatter, "{finding}\n\n"))?;
+        let open: usize = self.unexplained().count();
+        write!(
+            formatter,
+            "{} on {}: {open} unexplained, {} allowed; {}",
+            self.contract,
+            self.target,
+            self.findings.len() - open,
+            deposits::describe(&self.deposits)
+        )
+    }
+}
+
+impl fmt::Debug for Audit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "\n{self}\n")
+    }
+}

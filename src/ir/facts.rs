@@ -1,0 +1,182 @@
+//! What follows from a path's conditions, by intervals. It errs only toward "possible".
+
+use dashu_int::IBig;
+
+use super::terms::{Condition, Path, Term, TermId, Terms};
+use super::{Input, Op, Range, Step};
+
+/// Each round carries what is known one step further between conditions.
+const ROUNDS: usize = 4;
+
+/// The numbers that each scalar term can stand for, wherever it has a value.
+pub(crate) struct Facts<'a> {
+    terms: &'a Terms<'a>,
+    ranges: Vec<Option<Range>>,
+    /// The terms that the conditions are known to evaluate.
+    is_evaluated: Vec<bool>,
+    has_changed: bool,
+}
+
+impl<'a> Facts<'a> {
+    /// Nothing, if the conditions cannot all hold on a coin of `value` satoshis.
+    pub(crate) fn given(
+        terms: &'a Terms<'a>,
+        conditions: &[Condition],
+        value: Option<u64>,
+    ) -> Option<Facts<'a>> {
+        let first = |term: &Term<'_>| match (term.op, value) {
+            (Op::Read(Input::Value, _), Some(value)) => Some(Range::point(value)),
+            (Op::Const(constant, _), _) => constant.number().map(Range::point),
+            _ => term.ty.range(),
+        };
+        let mut facts: Facts<'a> = Facts {
+            terms,
+            ranges: terms.all.iter().map(first).collect(),
+            is_evaluated: vec![false; terms.all.len()],
+            has_changed: false,
+        };
+        for (id, truth) in conditions {
+            facts.require(*id, &Range::point(*truth))?;
+        }
+        for _ in 0..ROUNDS {
+            facts.has_changed = false;
+            (0..terms.all.len()).rev().try_for_each(|id| facts.backward(id))?;
+            (0..terms.all.len()).try_for_each(|id| facts.forward(id))?;
+            if !facts.has_changed || conditions.is_empty() {
+                break;
+            }
+        }
+        Some(facts)
+    }
+
+    /// The range of an integer, a Boolean or a variant.
+    pub(crate) fn range(&self, id: TermId) -> Option<&Range> {
+        self.ranges[id].as_ref()
+    }
+
+    pub(crate) fn truth(&self, id: TermId) -> Option<bool> {
+        self.range(id)?.as_point().map(IBig::is_one)
+    }
+
+    fn require(&mut self, id: TermId, range: &Range) -> Option<()> {
+        self.has_changed |= !std::mem::replace(&mut self.is_evaluated[id], true);
+        self.tighten(id, range)
+    }
+
+    /// A term that may never be evaluated contradicts nothing.
+    fn tighten(&mut self, id: TermId, range: &Range) -> Option<()> {
+        let Some(known) = &mut self.ranges[id] else { return Some(()) };
+        match known.meet(range) {
+            Some(both) => {
+                self.has_changed |= both != *known;
+                *known = both;
+                Some(())
+            }
+            None => (!self.is_evaluated[id]).then_some(()),
+        }
+    }
+
+    fn forward(&mut self, id: TermId) -> Option<()> {
+        self.computed(id).map_or(Some(()), |range| self.tighten(id, &range))
+    }
+
+    fn computed(&self, id: TermId) -> Option<Range> {
+        let Term { op, operands, .. } = &self.terms.all[id];
+        let at = |position: usize| self.range(*operands.get(position)?);
+        let decided = |yes: bool, no: bool| (yes || no).then(|| Range::point(yes));
+        match op {
+            Op::Eq | Op::Le if operands[0] == operands[1] => Some(Range::point(true)),
+            Op::Lt if operands[0] == operands[1] => Some(Range::point(false)),
+            Op::Eq => {
+                let (a, b): (&Range, &Range) = (at(0)?, at(1)?);
+                decided(a == b && a.as_point().is_some(), a.meet(b).is_none())
+            }
+            Op::Lt => decided(at(0)?.max < at(1)?.min, at(0)?.min >= at(1)?.max),
+            Op::Le => decided(at(0)?.max <= at(1)?.min, at(0)?.min > at(1)?.max),
+            Op::Cond => match self.truth(operands[0]) {
+                Some(truth) => at(if truth { 1 } else { 2 }).cloned(),
+                None => Some(at(1)?.join(at(2)?)),
+            },
+            Op::Not => Some(Range::point(1).sub(at(0)?)),
+            Op::And | Op::Min => Some(at(0)?.lesser(at(1)?)),
+            Op::Or | Op::Max => Some(at(0)?.greater(at(1)?)),
+            Op::Add => Some(at(0)?.add(at(1)?)),
+            Op::Sub => Some(at(0)?.sub(at(1)?)),
+            Op::Mul => Some(at(0)?.mul(at(1)?)),
+            Op::Div => Some(at(0)?.div(at(1)?)),
+            Op::Rem => match (at(0)?.as_point(), at(1)?.as_point()) {
+                (Some(a), Some(b)) if !b.is_zero() => Some(Range::point(a % b)),
+                _ => Some(at(0)?.rem(at(1)?)),
+            },
+            Op::Abs => Some(at(0)?.abs()),
+            Op::Narrow(_) | Op::Ordinal => at(0).cloned(),
+            _ => None,
+        }
+    }
+
+    /// Passes what is required of a term on to its operands.
+    fn backward(&mut self, id: TermId) -> Option<()> {
+        let Some(own) = self.ranges[id].clone().filter(|_| self.is_evaluated[id]) else {
+            return Some(());
+        };
+        let Term { op, operands, .. } = &self.terms.all[id];
+        match (op, operands.as_slice(), self.truth(id)) {
+            (Op::Narrow(_) | Op::Ordinal, &[only], _) => self.require(only, &own),
+            (Op::Not, &[only], _) => self.require(only, &Range::point(1).sub(&own)),
+            (Op::Cond, &[condition, then, otherwise], _) => match self.truth(condition) {
+                Some(truth) => self.require(if truth { then } else { otherwise }, &own),
+                None => Some(()),
+            },
+            (Op::And, &[a, b], Some(true)) | (Op::Or, &[a, b], Some(false)) => {
+                self.require(a, &own).and(self.require(b, &own))
+            }
+            (Op::And | Op::Or, &[a, b], Some(truth)) => match (self.truth(a), self.truth(b)) {
+                (Some(first), _) if first != truth => self.require(b, &own),
+                (_, Some(second)) if second != truth => self.require(a, &own),
+                _ => Some(()),
+            },
+            (Op::Lt, &[a, b], Some(true)) | (Op::Le, &[b, a], Some(false)) => self.order(a, b, 1),
+            (Op::Le, &[a, b], Some(true)) | (Op::Lt, &[b, a], Some(false)) => self.order(a, b, 0),
+            (Op::Eq, &[a, b], Some(true)) => self.order(a, b, 0).and(self.order(b, a, 0)),
+            (Op::Eq, &[a, b], Some(false)) => self.exclude(a, b).and(self.exclude(b, a)),
+            _ => Some(()),
+        }
+    }
+
+    /// Requires `low + gap <= high`.
+    fn order(&mut self, low: TermId, high: TermId, gap: u8) -> Option<()> {
+        let (Some(a), Some(b)) = (self.range(low), self.range(high)) else { return Some(()) };
+        let (least, most): (IBig, IBig) = (&a.min + gap, &b.max - gap);
+        (least <= b.max).then_some(())?;
+        let bounds: [Range; 2] =
+            [Range::new(a.min.clone(), most), Range::new(least, b.max.clone())];
+        self.require(low, &bounds[0]).and(self.require(high, &bounds[1]))
+    }
+
+    /// Takes `other`, if it is one number, off either end of `id`.
+    fn exclude(&mut self, id: TermId, other: TermId) -> Option<()> {
+        match (self.range(id), self.range(other).and_then(Range::as_point)) {
+            (Some(range), Some(point)) if range.min == *point => self.order(other, id, 1),
+            (Some(range), Some(point)) if range.max == *point => self.order(id, other, 1),
+            _ => Some(()),
+        }
+    }
+}
+
+impl<'a> Terms<'a> {
+    pub(crate) fn is_possible(&self, conditions: &[Condition]) -> bool {
+        Facts::given(self, conditions, None).is_some()
+    }
+
+    /// Whether a call can come as far as the step at `position` of `path`, and be refused there.
+    pub(crate) fn can_refuse(&self, path: &Path<'_>, position: usize) -> bool {
+        let (step, before): (&Step, usize) = path.steps[position];
+        let before: &[Condition] = &path.conditions[..before];
+        match step {
+            Step::Check { condition, .. } => {
+                self.is_possible(&[before, &[(self.id(path.method, *condition), false)]].concat())
+            }
+            _ => self.is_possible(before),
+        }
+    }
+}

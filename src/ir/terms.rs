@@ -1,0 +1,115 @@
+//! A whole contract as one graph in which equal expressions are one term, and its paths.
+
+use rustc_hash::FxHashMap;
+
+use super::{Block, Contract, End, Input, Method, NodeId, Op, Step, Type};
+
+/// A position in [`Terms`].
+pub(crate) type TermId = usize;
+
+/// A Boolean term, and the value that it is taken to have.
+pub(crate) type Condition = (TermId, bool);
+
+pub(crate) struct Term<'a> {
+    pub(crate) op: &'a Op,
+    pub(crate) operands: Vec<TermId>,
+    pub(crate) ty: &'a Type,
+}
+
+pub(crate) struct Terms<'a> {
+    /// Operands come before their users.
+    pub(crate) all: Vec<Term<'a>>,
+    pub(crate) paths: Vec<Path<'a>>,
+    /// The term of each node of each method.
+    of_node: Vec<Vec<TermId>>,
+}
+
+/// The way to one ending.
+#[derive(Clone)]
+pub(crate) struct Path<'a> {
+    pub(crate) method: usize,
+    pub(crate) ending: &'a Block,
+    /// All that holds in a call that is allowed, in the order of evaluation.
+    pub(crate) conditions: Vec<Condition>,
+    /// Each step on the way, with the number of conditions before it.
+    pub(crate) steps: Vec<(&'a Step, usize)>,
+}
+
+impl<'a> Terms<'a> {
+    pub(crate) fn of(contract: &'a Contract) -> Terms<'a> {
+        let mut terms: Terms<'a> =
+            Terms { all: Vec::new(), paths: Vec::new(), of_node: Vec::new() };
+        let mut known: FxHashMap<(&Op, Vec<TermId>, Option<usize>), TermId> = FxHashMap::default();
+        for (index, Method { graph, body, .. }) in contract.methods.iter().enumerate() {
+            let mut ids: Vec<TermId> = Vec::with_capacity(graph.len());
+            for (_, node) in graph.iter() {
+                let operands: Vec<TermId> =
+                    node.operands.iter().map(|id| ids[id.index()]).collect();
+                let is_own: bool =
+                    matches!(node.op, Op::Read(Input::Args | Input::Companion(..), _));
+                let key = (&node.op, operands.clone(), is_own.then_some(index));
+                ids.push(*known.entry(key).or_insert_with(|| {
+                    terms.all.push(Term { op: &node.op, operands, ty: &node.ty });
+                    terms.all.len() - 1
+                }));
+            }
+            terms.of_node.push(ids);
+            let start: Path<'a> =
+                Path { method: index, ending: body, conditions: Vec::new(), steps: Vec::new() };
+            terms.walk(start);
+        }
+        terms
+    }
+
+    fn walk(&mut self, mut path: Path<'a>) {
+        let block: &'a Block = path.ending;
+        for step in &block.steps {
+            path.steps.push((step, path.conditions.len()));
+            if let Step::Check { condition, .. } = step {
+                path.conditions.push((self.id(path.method, *condition), true));
+            }
+        }
+        let End::Branches { arms, default } = &block.end else { return self.paths.push(path) };
+        for arm in arms {
+            let when: TermId = self.id(path.method, arm.when);
+            let mut taken: Path<'a> = Path { ending: &arm.then, ..path.clone() };
+            taken.conditions.push((when, true));
+            self.walk(taken);
+            path.conditions.push((when, false));
+        }
+        self.walk(Path { ending: default, ..path });
+    }
+
+    pub(crate) fn id(&self, method: usize, node: NodeId) -> TermId {
+        self.of_node[method][node.index()]
+    }
+
+    /// `roots` and all that they are computed from, users first.
+    pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = TermId>) -> Vec<TermId> {
+        let mut is_needed: Vec<bool> = vec![false; self.all.len()];
+        roots.into_iter().for_each(|root| is_needed[root] = true);
+        let mut found: Vec<TermId> = Vec::new();
+        for id in (0..self.all.len()).rev() {
+            if is_needed[id] {
+                self.all[id].operands.iter().for_each(|operand| is_needed[*operand] = true);
+                found.push(id);
+            }
+        }
+        found
+    }
+
+    /// Whether `id` is computed from an input that `is_wanted` picks.
+    pub(crate) fn reads(&self, id: TermId, is_wanted: impl Fn(Input) -> bool) -> bool {
+        let is_read =
+            |id: TermId| matches!(self.all[id].op, Op::Read(input, _) if is_wanted(*input));
+        self.beneath([id]).into_iter().any(is_read)
+    }
+
+    /// `id` without the bounds checks around it.
+    pub(crate) fn bare(&self, mut id: TermId) -> TermId {
+        while let Op::Narrow(_) = self.all[id].op {
+            id = self.all[id].operands[0];
+        }
+        id
+    }
+}
