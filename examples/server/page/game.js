@@ -46,7 +46,7 @@ function drawBoard(match) {
     cell.setAttribute("aria-label", `${CELLS[index]}, ${MARKS[mark] || "empty"}`);
     cell.setAttribute("aria-disabled", mark !== 0 || match?.next !== me);
   });
-  byId("line").classList.toggle("drawn", Boolean(match?.line));
+  byId("line").classList.value = match?.line ? `drawn ${MARKS[boardOf(match)[match.line[0]]]}` : "";
   if (match?.line) {
     const [first, , last] = match.line.map((cell) => [(cell % 3) + 0.5, Math.floor(cell / 3) + 0.5]);
     const beyond = (from, to, axis) => to[axis] + (to[axis] - from[axis]) * 0.17;
@@ -169,6 +169,7 @@ const emit = connect({ room, chain: 1 }, {
     const texts = { reason: `${check ? "The script refused" : "Refused"}: ${reason}`, source, place, verdict };
     for (const [id, text] of Object.entries(texts)) byId(id).textContent = text ?? "";
     byId("refusal").hidden = false;
+    byId("refusal").scrollIntoView({ block: "nearest" });
   },
   closed() {
     me = 0;
