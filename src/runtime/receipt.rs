@@ -10,7 +10,7 @@ use crate::chain::{OutPoint, Transaction, TxOut, Txid};
 use crate::dsl::Record;
 use crate::ir::eval::{Logged, Run};
 use crate::ir::{Place, Type, Value};
-use crate::{Abi, Dynamic, DynamicCall, MethodOf, Twin};
+use crate::{Abi, Dynamic, DynamicCall, MethodOf, PubKey, Twin, wallet};
 
 /// An accepted call: one's own, or one [observed](Instance::observe) on the chain.
 #[non_exhaustive]
@@ -132,6 +132,13 @@ impl<C: Abi> Receipt<C> {
         let own =
             self.transaction.outputs.iter().enumerate().skip(first).take(self.spend.own_outputs);
         own.filter(|(index, _)| Some(*index) != successor).map(|(_, output)| output).collect()
+    }
+
+    /// The total of the [payouts](Receipt::payouts) that `key` can spend.
+    pub fn paid_to(&self, key: PubKey) -> u64 {
+        let scripts: Vec<Vec<u8>> = wallet::scripts(self.spend.held.target(), key).collect();
+        let own = self.payouts().into_iter().filter(|output| scripts.contains(&output.script));
+        own.map(|output| output.value).fold(0, u64::saturating_add)
     }
 
     /// The events of the record type `E`.
