@@ -45,7 +45,7 @@ async fn the_covenant_and_the_stock_bots_agree_on_the_rules() {
     for seed in 0..20 {
         let played = game(&["random", "random"], seed).await.unwrap();
         let Ending::Paid(payout, ..) = played.ending else { panic!("a forfeit with seed {seed}") };
-        assert_eq!(payout.0.iter().sum::<u64>(), 10_000);
+        assert_eq!(payout.0.iter().sum::<u64>(), 100_000);
         let marks = played.boards.as_flattened().iter().filter(|cell| **cell != 0).count();
         assert_eq!(marks, played.moves as usize);
         winners.push(payout.winner());
@@ -65,7 +65,7 @@ async fn a_tournament_alternates_and_adds_up() {
     assert_eq!(a + b + ties, 4);
     for (row, (wins, losses)) in shown.lines().rev().zip([(b, a), (a, b)]) {
         let row: Vec<u64> = row.split_whitespace().flat_map(str::parse).collect();
-        assert_eq!(row[..5], [wins, losses, ties, 0, 10_000 * wins + 5_000 * ties]);
+        assert_eq!(row[..5], [wins, losses, ties, 0, 100_000 * wins + 50_000 * ties]);
     }
 }
 
@@ -122,7 +122,7 @@ mod programs {
         let arguments = ["--games=2", "--timeout=200", "--startup=0", &command, "first-available"];
         let shown = tournament(&arguments).await;
         assert_eq!(shown.matches("moves: it gave no answer in 200 ms").count(), 2, "{shown}");
-        assert!(shown.contains("20000 sats stay locked"));
+        assert!(shown.contains("200000 sats stay locked"));
         assert_eq!(
             fs::read_to_string(heard.path()).unwrap(),
             "start\ninit\nmove\ntimeout\ngame lose\n\

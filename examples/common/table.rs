@@ -14,7 +14,7 @@ use covenantry::{Abi, MethodOf, Receipt};
 pub type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 
 /// What each player puts into the pot, in satoshis.
-pub const STAKE: u64 = 5_000;
+pub const STAKE: u64 = 50_000;
 /// Enough for a stake and the fees of the longest game.
 const PURSE: u64 = 1_000_000;
 
@@ -177,11 +177,7 @@ impl Table {
 
     /// What a move paid out, if it ended the game.
     pub fn payout<C: Abi>(&self, receipt: &Receipt<C>) -> Option<Payout> {
-        let paid = |key: &Key| {
-            let address: Address = Address::p2pkh(key.public());
-            let outputs = receipt.payouts().into_iter();
-            outputs.filter(|out| out.script == address.script()).map(|out| out.value).sum()
-        };
+        let paid = |key: &Key| receipt.paid_to(key.public());
         receipt.next.is_none().then(|| Payout(self.keys.each_ref().map(paid)))
     }
 }

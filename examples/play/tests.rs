@@ -63,11 +63,11 @@ fn two_humans_win_and_draw_despite_their_typing() {
     assert_eq!(shown.matches("The script refused").count(), 3);
     assert!(shown.contains("cell is empty") && shown.contains("  5) centre\n"));
     assert_eq!(shown.matches(" vbytes, fee ").count(), 6);
-    let end = "X|X|X\n-+-+-\nO|O| \n-+-+-\n | | \n\nX wins. The covenant pays X 10000 sats.\n";
+    let end = "X|X|X\n-+-+-\nO|O| \n-+-+-\n | | \n\nX wins. The covenant pays X 100000 sats.\n";
     assert!(shown.ends_with(end), "{shown}");
 
     let shown = play(&["--computer", "none"], b"1\n2\n3\n5\n4\n6\n8\n7\n9\n").unwrap();
-    assert!(shown.ends_with("A draw. The covenant pays X 5000 sats and O 5000 sats.\n"));
+    assert!(shown.ends_with("A draw. The covenant pays X 50000 sats and O 50000 sats.\n"));
 }
 
 #[test]

@@ -23,15 +23,17 @@ const DEFAULT_ROOM: &str = "default";
 const LARGEST_PAYLOAD: usize = 16 << 10;
 /// For one connection.
 const EVENTS_A_SECOND: u32 = 100;
-/// The moves of one connection that may wait for the hall, which bounds the hall's queue.
+/// The moves of one connection that may wait for the hall.
 const MOST_WAITING: usize = 32;
+/// The new connections that may wait for it.
+const MOST_JOINING: usize = 4_096;
 /// How often a connection is asked whether it is alive, and how long it has to answer.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 /// The most requests that share one write of the file.
 const BATCH: usize = 64;
 
 enum Request {
-    Join(Seat, String, SocketRef),
+    Join(Seat, String, SocketRef, OwnedSemaphorePermit),
     Turn(Client, Option<(i64, i64)>, OwnedSemaphorePermit),
     Leave(Client),
 }
@@ -55,11 +57,15 @@ pub fn layer(hall: Hall) -> (SocketIoLayer, oneshot::Receiver<()>) {
         .ping_timeout(HEARTBEAT)
         .connect_timeout(HEARTBEAT)
         .build_layer();
-    io.ns("/", async move |socket: SocketRef| connect(socket, requests));
+    let door: Arc<Semaphore> = Arc::new(Semaphore::new(MOST_JOINING));
+    io.ns("/", async move |socket: SocketRef| match door.try_acquire_owned() {
+        Ok(permit) => connect(socket, requests, permit),
+        Err(_) => turn_away(&socket, "the server is busy"),
+    });
     (layer, stopped)
 }
 
-fn connect(socket: SocketRef, requests: Sender<Request>) {
+fn connect(socket: SocketRef, requests: Sender<Request>, permit: OwnedSemaphorePermit) {
     static CLIENTS: AtomicU64 = AtomicU64::new(0);
     let connection: Arc<Connection> = Arc::new(Connection {
         client: CLIENTS.fetch_add(1, Ordering::Relaxed),
@@ -74,7 +80,7 @@ fn connect(socket: SocketRef, requests: Sender<Request>) {
     };
     let seat: Seat = Seat { client: connection.client, is_watching: parameter("chain").is_some() };
     let room: String = parameter("room").unwrap_or_else(|| DEFAULT_ROOM.into());
-    connection.request(Request::Join(seat, room, socket.clone()));
+    connection.request(Request::Join(seat, room, socket.clone(), permit));
 
     let [moving, other, leaving] = [(); 3].map(|()| connection.clone());
     socket.on("turn", async move |socket: SocketRef, TryData(payload): TryData<Value>| {
@@ -118,8 +124,7 @@ impl Connection {
             let why: String = format!(
                 "the limit is {EVENTS_A_SECOND} events a second, and {MOST_WAITING} unanswered moves"
             );
-            send(&socket, Event::refused(why));
-            send(&socket, Event::Disconnect);
+            turn_away(&socket, &why);
         }
         permit
     }
@@ -135,7 +140,7 @@ fn attend(mut hall: Hall, queue: Receiver<Request>) {
         hall.expire(Instant::now());
         for request in first.into_iter().chain(queue.try_iter()).take(BATCH) {
             match request {
-                Request::Join(seat, room, socket) => {
+                Request::Join(seat, room, socket, _permit) => {
                     sockets.insert(seat.client, socket);
                     hall.join(seat, room);
                 }
@@ -152,6 +157,11 @@ fn attend(mut hall: Hall, queue: Receiver<Request>) {
             }
         }
     }
+}
+
+fn turn_away(socket: &SocketRef, why: &str) {
+    send(socket, Event::refused(why));
+    send(socket, Event::Disconnect);
 }
 
 /// This fails only for a client that has gone or does not read, and the heartbeat ends those.

@@ -67,7 +67,7 @@ test("the page", { timeout: 120_000 }, async (t) => {
     await says(o, "status", "X wins");
     const winning = await o.locator(".winning").evaluateAll((cells) => cells.map((it) => it.ariaLabel));
     assert.deepEqual(winning, ["top left, X", "centre, X", "bottom right, X"]);
-    await says(o, "payout", "The covenant paid 10,000 sats to X.");
+    await says(o, "payout", "The covenant paid 100,000 sats to X.");
     const rows = await o.locator("#transactions li").allTextContents();
     assert.equal(rows.length, 6);
     for (const row of rows) assert.match(row, /[0-9a-f]{64}[\d,]+ vbytes\nfee [\d,]+ sats$/);
@@ -86,7 +86,7 @@ test("the page", { timeout: 120_000 }, async (t) => {
       await cell(page, at).and(page.locator(".X, .O")).waitFor();
     }
     await says(x, "status", "A draw");
-    await says(o, "payout", "5,000 sats to X and 5,000 sats to O");
+    await says(o, "payout", "50,000 sats to X and 50,000 sats to O");
   });
 
   await t.test("a room's name stays text", async () => {
