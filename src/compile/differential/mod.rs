@@ -6,9 +6,13 @@ mod generate;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use std::sync::Arc;
+
 use dice::Dice;
 
-use crate::chain::Flags;
+use crate::SharedSigner;
+use crate::chain::vm::Verifier;
+use crate::chain::{Flags, ScriptFailure};
 use crate::ir::Type;
 use crate::runtime::SignedCall;
 use crate::{
@@ -78,6 +82,8 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
     chain.set_policy(false);
     chain.fund(dice.keys[0].public(), 1 << 50).unwrap();
     let wallet = Wallet::new(&chain, dice.keys[0].clone());
+    let signers: Vec<SharedSigner> =
+        dice.keys.iter().map(|key| Arc::new(key.clone()) as SharedSigner).collect();
     let mut dynamic = |ty: &Type| Dynamic::of(ty, &dice.value(ty, false));
     let (props, state) = (dynamic(&contract.props), dynamic(&contract.state));
     let value = dynamic(&Type::int(1, 1_u64 << 48)).as_i64().unwrap() as u64;
@@ -90,25 +96,26 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             Dynamic::of(&method.args, &dice.value(&method.args, true)),
         );
         for (instance, level) in instances.iter().zip(["plain", "optimised"]) {
-            let name =
-                format!("{name}, {level}: {call} with props {props}, state {state}, value {value}");
-            let Ok(draft) = wallet.draft(instance, call.clone()) else { continue };
+            let name = || {
+                format!("{name}, {level}: {call} with props {props}, state {state}, value {value}")
+            };
+            let draft = wallet
+                .draft(instance, call.clone())
+                .unwrap_or_else(|error| panic!("{error}, at {}", name()));
+            // The fee's input is left unsigned, since only the covenant's is judged.
             let sign = |mut draft: Draft| -> Result<SignedCall, CallError> {
-                draft.signers.push(std::sync::Arc::new(dice.keys[1].clone()));
-                wallet.sign(draft)
+                draft.signers.extend(signers.iter().cloned());
+                draft.complete()
             };
             let (is_allowed, signed) =
                 (draft.is_allowed() && waits_agree(&draft), sign(draft.clone()).unwrap());
-            let verdict = signed.spend_case().unwrap().verify(if is_allowed {
-                Flags::Strict
-            } else {
-                Flags::Consensus
-            });
-            assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {name}");
+            let verdict =
+                verdict(&signed, if is_allowed { Flags::Strict } else { Flags::Consensus });
+            assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {}", name());
             tally.calls += 1;
             tally.accepted += usize::from(is_allowed);
             if is_allowed && tally.accepted.is_multiple_of(tally.cheat_every.max(1)) {
-                instance.observe(&signed).unwrap_or_else(|error| panic!("{error}, at {name}"));
+                instance.observe(&signed).unwrap_or_else(|error| panic!("{error}, at {}", name()));
                 let other = wallet.draft_ending(
                     instance,
                     call.clone(),
@@ -122,7 +129,7 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
                     with_item_altered(dice, signed.clone()),
                     with_item_altered(dice, signed),
                 ]);
-                cheats.iter().for_each(|cheat| passes_only_if_allowed(instance, cheat, &name));
+                cheats.iter().for_each(|cheat| passes_only_if_allowed(instance, cheat, &name()));
             }
         }
     }
@@ -158,9 +165,13 @@ fn with_item_altered(dice: &mut Dice, mut signed: SignedCall) -> SignedCall {
     signed
 }
 
+fn verdict(signed: &SignedCall, flags: Flags) -> Result<(), ScriptFailure> {
+    let target = signed.call.spends[0].held.target();
+    Verifier::new(target, signed, &signed.call.prevouts).trace(0, flags, &mut |_| {})
+}
+
 fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
-    let case = cheat.spend_case().unwrap();
-    if !matches!(case.verify(Flags::Consensus), Err(failure) if failure.input == 0) {
+    if verdict(cheat, Flags::Consensus).is_ok() {
         instance
             .observe(cheat)
             .unwrap_or_else(|error| panic!("the script passes, but {error}, at {name}"));
@@ -184,16 +195,26 @@ fn builds_agree_with_the_evaluator_on_tapscript() {
     assert_eq!(tally.operations.len(), 32, "all but CheckDataSig: {tally:?}");
 }
 
+/// Contracts on which a long campaign once found a fault.
+#[test]
+fn the_hard_seeds_agree() {
+    assert_eq!(
+        run(Target::OpCatLayer, 653..654, 1, 1).compiled
+            + run(Target::OpCatLayer, 761..762, 1, 1).compiled,
+        2
+    );
+}
+
 /// `SEEDS=first..end` chooses the contracts, and `TARGET` one target.
 #[test]
 #[ignore = "a long campaign: see docs/architecture.md"]
 fn campaign() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..4000".into());
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..2000".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
     for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
         let Tally { contracts, compiled, calls, accepted, .. } =
-            run(target, first.parse().unwrap()..end.parse().unwrap(), 25, 5);
+            run(target, first.parse().unwrap()..end.parse().unwrap(), 50, 8);
         println!(
             "{target}: {compiled} of {contracts} contracts compiled; {calls} calls, {accepted} accepted"
         );

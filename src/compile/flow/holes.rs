@@ -63,6 +63,10 @@ impl Flow {
         }
         // OP_CAT Layer's SDK lets these two write into the script's own literals.
         let alters_literal: bool = matches!(self[id].kind, Kind::Op(op::NUM2BIN | op::BIN2NUM));
-        alters_literal || is_optimised && push::size_for_length(self[id].len.max) <= computed
+        // Of two constants, neither would show which is a choice's bound.
+        let hides_bound: bool = self[id].kind == Kind::Op(op::MIN);
+        alters_literal
+            || hides_bound
+            || is_optimised && push::size_for_length(self[id].len.max) <= computed
     }
 }

@@ -91,7 +91,7 @@ impl Proof<'_> {
         let one: Id = self.flow.number(1);
         let pieces: Vec<Id> = self.flow.pieces(bytes, &[skipped, one]);
         let byte: Id = self.flow.pin(pieces[1], 0, Len::exactly(1));
-        let count: super::number::Num = self.flow.read_unsigned(byte);
+        let count: crate::compile::lower::number::Num = self.flow.read_unsigned(byte);
         let operands: [Id; 2] =
             [self.flow.materialise(&count.limbs[0]), self.flow.number(MAX_COUNT)];
         self.require(op::LESSTHANOREQUAL, &operands);

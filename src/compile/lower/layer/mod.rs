@@ -1,23 +1,27 @@
 //! The covenant on OP_CAT Layer: one script that builds the sighash preimage from what the method
 //! prescribes, and has one signature checked against both it and the real transaction.
 
+mod dispatch;
+mod identity;
+mod outputs;
+
 use super::checks::Checks;
-use super::identity::{self, Coin};
 use super::method::{Context, Lowerer};
 use super::term::Term;
 use super::value::Rep;
 use super::{Body, Lowered, Piece};
+use crate::Target;
 use crate::artifact::layout;
 use crate::artifact::recipe::{Function, Source};
 use crate::compile::CompileError;
 use crate::compile::flow::{Flow, Id, Len};
-use crate::compile::region::{Demand, Ending, Region, Tail};
+use crate::compile::region::{Demand, Region, Tail};
 use crate::ir::{
-    Aspect, Contract, IDENTITY_BYTES, Input, MAX_MONEY, Node, NodeId, Op, Output, Payee, Range,
-    Rest, Seat, Sighash, Type, marking_sequence,
+    Aspect, Contract, IDENTITY_BYTES, Input, MAX_MONEY, Node, NodeId, Op, Range, Rest, Seat,
+    Sighash, Type,
 };
 use crate::script::op;
-use crate::{Target, hash};
+use identity::Coin;
 
 const PREIMAGE_BYTES: usize = 320;
 /// Offsets in the preimage.
@@ -34,8 +38,6 @@ const ALL_SEQUENCES: usize = 248;
 const OUTPUTS_HASH: usize = 280;
 const LOCK_TIME: usize = 312;
 const HASHED_OUTPUT: usize = 72;
-/// The most outputs that a contract with an identity leaves to the signer, so that its heirs' proofs stay short.
-const MAX_FREE_OUTPUTS: usize = 32;
 
 /// What all methods read of the spend.
 struct Covenant<'a> {
@@ -165,7 +167,7 @@ impl<'a> Covenant<'a> {
             .companions
             .iter()
             .filter_map(|each| Some((each.input, context.data_hash(flow, each)?)));
-        let lists: [(usize, Source, usize, Vec<(usize, Id)>); 3] = [
+        let lists: [(usize, Source, usize, Vec<Piece>); 3] = [
             (ALL_DATA, Source::DataHashes, 32, data.collect()),
             (ALL_SCRIPTS, Source::Scripts, 32, scripts),
             (ALL_VALUES, Source::Amounts, 8, context.amounts(flow)),
@@ -215,84 +217,6 @@ impl<'a> Covenant<'a> {
         Ok((effects, outputs))
     }
 
-    fn ending(
-        &self,
-        lowerer: &mut Lowerer<'_>,
-        ending: &Ending,
-        seat: &Seat,
-        checks: &mut Checks,
-    ) -> Id {
-        let outputs: Vec<Id> =
-            ending.outputs.iter().map(|output| self.output(lowerer, output)).collect();
-        if self.is_ever_free && ending.rest == Rest::Change {
-            checks.effects.push(self.at_most_one_more(lowerer.flow, checks.scope));
-        }
-        if self.contract.origin.is_some() {
-            let marks: Id =
-                lowerer.flow.constant(&marking_sequence(seat.first_output, &ending.outputs));
-            self.expect(lowerer.flow, SEQUENCE, marks, checks);
-            if ending.rest == Rest::Free {
-                let size: Id = lowerer.flow.size(self.rest);
-                checks.bound(
-                    lowerer.flow,
-                    size,
-                    None,
-                    Some((MAX_FREE_OUTPUTS * HASHED_OUTPUT).into()),
-                );
-            }
-        }
-        lowerer.flow.cat(&outputs)
-    }
-
-    /// Hashed outputs have 72 bytes each, so a size that fits one byte means none or one.
-    fn at_most_one_more(&self, flow: &mut Flow, scope: u32) -> Id {
-        let size: Id = flow.size(self.rest);
-        let size: Id = flow.pin(size, scope, flow[size].len);
-        flow.padded(size, 1)
-    }
-
-    fn output(&self, lowerer: &mut Lowerer<'_>, output: &Output) -> Id {
-        lowerer.flow.here = output.place.clone();
-        let nothing: Id = lowerer.flow.constant(&[]);
-        let hashed = |lowerer: &mut Lowerer<'_>, script: Id| lowerer.flow.op(op::SHA256, &[script]);
-        let (script_hash, data): (Id, Id) = match &output.payee {
-            Payee::Successor { state } => {
-                let state: Id = lowerer.stored(*state, &self.contract.state);
-                (self.script_hash, lowerer.flow.cat(&[state, self.identity]))
-            }
-            Payee::Contract { id, state, layout, is_minted } => {
-                let state: Id = lowerer.stored(*state, layout);
-                let identity: Id = if *is_minted {
-                    lowerer.flow.minted_identity(self.script_hash, self.identity)
-                } else {
-                    nothing
-                };
-                (lowerer.bytes(*id), lowerer.flow.cat(&[state, identity]))
-            }
-            Payee::KeyHash { hash } => {
-                let hash: Id = lowerer.bytes(*hash);
-                let script: Id = lowerer.flow.pay_to_key_hash(&[], hash);
-                (hashed(lowerer, script), nothing)
-            }
-            Payee::Script { script } => {
-                let script: Id = lowerer.bytes(*script);
-                (hashed(lowerer, script), nothing)
-            }
-            Payee::Data { bytes } => {
-                let script: Id = lowerer.flow.constant(&[op::ZERO, op::RETURN]);
-                (hashed(lowerer, script), lowerer.bytes(*bytes))
-            }
-        };
-        let data_hash: Id = match data == nothing {
-            true => lowerer.flow.constant(&hash::sha256(&[])),
-            false => hashed(lowerer, data),
-        };
-        let (value, payee): (Id, Id) =
-            (lowerer.amount(output.value), lowerer.flow.cat(&[script_hash, data_hash]));
-        let whole: Id = lowerer.flow.cat(&[value, payee]);
-        lowerer.optional(whole, output.when)
-    }
-
     /// The root block, and the item that selects the method if there are several.
     fn bind(&self, flow: &mut Flow, mut arms: Vec<Arm>, free_scope: u32) -> (Id, Option<Id>) {
         let signature: Id = flow.source(Source::BindingSignature, Len::up_to(72));
@@ -304,7 +228,7 @@ impl<'a> Covenant<'a> {
         };
         let (mut effects, results, selector): (Vec<Id>, Vec<Id>, Option<Id>) = match arms.len() {
             1 => (std::mem::take(&mut arms[0].effects), results(&arms[0]), None),
-            _ => dispatch(flow, &arms, results),
+            _ => dispatch::dispatch(flow, &arms, results),
         };
         let [signature, key]: [Id; 2] = results[1..].try_into().unwrap_or(own);
         if !self.is_ever_free {
@@ -375,37 +299,4 @@ fn number_field(flow: &mut Flow, preimage: Id, offset: usize) -> Id {
     let bytes: Id = flow.slice(preimage, offset, 8);
     let number: Id = flow.calc(Function::Trim, &[bytes], Len::up_to(8));
     flow.item(number)
-}
-
-/// Runs the arm that the selector names, and refuses a selector that names none.
-fn dispatch(
-    flow: &mut Flow,
-    arms: &[Arm],
-    results: impl Fn(&Arm) -> Vec<Id>,
-) -> (Vec<Id>, Vec<Id>, Option<Id>) {
-    let selector: Id = flow.selector_item();
-    let last: usize = arms.len() - 1;
-    let mut remaining: Vec<Id> = vec![selector];
-    (1..last).for_each(|index| remaining.push(flow.op(op::SUB1, &[remaining[index - 1]])));
-    let one: Id = flow.number(1);
-    let is_last: Id = flow.op(op::EQUAL, &[remaining[last - 1], one]);
-    let mut effects: Vec<Id> =
-        [&[flow.verify(is_last, arms[last].scope)], &arms[last].effects[..]].concat();
-    let mut values: Vec<Id> = results(&arms[last]);
-    for index in (0..last).rev() {
-        let later: Id = match index + 1 == last {
-            true => flow.block(arms[last].scope, Some(last), &effects, &values),
-            false => flow.block(index as u32 + 1, None, &effects, &values),
-        };
-        let own: Id = flow.block(
-            arms[index].scope,
-            Some(index),
-            &arms[index].effects,
-            &results(&arms[index]),
-        );
-        let branch: Id;
-        (branch, values) = flow.branch(remaining[index], [later, own], index as u32);
-        effects = vec![branch];
-    }
-    (effects, values, Some(selector))
 }
