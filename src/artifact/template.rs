@@ -26,7 +26,7 @@ impl Code {
         }
     }
 
-    pub(super) fn assembly(&self, target: Target) -> String {
+    pub(crate) fn assembly(&self, target: Target) -> String {
         let mut bytes: Vec<u8> = Vec::new();
         self.write(&mut bytes, &[]);
         match (self, bytes.as_slice()) {

@@ -8,12 +8,18 @@
 //! | [`Adversary`] | whether the script accepts a cheat |
 //! | [`audit`] | whether the source has a known kind of mistake |
 
+mod adversary;
 mod audit;
 mod coverage;
 mod error;
+mod explore;
+#[cfg(feature = "proptest")]
+pub mod strategy;
 
+pub use adversary::{Adversary, Attack, Survivor};
 pub use audit::{Audit, Finding, audit};
 pub use coverage::Coverage;
 pub use error::CheckError;
+pub use explore::{Exploration, Explorer, Stuck, Trail, Violation};
 
 pub use crate::ir::Code;

@@ -26,9 +26,9 @@ pub(crate) struct Request {
 
 /// A call that has been evaluated, and is not yet part of a transaction.
 pub(crate) struct Plan {
-    pub(super) spend: Spend,
-    pub(super) ending: Ending,
-    pub(super) timing: Timing,
+    pub(crate) spend: Spend,
+    pub(crate) ending: Ending,
+    pub(crate) timing: Timing,
     pub(super) effects: Effects,
     signers: Vec<SharedSigner>,
 }
@@ -57,7 +57,7 @@ impl Request {
 
 impl Plan {
     /// A call that the source refuses has a plan too, so that the script does the refusing.
-    pub(super) fn new(request: Request, forced: Option<usize>) -> Result<Plan, CallError> {
+    pub(crate) fn new(request: Request, forced: Option<usize>) -> Result<Plan, CallError> {
         let Request { held, method, args, signers } = request;
         let Method { name, body, .. } = &held.contract().methods[method];
         if forced.is_some_and(|ending| ending >= body.ending_count()) {

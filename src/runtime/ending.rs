@@ -26,7 +26,7 @@ pub(crate) struct Ending {
 
 /// The first way in which a transaction's outputs depart from an [`Ending`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Departure {
+pub(crate) enum Departure {
     /// This one of the ending's own differs, or is missing.
     Output(usize),
     StateOutput,
@@ -35,7 +35,7 @@ pub(super) enum Departure {
 }
 
 /// The output in which tapscript keeps a state, unless that has no bytes.
-pub(super) fn state_output(stored: &[u8]) -> Option<TxOut> {
+pub(crate) fn state_output(stored: &[u8]) -> Option<TxOut> {
     match stored.len() {
         0 => None,
         1..=MAX_PLAIN_STATE => Some(TxOut::new(0, carrier(stored))),
@@ -126,7 +126,7 @@ impl Ending {
         Ok(Ending { first, minted, outputs, state_output: last, successor, rest: run.rest })
     }
 
-    pub(super) fn departure(&self, actual: &[TxOut]) -> Option<Departure> {
+    pub(crate) fn departure(&self, actual: &[TxOut]) -> Option<Departure> {
         let actual: &[TxOut] = actual.get(self.first..).unwrap_or_default();
         let differs = |index: &usize| actual.get(*index) != Some(&self.outputs[*index]);
         if let Some(index) = (0..self.outputs.len()).find(differs) {

@@ -27,7 +27,7 @@ pub(crate) struct Ancestry {
     pub(crate) is_forged: bool,
 }
 
-pub(super) fn of_genesis(spent: &OutPoint) -> [u8; IDENTITY_BYTES] {
+pub(crate) fn of_genesis(spent: &OutPoint) -> [u8; IDENTITY_BYTES] {
     sha256(&wire::outpoint_bytes(spent))
 }
 
@@ -39,7 +39,7 @@ fn carried_by(output: &TxOut) -> Option<[u8; IDENTITY_BYTES]> {
     output.data.last_chunk().copied()
 }
 
-pub(super) fn is_readable(transaction: &Transaction) -> bool {
+pub(crate) fn is_readable(transaction: &Transaction) -> bool {
     transaction.inputs.len().max(transaction.outputs.len()) <= MAX_COUNT
 }
 

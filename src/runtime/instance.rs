@@ -52,13 +52,13 @@ pub(crate) struct Parent {
 }
 
 impl State {
-    pub(super) fn new(parts: &Parts, value: Value) -> State {
+    pub(crate) fn new(parts: &Parts, value: Value) -> State {
         State { stored: layout::encode(parts.target, &parts.contract.state, &value), value }
     }
 }
 
 impl Parent {
-    fn of(target: Target, transaction: &Transaction) -> Parent {
+    pub(crate) fn of(target: Target, transaction: &Transaction) -> Parent {
         let outputs = transaction.outputs.iter();
         let (mut head, outputs): (Vec<u8>, usize) = match target {
             Target::OpCatLayer => (
@@ -77,7 +77,7 @@ impl Parent {
 
 impl Held {
     /// The coin at `outpoint`, which must be an output of `parent`.
-    pub(super) fn new(
+    pub(crate) fn new(
         locking: Locking,
         parent: &Transaction,
         outpoint: OutPoint,
@@ -139,7 +139,7 @@ impl Held {
         eval::evaluate_toward(&self.contract().methods[method], &call, ending)
     }
 
-    pub(super) fn claiming(&self, state: Value) -> Held {
+    pub(crate) fn claiming(&self, state: Value) -> Held {
         let own: &Value = self.true_state.as_ref().unwrap_or(&self.state.value);
         let true_state: Option<Value> = (*own != state).then(|| own.clone());
         Held { state: State::new(self.parts(), state), true_state, ..self.clone() }
@@ -153,8 +153,12 @@ pub(super) fn check_target(parts: &Parts, provider: &impl Provider) -> Result<()
 
 impl<C: Abi> Instance<C> {
     pub(crate) fn new(held: Held) -> Result<Instance<C>, CallError> {
+        Instance::sharing(&Arc::new(held))
+    }
+
+    pub(crate) fn sharing(held: &Arc<Held>) -> Result<Instance<C>, CallError> {
         let state: C::State = Twin::decode(&held.contract().state, &held.state.value)?;
-        Ok(Instance { held: Arc::new(held), state })
+        Ok(Instance { held: held.clone(), state })
     }
 
     pub(super) fn with_twin(held: Held, state: C::State) -> Instance<C> {

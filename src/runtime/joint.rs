@@ -89,7 +89,7 @@ pub(crate) fn plan_together(requests: Vec<Request>) -> Result<Vec<Plan>, CallErr
 
 impl Held {
     /// What a method that expects `ty` reads of this coin.
-    fn aspect(&self, aspect: Aspect, ty: &Type) -> Option<Value> {
+    pub(crate) fn aspect(&self, aspect: Aspect, ty: &Type) -> Option<Value> {
         match aspect {
             Aspect::Contract => Some(Value::Bytes(self.locking.id().to_vec())),
             Aspect::Value => Some(Value::Int(self.coin.output.value.into())),

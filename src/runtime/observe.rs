@@ -77,7 +77,7 @@ pub(super) fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction,
     found.filter(|found| found.txid(provider.target()) == txid).ok_or_else(lacking)
 }
 
-pub(super) fn read<C: Abi>(
+pub(crate) fn read<C: Abi>(
     held: &Arc<Held>,
     transaction: Transaction,
 ) -> Result<Receipt<C>, CallError> {

@@ -184,7 +184,7 @@ impl<C: Abi> Draft<C> {
         })
     }
 
-    fn signature(
+    pub(crate) fn signature(
         &self,
         request: &SignatureRequest,
         payer: Option<&dyn Signer>,

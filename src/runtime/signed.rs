@@ -19,7 +19,7 @@ pub struct SignedCall<C: Abi = Dynamic> {
     pub(crate) call: Sent,
     effects: Effects,
     /// Kept only for a tool that is watching.
-    draft: Option<Box<Draft>>,
+    pub(crate) draft: Option<Box<Draft>>,
     abi: PhantomData<fn() -> C>,
 }
 
@@ -33,11 +33,11 @@ pub(crate) struct Sent {
 }
 
 impl Sent {
-    pub(super) fn target(&self) -> Target {
+    pub(crate) fn target(&self) -> Target {
         self.spends[0].held.target()
     }
 
-    pub(super) fn spend_case(&self) -> Result<SpendCase, CallError> {
+    pub(crate) fn spend_case(&self) -> Result<SpendCase, CallError> {
         SpendCase::new(self.target(), self.transaction.clone(), self.prevouts.clone())
             .map_err(|error| CallError::Invalid(error.to_string()))
     }

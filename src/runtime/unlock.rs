@@ -203,7 +203,7 @@ impl Spend {
 }
 
 /// The stack that an input hands to its covenant, and on tapscript the leaf that it reveals.
-pub(super) fn installed(target: Target, input: &TxIn) -> (Vec<Vec<u8>>, Option<&[u8]>) {
+pub(crate) fn installed(target: Target, input: &TxIn) -> (Vec<Vec<u8>>, Option<&[u8]>) {
     if target == Target::Tapscript {
         return match split_annex(&input.witness).0 {
             [items @ .., leaf, _control_block] => (items.to_vec(), Some(leaf)),

@@ -83,6 +83,11 @@ impl<'a> Verifier<'a> {
         verdict
     }
 
+    /// Whether input `index`, which must exist, passes.
+    pub(crate) fn passes(&mut self, index: usize, flags: Flags) -> bool {
+        self.input(index, flags, &mut 0, &mut ()).is_ok()
+    }
+
     /// Runs input `index`, which must exist, and shows `observer` each step.
     pub(crate) fn trace(
         &mut self,

@@ -177,9 +177,7 @@ impl<'a> Auditor<'a> {
                     conditions.push(*condition);
                     pending.extend(arms);
                 }
-                (Op::Narrow(_) | Op::KeyBytes | Op::Hash(_), [inner]) => {
-                    drop(pending.insert(*inner))
-                }
+                (Op::Narrow(_) | Op::KeyBytes | Op::Hash(_), [inner]) => pending.extend([*inner]),
                 _ => leaves.push(id),
             }
         }

@@ -1,0 +1,212 @@
+//! Follows the unlocking items through a script's run, to find where they could be re-cut.
+//!
+//! A hash fixes its bytes, and not where their pieces meet. So what is hashed may have one run of
+//! items whose lengths nothing measures, which the script must use for nothing else.
+
+use std::collections::BTreeSet;
+
+use crate::chain::Step;
+use crate::script::{number, op};
+
+/// A part of a byte string.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Piece {
+    /// An unlocking item, or all that follows a known length of it.
+    Item(usize),
+    /// A constant or a result, which the spender cannot stretch.
+    Made,
+}
+
+/// What is known of something on the stack.
+#[derive(Clone, Default)]
+struct Slot {
+    pieces: Vec<Piece>,
+    /// The items whose total length it is.
+    size_of: Vec<usize>,
+}
+
+pub(super) struct Boundaries {
+    /// Items that the script joins directly.
+    pub(super) joints: BTreeSet<(usize, usize)>,
+    /// The offset of each hash whose pieces can be re-cut, and the items at fault.
+    pub(super) loose: Vec<(usize, Vec<usize>)>,
+}
+
+pub(super) struct Follower {
+    stack: Vec<Slot>,
+    alt: Vec<Slot>,
+    /// Groups of items whose total length the script looks at.
+    measured: Vec<Vec<usize>>,
+    hashed: Vec<(usize, Vec<Piece>)>,
+    joints: BTreeSet<(usize, usize)>,
+}
+
+impl Slot {
+    fn made() -> Slot {
+        Slot { pieces: vec![Piece::Made], size_of: Vec::new() }
+    }
+
+    fn items(&self) -> Vec<usize> {
+        items_in(&self.pieces)
+    }
+}
+
+fn items_in(pieces: &[Piece]) -> Vec<usize> {
+    pieces
+        .iter()
+        .filter_map(|piece| if let Piece::Item(item) = piece { Some(*item) } else { None })
+        .collect()
+}
+
+/// For an opcode that only moves items: how many it takes, and which it leaves, deepest first.
+fn shuffle(opcode: u8) -> Option<(usize, &'static [usize])> {
+    Some(match opcode {
+        op::DROP => (1, &[]),
+        op::DROP2 => (2, &[]),
+        op::DUP => (1, &[0, 0]),
+        op::DUP2 => (2, &[0, 1, 0, 1]),
+        op::DUP3 => (3, &[0, 1, 2, 0, 1, 2]),
+        op::NIP => (2, &[1]),
+        op::OVER => (2, &[0, 1, 0]),
+        op::OVER2 => (4, &[0, 1, 2, 3, 0, 1]),
+        op::ROT => (3, &[1, 2, 0]),
+        op::ROT2 => (6, &[2, 3, 4, 5, 0, 1]),
+        op::SWAP => (2, &[1, 0]),
+        op::SWAP2 => (4, &[2, 3, 0, 1]),
+        op::TUCK => (2, &[1, 0, 1]),
+        _ => return None,
+    })
+}
+
+/// How many items any other opcode takes and leaves.
+fn arity(opcode: u8) -> (usize, usize) {
+    match opcode {
+        ..=op::SIXTEEN | op::DEPTH => (0, 1),
+        op::IF | op::NOTIF | op::VERIFY => (1, 0),
+        op::NOP..=op::RETURN | op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => (0, 0),
+        op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => (2, 0),
+        op::BIN2NUM | op::INVERT | op::ADD1..=op::NOTZERO | op::RIPEMD160..=op::HASH256 => (1, 1),
+        op::WITHIN | op::CHECKSIGFROMSTACK => (3, 1),
+        op::CHECKSIGFROMSTACKVERIFY => (3, 0),
+        _ => (2, 1),
+    }
+}
+
+impl Follower {
+    pub(super) fn new(items: usize) -> Follower {
+        let slot = |item: usize| Slot { pieces: vec![Piece::Item(item)], size_of: Vec::new() };
+        let stack: Vec<Slot> = (0..items).map(slot).collect();
+        Follower {
+            stack,
+            alt: Vec::new(),
+            measured: Vec::new(),
+            hashed: Vec::new(),
+            joints: BTreeSet::new(),
+        }
+    }
+
+    fn take(&mut self, count: usize) -> Vec<Slot> {
+        let mut taken: Vec<Slot> = self.stack.split_off(self.stack.len().saturating_sub(count));
+        taken.resize_with(count, Slot::made);
+        taken
+    }
+
+    /// Takes in one opcode of a run that succeeds, given the real stack before it.
+    pub(super) fn step(&mut self, offset: usize, opcode: u8, real: &Step<'_>) {
+        let top: &[u8] = real.stack().next_back().unwrap_or_default();
+        if let Some((count, order)) = shuffle(opcode) {
+            let taken: Vec<Slot> = self.take(count);
+            return self.stack.extend(order.iter().map(|at| taken[*at].clone()));
+        }
+        match opcode {
+            op::TOALTSTACK => self.alt.extend(self.stack.pop()),
+            op::FROMALTSTACK => self.stack.extend(self.alt.pop()),
+            op::IFDUP => {
+                self.stack.extend(self.stack.last().filter(|_| number::is_true(top)).cloned())
+            }
+            op::SIZE => {
+                let size_of: Vec<usize> = self.stack.last().map(Slot::items).unwrap_or_default();
+                self.stack.push(Slot { size_of, ..Slot::made() });
+            }
+            op::PICK | op::ROLL => {
+                self.consume(1);
+                let depth: usize = number::decode(top).try_into().unwrap_or(0);
+                if let Some(at) = self.stack.len().checked_sub(depth + 1) {
+                    let slot: Slot = if opcode == op::ROLL {
+                        self.stack.remove(at)
+                    } else {
+                        self.stack[at].clone()
+                    };
+                    self.stack.push(slot);
+                }
+            }
+            op::CAT => {
+                let both: Vec<Slot> = self.consume(2);
+                if let (Some(Piece::Item(left)), Some(Piece::Item(right))) =
+                    (both[0].pieces.last(), both[1].pieces.first())
+                {
+                    self.joints.extend((left != right).then_some((*left, *right)));
+                }
+                let mut pieces: Vec<Piece> = [&both[0].pieces[..], &both[1].pieces].concat();
+                pieces.dedup();
+                self.stack.push(Slot { pieces, size_of: Vec::new() });
+            }
+            op::SPLIT => {
+                let whole: Slot = self.consume(2).swap_remove(0);
+                self.stack.extend([Slot::made(), whole]);
+            }
+            _ => {
+                let (takes, leaves): (usize, usize) = arity(opcode);
+                let taken: Vec<Slot> = self.consume(takes);
+                match opcode {
+                    op::RIPEMD160..=op::HASH256 => {
+                        self.hashed.push((offset, taken[0].pieces.clone()))
+                    }
+                    op::EQUAL | op::EQUALVERIFY => {
+                        self.measured.push([taken[0].items(), taken[1].items()].concat())
+                    }
+                    _ => {}
+                }
+                self.stack.extend(vec![Slot::made(); leaves]);
+            }
+        }
+    }
+
+    /// Takes operands that are computed with. A size that is so used counts as checked.
+    fn consume(&mut self, count: usize) -> Vec<Slot> {
+        let taken: Vec<Slot> = self.take(count);
+        self.measured.extend(
+            taken.iter().filter(|slot| !slot.size_of.is_empty()).map(|slot| slot.size_of.clone()),
+        );
+        taken
+    }
+
+    pub(super) fn finish(mut self) -> Boundaries {
+        // An item that is hashed alone has the length that its hash was made from.
+        let alone = self.hashed.iter().filter(|(_, pieces)| pieces.len() == 1);
+        self.measured.extend(alone.map(|(_, pieces)| items_in(pieces)));
+        let mut known: BTreeSet<usize> = BTreeSet::new();
+        let unknown = |items: &[usize], known: &BTreeSet<usize>| -> BTreeSet<usize> {
+            items.iter().copied().filter(|item| !known.contains(item)).collect()
+        };
+        while let Some(last) =
+            self.measured.iter().map(|group| unknown(group, &known)).find(|rest| rest.len() == 1)
+        {
+            known.extend(last);
+        }
+        let uses = |item: usize| {
+            self.hashed.iter().filter(|(_, pieces)| pieces.contains(&Piece::Item(item))).count()
+        };
+        let loose = self.hashed.iter().filter_map(|(offset, pieces)| {
+            let is_free =
+                |piece: &Piece| matches!(piece, Piece::Item(item) if !known.contains(item));
+            let span: &[Piece] =
+                &pieces[pieces.iter().position(is_free)?..=pieces.iter().rposition(is_free)?];
+            let free: BTreeSet<usize> = unknown(&items_in(span), &known);
+            let is_loose: bool =
+                span.contains(&Piece::Made) || free.iter().any(|item| uses(*item) > 1);
+            (free.len() > 1 && is_loose).then(|| (*offset, Vec::from_iter(free)))
+        });
+        Boundaries { loose: loose.collect(), joints: self.joints }
+    }
+}

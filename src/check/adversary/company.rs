@@ -1,0 +1,160 @@
+//! Cheats on what a coin believes of others: its companions, and its ancestors.
+
+use std::sync::Arc;
+
+use super::Siege;
+use super::forgery::{Forgery, invented, nearest, variants};
+use crate::Target;
+use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, layer};
+use crate::ir::{Input, Origin, Value};
+use crate::runtime::identity::{Ancestry, of_genesis};
+use crate::runtime::instance::{Held, State};
+
+/// A sequence that marks every output.
+const ALL_MARKED: u32 = 0x80ff_ffff;
+
+impl Siege {
+    pub(super) fn companions(&mut self) {
+        let (victim, held): (usize, Arc<Held>) = (self.victim, self.spend().held.clone());
+        for ((input, aspect), ty) in self.spend().definition().aspects() {
+            let read: Input = Input::Companion(input, aspect);
+            let Some(position) = held.companions.iter().position(|(known, _)| *known == read)
+            else {
+                continue;
+            };
+            let name: String = format!("{aspect:?}").to_lowercase();
+            for (change, value) in variants(&name, &ty, &held.companions[position].1, |ty, own| {
+                nearest(ty, own, &self.thief)
+            }) {
+                self.insider(
+                    format!("the companion at input {input} is misreported: {change}"),
+                    |forgery| {
+                        forgery.retell(victim, None, |held, _| held.companions[position].1 = value)
+                    },
+                );
+            }
+        }
+        for input in self
+            .spend()
+            .definition()
+            .seat
+            .companions
+            .iter()
+            .map(|each| each.input)
+            .collect::<Vec<usize>>()
+        {
+            let script: Vec<u8> = self.loot(0).script;
+            self.insider(
+                format!("the thief's own coin stands in for the companion at input {input}"),
+                |forgery| {
+                    let Forgery { draft, truths } = forgery;
+                    let other: usize = draft
+                        .spends
+                        .iter()
+                        .position(|spend| spend.definition().seat.input == input)?;
+                    draft.spends.remove(other);
+                    let Coin { outpoint, output } = truths.remove(other).coin.clone();
+                    draft.coins.insert(0, Coin { outpoint, output: TxOut { script, ..output } });
+                    let TxIn { script_sig, witness, .. } = &mut draft.inputs[input];
+                    (*script_sig, *witness) = Default::default();
+                    Some(())
+                },
+            );
+        }
+    }
+
+    /// Copies of the coin that nothing prescribed, each with a proof that is false in one way.
+    pub(super) fn look_alikes(&mut self) {
+        let held: Arc<Held> = self.spend().held.clone();
+        let Some(identity) = held.identity() else { return };
+        let genuine: Ancestry = held.ancestry.as_deref().cloned().unwrap_or_default();
+        let (copy, spare): (TxOut, TxOut) = (held.coin.output.clone(), self.loot(1_000));
+        let making = |outputs: Vec<TxOut>| Transaction::new(vec![TxIn::new(invented(1))], outputs);
+        let (plain, covenant) = (making(vec![spare.clone()]), making(vec![copy.clone()]));
+        let child = |of: &Transaction, sequence: u32, outputs: Vec<TxOut>| {
+            let input: TxIn = TxIn::new(OutPoint::new(of.txid(Target::OpCatLayer), 0));
+            Transaction::new(vec![TxIn { sequence, ..input }], outputs)
+        };
+        let from = |grandparent: &Transaction| Ancestry {
+            grandparent: layer::txid_preimage(grandparent),
+            minter: identity,
+            ..Ancestry::default()
+        };
+        let marked: Transaction = child(&plain, ALL_MARKED, vec![copy.clone()]);
+
+        let mut borrowed: Held = (*held).clone();
+        borrowed.coin.outpoint.txid = invented(2).txid;
+        self.spend_forged("a copy shows the genuine coin's parent", borrowed, genuine);
+        self.forge(
+            "a copy's parent spends a plain coin, and marks the copy",
+            &marked,
+            0,
+            from(&plain),
+        );
+        self.forge("a copy shows a grandparent that is not its own", &marked, 0, from(&covenant));
+        let planted: Transaction = child(&covenant, 0x8001_0000, vec![copy.clone(), copy.clone()]);
+        self.forge(
+            "a copy is planted in the change of a genuine call",
+            &planted,
+            1,
+            from(&covenant),
+        );
+        self.forge("a copy claims to be the genesis", &marked, 0, Ancestry::default());
+        self.input_past_the_end(&covenant, from(&covenant));
+
+        if held.contract().origin == Some(Origin::Genesis) {
+            let contract = held.contract();
+            let born = |state: &Value| {
+                let stored: Vec<u8> = State::new(held.parts(), state.clone()).stored;
+                TxOut { data: [&stored[..], &of_genesis(&invented(1))].concat(), ..copy.clone() }
+            };
+            let first: &Value = contract.initial.as_ref().unwrap_or(&held.state.value);
+            if *first == held.state.value {
+                let twins: Transaction = making(vec![born(first), born(first)]);
+                self.forge(
+                    "a second coin is planted in the genesis",
+                    &twins,
+                    1,
+                    Ancestry::default(),
+                );
+            } else {
+                let rigged: Transaction = making(vec![born(&held.state.value)]);
+                self.forge("a genesis starts in this later state", &rigged, 0, Ancestry::default());
+            }
+        }
+    }
+
+    /// Points past the parent's inputs, at bytes of its outputs that read as a marked input.
+    fn input_past_the_end(&mut self, covenant: &Transaction, ancestry: Ancestry) {
+        let entry: TxIn = TxIn::new(OutPoint::new(covenant.txid(Target::OpCatLayer), 0));
+        let copy: TxOut = self.spend().held.coin.output.clone();
+        let parent: Transaction = Transaction::new(vec![TxIn::new(invented(3))], vec![copy]);
+        let marking: Transaction =
+            Transaction { inputs: vec![parent.inputs[0].clone(), entry], ..parent };
+        self.forge(
+            "a copy points past its parent's inputs",
+            &marking,
+            0,
+            Ancestry { input: 2, ..ancestry },
+        );
+    }
+
+    fn forge(&mut self, cheat: &str, parent: &Transaction, index: u32, ancestry: Ancestry) {
+        let held: &Held = &self.spend().held;
+        let outpoint: OutPoint = OutPoint::new(parent.txid(Target::OpCatLayer), index);
+        let copy: Held = Held::new(held.locking.clone(), parent, outpoint, held.state.clone());
+        let copy: Held =
+            Held { companions: held.companions.clone(), payees: held.payees.clone(), ..copy };
+        self.spend_forged(cheat, copy, ancestry);
+    }
+
+    fn spend_forged(&mut self, cheat: &str, copy: Held, ancestry: Ancestry) {
+        let victim: usize = self.victim;
+        let ancestry: Option<Arc<Ancestry>> =
+            Some(Arc::new(Ancestry { is_forged: true, ..ancestry }));
+        self.insider(cheat, |forgery| {
+            forgery.substitute(victim, Held { ancestry, ..copy })?;
+            forgery.retell(victim, None, |_, _| {})
+        });
+    }
+}

@@ -1,0 +1,205 @@
+//! Takes each guard out of a compiled script in turn, and expects the adversary to notice.
+
+use std::sync::Arc;
+
+use super::{Adversary, Siege};
+use crate::Draft;
+use crate::artifact::Parts;
+use crate::artifact::program::{Code as Opcode, Instruction};
+use crate::prelude::*;
+use crate::script::op;
+
+contract! {
+    pub Piggy {
+        props Owner { owner: PubKey, opens: Height }
+        state Coins { count: Int<0, 9>, heir: KeyHash }
+        method Add { n: Int<1, 3> } => |_, state, args, _| {
+            next(expr!(Coins { count: state.count + args.n, ..state }))
+        };
+        method Smash { sig: Sig } => |props, state, args, ctx| {
+            outputs([p2pkh_output(ctx.value, state.heir)])
+                .check("signed", check_sig(args.sig, props.owner))
+                .after_height(props.opens)
+        };
+    }
+}
+
+contract! {
+    pub Unique {
+        identity Genesis;
+        state Turn { is_odd: bool } = Turn { is_odd: false };
+        method Flip {} => |_, state, _, _| next(expr!(Turn { is_odd: !state.is_odd }));
+    }
+}
+
+contract! {
+    pub Reader {
+        props Source { gauge: Hash256, payee: PubKey }
+        method Read {} => |props, _, _, ctx| {
+            ctx.seat(1, 0);
+            let gauge = ctx.companion::<Gauge>(0, props.gauge);
+            outputs([key_output(gauge.value(), props.payee)])
+        };
+    }
+}
+
+contract! {
+    pub Gauge {
+        props Keeper { keeper: PubKey }
+        method Show { sig: Sig } => |props, _, args, _| {
+            any_outputs().check("signed", check_sig(args.sig, props.keeper))
+        };
+    }
+}
+
+/// What does to the stack what the guard at `at` does, and refuses nothing.
+fn neutralised(codes: &[&Opcode], at: usize) -> Option<Vec<u8>> {
+    let Opcode::Op(opcode) = codes[at] else { return None };
+    let is_last = at + 1 == codes.len();
+    Some(match *opcode {
+        op::VERIFY => vec![op::DROP],
+        op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => vec![op::DROP2],
+        op::CHECKSIGFROMSTACKVERIFY => vec![op::DROP2, op::DROP],
+        op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => vec![op::NOP],
+        op::NUM2BIN
+            if *codes[at - 1] == Opcode::Push(vec![1]) && is_discarded(&codes[at + 1..]) =>
+        {
+            vec![op::DROP]
+        }
+        _ if is_last => vec![*opcode, op::DROP, op::ONE]
+            .into_iter()
+            .skip(usize::from(is_signature(*opcode)))
+            .chain(extra_drops(*opcode))
+            .collect(),
+        _ => return None,
+    })
+}
+
+fn is_discarded(rest: &[&Opcode]) -> bool {
+    matches!(rest.first(), Some(Opcode::Op(op::DROP | op::DROP2)))
+}
+
+fn is_signature(opcode: u8) -> bool {
+    matches!(opcode, op::CHECKSIG | op::CHECKSIGFROMSTACK)
+}
+
+/// A wrong signature fails by itself, so its check is left out, and its other operands are dropped.
+fn extra_drops(opcode: u8) -> Vec<u8> {
+    match opcode {
+        op::CHECKSIG => vec![op::NIP],
+        op::CHECKSIGFROMSTACK => vec![op::NIP, op::NIP],
+        _ => Vec::new(),
+    }
+}
+
+fn is_caught(drafts: &[Draft]) -> bool {
+    let adversary = Adversary::new().bytes_per_item(1);
+    let mut sieges: Vec<Siege> =
+        drafts.iter().map(|draft| adversary.besiege(draft.clone()).unwrap()).collect();
+    Siege::WAVES.iter().any(|wave| {
+        sieges.iter_mut().any(|siege| {
+            wave(siege);
+            !siege.report.harmful.is_empty()
+        })
+    })
+}
+
+/// Each guard whose removal goes unnoticed, with the opcodes before it.
+fn unnoticed(
+    artifact: &Artifact,
+    spends: impl Fn(&Wallet<&MemoryProvider, &Key>, &Artifact) -> Vec<Draft>,
+) -> Vec<String> {
+    let (chain, key) = (MemoryProvider::new(artifact.target()), Key::from_seed("alice"));
+    chain.fund(key.public(), 100_000_000).unwrap();
+    let wallet = Wallet::new(&chain, &key);
+    let intact = spends(&wallet, artifact);
+    intact.iter().for_each(|draft| {
+        Adversary::new().bytes_per_item(1).attack(draft).unwrap().assert_harmless()
+    });
+    let (mut removed, mut missed) = (0, Vec::new());
+    for (script, template) in artifact.parts.program.scripts.iter().enumerate() {
+        let codes: Vec<&Opcode> = template.instructions.iter().map(|each| &each.code).collect();
+        for (at, opcodes) in (0..codes.len()).filter_map(|at| Some((at, neutralised(&codes, at)?)))
+        {
+            let mut parts = Parts::clone(&artifact.parts);
+            let place = &template.instructions[at].place;
+            let others = opcodes
+                .into_iter()
+                .map(|opcode| Instruction { code: Opcode::Op(opcode), place: place.clone() });
+            parts.program.scripts[script].instructions.splice(at..=at, others);
+            let mut drafts = spends(&wallet, &Artifact::sharing(&Arc::new(parts)));
+            drafts.retain(|draft| draft.spends[0].unlock().script == script);
+            removed += 1;
+            if !is_caught(&drafts) {
+                let before = codes[at.saturating_sub(6)..=at]
+                    .iter()
+                    .map(|code| code.assembly(artifact.target()));
+                missed.push(format!(
+                    "{artifact:?}, script {script} at {at}: {}",
+                    before.collect::<Vec<_>>().join(" ")
+                ));
+            }
+        }
+    }
+    assert!(removed >= 8, "only {removed} guards were found");
+    missed
+}
+
+fn piggy(target: Target) {
+    let owner = Key::from_seed("owner");
+    let missed =
+        unnoticed(&build_artifact(Piggy, target).unwrap().dynamic(), |wallet, artifact| {
+            let props = named! { owner: owner.public(), opens: 500 };
+            let coin = wallet
+                .deploy(artifact, props, named! { count: 7, heir: [7_u8; 20] }, 5_000)
+                .unwrap();
+            let calls = [("add", named! { n: 1 }), ("smash", named! { sig: owner.sig() })];
+            calls
+                .map(|(method, args)| wallet.draft(&coin, DynamicCall::new(method, args)).unwrap())
+                .into()
+        });
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn every_guard_on_the_layer_is_missed_when_gone() {
+    piggy(Target::OpCatLayer);
+}
+
+#[test]
+fn every_guard_on_tapscript_is_missed_when_gone() {
+    piggy(Target::Tapscript);
+}
+
+#[test]
+fn every_guard_of_an_identity_is_missed_when_gone() {
+    let missed = unnoticed(
+        &build_artifact(Unique, Target::OpCatLayer).unwrap().dynamic(),
+        |wallet, artifact| {
+            let flip = || DynamicCall::new("flip", ());
+            let deploy =
+                || wallet.deploy(artifact, named! {}, named! { is_odd: false }, 5_000).unwrap();
+            let later = wallet.call(&deploy(), flip()).unwrap().next.unwrap();
+            [deploy(), later].map(|coin| wallet.draft(&coin, flip()).unwrap()).into()
+        },
+    );
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn every_guard_of_a_companion_is_missed_when_gone() {
+    let key = Key::from_seed("keeper");
+    for &target in Target::ALL {
+        let gauges = build_artifact(Gauge, target).unwrap();
+        let missed =
+            unnoticed(&build_artifact(Reader, target).unwrap().dynamic(), |wallet, artifact| {
+                let gauge =
+                    wallet.deploy(&gauges, Keeper { keeper: key.public() }, (), 4_000).unwrap();
+                let props = named! { gauge: gauge.locking().id(), payee: key.public() };
+                let reader = wallet.deploy(artifact, props, named! {}, 5_000).unwrap();
+                let joint = wallet.joint(&reader, DynamicCall::new("read", ()));
+                vec![joint.with(&gauge, Show { sig: key.sig() }).draft().unwrap()]
+            });
+        assert!(missed.is_empty(), "{missed:#?}");
+    }
+}

@@ -1,0 +1,257 @@
+//! Cheats on the unlocking items: every argument, hint, preimage byte and proof, as raw bytes.
+
+use std::collections::BTreeMap;
+
+use super::boundaries::{self, Boundaries};
+use super::forgery::Forgery;
+use super::{Siege, judge};
+use crate::Target;
+use crate::chain::vm::Verifier;
+use crate::chain::{Flags, ScriptKind, Step, TxOut, layer, wire};
+use crate::hash::{hash256, sha256};
+use crate::runtime::sign::input_of;
+use crate::runtime::signed::Sent;
+use crate::runtime::unlock::installed;
+use crate::script::{number, op};
+
+/// The most inputs to add for their sequences.
+const MAX_SEQUENCES: usize = 200;
+
+/// What a script hashed, by the offset of the opcode.
+type Hashed = BTreeMap<usize, Vec<u8>>;
+
+fn serialised(target: Target, outputs: &[TxOut]) -> Vec<u8> {
+    let mut bytes: Vec<u8> = Vec::new();
+    for output in outputs {
+        match target {
+            Target::OpCatLayer => bytes.extend(layer::hashed_output(output)),
+            Target::Tapscript => wire::write_output(&mut bytes, target, output),
+        }
+    }
+    bytes
+}
+
+impl Siege {
+    pub(super) fn items_of(&self, sent: &Sent) -> Vec<Vec<u8>> {
+        let input = input_of(&sent.transaction, &sent.spends[self.victim]);
+        input
+            .map(|input| installed(self.target(), &sent.transaction.inputs[input]).0)
+            .unwrap_or_default()
+    }
+
+    pub(super) fn install(&self, sent: &mut Sent, items: Vec<Vec<u8>>) {
+        if let Ok(input) = input_of(&sent.transaction, &sent.spends[self.victim]) {
+            sent.spends[self.victim].install(&mut sent.transaction.inputs[input], items);
+        }
+    }
+
+    /// Runs the victim's script, and shows `look` each opcode that it executes.
+    fn watch(&self, sent: &Sent, mut look: impl FnMut(usize, u8, &Step<'_>)) -> bool {
+        let script: &[u8] = sent.spends[self.victim].script();
+        let mut verifier: Verifier<'_> =
+            Verifier::new(self.target(), &sent.transaction, &sent.prevouts);
+        let verdict = verifier.trace(self.input(), Flags::Consensus, &mut |step| {
+            if let Some(place) =
+                step.place.filter(|_| step.executed && step.script != ScriptKind::Unlocking)
+            {
+                look(place.offset, script[place.offset], step);
+            }
+        });
+        verdict.is_ok()
+    }
+
+    fn boundaries(&self) -> Boundaries {
+        let mut follower: boundaries::Follower =
+            boundaries::Follower::new(self.items_of(&self.signed).len());
+        self.watch(&self.signed, |offset, opcode, step| follower.step(offset, opcode, step));
+        follower.finish()
+    }
+
+    pub(super) fn loose_boundaries(&mut self) {
+        for (offset, items) in self.boundaries().loose {
+            let cheat: String = format!("items {items:?} are re-cut");
+            let why: String =
+                format!("nothing fixes where they meet in what byte {offset} of the script hashes");
+            self.report.tried += 1;
+            self.report.harmful.push(self.survivor(cheat, why, None));
+        }
+    }
+
+    fn hashed(&self, sent: &Sent) -> (bool, Hashed) {
+        let mut hashed: Hashed = Hashed::new();
+        let is_accepted: bool = self.watch(sent, |offset, opcode, step| {
+            if let (op::SHA256 | op::HASH256, Some(top)) = (opcode, step.stack().next_back()) {
+                hashed.insert(offset, top.to_vec());
+            }
+        });
+        (is_accepted, hashed)
+    }
+
+    fn edits_of(&self, item: &[u8]) -> Vec<(String, Vec<u8>)> {
+        let mut edits: Vec<(String, Vec<u8>)> = vec![
+            ("gains a zero byte".into(), [item, &[0]].concat()),
+            ("loses its last byte".into(), item[..item.len().saturating_sub(1)].to_vec()),
+            ("is empty".into(), Vec::new()),
+        ];
+        if item.len() <= 8 {
+            let own = number::decode(item);
+            for other in [&own + 1, &own - 1, &own + 2, (-1).into()] {
+                edits.push((format!("is the number {other}"), number::encode(&other)));
+            }
+        }
+        let step: usize = item.len().div_ceil(self.bytes_per_item.max(1)).max(1);
+        for at in (0..item.len()).step_by(step).take(self.bytes_per_item) {
+            let mut flipped: Vec<u8> = item.to_vec();
+            flipped[at] ^= 1;
+            edits.push((format!("has byte {at} changed"), flipped));
+        }
+        edits.retain(|(_, edited)| edited != item);
+        edits
+    }
+
+    pub(super) fn items(&mut self) {
+        let items: Vec<Vec<u8>> = self.items_of(&self.signed);
+        let outputs: Vec<u8> = serialised(self.target(), &self.signed.transaction.outputs);
+        let outputs_at: Option<usize> = self
+            .hashed(&self.signed)
+            .1
+            .into_iter()
+            .find(|(_, bytes)| *bytes == outputs)
+            .map(|(at, _)| at);
+        for (index, item) in items.iter().enumerate() {
+            for (change, edited) in self.edits_of(item) {
+                self.edit(
+                    &format!("item {index} {change}"),
+                    &items,
+                    &[(index, edited)],
+                    outputs_at,
+                );
+            }
+        }
+        for (left, right) in self.boundaries().joints {
+            let both: Vec<u8> = [&items[left][..], &items[right]].concat();
+            let cuts = [items[left].len().wrapping_sub(1), items[left].len() + 1];
+            for (start, end) in cuts.into_iter().filter_map(|cut| both.split_at_checked(cut)) {
+                let cheat: String =
+                    format!("items {left} and {right} are re-cut after byte {}", start.len());
+                self.edit(
+                    &cheat,
+                    &items,
+                    &[(left, start.to_vec()), (right, end.to_vec())],
+                    outputs_at,
+                );
+            }
+        }
+    }
+
+    /// Tries edited items as they stand. If they make the script ask for other outputs, tries them
+    /// again with those, signed anew.
+    fn edit(
+        &mut self,
+        cheat: &str,
+        items: &[Vec<u8>],
+        edits: &[(usize, Vec<u8>)],
+        outputs_at: Option<usize>,
+    ) -> Option<()> {
+        let edited = |mut items: Vec<Vec<u8>>| {
+            for (index, item) in edits {
+                items.get_mut(*index)?.clone_from(item);
+            }
+            Some(items)
+        };
+        let mut sent: Sent = self.signed.clone();
+        self.install(&mut sent, edited(items.to_vec())?);
+        let (is_accepted, hashed): (bool, Hashed) = self.hashed(&sent);
+        let ruling = if is_accepted {
+            judge::rule_by_items(&self.honest, &sent)
+        } else {
+            judge::Ruling::Refused
+        };
+        self.note(cheat, ruling, &sent, true);
+
+        let asked: Vec<TxOut> = self.parsed_outputs(hashed.get(&outputs_at?)?, &hashed)?;
+        (asked != self.signed.transaction.outputs).then_some(())?;
+        let mut forgery: Forgery = self.honest.clone();
+        forgery.draft.outputs = asked;
+        let mut sent: Sent = forgery.sign()?;
+        let items: Vec<Vec<u8>> = edited(self.items_of(&sent))?;
+        self.install(&mut sent, items);
+        self.note(
+            format!("{cheat}, with outputs to match"),
+            judge::rule_by_items(&forgery, &sent),
+            &sent,
+            false,
+        );
+        Some(())
+    }
+
+    /// The outputs that these bytes spell, if they spell any.
+    fn parsed_outputs(&self, mut bytes: &[u8], hashed: &Hashed) -> Option<Vec<TxOut>> {
+        let honest = self
+            .signed
+            .transaction
+            .outputs
+            .iter()
+            .flat_map(|output| [&output.script, &output.data]);
+        let preimage = |hash: &[u8]| {
+            honest.clone().chain(hashed.values()).find(|bytes| sha256(bytes) == hash).cloned()
+        };
+        let mut outputs: Vec<TxOut> = Vec::new();
+        while !bytes.is_empty() {
+            let value: u64 = u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?);
+            (value <= crate::chain::MAX_MONEY).then_some(())?;
+            outputs.push(match self.target() {
+                Target::OpCatLayer => TxOut {
+                    value,
+                    script: preimage(bytes.split_off(..32)?)?,
+                    data: preimage(bytes.split_off(..32)?)?,
+                },
+                Target::Tapscript => {
+                    let length: u8 = *bytes.split_off_first()?;
+                    TxOut::new(value, bytes.split_off(..usize::from(length))?)
+                }
+            });
+        }
+        Some(outputs)
+    }
+
+    /// OP_CAT Layer: has the inputs' sequences spell the prescribed outputs, so that their hash can
+    /// pass for the outputs' if the fields after it can be pushed along.
+    pub(super) fn spelled_outputs(&mut self) {
+        let prescribed: usize = self.honest.prescribed();
+        let spelled: Vec<u8> =
+            serialised(self.target(), &self.signed.transaction.outputs[..prescribed]);
+        let count: usize = spelled.len() / 4;
+        if self.target() != Target::OpCatLayer
+            || !(self.signed.prevouts.len()..=MAX_SEQUENCES).contains(&count)
+        {
+            return;
+        }
+        let mut forgery: Forgery = self.honest.clone();
+        (self.signed.prevouts.len()..count).for_each(|_| forgery.add_coin(self.loot(1_000)));
+        for (input, bytes) in forgery.draft.inputs.iter_mut().zip(spelled.as_chunks().0) {
+            input.sequence = u32::from_le_bytes(*bytes);
+        }
+        forgery.draft.outputs = vec![self.loot(1_000); prescribed];
+        let Some(sent) = forgery.sign() else { return };
+        let Some(preimage) = sent.transaction.layer_preimage(&sent.prevouts, self.input(), 1)
+        else {
+            return;
+        };
+        let mut items: Vec<Vec<u8>> = self.items_of(&sent);
+        let disguise: [u8; 32] = hash256(&spelled);
+        for item in items.iter_mut().filter(|item| item.ends_with(&disguise)) {
+            item.truncate(item.len() - disguise.len());
+        }
+        // The real outputs' hash, the lock time and the type go into each item in turn.
+        let tail: &[u8] = &preimage[preimage.len() - 40..];
+        for index in 0..items.len() {
+            let (mut sent, mut items): (Sent, Vec<Vec<u8>>) = (sent.clone(), items.clone());
+            items[index] = tail.to_vec();
+            self.install(&mut sent, items);
+            let cheat: String =
+                format!("the sequences spell the outputs, and item {index} hides the real ones");
+            self.note(cheat, judge::rule(&forgery, &sent), &sent, false);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The scripts' verdict on a cheat, and the source's.
+
+use std::sync::Arc;
+
+use super::forgery::{Forgery, map_scalars};
+use crate::chain::vm::Verifier;
+use crate::chain::{Flags, Transaction};
+use crate::ir::eval::{Run, Timing};
+use crate::ir::{Aspect, Input, Method, Signature, Type, Value};
+use crate::runtime::ending::Ending;
+use crate::runtime::instance::Held;
+use crate::runtime::sign::input_of;
+use crate::runtime::signed::Sent;
+use crate::runtime::unlock::Spend;
+use crate::runtime::{identity, observe};
+use crate::{CallError, Dynamic, wallet};
+
+pub(super) enum Ruling {
+    Refused,
+    /// Accepted, as the source says it should be.
+    Lawful,
+    Unlawful(String),
+}
+
+fn inputs(sent: &Sent) -> Option<Vec<usize>> {
+    sent.spends.iter().map(|spend| input_of(&sent.transaction, spend).ok()).collect()
+}
+
+fn is_accepted(sent: &Sent, inputs: &[usize]) -> bool {
+    let mut verifier: Verifier<'_> =
+        Verifier::new(sent.target(), &sent.transaction, &sent.prevouts);
+    inputs.iter().all(|input| verifier.passes(*input, Flags::Consensus))
+}
+
+/// Judges the calls that the forgery tells its scripts of.
+pub(super) fn rule(forgery: &Forgery, sent: &Sent) -> Ruling {
+    let Some(inputs) = inputs(sent).filter(|inputs| is_accepted(sent, inputs)) else {
+        return Ruling::Refused;
+    };
+    let fault = |index: usize| fault(forgery, sent, &inputs, index).err();
+    (0..inputs.len()).find_map(fault).map_or(Ruling::Lawful, Ruling::Unlawful)
+}
+
+/// Judges a spend whose items were edited, by the calls that an observer reads from them.
+pub(super) fn rule_by_items(forgery: &Forgery, sent: &Sent) -> Ruling {
+    if !inputs(sent).is_some_and(|inputs| is_accepted(sent, &inputs)) {
+        return Ruling::Refused;
+    }
+    let fault = |truth: &Arc<Held>| match observe::read::<Dynamic>(truth, sent.transaction.clone())
+    {
+        Err(CallError::NotACall(why)) => Some(why),
+        _ => None,
+    };
+    forgery.truths.iter().find_map(fault).map_or(Ruling::Lawful, Ruling::Unlawful)
+}
+
+/// A coin with what it would truly read of the coins around it.
+fn among_companions(forgery: &Forgery, inputs: &[usize], index: usize, method: &Method) -> Held {
+    let mut held: Held = (*forgery.truths[index]).clone();
+    held.companions.clear();
+    for companion in &method.seat.companions {
+        let Some(other) = inputs.iter().position(|input| *input == companion.input) else {
+            continue;
+        };
+        for aspect in [Aspect::Contract, Aspect::Value, Aspect::State, Aspect::Identity] {
+            let value: Option<Value> =
+                companion.type_of(aspect).and_then(|ty| forgery.truths[other].aspect(aspect, &ty));
+            held.companions
+                .extend(value.map(|value| (Input::Companion(companion.input, aspect), value)));
+        }
+    }
+    held
+}
+
+fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Result<(), String> {
+    let (spend, input): (&Spend, usize) = (&sent.spends[index], inputs[index]);
+    let (method, transaction): (&Method, &Transaction) = (spend.definition(), &sent.transaction);
+    let held: Held = among_companions(forgery, inputs, index, method);
+    let require =
+        |holds: bool, otherwise: &str| if holds { Ok(()) } else { Err(otherwise.to_owned()) };
+    require(
+        input == method.seat.input,
+        "the coin runs at another input, so one set of outputs can satisfy two",
+    )?;
+    require(!held.is_forged(), "a look-alike is spent")?;
+    let types: Vec<&Type> = method.args.scalars();
+    let args: Value = map_scalars(&spend.args, &mut |at, scalar| match (
+        types[at],
+        scalar,
+        sent.tampering.sighash,
+    ) {
+        (Type::Sig(declared), Value::Sig(Signature::By(_)), Some(used)) if *declared != used => {
+            Value::Sig(Signature::Unknown(vec![used as u8]))
+        }
+        _ => scalar.clone(),
+    });
+    let timing: Timing =
+        Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[input].sequence };
+    let run: Run<'_> = held.evaluate(spend.method, &args, Some(timing), None);
+    run.fault.map_or(Ok(()), |fault| Err(format!("the source refuses at {}", fault.place)))?;
+    let ending: Ending = Ending::of(&held, spend.method, &run, &transaction.outputs)
+        .map_err(|error| error.to_string())?;
+    require(
+        ending.departure(&transaction.outputs).is_none(),
+        "the outputs are not those that the source prescribes",
+    )?;
+    if ending.state_output.is_some() {
+        wallet::check_parent(transaction)
+            .map_err(|why| format!("the successor is stranded: {why}"))?;
+    }
+    if let Some(marks) = (Spend { ending: run.ending, ..spend.clone() }).marking_sequence() {
+        require(
+            marks == timing.sequence,
+            "the sequence does not mark exactly the coins that the call prescribes",
+        )?;
+        let has_heirs: bool = ending.successor.is_some() || !ending.minted.is_empty();
+        require(
+            !has_heirs || identity::is_readable(transaction),
+            "the heirs can never prove their identity",
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Derives cheats from a valid spend, and reports those that the scripts accept.
+
+mod boundaries;
+mod cheats;
+mod company;
+mod forgery;
+#[cfg(test)]
+mod guards;
+mod items;
+mod judge;
+mod report;
+mod stranger;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use forgery::Forgery;
+use judge::Ruling;
+pub use report::{Attack, Survivor};
+
+use super::CheckError;
+use crate::chain::SpendCase;
+use crate::runtime::signed::Sent;
+use crate::runtime::watch::{self, Seen, Watcher};
+use crate::{Abi, Draft, Key, SharedSigner};
+
+/// Someone who tries to cheat a contract. It plays an insider, who has every key that the spend
+/// needs and signs each cheat anew, and a stranger, who has only seen the spend.
+///
+/// It needs no chain: it runs each covenant input under consensus rules, and makes up whatever
+/// other coins and history a cheat needs.
+#[derive(Clone)]
+pub struct Adversary {
+    keys: Vec<Key>,
+    bytes_per_item: usize,
+}
+
+/// One valid spend under attack.
+struct Siege {
+    honest: Forgery,
+    signed: Sent,
+    /// A key that no contract knows.
+    thief: Key,
+    bytes_per_item: usize,
+    /// The covenant that is being attacked, by its position among the spends.
+    victim: usize,
+    report: Attack,
+}
+
+impl Default for Adversary {
+    fn default() -> Adversary {
+        Adversary { keys: Vec::new(), bytes_per_item: usize::MAX }
+    }
+}
+
+impl Adversary {
+    /// One who has the keys that a call's arguments carry, as `key.sig()` does.
+    pub fn new() -> Adversary {
+        Adversary::default()
+    }
+
+    /// Gives it another key: one that signs a draft apart, or a party that should be refused.
+    #[must_use]
+    pub fn holding(mut self, key: &Key) -> Adversary {
+        self.keys.push(key.clone());
+        self
+    }
+
+    /// For a quicker run, alters only this many bytes of each unlocking item, and not all.
+    #[must_use]
+    pub fn bytes_per_item(self, bytes_per_item: usize) -> Adversary {
+        Adversary { bytes_per_item, ..self }
+    }
+
+    /// Attacks each covenant of a drafted call. Nothing is sent.
+    ///
+    /// # Errors
+    /// If the call is not a valid one, or needs a key that the adversary does not have.
+    pub fn attack<C: Abi>(&self, draft: &Draft<C>) -> Result<Attack, CheckError> {
+        let mut siege: Siege = self.besiege(draft.copy())?;
+        for victim in 0..siege.signed.spends.len() {
+            siege.victim = victim;
+            Siege::WAVES.iter().for_each(|wave| wave(&mut siege));
+        }
+        Ok(siege.report)
+    }
+
+    /// Runs `body`, and then attacks the calls that it sent on this thread: the first accepted one
+    /// for each ending of each method.
+    ///
+    /// # Errors
+    /// As [`attack`](Adversary::attack), or if no call was accepted.
+    pub fn shadow<T>(&self, body: impl FnOnce() -> T) -> Result<(T, Attack), CheckError> {
+        let drafts: Arc<Mutex<Vec<Draft>>> = Arc::default();
+        let kept: Arc<Mutex<Vec<Draft>>> = drafts.clone();
+        let watcher: Watcher = Arc::new(move |seen: Seen<'_>| {
+            let Some(draft) =
+                seen.draft.filter(|_| seen.refusal.is_none() && !seen.call.tampering.any)
+            else {
+                return;
+            };
+            let kind = |draft: &Draft| -> Vec<(*const crate::artifact::Parts, usize, usize)> {
+                draft
+                    .spends
+                    .iter()
+                    .map(|each| (Arc::as_ptr(each.held.parts()), each.method, each.ending))
+                    .collect()
+            };
+            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+            if kept.iter().all(|known| kind(known) != kind(draft)) {
+                kept.push(draft.clone());
+            }
+        });
+        let result: T = watch::during(vec![watcher], body);
+        let drafts: Vec<Draft> =
+            std::mem::take(&mut drafts.lock().unwrap_or_else(PoisonError::into_inner));
+        if drafts.is_empty() {
+            return Err(CheckError::InvalidSpend("no call was accepted".into()));
+        }
+        let mut all: Attack = Attack::default();
+        for draft in &drafts {
+            all.merge(self.attack(draft)?);
+        }
+        Ok((result, all))
+    }
+
+    fn besiege(&self, mut draft: Draft) -> Result<Siege, CheckError> {
+        let thief: Key = Key::from_seed("the adversary");
+        let keys = self.keys.iter().chain([&thief]);
+        draft.signers.extend(keys.map(|key| Arc::new(key.clone()) as SharedSigner));
+        draft.signatures.clear();
+        let signed: Sent = draft.clone().complete()?.call;
+        draft.transaction.clone_from(&signed.transaction);
+        let honest: Forgery = Forgery::of(draft);
+        match judge::rule(&honest, &signed) {
+            Ruling::Lawful => {}
+            Ruling::Refused => {
+                return Err(CheckError::InvalidSpend("a script refuses this one".into()));
+            }
+            Ruling::Unlawful(why) => {
+                return Err(CheckError::InvalidSpend(format!("in this one {why}")));
+            }
+        }
+        let report: Attack = Attack { spends: 1, ..Attack::default() };
+        Ok(Siege { honest, signed, thief, bytes_per_item: self.bytes_per_item, victim: 0, report })
+    }
+}
+
+impl Siege {
+    const WAVES: [fn(&mut Siege); 12] = [
+        Siege::loose_boundaries,
+        Siege::outputs,
+        Siege::signatures,
+        Siege::timing,
+        Siege::inputs,
+        Siege::states,
+        Siege::arguments,
+        Siege::companions,
+        Siege::look_alikes,
+        Siege::spelled_outputs,
+        Siege::as_stranger,
+        Siege::items,
+    ];
+
+    fn spend(&self) -> &crate::runtime::unlock::Spend {
+        &self.honest.draft.spends[self.victim]
+    }
+
+    /// The victim's input in the honest spend.
+    fn input(&self) -> usize {
+        self.spend().definition().seat.input
+    }
+
+    /// Alters the spend, signs it anew, and tries it. A change that makes no transaction gives nothing.
+    fn insider(&mut self, cheat: impl ToString, alter: impl FnOnce(&mut Forgery) -> Option<()>) {
+        let mut forgery: Forgery = self.honest.clone();
+        if let Some(sent) = alter(&mut forgery).and_then(|()| forgery.sign()) {
+            self.note(cheat, judge::rule(&forgery, &sent), &sent, false);
+        }
+    }
+
+    /// A lawful variant is malleability only if making it took no key.
+    fn note(&mut self, cheat: impl ToString, ruling: Ruling, sent: &Sent, is_keyless: bool) {
+        self.report.tried += 1;
+        let (is_harmful, why): (bool, String) = match ruling {
+            Ruling::Refused => return self.report.refused += 1,
+            Ruling::Lawful if !is_keyless => return,
+            Ruling::Lawful => {
+                (false, "the transaction changes, and its effect does not".to_owned())
+            }
+            Ruling::Unlawful(why) => (true, why),
+        };
+        let survivor: Survivor = self.survivor(cheat, why, sent.spend_case().ok());
+        if is_harmful { &mut self.report.harmful } else { &mut self.report.harmless }
+            .push(survivor);
+    }
+
+    fn survivor(&self, cheat: impl ToString, why: String, case: Option<SpendCase>) -> Survivor {
+        let (contract, method) = (&self.spend().held.contract().name, self.spend().definition());
+        let call: String = format!("{contract}.{} on {}", method.name, self.signed.target());
+        let place = method.body.endings()[self.spend().ending].place.clone();
+        Survivor { call, place, cheat: cheat.to_string(), why, case }
+    }
+}
+
+impl std::fmt::Debug for Adversary {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Adversary with {} keys", self.keys.len())
+    }
+}

@@ -1,0 +1,262 @@
+//! What a search found.
+
+use std::fmt;
+
+use super::attempt::wait_for;
+use crate::{
+    Abi, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, PubKey, Receipt, Signer,
+    Target, Wallet,
+};
+
+/// The result of [`Explorer::run`](super::Explorer::run). It displays as a summary.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Exploration {
+    /// The contract's name.
+    pub contract: String,
+    /// The chain whose scripts were run.
+    pub target: Target,
+    /// The states in which every call was tried.
+    pub states: usize,
+    /// The calls that the chain accepted.
+    pub accepted: u64,
+    /// Those of them that ended the contract.
+    pub exits: u64,
+    /// The calls that it refused.
+    pub refused: u64,
+    /// One for each rule that was broken: the author's invariants, that the script and the source
+    /// agree, and that allowed calls are relayed.
+    pub violations: Vec<Violation>,
+    /// The dead ends, and the states that each party can freeze.
+    pub stuck: Vec<Stuck>,
+    /// Each reason why the search is not a proof.
+    pub gaps: Vec<String>,
+    pub(super) graph: Graph,
+}
+
+/// A rule that does not hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Its name.
+    pub rule: String,
+    /// Calls that break it. From a search, no shorter ones do.
+    pub trail: Trail,
+}
+
+/// States from which no sequence of calls ends the contract.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stuck {
+    /// The party without whose signature that is so. With none, these are dead ends.
+    pub silent: Option<String>,
+    /// How many there are.
+    pub count: usize,
+    /// The nearest of them.
+    pub state: Dynamic,
+    /// The way there.
+    pub trail: Trail,
+}
+
+/// Calls from the first state, with their signers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trail {
+    /// In order.
+    pub calls: Vec<DynamicCall>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Graph {
+    pub(super) calls: Vec<DynamicCall>,
+    pub(super) signers: Vec<(String, PubKey)>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) edges: Vec<Edge>,
+}
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub(super) state: Dynamic,
+    pub(super) value: u64,
+    /// The state and the call by which it was first reached.
+    pub(super) via: Option<(usize, usize)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub(super) from: usize,
+    pub(super) call: usize,
+    pub(super) to: Option<usize>,
+}
+
+impl Graph {
+    /// The way to `state`, and then `last`.
+    pub(super) fn trail(&self, state: usize, last: Option<usize>) -> Trail {
+        let back = std::iter::successors(self.nodes[state].via, |(from, _)| self.nodes[*from].via);
+        let numbers = last.into_iter().chain(back.map(|(_, call)| call));
+        let mut calls: Vec<DynamicCall> = numbers.map(|call| self.calls[call].clone()).collect();
+        calls.reverse();
+        Trail { calls }
+    }
+
+    /// Text with the signers' names in place of their keys.
+    fn named(&self, text: impl ToString) -> String {
+        let rename = |text: String, (name, key): &(String, PubKey)| {
+            let key: String = hex::encode(key.as_bytes());
+            text.replace(&format!("0x{key}"), name).replace(&key, name)
+        };
+        self.signers.iter().fold(text.to_string(), rename)
+    }
+}
+
+impl Trail {
+    /// Makes the calls on `chain`, which is moved on past each time lock, and gives their receipts.
+    ///
+    /// # Errors
+    /// The first refusal, or if the contract ends with calls left.
+    pub fn replay<C: Abi>(
+        &self,
+        chain: &MemoryProvider,
+        payer: &impl Signer,
+        first: &Instance<C>,
+    ) -> Result<Vec<Receipt<C>>, CallError> {
+        let wallet: Wallet<&MemoryProvider, _> = Wallet::new(chain, payer);
+        let mut receipts: Vec<Receipt<C>> = Vec::new();
+        for call in &self.calls {
+            let current: Option<&Instance<C>> =
+                receipts.last().map_or(Some(first), |last| last.next.as_ref());
+            let ended = || CallError::Invalid(format!("the contract ended before `{call}`"));
+            let draft: Draft<C> = wallet.draft(current.ok_or_else(ended)?, call.clone())?;
+            wait_for(chain, &draft);
+            receipts.push(wallet.submit(draft)?);
+        }
+        Ok(receipts)
+    }
+}
+
+impl Exploration {
+    pub(super) fn new(contract: &str, target: Target, graph: Graph) -> Exploration {
+        Exploration {
+            contract: contract.to_owned(),
+            target,
+            states: 0,
+            accepted: 0,
+            exits: 0,
+            refused: 0,
+            violations: Vec::new(),
+            stuck: Vec::new(),
+            gaps: Vec::new(),
+            graph,
+        }
+    }
+
+    /// Whether every call in the domains was tried in every state that they reach.
+    pub fn is_complete(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
+    /// # Panics
+    /// If a rule is broken or the search is not complete, with the whole report.
+    #[track_caller]
+    pub fn assert_holds(&self) {
+        assert!(
+            self.is_complete() && self.violations.is_empty(),
+            "the search proves nothing:\n{self}"
+        );
+    }
+
+    /// # Panics
+    /// As [`assert_holds`](Exploration::assert_holds), or if any state is [`Stuck`].
+    #[track_caller]
+    pub fn assert_never_stuck(&self) {
+        self.assert_holds();
+        assert!(self.stuck.is_empty(), "the coin can be stuck:\n{self}");
+    }
+
+    /// The state graph for Graphviz. States that were not visited are dashed.
+    pub fn to_dot(&self) -> String {
+        let quoted = |text: String| {
+            format!("\"{}\"", self.graph.named(text).replace('\\', "\\\\").replace('"', "\\\""))
+        };
+        let mut lines: Vec<String> = vec![
+            format!("digraph {} {{", quoted(self.contract.clone())),
+            "  node [shape=box];".into(),
+        ];
+        lines.extend(
+            self.gaps.first().map(|gap| format!("  label={};", quoted(format!("PARTIAL: {gap}")))),
+        );
+        lines.extend((self.exits > 0).then(|| "  end [shape=doublecircle];".to_owned()));
+        for (number, Node { state, value, .. }) in self.graph.nodes.iter().enumerate() {
+            let style: &str = if number < self.states { "" } else { ", style=dashed" };
+            lines.push(format!(
+                "  {number} [label={}{style}];",
+                quoted(format!("{state}, {value} sats"))
+            ));
+        }
+        for Edge { from, call, to } in &self.graph.edges {
+            let to: String = to.map_or("end".to_owned(), |to| to.to_string());
+            lines.push(format!(
+                "  {from} -> {to} [label={}];",
+                quoted(self.graph.calls[*call].to_string())
+            ));
+        }
+        lines.join("\n") + "\n}\n"
+    }
+}
+
+impl fmt::Display for Trail {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.calls.is_empty() {
+            return formatter.write_str(" at the start");
+        }
+        formatter.write_str(" after")?;
+        (1..)
+            .zip(&self.calls)
+            .try_for_each(|(number, call)| write!(formatter, "\n  {number}. {call}"))
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "\"{}\" is broken{}", self.rule, self.trail)
+    }
+}
+
+impl fmt::Display for Stuck {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Stuck { silent, count, state, trail } = self;
+        let kind: String =
+            silent.as_ref().map_or("at all".to_owned(), |name| format!("without {name}"));
+        write!(formatter, "{count} state(s) have no way out {kind}; the nearest is {state}{trail}")
+    }
+}
+
+impl fmt::Display for Exploration {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Exploration { contract, target, states, accepted, exits, refused, .. } = self;
+        writeln!(
+            formatter,
+            "{contract} on {target}: {states} states, {accepted} calls accepted ({exits} end it), {refused} refused"
+        )?;
+        self.violations
+            .iter()
+            .try_for_each(|each| writeln!(formatter, "{}", self.graph.named(each)))?;
+        self.stuck.iter().try_for_each(|each| writeln!(formatter, "{}", self.graph.named(each)))?;
+        match self.is_complete() {
+            true => formatter.write_str(
+                "complete: every call in the domains was tried in every state that they reach",
+            ),
+            false => write!(
+                formatter,
+                "PARTIAL, and no proof: {}",
+                self.graph.named(self.gaps.join("; "))
+            ),
+        }
+    }
+}
+
+impl fmt::Debug for Exploration {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "\n{self}\n")
+    }
+}
