@@ -12,6 +12,9 @@ mod calls {}
 #[doc = include_str!("../docs/simulator.md")]
 mod simulator {}
 
+#[doc = include_str!("../docs/checking.md")]
+mod checking {}
+
 #[doc = include_str!("../docs/cli.md")]
 mod cli {}
 

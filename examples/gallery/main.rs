@@ -77,16 +77,22 @@ fn main() -> ExitCode {
 
 /// Each scenario fails unless its calls are accepted and its cheats refused for the stated reason.
 #[test]
-fn every_scenario_plays_on_its_targets_and_compiles_for_no_other() {
+fn every_scenario_plays_on_its_targets_alone_with_full_coverage_and_no_harmful_survivor() {
+    use covenantry::check::{Adversary, Attack, Coverage};
+    let (coverage, mut attack) = (Coverage::new(), Attack::default());
+    let adversary =
+        Adversary::new().holding(&covenantry::Key::from_seed("buyer")).bytes_per_item(1);
     for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::ALL.iter().map(move |t| (e, t))) {
-        let played = (exhibit.play)(&Stage::new(target, common::Mode::Story), target);
-        match played {
-            Ok(()) => assert!(exhibit.targets.contains(&target), "{} on {target}", exhibit.name),
-            Err(error) => assert!(
-                error.is::<covenantry::BuildError>() && !exhibit.targets.contains(&target),
-                "{} on {target}: {error}",
-                exhibit.name
-            ),
+        let play = || (exhibit.play)(&Stage::new(target, common::Mode::Story), target);
+        if exhibit.targets.contains(&target) {
+            let (played, found) = adversary.shadow(|| coverage.record(play)).unwrap();
+            played.unwrap_or_else(|error| panic!("{} on {target}: {error}", exhibit.name));
+            attack.merge(found);
+        } else {
+            assert!(play().unwrap_err().is::<covenantry::BuildError>(), "{}", exhibit.name);
         }
     }
+    println!("{coverage}\n{attack}");
+    attack.assert_harmless();
+    coverage.assert_complete();
 }

@@ -39,8 +39,20 @@ fn play(design: &str, stage: &Stage) -> Fallible {
 }
 
 #[test]
-fn every_design_plays() {
-    DESIGNS.iter().for_each(|design| {
-        play(design, &Stage::new(Target::OpCatLayer, common::Mode::Story)).unwrap()
-    });
+fn every_design_plays_with_no_harmful_survivor() {
+    use covenantry::check::{Adversary, Coverage};
+    let coverage = Coverage::new();
+    for design in DESIGNS {
+        let stage = Stage::new(Target::OpCatLayer, common::Mode::Story);
+        let adversary = Adversary::new().bytes_per_item(1);
+        let (played, attack) =
+            adversary.shadow(|| coverage.record(|| play(design, &stage))).unwrap();
+        played.unwrap();
+        attack.assert_harmless();
+    }
+    // A Mark is only ever spent as the second call of a joint transaction.
+    let is_untaken =
+        |gap: &String| gap.contains("Mark.land") && gap.contains("ending 0 never taken");
+    assert!(coverage.to_string().contains("land: ending 0"), "{coverage}");
+    assert!(!coverage.missing().iter().any(is_untaken), "{coverage}");
 }

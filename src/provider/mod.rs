@@ -78,6 +78,11 @@ pub trait Provider {
     /// # Errors
     /// [`ProviderError::UnsafeToDeploy`] when the coin could be taken by anyone, or by nobody.
     fn check_deployment(&self) -> Result<(), ProviderError>;
+
+    /// Whether a transaction must pass relay policy, as it must unless a test plays a miner.
+    fn has_policy(&self) -> bool {
+        true
+    }
 }
 
 /// The end of a chain.
@@ -125,6 +130,7 @@ macro_rules! forward_provider {
                 fee_rate() -> Result<FeeRate, ProviderError>;
                 broadcast(transaction: &Transaction) -> Result<Txid, ProviderError>;
                 check_deployment() -> Result<(), ProviderError>;
+                has_policy() -> bool;
             }
         }
     )*};

@@ -71,7 +71,9 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 artifact.name()
             )));
         }
-        if let Some(place) = artifact.obstacle(value) {
+        if self.provider.has_policy()
+            && let Some(place) = artifact.obstacle(value)
+        {
             let safe = artifact.safe_deposits();
             return Err(CallError::UnsafeDeposit { deposit: value, place, safe });
         }

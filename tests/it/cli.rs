@@ -131,3 +131,15 @@ fn an_artifact_is_inspected_and_gives_a_trace_its_source() {
         assert!(code == 2 && error.contains("input 1 runs no script of"), "{error}");
     }
 }
+
+#[test]
+fn audit_lists_findings_and_fails_unless_all_are_allowed() {
+    let counter = crate::party::built(Counter, Target::OpCatLayer).to_json();
+    let (code, out, _) = run(&["audit", "-"], &counter);
+    assert!(code == 1 && out.contains("warning[no-exit]") && out.contains("remedy:"), "{out}");
+    let wager = crate::party::built(covenantry::contracts::wager::Wager, Target::Tapscript);
+    let (code, out, _) = run(&["audit", "--json", "-"], &wager.to_json());
+    let report: Value = serde_json::from_str(&out).unwrap();
+    assert_eq!((code, &report["deposits"]["start"]), (0, &1_092.into()));
+    assert_eq!(run(&["audit", "-"], "{").0, 2);
+}

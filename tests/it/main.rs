@@ -1,6 +1,7 @@
 //! The integration tests, one module a topic.
 
 mod artifact;
+mod check;
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;

@@ -26,6 +26,9 @@ struct Slot {
 }
 
 pub(super) struct Boundaries {
+    /// The items whose lengths the script fixes or bounds.
+    #[cfg(test)]
+    pub(super) measured: BTreeSet<usize>,
     /// Items that the script joins directly.
     pub(super) joints: BTreeSet<(usize, usize)>,
     /// The offset of each hash whose pieces can be re-cut, and the items at fault.
@@ -37,6 +40,8 @@ pub(super) struct Follower {
     alt: Vec<Slot>,
     /// Groups of items whose total length the script looks at.
     measured: Vec<Vec<usize>>,
+    /// Items that the script compares with something, and so relies on.
+    compared: Vec<usize>,
     hashed: Vec<(usize, Vec<Piece>)>,
     joints: BTreeSet<(usize, usize)>,
 }
@@ -100,6 +105,7 @@ impl Follower {
             stack,
             alt: Vec::new(),
             measured: Vec::new(),
+            compared: Vec::new(),
             hashed: Vec::new(),
             joints: BTreeSet::new(),
         }
@@ -163,7 +169,9 @@ impl Follower {
                         self.hashed.push((offset, taken[0].pieces.clone()))
                     }
                     op::EQUAL | op::EQUALVERIFY => {
-                        self.measured.push([taken[0].items(), taken[1].items()].concat())
+                        let both: Vec<usize> = [taken[0].items(), taken[1].items()].concat();
+                        self.compared.extend(&both);
+                        self.measured.push(both);
                     }
                     _ => {}
                 }
@@ -203,10 +211,16 @@ impl Follower {
             let span: &[Piece] =
                 &pieces[pieces.iter().position(is_free)?..=pieces.iter().rposition(is_free)?];
             let free: BTreeSet<usize> = unknown(&items_in(span), &known);
-            let is_loose: bool =
-                span.contains(&Piece::Made) || free.iter().any(|item| uses(*item) > 1);
+            let is_loose: bool = span.contains(&Piece::Made)
+                || items_in(span).iter().any(|item| self.compared.contains(item))
+                || free.iter().any(|item| uses(*item) > 1);
             (free.len() > 1 && is_loose).then(|| (*offset, Vec::from_iter(free)))
         });
-        Boundaries { loose: loose.collect(), joints: self.joints }
+        Boundaries {
+            loose: loose.collect(),
+            joints: self.joints,
+            #[cfg(test)]
+            measured: known,
+        }
     }
 }

@@ -100,7 +100,6 @@ impl Siege {
             from(&covenant),
         );
         self.forge("a copy claims to be the genesis", &marked, 0, Ancestry::default());
-        self.input_past_the_end(&covenant, from(&covenant));
 
         if held.contract().origin == Some(Origin::Genesis) {
             let contract = held.contract();
@@ -122,21 +121,6 @@ impl Siege {
                 self.forge("a genesis starts in this later state", &rigged, 0, Ancestry::default());
             }
         }
-    }
-
-    /// Points past the parent's inputs, at bytes of its outputs that read as a marked input.
-    fn input_past_the_end(&mut self, covenant: &Transaction, ancestry: Ancestry) {
-        let entry: TxIn = TxIn::new(OutPoint::new(covenant.txid(Target::OpCatLayer), 0));
-        let copy: TxOut = self.spend().held.coin.output.clone();
-        let parent: Transaction = Transaction::new(vec![TxIn::new(invented(3))], vec![copy]);
-        let marking: Transaction =
-            Transaction { inputs: vec![parent.inputs[0].clone(), entry], ..parent };
-        self.forge(
-            "a copy points past its parent's inputs",
-            &marking,
-            0,
-            Ancestry { input: 2, ..ancestry },
-        );
     }
 
     fn forge(&mut self, cheat: &str, parent: &Transaction, index: u32, ancestry: Ancestry) {

@@ -60,7 +60,7 @@ impl Siege {
         verdict.is_ok()
     }
 
-    fn boundaries(&self) -> Boundaries {
+    pub(super) fn boundaries(&self) -> Boundaries {
         let mut follower: boundaries::Follower =
             boundaries::Follower::new(self.items_of(&self.signed).len());
         self.watch(&self.signed, |offset, opcode, step| follower.step(offset, opcode, step));
@@ -213,6 +213,66 @@ impl Siege {
             });
         }
         Some(outputs)
+    }
+
+    /// Keeps the victim's items, signatures and all, in a transaction that the others sign anew.
+    pub(super) fn replayed_items(&mut self) {
+        let mut forgery: Forgery = self.honest.clone();
+        let first: usize = self.spend().definition().seat.first_output;
+        let own: Option<&mut TxOut> = forgery.draft.outputs.get_mut(first);
+        let Some(own) = own.filter(|_| self.spend().own_outputs > 0) else { return };
+        own.script = self.loot(0).script;
+        let Some(mut sent) = forgery.sign() else { return };
+        self.install(&mut sent, self.items_of(&self.signed));
+        self.note(
+            "its items are replayed in a transaction that pays the thief",
+            judge::rule(&forgery, &sent),
+            &sent,
+            false,
+        );
+    }
+
+    /// Hides more outputs or inputs in an item that should hold a part of one.
+    pub(super) fn smuggling(&mut self) {
+        const ODD_VALUE: u64 = 0x01_7531;
+        let (target, at): (Target, usize) = (self.target(), self.honest.prescribed());
+        let value: [u8; 8] = ODD_VALUE.to_le_bytes();
+        let with_change = |outputs: Vec<TxOut>| {
+            let mut forgery: Forgery = self.honest.clone();
+            let end: usize = forgery.draft.outputs.len().min(at + 1);
+            forgery.draft.outputs.splice(at..end, outputs);
+            forgery
+        };
+        let change: TxOut = self.loot(ODD_VALUE);
+        let doubled: Forgery = with_change(vec![change.clone(); 2]);
+        // A size of 256 + n is the bytes `n 01`, which read as a script of n bytes that starts with 01.
+        let (short, hidden) = (TxOut::new(1_000, [1; 22]), TxOut::new(1_000, [op::ONE; 248]));
+        let wrapped: Forgery = with_change(vec![short.clone(), hidden.clone()]);
+        let long: Vec<u8> = [serialised(target, &[change.clone()]), value.to_vec()].concat();
+        self.stretch("an output hides in the change's value", &doubled, &value, &long);
+        let long: Vec<u8> = [&short.script[1..], &serialised(target, &[hidden])].concat();
+        self.stretch("an output hides in the change's script", &wrapped, &short.script, &long);
+
+        const COINS: usize = 11;
+        let mut crowded: Forgery = self.honest.clone();
+        crowded.draft.inputs.truncate(self.signed.spends.len());
+        (0..COINS).for_each(|_| crowded.add_coin(change.clone()));
+        self.stretch(
+            "more inputs hide in the fee coin's amount",
+            &crowded,
+            &value,
+            &value.repeat(COINS),
+        );
+    }
+
+    /// Signs a forgery, and puts `long` in place of the item that is `short`.
+    fn stretch(&mut self, cheat: &str, forgery: &Forgery, short: &[u8], long: &[u8]) -> Option<()> {
+        let mut sent: Sent = forgery.sign()?;
+        let mut items: Vec<Vec<u8>> = self.items_of(&sent);
+        *items.iter_mut().find(|item| *item == short)? = long.to_vec();
+        self.install(&mut sent, items);
+        self.note(cheat, judge::rule(forgery, &sent), &sent, false);
+        Some(())
     }
 
     /// OP_CAT Layer: has the inputs' sequences spell the prescribed outputs, so that their hash can

@@ -146,7 +146,7 @@ impl Adversary {
 }
 
 impl Siege {
-    const WAVES: [fn(&mut Siege); 12] = [
+    const WAVES: [fn(&mut Siege); 14] = [
         Siege::loose_boundaries,
         Siege::outputs,
         Siege::signatures,
@@ -157,6 +157,8 @@ impl Siege {
         Siege::companions,
         Siege::look_alikes,
         Siege::spelled_outputs,
+        Siege::replayed_items,
+        Siege::smuggling,
         Siege::as_stranger,
         Siege::items,
     ];

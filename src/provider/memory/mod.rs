@@ -268,6 +268,10 @@ impl Provider for MemoryProvider {
         self.submit(transaction, true)
     }
 
+    fn has_policy(&self) -> bool {
+        self.state().settings.policy
+    }
+
     fn check_deployment(&self) -> Result<(), ProviderError> {
         Ok(())
     }

@@ -1,0 +1,152 @@
+use covenantry::check::{Coverage, Explorer};
+use covenantry::contracts::board::{LINES, Players};
+use covenantry::contracts::wager;
+use covenantry::prelude::*;
+
+use super::broken::*;
+use crate::party::*;
+
+#[test]
+fn a_whole_game_is_counted_alike_on_any_threads_and_a_cut_search_proves_nothing() {
+    for &target in Target::ALL {
+        let (chain, alice, bob) = world(target);
+        let players = Players { alice: alice.public(), bob: bob.public() };
+        let game = alice.deploy(&built(Nim, target), players, HEAP, 5_000).unwrap();
+        let explorer = || {
+            Explorer::new(&chain, &game)
+                .signer("alice", &alice.key)
+                .signer("bob", &bob.key)
+                .payout_invariant("the pot is paid whole", |before, paid| {
+                    paid[0].value == before.value()
+                })
+        };
+        let coverage = Coverage::new();
+        let found = coverage.record(|| explorer().threads(3).run()).unwrap();
+        found.assert_holds();
+        coverage.assert_complete();
+        assert_eq!(
+            (found.states, found.accepted, found.exits, found.refused),
+            (8, 14, 4, 8 * 12 - 14)
+        );
+        let stuck: Vec<_> = found
+            .stuck
+            .iter()
+            .map(|each| (each.silent.as_deref(), each.trail.calls.len()))
+            .collect();
+        assert_eq!(stuck, [(Some("alice"), 0), (Some("bob"), 0)]);
+        assert_eq!(found.to_dot(), explorer().threads(1).run().unwrap().to_dot());
+        assert!(
+            found.to_dot().contains("0 -> 1 [label=\"take { sig: signature by alice, n: 1 }\"]")
+        );
+
+        for cut in [explorer().max_states(2), explorer().max_calls(30)] {
+            let cut = cut.run().unwrap();
+            assert!(
+                cut.states == 2 && !cut.is_complete() && cut.to_string().contains("PARTIAL"),
+                "{cut}"
+            );
+            assert!(
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cut.assert_holds()))
+                    .is_err()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_missing_line_is_found_by_the_shortest_game_which_replays() {
+    let (chain, alice, bob) = world(Target::OpCatLayer);
+    let players = Players { alice: alice.public(), bob: bob.public() };
+    let start = Game { board: [2, 2, 1, 0, 0, 0, 0, 0, 0], is_alice_turn: true };
+    let game = alice.deploy(&built(MissingLine, chain.target()), players, start, 5_000).unwrap();
+    let has_line = |game: &Instance<MissingLine>| {
+        LINES.iter().any(|line| line.iter().all(|cell| game.state().board[*cell] == 1))
+    };
+    let explorer = Explorer::new(&chain, &game).signer("alice", &alice.key).signer("bob", &bob.key);
+    let found = explorer
+        .domain("mark", "n", [3, 4, 6])
+        .invariant("a line ends the game", |game| !has_line(game))
+        .run()
+        .unwrap();
+    let [violation] = &found.violations[..] else { panic!("{found}") };
+    assert_eq!((&*violation.rule, violation.trail.calls.len()), ("a line ends the game", 3));
+    let receipts = violation.trail.replay(&chain, &alice.key, &game).unwrap();
+    assert!(has_line(receipts[2].next.as_ref().unwrap()));
+}
+
+#[test]
+fn an_unbounded_index_breaks_an_invariant_and_leads_to_dead_ends() {
+    let (chain, alice, _) = world(Target::OpCatLayer);
+    let dark = Lamps { lit: [false; 2], count: 0 };
+    let lamps = alice.deploy(&built(UnboundedIndex, chain.target()), (), dark, 5_000).unwrap();
+    let explorer = || {
+        Explorer::new(&chain, &lamps)
+            .transition_invariant("a call lights a lamp", |before, receipt| {
+                receipt.next.as_ref().unwrap().state().lit != before.state().lit
+            })
+    };
+    let found = explorer().domain("light", "n", -1..=2).run().unwrap();
+    assert_eq!(
+        found.violations[0].trail.calls,
+        vec![DynamicCall::new("light", named! { n: -1 }); 2]
+    );
+    assert_eq!((&found.stuck[0].silent, found.stuck[0].count), (&None, found.states));
+
+    let error = |explorer: Explorer<_>| explorer.run().unwrap_err().to_string();
+    assert!(error(explorer()).contains(".domain(\"light\", \"n\", ..)"));
+    assert!(error(explorer().domain("light", "m", [1])).contains("an argument `m`"));
+    assert!(error(explorer().domain("light", "n", 0..i64::MAX)).contains("over 100000 calls"));
+}
+
+#[test]
+fn a_short_payout_breaks_an_invariant_over_payouts() {
+    let (chain, alice, _) = world(Target::Tapscript);
+    let coin = alice
+        .deploy(&built(ShortPayout, chain.target()), Owner { owner: alice.public() }, (), 5_000)
+        .unwrap();
+    let explorer = Explorer::new(&chain, &coin)
+        .payout_invariant("whole", |before, paid| paid[0].value == before.value());
+    assert_eq!(explorer.run().unwrap().violations[0].rule, "whole");
+}
+
+#[test]
+fn a_payout_of_dust_is_reported_as_not_relayed() {
+    let (chain, alice, _) = world(Target::Tapscript);
+    let coin = alice
+        .deploy(&built(Shadowed, chain.target()), Owner { owner: alice.public() }, (), 5_000)
+        .unwrap();
+    let explorer =
+        Explorer::new(&chain, &coin).signer("alice", &alice.key).domain("draw", "wait", [0]);
+    let found = explorer.domain("draw", "memo", [*b"memo"]).run().unwrap();
+    assert!(found.violations.len() == 1 && found.violations[0].rule.contains("relayed"), "{found}");
+}
+
+#[test]
+fn time_locks_are_waited_out_so_that_nobody_can_freeze_a_wager() {
+    for &target in Target::ALL {
+        let (chain, alice, bob) = world(target);
+        let terms = wager::Match { alice: alice.public(), bob: bob.public(), period: 10 };
+        let late = wager::Game {
+            board: [1, 2, 1, 1, 2, 2, 2, 0, 0],
+            is_alice_turn: true,
+            deadline: 5_000,
+        };
+        let game = alice.deploy(&built(wager::Wager, target), terms, late, 5_000).unwrap();
+        let explorer =
+            Explorer::new(&chain, &game).signer("alice", &alice.key).signer("bob", &bob.key);
+        let found = explorer.domain("move", "n", 6..9).run().unwrap();
+        found.assert_never_stuck();
+        assert_eq!(found.states, 3);
+    }
+}
+
+#[test]
+fn a_method_with_companions_is_declined_aloud() {
+    let (chain, alice, bob) = world(Target::OpCatLayer);
+    let props =
+        Umpire { nim: [1; 32], players: Players { alice: alice.public(), bob: bob.public() } };
+    let coin = alice.deploy(&built(Credulous, chain.target()), props, (), 5_000).unwrap();
+    let found = Explorer::new(&chain, &coin).run().unwrap();
+    assert_eq!(found.gaps, ["`settle` runs beside other contracts, and was not tried"]);
+    assert!(found.stuck.is_empty());
+}

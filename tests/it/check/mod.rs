@@ -1,0 +1,9 @@
+//! The four checking tools: on sound contracts, and on deliberately broken ones.
+
+mod adversary;
+mod audit;
+mod broken;
+mod coverage;
+mod explore;
+#[cfg(feature = "proptest")]
+mod strategy;
