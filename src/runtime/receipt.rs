@@ -33,7 +33,7 @@ pub struct Receipt<C: Abi = Dynamic> {
 }
 
 /// A record that a call [emitted](crate::dsl::Outcome::emit).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Event {
     ty: Type,
     value: Value,
@@ -174,6 +174,12 @@ impl Log {
 impl fmt::Display for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} {}", self.ty, self.fields())
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
     }
 }
 

@@ -8,7 +8,8 @@ use super::instance::{Held, check_target};
 use super::observe::{fetch, read};
 use super::{CallError, Event, Instance, Receipt};
 use crate::chain::{OutPoint, Transaction, Txid};
-use crate::{Abi, Artifact, Provider};
+use crate::provider::TxStatus;
+use crate::{Abi, Artifact, Provider, ProviderError};
 
 /// A change in what a [`Subscription`] has seen.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,12 +89,40 @@ impl Subscription {
         own.filter_map(|held| Instance::new((**held).clone()).ok()).collect()
     }
 
+    /// The calls that the chain still has. A provider may have forgotten old ones, and that undoes
+    /// nothing, so a call also stands if a later one does, or if the coin that it spent stays spent.
+    fn standing(&self, provider: &impl Provider) -> Result<FxHashSet<Txid>, ProviderError> {
+        let mut standing: FxHashSet<Txid> = FxHashSet::default();
+        let mut out_of_sight: Vec<(Txid, Txid)> = Vec::new();
+        for Seen { spent, txid, .. } in self.seen.iter().rev() {
+            let outpoint: OutPoint = spent.coin.outpoint;
+            let stands: bool = standing.contains(txid)
+                || match provider.spender(outpoint) {
+                    Ok(Some(spender)) => spender == *txid,
+                    Ok(None) if provider.coin(outpoint)?.is_some() => false,
+                    Ok(None) | Err(ProviderError::Unsupported(_)) => {
+                        out_of_sight.push((outpoint.txid, *txid));
+                        provider.status(*txid)? != TxStatus::Unknown
+                    }
+                    Err(error) => return Err(error),
+                };
+            if stands {
+                standing.extend([outpoint.txid, *txid]);
+            }
+        }
+        for (parent, txid) in out_of_sight.into_iter().rev() {
+            if standing.contains(&parent) {
+                standing.insert(txid);
+            }
+        }
+        Ok(standing)
+    }
+
     fn undo(&mut self, provider: &impl Provider) -> Result<Vec<Update>, CallError> {
+        let standing: FxHashSet<Txid> = self.standing(provider)?;
         let mut updates: Vec<Update> = Vec::new();
         for index in (0..self.seen.len()).rev() {
-            if provider.spender(self.seen[index].spent.coin.outpoint)?
-                != Some(self.seen[index].txid)
-            {
+            if !standing.contains(&self.seen[index].txid) {
                 let Seen { spent, txid, events } = self.seen.remove(index);
                 updates.extend(events.into_iter().rev().map(|event| Update::Undone(txid, event)));
                 self.unspent.retain(|held| held.coin.outpoint.txid != txid);
