@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Artifact, Parts};
+use super::{Artifact, Locking};
 use crate::Target;
 use crate::chain::{TxOut, standard};
 use crate::ir::facts::Facts;
@@ -117,15 +117,26 @@ impl<'a> Deposits<'a> {
 
 impl<C> Artifact<C> {
     /// The deposits for which every payout that follows from the coin's value can be relayed and
-    /// fits its bounds, if there are any. [`deploy`](crate::Wallet::deploy) refuses the rest.
+    /// fits its bounds, if there are any. Props may [narrow](Locking::safe_deposits) them.
     pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
         Deposits::new(&Terms::of(&self.parts.contract), self.target()).range()
+    }
+}
+
+impl Locking {
+    /// As [`Artifact::safe_deposits`], with these props. [`deploy`](crate::Wallet::deploy) refuses
+    /// the rest.
+    pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
+        Deposits::new(&self.terms(), self.0.parts.target).range()
     }
 
     /// The output that a coin of this value could not pay.
     pub(crate) fn obstacle(&self, deposit: u64) -> Option<Place> {
-        let Parts { contract, target, .. } = &*self.parts;
-        Deposits::new(&Terms::of(contract), *target).obstacle(deposit).cloned()
+        Deposits::new(&self.terms(), self.0.parts.target).obstacle(deposit).cloned()
+    }
+
+    fn terms(&self) -> Terms<'_> {
+        Terms::of(&self.0.parts.contract).with_props(&self.0.props)
     }
 }
 

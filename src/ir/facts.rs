@@ -26,8 +26,10 @@ impl<'a> Facts<'a> {
     ) -> Option<Facts<'a>> {
         let first = |term: &Term<'_>| match (term.op, value) {
             (Op::Read(Input::Value, _), Some(value)) => Some(Range::point(value)),
-            (Op::Const(constant, _), _) => constant.number().map(Range::point),
-            _ => term.ty.range(),
+            _ => match term.known {
+                Some(known) => known.number().map(Range::point),
+                None => term.ty.range(),
+            },
         };
         let mut facts: Facts<'a> = Facts {
             terms,

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, Contract, End, Input, Method, NodeId, Op, Step, Type};
+use super::{Block, Contract, End, Input, Method, NodeId, Op, Step, Type, Value};
 
 /// A position in [`Terms`].
 pub(crate) type TermId = usize;
@@ -14,6 +14,8 @@ pub(crate) struct Term<'a> {
     pub(crate) op: &'a Op,
     pub(crate) operands: Vec<TermId>,
     pub(crate) ty: &'a Type,
+    /// Its value, if it is a constant or a part of props that are known.
+    pub(crate) known: Option<&'a Value>,
 }
 
 pub(crate) struct Terms<'a> {
@@ -48,8 +50,10 @@ impl<'a> Terms<'a> {
                 let is_own: bool =
                     matches!(node.op, Op::Read(Input::Args | Input::Companion(..), _));
                 let key = (&node.op, operands.clone(), is_own.then_some(index));
+                let constant: Option<&Value> =
+                    if let Op::Const(value, _) = &node.op { Some(value) } else { None };
                 ids.push(*known.entry(key).or_insert_with(|| {
-                    terms.all.push(Term { op: &node.op, operands, ty: &node.ty });
+                    terms.all.push(Term { op: &node.op, operands, ty: &node.ty, known: constant });
                     terms.all.len() - 1
                 }));
             }
@@ -59,6 +63,25 @@ impl<'a> Terms<'a> {
             terms.walk(start);
         }
         terms
+    }
+
+    /// The same terms, for one instance.
+    pub(crate) fn with_props(mut self, props: &'a Value) -> Terms<'a> {
+        for id in 0..self.all.len() {
+            let Term { op, operands, known, .. } = &self.all[id];
+            let operand = |position: usize| self.all[operands[position]].known;
+            let part = |index: usize| match operand(0)? {
+                Value::List(parts) => parts.get(index),
+                _ => None,
+            };
+            self.all[id].known = match op {
+                Op::Read(Input::Props, _) => Some(props),
+                Op::Field(index) => part(*index),
+                Op::At => operand(1).and_then(|index| part(index.number()?.try_into().ok()?)),
+                _ => *known,
+            };
+        }
+        self
     }
 
     fn walk(&mut self, mut path: Path<'a>) {

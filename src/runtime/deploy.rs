@@ -5,10 +5,11 @@ use super::instance::{Held, State, check_target};
 use super::{CallError, Instance, identity};
 use crate::abi::check_bounds;
 use crate::artifact::Locking;
-use crate::chain::{OutPoint, Transaction, Txid};
+use crate::chain::{Network, OutPoint, Transaction, Txid};
 use crate::ir::{IDENTITY_BYTES, Origin, Value};
+use crate::keys::names_test_key;
 use crate::wallet::{Funding, Payment, Shape};
-use crate::{Abi, Artifact, Dynamic, Provider, PubKey, Quote, Signer, Twin, Wallet};
+use crate::{Abi, Artifact, Dynamic, Provider, PubKey, Quote, Signer, Twin, Wallet, WalletError};
 
 /// A deployment with its coins settled, which each party that stakes must sign.
 pub struct Deployment<C: Abi = Dynamic> {
@@ -41,7 +42,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     ///
     /// # Errors
     /// If the props or state are out of bounds, the state is not the declared initial one, the
-    /// value is not a [safe deposit](Artifact::safe_deposits), a party cannot pay,
+    /// value is not a [safe deposit](Locking::safe_deposits), a party cannot pay,
     /// the chain is not known to enforce covenants, or the coin would be stranded.
     pub fn draft_deployment<C: Abi>(
         &self,
@@ -72,12 +73,13 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             )));
         }
         if self.provider.has_policy()
-            && let Some(place) = artifact.obstacle(value)
+            && let Some(place) = locking.obstacle(value)
         {
-            let safe = artifact.safe_deposits();
+            let safe = locking.safe_deposits();
             return Err(CallError::UnsafeDeposit { deposit: value, place, safe });
         }
         self.provider.check_deployment()?;
+        check_keys(self.provider.network(), [&locking.0.props, &first])?;
         let twin: C::State = Twin::decode(artifact.state_type(), &first)?;
         let state: State = State::new(&artifact.parts, first);
         let (mut coin, last) =
@@ -103,6 +105,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         }
         Ok(Deployment { payment, locking, state, twin })
     }
+}
+
+/// Keeps money on a public network from depending on a key that anyone can guess.
+fn check_keys(network: Network, values: [&Value; 2]) -> Result<(), WalletError> {
+    let is_test_key = |value: &Value| matches!(value, Value::Bytes(bytes) if names_test_key(bytes));
+    let is_exposed: bool =
+        network.is_public() && values.into_iter().flat_map(Value::scalars).any(is_test_key);
+    if is_exposed { Err(WalletError::TestKey(network)) } else { Ok(()) }
 }
 
 impl<C: Abi> Deployment<C> {

@@ -52,7 +52,7 @@ pub enum CallError {
         deposit: u64,
         /// The output that it could not pay.
         place: Place,
-        /// As [`Artifact::safe_deposits`](crate::Artifact::safe_deposits).
+        /// As [`Locking::safe_deposits`](crate::artifact::Locking::safe_deposits).
         safe: Option<RangeInclusive<u64>>,
     },
     /// The coin is not a usable instance of this contract.

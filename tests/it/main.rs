@@ -7,6 +7,7 @@ mod cli;
 mod coins;
 mod companions;
 mod definition;
+mod deposits;
 mod failures;
 mod fixtures;
 mod gallery;
@@ -33,6 +34,7 @@ mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
 mod sizes;
+mod subscription;
 mod tictactoe;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod two_players;
