@@ -3,11 +3,13 @@
 mod address;
 mod public;
 mod secret;
+mod seeded;
 mod signer;
 
 pub use address::Address;
 pub use public::PubKey;
 pub use secret::Key;
+pub(crate) use seeded::names_test_key;
 pub use signer::{SignError, Signer, WatchOnly};
 
 /// Text or bytes that are not a key or an address. It never repeats a secret.

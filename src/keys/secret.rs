@@ -4,7 +4,7 @@ use std::fmt;
 
 use secp256k1::{Keypair, Message, SECP256K1, SecretKey};
 
-use super::{KeyError, PubKey, SignError, Signer};
+use super::{KeyError, PubKey, SignError, Signer, seeded};
 use crate::hash::sha256;
 
 /// A private key. Its signatures are deterministic, and `Debug` shows only its public half.
@@ -23,12 +23,15 @@ pub struct Key {
 }
 
 impl Key {
-    /// A test key, which anyone who guesses `seed` also has. Public networks refuse it.
+    /// A test key, which anyone who guesses `seed` also has. Public networks refuse it as a
+    /// signer, and in a deployment's props or state.
     pub fn from_seed(seed: &str) -> Key {
         let bytes: [u8; 32] = sha256(format!("covenantry test key:{seed}").as_bytes());
         let secret: SecretKey =
             SecretKey::from_slice(&bytes).expect("all but one hash in 2^127 is a valid key");
-        Key { from_seed: true, ..Key::from(secret) }
+        let key: Key = Key { from_seed: true, ..Key::from(secret) };
+        seeded::record(key.public);
+        key
     }
 
     /// Reads a compressed key in wallet import format.
@@ -49,6 +52,7 @@ impl Key {
     /// the seed can take its coins.
     #[must_use]
     pub fn allow_on_public_networks(self) -> Key {
+        seeded::allow(self.public);
         Key { from_seed: false, ..self }
     }
 

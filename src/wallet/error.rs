@@ -51,9 +51,9 @@ pub enum WalletError {
     /// The address is for another network, or of a kind that the target lacks.
     #[error("{0} is not an address on this chain")]
     WrongChain(Address),
-    /// A key from a test seed was to sign where strangers can spend.
+    /// A key from a test seed was to sign, or to be named in a contract, where strangers can spend.
     #[error(
-        "a key from a test seed may not sign on a {0:?} network, where anyone can guess it: use \
+        "a key from a test seed may not be used on a {0:?} network, where anyone can guess it: use \
          `Key::random`, or insist with `Key::allow_on_public_networks`"
     )]
     TestKey(Network),

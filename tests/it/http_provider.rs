@@ -243,3 +243,37 @@ fn two_processes_play_a_wager() {
         two_players::play_as_alice(&(&provider, &service), &service.server.url(), connect);
     }
 }
+
+#[test]
+fn a_public_network_takes_no_contract_that_names_a_test_key() {
+    use covenantry::contracts::auction::Auction;
+    use covenantry::{Artifact, CallError, named};
+
+    let (service, owner) = (Service::start(false), Key::random());
+    service.chain.fund(owner.public(), 100_000).unwrap();
+    let provider = HttpProvider::connect(service.server.endpoint(), Network::Test).unwrap();
+    provider.probe(&owner).unwrap();
+    let artifact =
+        Artifact::from_json(&build_artifact(Auction, TARGET).unwrap().to_json()).unwrap();
+    let deploy = |auctioneer: &Key, leader: &Key| {
+        let props = named! { auctioneer: auctioneer.public(), deadline: 2_000 };
+        let state = named! { leader: leader.public().hash160() };
+        Wallet::new(&provider, &owner).deploy(&artifact, props, state, 1_000)
+    };
+    let guessable = Key::from_seed("named in a contract");
+    for outcome in [deploy(&guessable, &owner), deploy(&owner, &guessable)] {
+        assert!(matches!(outcome, Err(CallError::Wallet(WalletError::TestKey(Network::Test)))));
+    }
+    deploy(&owner, &owner).unwrap();
+    deploy(&guessable.allow_on_public_networks(), &owner).unwrap();
+}
+
+#[test]
+fn https_needs_a_trusted_certificate() {
+    let service = Service::start_with(false, true);
+    let tip = |endpoint: Endpoint| HttpProvider::connect(endpoint.retries(0), Network::Test)?.tip();
+    let authority = include_bytes!("../fixtures/tls/authority.pem").to_vec();
+    assert_eq!(tip(service.server.endpoint().root_certificates(authority)), service.chain.tip());
+    let unknown = tip(service.server.endpoint()).unwrap_err().to_string();
+    assert!(unknown.contains("UnknownIssuer"), "{unknown}");
+}

@@ -23,10 +23,14 @@ pub struct Service {
 impl Service {
     /// With `plain`, the routes that may answer in plain text do.
     pub fn start(plain: bool) -> Service {
+        Service::start_with(plain, false)
+    }
+
+    pub fn start_with(plain: bool, tls: bool) -> Service {
         let chain = Arc::new(MemoryProvider::new(TARGET));
         let fault: Arc<Mutex<Fault>> = Arc::new(Mutex::new(Box::new(|_, honest| honest())));
         let (backing, hook) = (chain.clone(), fault.clone());
-        let server = Server::start(move |request| {
+        let server = Server::start_with(tls, move |request| {
             hook.lock().unwrap()(request, &|| Some(respond(&backing, request, plain)))
         });
         Service { chain, server, fault }

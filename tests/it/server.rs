@@ -1,4 +1,4 @@
-//! A loopback HTTP server for the tests of the network providers.
+//! A loopback HTTP or HTTPS server for the tests of the network providers.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -6,6 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use covenantry::provider::Endpoint;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 #[derive(Default)]
 pub struct Request {
@@ -19,22 +22,32 @@ pub type Response = Option<(u16, String)>;
 
 pub struct Server {
     address: SocketAddr,
+    tls: bool,
     stopped: Arc<AtomicBool>,
 }
 
 impl Server {
     pub fn start(handler: impl Fn(&Request) -> Response + Send + 'static) -> Server {
+        Server::start_with(false, handler)
+    }
+
+    /// With `tls`, it shows a certificate for 127.0.0.1 from the authority in `fixtures/tls`.
+    pub fn start_with(
+        tls: bool,
+        handler: impl Fn(&Request) -> Response + Send + 'static,
+    ) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Server { address: listener.local_addr().unwrap(), stopped: Arc::default() };
+        let server =
+            Server { address: listener.local_addr().unwrap(), tls, stopped: Arc::default() };
         let stopped = server.stopped.clone();
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
+            for stream in listener.incoming().flatten() {
                 if stopped.load(Ordering::SeqCst) {
                     return;
-                } else if let Some((status, body)) = read(&stream).and_then(|r| handler(&r)) {
-                    let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\n");
-                    let reply = format!("{head}Content-Length: {}\r\n\r\n{body}", body.len());
-                    stream.write_all(reply.as_bytes()).ok();
+                } else if tls {
+                    answer(encrypted(stream), &handler);
+                } else {
+                    answer(stream, &handler);
                 }
             }
         });
@@ -42,7 +55,7 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("{}://{}", if self.tls { "https" } else { "http" }, self.address)
     }
 
     pub fn endpoint(&self) -> Endpoint {
@@ -57,7 +70,27 @@ impl Drop for Server {
     }
 }
 
-fn read(stream: &TcpStream) -> Option<Request> {
+fn encrypted(stream: TcpStream) -> impl Read + Write {
+    let pem = include_bytes!("../fixtures/tls/server.pem");
+    let (certificate, key) =
+        (CertificateDer::from_pem_slice(pem), PrivateKeyDer::from_pem_slice(pem));
+    #[allow(deprecated, reason = "the client uses ring too")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider);
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = config.with_single_cert(vec![certificate.unwrap()], key.unwrap()).unwrap();
+    StreamOwned::new(ServerConnection::new(Arc::new(config)).unwrap(), stream)
+}
+
+fn answer(mut stream: impl Read + Write, handler: impl Fn(&Request) -> Response) {
+    if let Some((status, body)) = read(&mut stream).and_then(|request| handler(&request)) {
+        let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\n");
+        let reply = format!("{head}Content-Length: {}\r\n\r\n{body}", body.len());
+        stream.write_all(reply.as_bytes()).and_then(|()| stream.flush()).ok();
+    }
+}
+
+fn read(stream: impl Read) -> Option<Request> {
     let (mut reader, mut request, mut length) = (BufReader::new(stream), Request::default(), 0);
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|l| !l.is_empty());
     request.path = lines.next()?.split(' ').nth(1)?.to_owned();
