@@ -166,7 +166,10 @@ pub(super) fn check_shares(
                 "output {shared} could satisfy both this method and `{}::{}`",
                 other.name, rival.name
             );
-            return invalid(message, "give each its own outputs with `ctx.seat`");
+            return invalid(
+                message,
+                "give each its own outputs with `ctx.seat`; if that method is not meant to run beside this one, give the one that is another input",
+            );
         }
     }
     Ok(())

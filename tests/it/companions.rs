@@ -1,6 +1,5 @@
 //! Several covenants in one transaction, on both targets.
 
-use covenantry::dsl::Companion;
 use covenantry::prelude::*;
 
 contract! {
@@ -83,6 +82,7 @@ fn two_contracts_name_each_other_and_read_each_other_s_value() {
         let redeem = |till, voucher| wallet.joint(till, Redeem {}).with(voucher, Spend {});
 
         refused(wallet.call(&till, Redeem {}), 0, Check::Named("input 1 is a Voucher"));
+        assert!(wallet.call(&till, Redeem {}).unwrap_err().to_string().contains("Wallet::joint"));
         refused(wallet.call(&voucher, Spend {}), 0, Check::Inputs);
         refused(redeem(&poor, &voucher).send(), 1, Check::Named("the till is stocked"));
         refused(redeem(&till, &foreign).send(), 1, Check::Named("input 0 is a Till"));

@@ -2,7 +2,6 @@
 //! transactions a move. The admin can stall, but can make no move of its own.
 
 use super::rules::{self, Board, Side, Sides, Spot, TOKEN_VALUE};
-use crate::dsl::Companion;
 use crate::prelude::*;
 
 /// The Marks that one MintCap is good for.

@@ -3,7 +3,6 @@
 
 use super::admin::GameId;
 use super::rules::{self, Board, Side, Sides, Spot, TOKEN_VALUE};
-use crate::dsl::Companion;
 use crate::prelude::*;
 
 contract! {

@@ -255,7 +255,12 @@ impl<'a> Inquiry<'a> {
                 .covenant(Check::Preimage, "the unlocking items describe another transaction");
         }
         if let Some(fault) = self.run.fault {
-            return self.fault(fault);
+            let mut finding: Finding = self.fault(fault);
+            if self.call.spends.len() <= seat.companions.len() {
+                let note: &str = "a companion is missing: call them together, with `Wallet::joint`";
+                finding.diagnostic.notes.push(note.into());
+            }
+            return finding;
         }
         let ending: Option<Ending> =
             Ending::of(held, self.spend.method, self.run, &transaction.outputs).ok();
