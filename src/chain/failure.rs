@@ -16,7 +16,7 @@ pub struct ScriptFailure {
     pub error: ScriptError,
     /// The opcode that failed; for a wrong final stack, the script's last. There is none for a
     /// fault found outside any script, such as a bad control block.
-    pub place: Option<Place>,
+    pub place: Option<ScriptPlace>,
 }
 
 impl ScriptFailure {
@@ -32,7 +32,7 @@ impl ScriptFailure {
 /// One opcode of one of an input's scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Place {
+pub struct ScriptPlace {
     /// The chain, which gives the opcode its meaning.
     pub target: Target,
     /// Which script.
@@ -43,7 +43,7 @@ pub struct Place {
     pub opcode: u8,
 }
 
-impl Place {
+impl ScriptPlace {
     /// The opcode's name, such as `OP_VERIFY`.
     pub fn opcode_name(&self) -> String {
         match self.opcode {
@@ -53,7 +53,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ScriptPlace {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} at byte {} of the {}", self.opcode_name(), self.offset, self.script)
     }

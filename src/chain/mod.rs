@@ -19,7 +19,7 @@ pub(crate) mod wire;
 
 pub use bitcoin::{OutPoint, Txid};
 pub use case::{CaseError, SpendCase};
-pub use failure::{Limit, Place, ScriptError, ScriptFailure, ScriptKind};
+pub use failure::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace};
 pub use fee::FeeRate;
 pub use network::Network;
 pub use refusal::{Authority, Reason, Refusal};

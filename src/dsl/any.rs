@@ -50,7 +50,7 @@ impl Expr<Any> {
 
     /// A Boolean as 0 or 1, or a variant as its position.
     #[track_caller]
-    pub fn ordinal(self) -> Expr<Int> {
+    pub fn to_int(self) -> Expr<Int> {
         Expr::apply(Op::Ordinal, &[self.handle])
     }
 

@@ -120,6 +120,7 @@ impl Type {
     }
 
     /// Whether the two are the same but for their bounds.
+    #[doc(hidden)]
     pub fn has_shape_of(&self, other: &Type) -> bool {
         self.join(other).is_some()
     }

@@ -61,18 +61,18 @@ impl Options {
         let artifact: Option<Artifact> = self.artifact.as_deref().map(read_artifact).transpose()?;
         let source = artifact.as_ref().map(|artifact| {
             let map: SourceMap<'_> = source_map(artifact, &case, input).ok_or_else(|| {
-                Error::Input(format!("input {input} runs no script of {artifact:?}"))
+                let (name, target) = (printable(artifact.name()), artifact.target());
+                Error::Input(format!("input {input} runs no script of `{name}` for {target}"))
             })?;
             Ok::<_, Error>((artifact, map))
         });
         let source: Option<(&Artifact, SourceMap<'_>)> = source.transpose()?;
         if !json {
-            writeln!(
-                out,
-                "case \"{}\" on {}, input {input}",
-                printable(&case.name),
-                case.target()
-            )?;
+            let name: String = match case.name.as_str() {
+                "" => String::new(),
+                name => format!(" \"{}\"", printable(name)),
+            };
+            writeln!(out, "case{name} on {}, input {input}", case.target())?;
         }
         let mut printer = Printer { out, json, full: self.full, source, script: None, line: None };
         let mut written: io::Result<()> = Ok(());

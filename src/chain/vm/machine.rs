@@ -10,7 +10,7 @@ use super::{Fault, Flags};
 use crate::Target;
 use crate::chain::locks::{self, RelativeLock};
 use crate::chain::sighash::{NO_SEPARATOR, Sighashes};
-use crate::chain::{Limit, Place, ScriptError, ScriptKind, Transaction, TxIn};
+use crate::chain::{Limit, ScriptError, ScriptKind, ScriptPlace, Transaction, TxIn};
 use crate::script::push::{self, Instruction, Truncated};
 use crate::script::{number, op};
 
@@ -127,11 +127,12 @@ impl<'a> Machine<'a> {
         kind: ScriptKind,
         script: &'a [u8],
         observer: &mut O,
-    ) -> Result<Option<Place>, Fault> {
+    ) -> Result<Option<ScriptPlace>, Fault> {
         let layer: bool = self.dialect == Dialect::Layer;
         let legacy: bool = matches!(self.dialect, Dialect::Legacy | Dialect::Segwit);
         let target: Target = if layer { Target::OpCatLayer } else { Target::Tapscript };
-        let place = |offset: usize| Place { target, script: kind, offset, opcode: script[offset] };
+        let place =
+            |offset: usize| ScriptPlace { target, script: kind, offset, opcode: script[offset] };
         let always_check_depth: bool = !layer || self.flags == Flags::Strict;
         if legacy && script.len() > MAX_LEGACY_SCRIPT {
             return Err(ScriptError::ScriptSize.into());
@@ -177,7 +178,7 @@ impl<'a> Machine<'a> {
         if O::WATCHING {
             observer.observe(&self.step(kind, None, true));
         }
-        let last: Option<Place> = last.map(place);
+        let last: Option<ScriptPlace> = last.map(place);
         self.check_depth().map_err(|error| Fault(error, last))?;
         if branches.open.is_empty() {
             Ok(last)
@@ -186,7 +187,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn step(&self, script: ScriptKind, place: Option<Place>, executed: bool) -> Step<'_> {
+    fn step(&self, script: ScriptKind, place: Option<ScriptPlace>, executed: bool) -> Step<'_> {
         Step { script, place, executed, stack: &self.stack, alt_stack: &self.alt_stack }
     }
 

@@ -17,7 +17,7 @@ use trace::Observer;
 pub use trace::Step;
 
 use super::sighash::Sighashes;
-use super::{Limit, Place, ScriptError, ScriptFailure, ScriptKind, Transaction, TxIn, TxOut};
+use super::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace, Transaction, TxIn, TxOut};
 use super::{Txid, standard};
 use crate::Target;
 use crate::script::number;
@@ -40,7 +40,7 @@ pub enum Flags {
 }
 
 /// A failure that does not yet know its input.
-struct Fault(ScriptError, Option<Place>);
+struct Fault(ScriptError, Option<ScriptPlace>);
 
 impl<E: Into<ScriptError>> From<E> for Fault {
     fn from(error: E) -> Fault {
@@ -150,7 +150,7 @@ impl<'a> Machine<'a> {
             return Err(ScriptError::NotPushOnly.into());
         }
         self.run(ScriptKind::Unlocking, &input.script_sig, observer)?;
-        let last: Option<Place> = self.run(ScriptKind::Locking, locking, observer)?;
+        let last: Option<ScriptPlace> = self.run(ScriptKind::Locking, locking, observer)?;
         self.finish(if layer { self.flags == Flags::Strict } else { self.is_standard() }, last)?;
         if input.witness.is_empty() { Ok(()) } else { Err(ScriptError::UnexpectedWitness.into()) }
     }
@@ -171,11 +171,11 @@ impl<'a> Machine<'a> {
         }
         let leaf: bool = dialect == Dialect::Tapscript;
         let kind: ScriptKind = if leaf { ScriptKind::Leaf } else { ScriptKind::Locking };
-        let last: Option<Place> = self.run(kind, script, observer)?;
+        let last: Option<ScriptPlace> = self.run(kind, script, observer)?;
         self.finish(true, last)
     }
 
-    fn finish(&self, clean: bool, last: Option<Place>) -> Result<(), Fault> {
+    fn finish(&self, clean: bool, last: Option<ScriptPlace>) -> Result<(), Fault> {
         if !self.stack.last().is_some_and(|top| number::is_true(top)) {
             Err(Fault(ScriptError::False, last))
         } else if clean && self.stack.len() > 1 {

@@ -13,7 +13,7 @@ use super::stack::Item;
 use super::trace::Observer;
 use crate::Target;
 use crate::chain::sighash::{self, NO_SEPARATOR, Sighashes};
-use crate::chain::{Limit, Place, ScriptError, ScriptKind, wire};
+use crate::chain::{Limit, ScriptError, ScriptKind, ScriptPlace, wire};
 use crate::script::op;
 use crate::script::push::{self, Truncated};
 
@@ -78,7 +78,7 @@ impl<'a> Machine<'a> {
         }
         let fault = |error: ScriptError, offset: usize| {
             let (target, opcode): (Target, u8) = (Target::Tapscript, script[offset]);
-            Fault(error, Some(Place { target, script: ScriptKind::Leaf, offset, opcode }))
+            Fault(error, Some(ScriptPlace { target, script: ScriptKind::Leaf, offset, opcode }))
         };
         for read in push::read(script) {
             match read {

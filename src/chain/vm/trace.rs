@@ -1,7 +1,7 @@
 //! Watching a script run.
 
 use super::stack::Item;
-use crate::chain::{Place, ScriptKind};
+use crate::chain::{ScriptKind, ScriptPlace};
 
 /// The VM just before an opcode, or at the end of a script.
 #[derive(Debug)]
@@ -10,7 +10,7 @@ pub struct Step<'a> {
     /// The script that is running.
     pub script: ScriptKind,
     /// The opcode that comes next, or none at the script's end.
-    pub place: Option<Place>,
+    pub place: Option<ScriptPlace>,
     /// False inside a branch that is not taken.
     pub executed: bool,
     pub(super) stack: &'a [Item<'a>],
