@@ -538,3 +538,66 @@ fn a_contract_shaped_at_run_time_takes_any_number_of_signers() {
         assert_eq!(rig.coin.observe(&receipt.transaction).unwrap().call().args, last(4));
     }
 }
+
+contract! {
+    Idle {
+        props Spare { number: Int<0, 9>, key: PubKey }
+        method Leave { unused: Bytes<0, 4> } => |_, _, _, _| any_outputs();
+    }
+}
+
+#[test]
+fn unused_props_and_arguments_leave_a_clean_stack() {
+    for &target in Target::ALL {
+        for level in [Level::Plain, Level::Optimised] {
+            let (_chain, alice, _) = world(target);
+            let artifact = build_artifact_at(Idle, target, level).unwrap();
+            let spare = Spare { number: 0, key: alice.public() };
+            let coin = alice.deploy(&artifact, spare, (), VALUE).unwrap();
+            assert_refused(alice.call(&coin, Leave { unused: vec![0; 5] }), Check::Argument);
+            // Both chains' policy asks for exactly one true item.
+            alice.call(&coin, Leave { unused: vec![] }).unwrap();
+        }
+    }
+}
+
+#[test]
+fn an_untyped_boolean_converts_to_a_number() {
+    let body =
+        |_, args: Expr<Flag>, _| next(expr!(Answer { answer: args.flag.any().to_int() }).any());
+    for rig in rigs(Answer { answer: 7 }, body) {
+        assert_eq!(rig.state_after(named! { flag: true }), named! { answer: 1 });
+    }
+}
+
+record! {
+    Claim { sig: Sig, key: PubKey }
+}
+
+/// Tapscript takes any signature under a key that is not 32 bytes long.
+#[test]
+fn a_junk_signature_fails_under_a_key_of_any_length_with_policy_off() {
+    let body =
+        |_, args: Expr<Claim>, _| any_outputs().check("signed", check_sig(args.sig, args.key));
+    for rig in rigs((), body) {
+        rig.chain.set_policy(false);
+        let key = rig.alice.public();
+        let call = DynamicCall::new("run", named! { sig: rig.alice.sig(), key });
+        let honest = rig.alice.sign(rig.alice.draft(&rig.coin, call).unwrap()).unwrap();
+        let mut items = Vec::new();
+        honest.clone().edit_items(|own| items.clone_from(own));
+        let key_at = items.iter().position(|item| item.ends_with(&key.x_only())).unwrap();
+        let is_signature = |item: &Vec<u8>| item.len() == 64 || item.len() > 64 && item[0] == 0x30;
+        let signatures: Vec<_> = (0..items.len()).filter(|at| is_signature(&items[*at])).collect();
+        assert!(!signatures.is_empty());
+        for (at, grown) in signatures.into_iter().flat_map(|at| [0, 1, 2].map(|n| (at, n))) {
+            let mut junk = honest.clone();
+            junk.edit_items(|items| {
+                items[at][40] ^= 1;
+                items[key_at].extend(vec![2; grown]);
+            });
+            assert!(junk.send(&rig.chain).unwrap_err().script_failure().is_some());
+        }
+        honest.send(&rig.chain).unwrap();
+    }
+}

@@ -155,9 +155,6 @@ impl Stage for Node {
 #[test]
 #[ignore = "needs BITCOIND"]
 fn the_node_mines_the_gallery_and_refuses_its_cheats() {
-    let simulated = MemoryProvider::new(TARGET);
-    simulated.set_auto_mine(false);
-    scenarios::run(&simulated);
     scenarios::run(&Node::start());
 }
 

@@ -1,5 +1,8 @@
 //! A life of each gallery contract, with cheats on the way, for any provider to judge.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use covenantry::chain::{FeeRate, Transaction};
 use covenantry::contracts::board::Players;
 use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
@@ -32,6 +35,8 @@ impl Stage for MemoryProvider {
 struct Play<'a, S> {
     stage: &'a S,
     wallet: Wallet<&'a dyn Provider, Key>,
+    /// The gallery's modules whose contract has been deployed.
+    played: RefCell<BTreeSet<String>>,
 }
 
 impl<S: Stage> Play<'_, S> {
@@ -50,6 +55,9 @@ impl<S: Stage> Play<'_, S> {
         state: C::State,
     ) -> Instance<C> {
         let instance = self.wallet.deploy(artifact, props, state, POT).unwrap();
+        self.played
+            .borrow_mut()
+            .extend(std::any::type_name::<C>().rsplit("::").nth(1).map(String::from));
         self.stage.mine_blocks(1);
         instance
     }
@@ -126,7 +134,11 @@ pub fn run(stage: &impl Stage) {
     stage.pay_key(&payer, 10_000_000);
     // A cheat may grow a transaction, and must not be refused for its fee.
     let fees = Fees::default().rate(FeeRate::per_vbyte(2));
-    let play = Play { stage, wallet: Wallet::new(stage.provider(), payer).fees(fees) };
+    let play = Play {
+        stage,
+        wallet: Wallet::new(stage.provider(), payer).fees(fees),
+        played: RefCell::default(),
+    };
     games(&play);
     clocked_games(&play);
     custody(&play);
@@ -135,6 +147,27 @@ pub fn run(stage: &impl Stage) {
         withdrawals(&play);
     }
     sales(&play);
+    let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
+    let is_tapscript = stage.provider().target() == Target::Tapscript;
+    assert_eq!(unplayed, [if is_tapscript { "oracle_bet" } else { "vault" }], "add a scenario");
+}
+
+/// The modules of `covenantry::contracts` that declare a contract.
+fn gallery() -> BTreeSet<String> {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/contracts")).unwrap();
+    let files = folder.map(|entry| entry.unwrap().path());
+    files
+        .filter(|file| std::fs::read_to_string(file).is_ok_and(|text| text.contains("contract! {")))
+        .map(|file| file.file_stem().unwrap().to_string_lossy().into_owned())
+        .collect()
+}
+
+/// What the node's test plays, so that it is kept working where there is no node.
+#[test]
+fn the_simulator_mines_the_tapscript_gallery_and_refuses_its_cheats() {
+    let chain = MemoryProvider::new(Target::Tapscript);
+    chain.set_auto_mine(false);
+    run(&chain);
 }
 
 fn games(play: &Play<'_, impl Stage>) {
