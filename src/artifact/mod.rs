@@ -31,6 +31,16 @@ use crate::ir::{self, Field, Place, Type};
 ///
 /// `C` gives the Rust types of its props and state; one that is loaded from a file has
 /// [`Dynamic`] values until it is made [`typed`](Artifact::typed). It displays as a summary.
+///
+/// ```
+/// use covenantry::contracts::counter::Counter;
+/// use covenantry::prelude::*;
+///
+/// let built = build_artifact(Counter, Target::OpCatLayer)?;
+/// let loaded = Artifact::from_json(&built.to_json())?.typed::<Counter>()?;
+/// assert_eq!(loaded.locking(&())?.script(), built.locking(&())?.script());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Artifact<C = Dynamic> {
     pub(crate) parts: Arc<Parts>,
     abi: PhantomData<fn() -> C>,

@@ -36,6 +36,18 @@ impl Buildable for Definition {
 
 /// Compiles a contract for `target`. The same source always gives the same bytes.
 ///
+/// ```
+/// use covenantry::contracts::vault::Vault;
+/// use covenantry::prelude::*;
+///
+/// assert_eq!(build_artifact(Vault, Target::Tapscript)?.name(), "Vault");
+///
+/// // OP_CAT Layer has no relative time locks, and the error shows the line that asks for one.
+/// let error = build_artifact(Vault, Target::OpCatLayer).unwrap_err();
+/// assert!(error.to_string().contains("after_blocks"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Errors
 /// A mistake in the contract, or something in it that `target` cannot do, with its place.
 pub fn build_artifact<B: Buildable>(

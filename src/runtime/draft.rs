@@ -18,6 +18,19 @@ use crate::{Abi, Dynamic, MethodOf, Quote, SharedSigner, Target, Twin};
 ///
 /// It dereferences to its [`Transaction`], so a test can change any input or output. Signatures and
 /// unlocking items are made afterwards, so the result is right in all but that change.
+///
+/// ```
+/// # use covenantry::contracts::counter::{Count, Counter, Increment};
+/// # use covenantry::prelude::*;
+/// # let (chain, key) = (MemoryProvider::new(Target::OpCatLayer), Key::from_seed("alice"));
+/// # chain.fund(key.public(), 100_000)?;
+/// # let (wallet, artifact) = (Wallet::new(&chain, &key), build_artifact(Counter, chain.target())?);
+/// let counter = wallet.deploy(&artifact, (), Count { count: 0 }, 1_000)?;
+/// let mut draft = wallet.draft(&counter, Increment {})?;
+/// draft.outputs[0].value -= 1;
+/// assert_eq!(wallet.submit(draft).unwrap_err().failed_check(), Some(Check::Outputs));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Draft<C: Abi = Dynamic> {
     pub(crate) transaction: Transaction,
     /// Every coin that an input may spend.

@@ -14,6 +14,21 @@ use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin};
 
 /// One coin of a contract. It never changes: a call gives the next one, in its
 /// [`Receipt`](super::Receipt).
+///
+/// ```
+/// # use covenantry::contracts::counter::{Count, Counter, Increment};
+/// # use covenantry::prelude::*;
+/// # let (chain, key) = (MemoryProvider::new(Target::OpCatLayer), Key::from_seed("alice"));
+/// # chain.fund(key.public(), 100_000)?;
+/// # let (wallet, artifact) = (Wallet::new(&chain, &key), build_artifact(Counter, chain.target())?);
+/// let first = wallet.deploy(&artifact, (), Count { count: 0 }, 1_000)?;
+/// let second = wallet.call(&first, Increment {})?.next.unwrap();
+/// assert_eq!((first.state().count, second.state().count), (0, 1));
+///
+/// // Whoever holds an older coin can catch up.
+/// assert_eq!(first.follow(&chain)?.current, Some(second));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Instance<C: Abi = Dynamic> {
     pub(crate) held: Arc<Held>,
     state: C::State,

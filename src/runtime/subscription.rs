@@ -24,6 +24,30 @@ pub enum Update {
 /// The events of an instance and of the coins that it mints, derived from accepted transactions.
 ///
 /// Minted coins are followed when the instance is [`paying`](Instance::paying) their contract.
+///
+/// ```
+/// use covenantry::prelude::*;
+/// use covenantry::runtime::Update;
+///
+/// contract! {
+///     Bell {
+///         state Rings { count: Int<0, 100> }
+///         method Ring {} => |_, rings, _, _| next(expr!(Rings { count: rings.count + 1 })).emit(rings);
+///     }
+/// }
+///
+/// # let (chain, key) = (MemoryProvider::new(Target::OpCatLayer), Key::from_seed("alice"));
+/// # chain.fund(key.public(), 100_000)?;
+/// # let wallet = Wallet::new(&chain, &key);
+/// let bell = wallet.deploy(&build_artifact(Bell, chain.target())?, (), Rings { count: 0 }, 1_000)?;
+/// let (mut news, before) = (bell.subscribe(), chain.snapshot());
+/// wallet.call(&bell, Ring {})?;
+/// assert!(matches!(news.poll(&chain)?[..], [Update::Raised(..)]));
+///
+/// chain.rollback(&before);
+/// assert!(matches!(news.poll(&chain)?[..], [Update::Undone(..)]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Subscription {
     /// The coins that were unspent at the last poll.
