@@ -1,9 +1,13 @@
-//! A game in which each player takes the first cell that is allowed.
+//! A game in which each player takes the first cell that is allowed, and one that is drawn.
 
 use covenantry::contracts::ultimate::{ANY_BOARD, Game, Move, OPEN, Players, Ultimate};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
+
+/// Each move's board and cell.
+const DRAW: &str = "33 38 83 37 70 08 84 43 34 45 50 03 35 54 46 68 85 57 74 40 07 77 78 42 \
+    27 48 06 65 53 26 67 52 21 11 16 62 20 04 17 13 25 56 10 02 24 05 15 12 18";
 
 pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
     let (alice, bob): (Party, Party) = (stage.party("alice")?, stage.party("bob")?);
@@ -44,6 +48,17 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
         }
     }
     stage.say(format_args!("\nBefore the last move:\n{}", drawn(game.state())));
+
+    let mut game: Option<Instance<Ultimate>> =
+        Some(alice.deploy(artifact, game.props(), Game::START, 10_001)?);
+    for ((number, digits), player) in
+        (1..).zip(DRAW.split(' ')).zip([&alice, &bob].into_iter().cycle())
+    {
+        let spot: i64 = digits.parse()?;
+        let call: Move = Move { player_sig: player.sig(), board: spot / 10, cell: spot % 10 };
+        let result = player.call(&game.ok_or("the game ended early")?, call);
+        game = stage.accepted(&format!("draw/{number}"), result)?.next;
+    }
     Ok(())
 }
 

@@ -100,6 +100,18 @@ impl Table<'_> {
         self.stage.refused(name, reason, self.alice.submit(draft)).map(drop)
     }
 
+    /// Bob makes Alice's move.
+    fn out_of_turn(&self, name: &str, game: &Instance<TicTacToe>, n: i64) -> Fallible {
+        let result: Result<Receipt<TicTacToe>, CallError> =
+            self.bob.call(game, Move { player_sig: self.bob.sig(), n });
+        // The two phrasings label their checks differently.
+        let is_compact =
+            |error: &CallError| error.failed_check() == Some(Check::Named("player signed"));
+        let label: &str =
+            if result.as_ref().is_err_and(is_compact) { "player signed" } else { "precondition" };
+        self.stage.refused(name, Check::Named(label), result).map(drop)
+    }
+
     fn forged_successors(&self) -> Fallible {
         let game: Instance<TicTacToe> = self.deploy()?;
         let other_move: Vec<TxOut> = self.draft(&game, 5)?.outputs.clone();
@@ -126,11 +138,13 @@ impl Table<'_> {
         self.tampered("redirected-payout", Check::Outputs, (&game, 2), |draft| {
             draft.outputs[0] = TxOut::p2pkh(POT, self.bob.public());
         })?;
+        self.out_of_turn("win-out-of-turn", &game, 2)?;
         let onward: Draft<TicTacToe> =
             self.alice.draft_ending(&game, Move { player_sig: self.alice.sig(), n: 2 }, 2)?;
         self.stage.refused("move-past-a-win", Check::Outputs, self.alice.submit(onward))?;
 
         let game: Instance<TicTacToe> = self.after("draw", &DRAW[..8])?;
+        self.out_of_turn("draw-out-of-turn", &game, 8)?;
         self.tampered("swapped-payouts", Check::Outputs, (&game, 8), |draft| {
             draft.outputs.swap(0, 1)
         })?;

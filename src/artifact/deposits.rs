@@ -69,10 +69,7 @@ impl<'a> Deposits<'a> {
             facts.range(id).is_some_and(|range| range.meet(bounds).is_none()) && follows_deposit(id)
         };
         let relayable: Range = Range::new(dust_limit(self.target, &output.payee), MAX_MONEY);
-        let overflows = |part: TermId| match (terms.all[part].op, &terms.all[part].operands[..]) {
-            (Op::Narrow(bounds), [inner]) => bounds.range().is_some_and(|all| misses(*inner, &all)),
-            _ => false,
-        };
+        let overflows = |part: TermId| terms.bounded(part).iter().any(|(id, all)| misses(*id, all));
         let is_unpayable: bool = misses(terms.bare(id(output.value)), &relayable)
             || output.parts().into_iter().flat_map(|part| self.strict(id(part))).any(overflows);
         is_unpayable && {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, Contract, End, Input, Method, NodeId, Op, Step, Type, Value};
+use super::{Block, Contract, End, Input, Method, NodeId, Op, Range, Step, Type, Value};
 
 /// A position in [`Terms`].
 pub(crate) type TermId = usize;
@@ -126,6 +126,24 @@ impl<'a> Terms<'a> {
         let is_read =
             |id: TermId| matches!(self.all[id].op, Op::Read(input, _) if is_wanted(*input));
         self.beneath([id]).into_iter().any(is_read)
+    }
+
+    /// The numbers that `id` requires to lie within bounds, if it is such a check.
+    pub(crate) fn bounded(&self, id: TermId) -> Vec<(TermId, Range)> {
+        let Term { op: Op::Narrow(bounds), operands, .. } = &self.all[id] else {
+            return Vec::new();
+        };
+        let mut pending: Vec<(TermId, &Type)> = vec![(operands[0], bounds)];
+        let mut found: Vec<(TermId, Range)> = Vec::new();
+        while let Some((id, bounds)) = pending.pop() {
+            match &self.all[id] {
+                Term { op: Op::Record(_) | Op::Array, operands, .. } => {
+                    pending.extend(operands.iter().copied().zip(bounds.parts()))
+                }
+                _ => found.extend(bounds.range().map(|range| (id, range))),
+            }
+        }
+        found
     }
 
     /// `id` without the bounds checks around it.

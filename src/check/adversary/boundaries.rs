@@ -193,24 +193,21 @@ impl Follower {
         // An item that is hashed alone has the length that its hash was made from.
         let alone = self.hashed.iter().filter(|(_, pieces)| pieces.len() == 1);
         self.measured.extend(alone.map(|(_, pieces)| items_in(pieces)));
-        let mut known: BTreeSet<usize> = BTreeSet::new();
-        let unknown = |items: &[usize], known: &BTreeSet<usize>| -> BTreeSet<usize> {
-            items.iter().copied().filter(|item| !known.contains(item)).collect()
-        };
-        while let Some(last) =
-            self.measured.iter().map(|group| unknown(group, &known)).find(|rest| rest.len() == 1)
-        {
-            known.extend(last);
-        }
+        let groups: Vec<BTreeSet<usize>> = smallest(&self.measured);
         let uses = |item: usize| {
             self.hashed.iter().filter(|(_, pieces)| pieces.contains(&Piece::Item(item))).count()
         };
         let loose = self.hashed.iter().filter_map(|(offset, pieces)| {
+            let is_whole = |group: &&BTreeSet<usize>| {
+                pieces.windows(group.len()).any(|run| BTreeSet::from_iter(items_in(run)) == **group)
+            };
+            let fixed: BTreeSet<usize> =
+                groups.iter().filter(is_whole).flatten().copied().collect();
             let is_free =
-                |piece: &Piece| matches!(piece, Piece::Item(item) if !known.contains(item));
+                |piece: &Piece| matches!(piece, Piece::Item(item) if !fixed.contains(item));
             let span: &[Piece] =
                 &pieces[pieces.iter().position(is_free)?..=pieces.iter().rposition(is_free)?];
-            let free: BTreeSet<usize> = unknown(&items_in(span), &known);
+            let free: BTreeSet<usize> = &BTreeSet::from_iter(items_in(span)) - &fixed;
             let is_loose: bool = span.contains(&Piece::Made)
                 || items_in(span).iter().any(|item| self.compared.contains(item))
                 || free.iter().any(|item| uses(*item) > 1);
@@ -220,7 +217,26 @@ impl Follower {
             loose: loose.collect(),
             joints: self.joints,
             #[cfg(test)]
-            measured: known,
+            measured: groups.iter().filter(|group| group.len() == 1).flatten().copied().collect(),
         }
+    }
+}
+
+/// The groups, each less any other that lies within it: what is left has a known length too.
+fn smallest(groups: &[Vec<usize>]) -> Vec<BTreeSet<usize>> {
+    let mut all: BTreeSet<BTreeSet<usize>> =
+        groups.iter().map(|group| group.iter().copied().collect()).collect();
+    all.remove(&BTreeSet::new());
+    loop {
+        let reduced = |group: &BTreeSet<usize>| {
+            let inner =
+                all.iter().find(|inner| inner.len() < group.len() && inner.is_subset(group));
+            inner.map_or_else(|| group.clone(), |inner| group - inner)
+        };
+        let next: BTreeSet<BTreeSet<usize>> = all.iter().map(reduced).collect();
+        if next == all {
+            return all.into_iter().collect();
+        }
+        all = next;
     }
 }

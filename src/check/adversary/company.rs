@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Siege;
 use super::forgery::{Forgery, invented, nearest, variants};
 use crate::Target;
-use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, layer};
-use crate::ir::{Input, Origin, Value};
+use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, layer, standard};
+use crate::hash::sha256;
+use crate::ir::{Aspect, Input, Origin, Value};
 use crate::runtime::identity::{Ancestry, of_genesis};
 use crate::runtime::instance::{Held, State};
 
@@ -34,33 +35,37 @@ impl Siege {
                 );
             }
         }
-        for input in self
-            .spend()
-            .definition()
-            .seat
-            .companions
-            .iter()
-            .map(|each| each.input)
-            .collect::<Vec<usize>>()
-        {
-            let script: Vec<u8> = self.loot(0).script;
-            self.insider(
-                format!("the thief's own coin stands in for the companion at input {input}"),
-                |forgery| {
-                    let Forgery { draft, truths } = forgery;
-                    let other: usize = draft
-                        .spends
-                        .iter()
-                        .position(|spend| spend.definition().seat.input == input)?;
-                    draft.spends.remove(other);
-                    let Coin { outpoint, output } = truths.remove(other).coin.clone();
-                    draft.coins.insert(0, Coin { outpoint, output: TxOut { script, ..output } });
-                    let TxIn { script_sig, witness, .. } = &mut draft.inputs[input];
-                    (*script_sig, *witness) = Default::default();
-                    Some(())
-                },
-            );
+        let inputs: Vec<usize> =
+            self.spend().definition().seat.companions.iter().map(|each| each.input).collect();
+        for input in inputs {
+            self.stand_in(input, false);
+            self.stand_in(input, true);
         }
+    }
+
+    /// Puts a coin of the thief's, with the same value and data, in a companion's place.
+    fn stand_in(&mut self, input: usize, is_admitted: bool) {
+        let (victim, key): (usize, [u8; 32]) = (self.victim, self.thief.public().x_only());
+        let script: Vec<u8> = standard::p2tr(&key);
+        let id: [u8; 32] = if self.target() == Target::Tapscript { key } else { sha256(&script) };
+        let manner: &str = if is_admitted { "openly" } else { "in disguise" };
+        self.insider(
+            format!("the thief's coin stands in {manner} for the companion at input {input}"),
+            |forgery| {
+                if is_admitted {
+                    let told =
+                        (Input::Companion(input, Aspect::Contract), Value::Bytes(id.to_vec()));
+                    forgery.retell(victim, None, |held, _| held.companions.insert(0, told))?;
+                }
+                let Forgery { draft, truths } = forgery;
+                let other: usize =
+                    draft.spends.iter().position(|spend| spend.definition().seat.input == input)?;
+                draft.spends.remove(other);
+                let Coin { outpoint, output } = truths.remove(other).coin.clone();
+                draft.coins.insert(0, Coin { outpoint, output: TxOut { script, ..output } });
+                Some(())
+            },
+        );
     }
 
     /// Copies of the coin that nothing prescribed, each with a proof that is false in one way.

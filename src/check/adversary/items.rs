@@ -7,7 +7,7 @@ use super::forgery::Forgery;
 use super::{Siege, judge};
 use crate::Target;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, ScriptKind, Step, TxOut, layer, wire};
+use crate::chain::{Flags, ScriptKind, Step, TxOut, layer, standard, wire};
 use crate::hash::{hash256, sha256};
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
@@ -248,7 +248,8 @@ impl Siege {
         // A size of 256 + n is the bytes `n 01`, which read as a script of n bytes that starts with 01.
         let (short, hidden) = (TxOut::new(1_000, [1; 22]), TxOut::new(1_000, [op::ONE; 248]));
         let wrapped: Forgery = with_change(vec![short.clone(), hidden.clone()]);
-        let long: Vec<u8> = [serialised(target, &[change.clone()]), value.to_vec()].concat();
+        let long: Vec<u8> =
+            [serialised(target, std::slice::from_ref(&change)), value.to_vec()].concat();
         self.stretch("an output hides in the change's value", &doubled, &value, &long);
         let long: Vec<u8> = [&short.script[1..], &serialised(target, &[hidden])].concat();
         self.stretch("an output hides in the change's script", &wrapped, &short.script, &long);
@@ -256,7 +257,8 @@ impl Siege {
         const COINS: usize = 11;
         let mut crowded: Forgery = self.honest.clone();
         crowded.draft.inputs.truncate(self.signed.spends.len());
-        (0..COINS).for_each(|_| crowded.add_coin(change.clone()));
+        let taproot: TxOut = TxOut::new(ODD_VALUE, standard::p2tr(&self.thief.public().x_only()));
+        (0..COINS).for_each(|_| crowded.add_coin(taproot.clone()));
         self.stretch(
             "more inputs hide in the fee coin's amount",
             &crowded,

@@ -137,18 +137,16 @@ impl Auditor<'_> {
     fn overflow(&mut self, path: &Path<'_>) {
         let terms = self.terms;
         let Some(facts) = Facts::given(terms, &path.conditions, None) else { return };
-        for id in terms.beneath(self.results(path)) {
-            let Term { op: Op::Narrow(bounds), operands, .. } = &terms.all[id] else { continue };
-            let (inner, name): (TermId, &str) = (operands[0], &self.method(path).name);
+        let name: &str = &self.method(path).name;
+        let results: Vec<TermId> = terms.beneath(self.results(path));
+        for (inner, bounds) in results.into_iter().flat_map(|id| terms.bounded(id)) {
             let is_arithmetic: bool = matches!(terms.all[inner].op, Op::Add | Op::Sub | Op::Mul);
-            let escapes: bool = bounds
-                .range()
-                .zip(facts.range(inner))
-                .is_some_and(|(all, range)| !all.covers(range));
+            let escapes: bool = facts.range(inner).is_some_and(|range| !bounds.covers(range));
             let is_from_state: bool =
                 terms.reads(inner, |input| matches!(input, Input::State | Input::Props));
             if is_arithmetic && escapes && is_from_state && !self.reads_arguments(inner) {
-                let message: String = format!("in `{name}` this result may leave `{bounds}`");
+                let message: String =
+                    format!("in `{name}` this result may leave its bounds, {bounds}");
                 self.report(Code::Overflow, Scope::Path(path), self.place_of(path, inner), message);
             }
         }

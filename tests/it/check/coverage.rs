@@ -33,7 +33,7 @@ fn what_is_missing_is_listed_until_merged_tests_supply_it() {
         assert!(first.to_string().contains("cannot fail: take: check \"takes some\""), "{first}");
         assert!(
             first.to_lcov().contains("FNDA:1,Nim.take@")
-                && first.to_lcov().contains("BRF:6\nBRH:4\n")
+                && first.to_lcov().contains("BRF:5\nBRH:4\n")
         );
         assert!(std::panic::catch_unwind(|| first.assert_complete()).is_err());
 
