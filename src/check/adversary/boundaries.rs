@@ -42,6 +42,8 @@ pub(super) struct Follower {
     measured: Vec<Vec<usize>>,
     /// Items that the script compares with something, and so relies on.
     compared: Vec<usize>,
+    /// The items in each operand that is computed with, and not just joined.
+    operands: Vec<Vec<usize>>,
     hashed: Vec<(usize, Vec<Piece>)>,
     joints: BTreeSet<(usize, usize)>,
 }
@@ -106,6 +108,7 @@ impl Follower {
             alt: Vec::new(),
             measured: Vec::new(),
             compared: Vec::new(),
+            operands: Vec::new(),
             hashed: Vec::new(),
             joints: BTreeSet::new(),
         }
@@ -164,6 +167,7 @@ impl Follower {
             _ => {
                 let (takes, leaves): (usize, usize) = arity(opcode);
                 let taken: Vec<Slot> = self.consume(takes);
+                self.operands.extend(taken.iter().map(Slot::items));
                 match opcode {
                     op::RIPEMD160..=op::HASH256 => {
                         self.hashed.push((offset, taken[0].pieces.clone()))
@@ -193,7 +197,14 @@ impl Follower {
         // An item that is hashed alone has the length that its hash was made from.
         let alone = self.hashed.iter().filter(|(_, pieces)| pieces.len() == 1);
         self.measured.extend(alone.map(|(_, pieces)| items_in(pieces)));
-        let groups: Vec<BTreeSet<usize>> = smallest(&self.measured);
+        let mut groups: Vec<BTreeSet<usize>> = smallest(&self.measured);
+        // A total length is enough only for items that are never used apart.
+        groups.retain(|group| {
+            self.operands.iter().all(|used| {
+                group.iter().all(|item| used.contains(item))
+                    || !group.iter().any(|item| used.contains(item))
+            })
+        });
         let uses = |item: usize| {
             self.hashed.iter().filter(|(_, pieces)| pieces.contains(&Piece::Item(item))).count()
         };

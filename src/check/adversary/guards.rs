@@ -36,10 +36,10 @@ contract! {
 contract! {
     pub Reader {
         props Source { gauge: Hash256, payee: PubKey }
-        method Read {} => |props, _, _, ctx| {
+        method Read {} => |props, state, _, ctx| {
             ctx.seat(1, 0);
             let gauge = ctx.companion::<Gauge>(0, props.gauge);
-            outputs([key_output(gauge.value(), props.payee)])
+            outputs([successor(ctx.value, state), key_output(gauge.value(), props.payee)])
         };
     }
 }
@@ -204,6 +204,7 @@ fn every_guard_of_a_companion_is_missed_when_gone() {
                 vec![joint.with(&gauge, Show { sig: key.sig() }).draft().unwrap()]
             });
         // A companion's value is authenticated, so it is an amount without being bounded.
-        assert!(missed.iter().all(|guard| guard.contains("0140075af07507")), "{missed:#?}");
+        let is_bound = |guard: &String| guard.contains("WITHIN") || guard.contains("OP_7 OP_LESS");
+        assert!(missed.len() <= 2 && missed.iter().all(is_bound), "{missed:#?}");
     }
 }
