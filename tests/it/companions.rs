@@ -224,3 +224,56 @@ fn a_companion_s_state_cannot_be_misreported() {
         assert!(!passes(&altered), "{count}");
     }
 }
+
+contract! {
+    /// Takes in three tokens at a time, the most that tapscript seats, and pays a receipt for each.
+    Hub {
+        props Spokes { token: Hash256 }
+        state Rounds { count: Int<0, 100> }
+        method Gather {} => |spokes, rounds, _, ctx| {
+            let [a, b, c] = [1, 2, 3].map(|input| ctx.companion::<Token>(input, spokes.token).value());
+            let receipts = [a, b, c].map(|value| p2pkh_output(value, [7_u8; 20]));
+            receipts.into_iter().fold(next(expr!(Rounds { count: rounds.count + 1 })), Outcome::paying)
+        };
+    }
+}
+
+contract! {
+    Token {
+        state Home { hub: Hash256 }
+        method First {} => |_, home, _, ctx| after_hub(home, ctx, 1);
+        method Second {} => |_, home, _, ctx| after_hub(home, ctx, 2);
+        method Third {} => |_, home, _, ctx| after_hub(home, ctx, 3);
+    }
+}
+
+fn after_hub(home: Expr<Home>, ctx: Ctx, input: usize) -> Outcome<Home> {
+    ctx.seat(input, 0);
+    ctx.companion::<Hub>(0, home.hub);
+    for earlier in 1..input {
+        ctx.companion::<Token>(earlier, ctx.contract());
+    }
+    any_outputs()
+}
+
+#[test]
+fn a_step_with_three_companions_leaves_a_coin_that_can_be_spent() {
+    for &target in Target::ALL {
+        let (wallet, _) = funded(target);
+        let (hubs, tokens) =
+            (build_artifact(Hub, target).unwrap(), build_artifact(Token, target).unwrap());
+        let spokes = Spokes { token: tokens.locking(&()).unwrap().id() };
+        let mut hub = wallet.deploy(&hubs, spokes, Rounds { count: 0 }, 1_000).unwrap();
+        for _ in 0..2 {
+            let home = Home { hub: hub.locking().id() };
+            let [a, b, c] =
+                [600, 700, 800].map(|sats| wallet.deploy(&tokens, (), home.clone(), sats).unwrap());
+            let joint = wallet.joint(&hub, Gather {}).with(&c, Third {}).with(&a, First {});
+            let receipt = joint.with(&b, Second {}).send().unwrap();
+            let paid: Vec<_> = receipt.payouts().iter().map(|output| output.value).collect();
+            assert_eq!(paid, [600, 700, 800]);
+            hub = receipt.next.unwrap();
+        }
+        assert_eq!(hub.state().count, 2);
+    }
+}
