@@ -30,7 +30,7 @@ impl Service {
         let chain = Arc::new(MemoryProvider::new(TARGET));
         let fault: Arc<Mutex<Fault>> = Arc::new(Mutex::new(Box::new(|_, honest| honest())));
         let (backing, hook) = (chain.clone(), fault.clone());
-        let server = Server::start_with(tls, move |request| {
+        let server = Server::start(tls, move |request| {
             hook.lock().unwrap()(request, &|| Some(respond(&backing, request, plain)))
         });
         Service { chain, server, fault }

@@ -9,7 +9,7 @@ use crate::server::Server;
 
 /// A node that lets in `user:secret` and has these script flags.
 fn node(chain: &'static str, flags: Value) -> Server {
-    Server::start(move |request| {
+    Server::start(false, move |request| {
         if request.authorization != "Basic dXNlcjpzZWNyZXQ=" {
             return Some((401, String::new()));
         }

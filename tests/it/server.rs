@@ -27,15 +27,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(handler: impl Fn(&Request) -> Response + Send + 'static) -> Server {
-        Server::start_with(false, handler)
-    }
-
     /// With `tls`, it shows a certificate for 127.0.0.1 from the authority in `fixtures/tls`.
-    pub fn start_with(
-        tls: bool,
-        handler: impl Fn(&Request) -> Response + Send + 'static,
-    ) -> Server {
+    pub fn start(tls: bool, handler: impl Fn(&Request) -> Response + Send + 'static) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Server { address: listener.local_addr().unwrap(), tls, stopped: Arc::default() };
