@@ -48,7 +48,7 @@ fn carrier(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// A covenant's coin, and the state output that goes with it on tapscript.
-pub(super) fn coin_outputs(
+pub(crate) fn coin_outputs(
     target: Target,
     value: u64,
     script: &[u8],

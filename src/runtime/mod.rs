@@ -25,6 +25,8 @@ pub(crate) mod watch;
 
 pub use deploy::Deployment;
 pub use draft::Draft;
+#[cfg(test)]
+pub(crate) use ending::coin_outputs;
 pub use error::CallError;
 pub use explain::{Check, Explanation};
 pub use instance::Instance;

@@ -11,10 +11,12 @@ use std::sync::Arc;
 use dice::Dice;
 
 use crate::SharedSigner;
+use crate::Twin;
+use crate::artifact::layout;
 use crate::chain::vm::Verifier;
 use crate::chain::{Flags, ScriptFailure};
 use crate::ir::Type;
-use crate::runtime::SignedCall;
+use crate::runtime::{SignedCall, coin_outputs};
 use crate::{
     Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
     Wallet, build_artifact_at,
@@ -26,7 +28,7 @@ struct Tally {
     compiled: usize,
     calls: usize,
     accepted: usize,
-    /// One accepted call in this many is also altered in several ways.
+    /// One accepted call in this many is also altered in several ways. Calls grow in proportion.
     cheat_every: usize,
     /// The operations in the contracts that compiled.
     operations: BTreeSet<String>,
@@ -87,9 +89,30 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
     let mut dynamic = |ty: &Type| Dynamic::of(ty, &dice.value(ty, false));
     let (props, state) = (dynamic(&contract.props), dynamic(&contract.state));
     let value = dynamic(&Type::int(1, 1_u64 << 48)).as_i64().unwrap() as u64;
-    let instances = artifacts
-        .map(|artifact| wallet.deploy(artifact, props.clone(), state.clone(), value).unwrap());
-    for _ in 0..6 {
+    let instances = artifacts.map(|artifact| {
+        match wallet.deploy(artifact, props.clone(), state.clone(), value) {
+            // Its script must agree with the source all the same.
+            Err(CallError::UnsafeDeposit { .. }) => {
+                let stored = layout::encode(
+                    artifact.target(),
+                    &contract.state,
+                    &state.encode(&contract.state).unwrap(),
+                );
+                let (coin, last) = coin_outputs(
+                    artifact.target(),
+                    value,
+                    artifact.locking(&props).unwrap().script(),
+                    &stored,
+                );
+                let coins = chain.mint([coin].into_iter().chain(last).collect()).unwrap();
+                artifact
+                    .attach_with_state(&chain, props.clone(), coins[0].outpoint, state.clone())
+                    .unwrap()
+            }
+            deployed => deployed.unwrap(),
+        }
+    });
+    for _ in 0..6 * tally.cheat_every.max(1) {
         let method = &contract.methods[dice.below(contract.methods.len())];
         let call = DynamicCall::new(
             &method.name,
@@ -99,9 +122,11 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             let name = || {
                 format!("{name}, {level}: {call} with props {props}, state {state}, value {value}")
             };
-            let draft = wallet
-                .draft(instance, call.clone())
-                .unwrap_or_else(|error| panic!("{error}, at {}", name()));
+            let draft = match wallet.draft(instance, call.clone()) {
+                // An amount out of bounds can be more than the wallet has.
+                Err(CallError::Wallet(_)) if !is_allowed_by_source(instance, &call) => continue,
+                drafted => drafted.unwrap_or_else(|error| panic!("{error}, at {}", name())),
+            };
             // The fee's input is left unsigned, since only the covenant's is judged.
             let sign = |mut draft: Draft| -> Result<SignedCall, CallError> {
                 draft.signers.extend(signers.iter().cloned());
@@ -133,6 +158,16 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             }
         }
     }
+}
+
+fn is_allowed_by_source(instance: &Instance, call: &DynamicCall) -> bool {
+    let methods = &instance.held.contract().methods;
+    let method = methods.iter().position(|method| method.name == call.method).unwrap();
+    instance
+        .held
+        .evaluate(method, &call.encode(&methods[method].args).unwrap(), None, None)
+        .fault
+        .is_none()
 }
 
 /// A call that waits for both a height and a time is one that no transaction can make.
@@ -209,12 +244,12 @@ fn the_hard_seeds_agree() {
 #[test]
 #[ignore = "a long campaign: see docs/architecture.md"]
 fn campaign() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..2000".into());
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..1000".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
     for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
         let Tally { contracts, compiled, calls, accepted, .. } =
-            run(target, first.parse().unwrap()..end.parse().unwrap(), 50, 8);
+            run(target, first.parse().unwrap()..end.parse().unwrap(), 12, 8);
         println!(
             "{target}: {compiled} of {contracts} contracts compiled; {calls} calls, {accepted} accepted"
         );
