@@ -18,6 +18,13 @@ fn gallery() -> Vec<(&'static str, Definition)> {
         ("airdrop", airdrop::Airdrop::definition()),
         ("wager", wager::Wager::definition()),
         ("ultimate", ultimate::Ultimate::definition()),
+        ("shared-game", ownership::shared::SharedGame::definition()),
+        ("admin-game", ownership::admin::AdminGame::definition()),
+        ("admin-mint-cap", ownership::admin::MintCap::definition()),
+        ("admin-mark", ownership::admin::Mark::definition()),
+        ("multisig-game", ownership::multisig::MultisigGame::definition()),
+        ("multisig-mark", ownership::multisig::Mark::definition()),
+        ("trophy", ownership::trophy::Trophy::definition()),
     ]
 }
 
