@@ -1,12 +1,15 @@
 //! The deposits for which every payout can be relayed and every number fits.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+
+use dashu_int::IBig;
 
 use super::{Artifact, Locking};
 use crate::Target;
 use crate::chain::{TxOut, standard};
 use crate::ir::facts::Facts;
-use crate::ir::terms::{Condition, Path, TermId, Terms};
+use crate::ir::terms::{Condition, Path, Term, TermId, Terms};
 use crate::ir::{Input, MAX_MONEY, Op, Output, Payee, Place, Range};
 
 /// Judges deposits for one contract.
@@ -44,10 +47,18 @@ impl<'a> Deposits<'a> {
     }
 
     /// An output that a coin of `deposit` satoshis could never pay. If calls change the coin's
-    /// value, that matters only when every path has one.
+    /// value, that matters only when every path has one. Nor can it pay any if its value fails the
+    /// conditions of every path.
     pub(crate) fn obstacle(&self, deposit: u64) -> Option<&'a Place> {
         let unconditional: Facts<'_> = Facts::given(self.terms, &[], Some(deposit))?;
         let is_open = |path: &Path<'_>| self.facts(&path.conditions, deposit).is_some();
+        if !self.terms.paths.iter().any(is_open) {
+            let shut =
+                self.terms.paths.iter().find(|path| self.terms.is_possible(&path.conditions))?;
+            return Some(
+                shut.ending.outputs().first().map_or(&shut.ending.place, |own| &own.place),
+            );
+        }
         let blocked = |path: &'a Path<'a>| {
             let mut outputs = path.ending.outputs().iter();
             outputs.find(|output| self.blocks(path, output, &unconditional, deposit))
@@ -81,7 +92,7 @@ impl<'a> Deposits<'a> {
 
     /// The terms that are evaluated whenever `root` is.
     fn strict(&self, root: TermId) -> Vec<TermId> {
-        let mut found: std::collections::BTreeSet<TermId> = [root].into();
+        let mut found: BTreeSet<TermId> = [root].into();
         let mut pending: Vec<TermId> = vec![root];
         while let Some(term) = pending.pop().map(|id| &self.terms.all[id]) {
             let is_lazy: bool = matches!(term.op, Op::Cond | Op::And | Op::Or);
@@ -91,30 +102,60 @@ impl<'a> Deposits<'a> {
         found.into_iter().collect()
     }
 
-    /// The safe deposits around the least power of two that is one.
-    pub(crate) fn range(&self) -> Option<RangeInclusive<u64>> {
-        let least: u64 = least_coin(self.target);
-        let is_safe = |deposit: u64| self.obstacle(deposit).is_none();
-        let powers = (0..51).map(|bits| 1 << bits).filter(|power| *power > least);
-        let inside: u64 = [least].into_iter().chain(powers).find(|deposit| is_safe(*deposit))?;
-        let edge = |mut unsafe_end: u64| {
-            if is_safe(unsafe_end) {
-                return unsafe_end;
+    /// Deposits at which safety may begin or end, in order: the powers of two, the bounds that
+    /// conditions put on the coin's value, and where a remainder of it starts again.
+    fn landmarks(&self, least: u64) -> BTreeSet<u64> {
+        let terms: &Terms<'_> = self.terms;
+        let powers = (0..51).map(|bits| IBig::ONE << bits);
+        let mut found: Vec<IBig> = powers.clone().collect();
+        let is_value = |term: &Term<'_>| matches!(term.op, Op::Read(Input::Value, _));
+        if let Some(value) = terms.all.iter().position(is_value) {
+            let facts =
+                terms.paths.iter().filter_map(|path| Facts::given(terms, &path.conditions, None));
+            let ranges = facts.filter_map(|facts| facts.range(value).cloned());
+            found.extend(ranges.flat_map(|Range { min, max }| [&min - 1, min, &max + 1, max]));
+        }
+        let divisors = terms.all.iter().filter(|term| {
+            matches!(term.op, Op::Div | Op::Rem)
+                && terms.reads(term.operands[0], |input| input == Input::Value)
+        });
+        let divisors: BTreeSet<IBig> =
+            divisors.filter_map(|term| terms.all[term.operands[1]].known?.number()).collect();
+        for divisor in divisors.into_iter().filter(|divisor| *divisor > IBig::ONE) {
+            for near in powers.clone() {
+                let next: IBig = (near / &divisor + 1) * &divisor;
+                found.extend([&next - 1, &next + 1, next]);
             }
-            let mut safe_end: u64 = inside;
+        }
+        let amounts = found.into_iter().filter_map(|number| u64::try_from(number).ok());
+        amounts
+            .filter(|amount| (least..MAX_MONEY).contains(amount))
+            .chain([least, MAX_MONEY])
+            .collect()
+    }
+
+    /// The lowest run of safe deposits.
+    pub(crate) fn range(&self) -> Option<RangeInclusive<u64>> {
+        let is_safe = |deposit: u64| self.obstacle(deposit).is_none();
+        let edge = |mut safe_end: u64, mut unsafe_end: u64| {
             while safe_end.abs_diff(unsafe_end) > 1 {
                 let middle: u64 = safe_end.midpoint(unsafe_end);
                 *if is_safe(middle) { &mut safe_end } else { &mut unsafe_end } = middle;
             }
             safe_end
         };
-        Some(edge(least)..=edge(MAX_MONEY))
+        let marks: Vec<u64> = Vec::from_iter(self.landmarks(least_coin(self.target)));
+        let first: usize = marks.iter().position(|mark| is_safe(*mark))?;
+        let last = marks[first..].windows(2).find(|pair| !is_safe(pair[1]));
+        let end: u64 = last.map_or(MAX_MONEY, |pair| edge(pair[0], pair[1]));
+        Some(edge(marks[first], marks[first.saturating_sub(1)])..=end)
     }
 }
 
 impl<C> Artifact<C> {
     /// The deposits for which every payout that follows from the coin's value can be relayed and
-    /// fits its bounds, if there are any. Props may [narrow](Locking::safe_deposits) them.
+    /// fits its bounds, if there are any. Where they have gaps, as when a remainder is paid out,
+    /// this is the lowest run. Props may [narrow](Locking::safe_deposits) them.
     pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
         Deposits::new(&Terms::of(&self.parts.contract), self.target()).range()
     }
@@ -122,7 +163,7 @@ impl<C> Artifact<C> {
 
 impl Locking {
     /// As [`Artifact::safe_deposits`], with these props. [`deploy`](crate::Wallet::deploy) refuses
-    /// the rest.
+    /// an unsafe one.
     pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
         Deposits::new(&self.terms(), self.0.parts.target).range()
     }

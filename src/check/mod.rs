@@ -13,6 +13,7 @@ mod audit;
 mod coverage;
 mod error;
 mod explore;
+mod refusing;
 #[cfg(feature = "proptest")]
 pub mod strategy;
 

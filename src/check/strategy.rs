@@ -32,7 +32,7 @@ pub fn record<R: Record + 'static>() -> BoxedStrategy<R> {
 /// or domain, and otherwise any [`value`] of its type.
 ///
 /// # Errors
-/// If a domain suits no argument, or a method runs beside other contracts.
+/// If a domain suits no argument, a signature has no signer, or a method runs beside other contracts.
 pub fn calls<C: Abi>(
     explorer: &Explorer<'_, C>,
     most: usize,

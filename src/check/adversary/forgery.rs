@@ -118,7 +118,7 @@ pub(super) fn map_scalars(whole: &Value, change: &mut impl FnMut(usize, &Value) 
     walk(whole, &mut 0, change)
 }
 
-fn scalar_paths(path: &str, ty: &Type) -> Vec<String> {
+pub(super) fn scalar_paths(path: &str, ty: &Type) -> Vec<String> {
     match ty.is_aggregate() {
         true => parts(path, ty).iter().flat_map(|(path, part)| scalar_paths(path, part)).collect(),
         false => vec![path.to_owned()],

@@ -2,6 +2,7 @@
 
 mod boundaries;
 mod cheats;
+mod commitments;
 mod company;
 mod forgery;
 #[cfg(test)]
@@ -146,7 +147,7 @@ impl Adversary {
 }
 
 impl Siege {
-    const WAVES: [fn(&mut Siege); 14] = [
+    const WAVES: [fn(&mut Siege); 15] = [
         Siege::loose_boundaries,
         Siege::outputs,
         Siege::signatures,
@@ -154,6 +155,7 @@ impl Siege {
         Siege::inputs,
         Siege::states,
         Siege::arguments,
+        Siege::second_openings,
         Siege::companions,
         Siege::look_alikes,
         Siege::spelled_outputs,

@@ -114,10 +114,20 @@ impl Siege {
             Ruling::Unlawful(format!("a stranger gains {} sats", held - owed))
         } else if was_signed && prescribed(sent) != prescribed(&self.signed) {
             Ruling::Unlawful("a stranger changes the outcome that was signed for".to_owned())
+        } else if was_signed && events(sent) != events(&self.signed) {
+            Ruling::Unlawful(
+                "a stranger changes an event of a signed call; a signature covers an argument only through the outputs".to_owned(),
+            )
         } else {
             Ruling::Lawful
         }
     }
+}
+
+fn events(sent: &Sent) -> Vec<Value> {
+    let runs =
+        sent.spends.iter().map(|spend| spend.held.evaluate(spend.method, &spend.args, None, None));
+    runs.flat_map(|run| run.events).map(|(_, event)| event).collect()
 }
 
 /// The forgery with a little less change, if no sequence has to be ground then. Grinding one would

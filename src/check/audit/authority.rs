@@ -23,17 +23,8 @@ impl Auditor<'_> {
     }
 
     /// The key that a signature check uses, if the spender can make it one of their own.
-    fn chosen_key(&self, check: TermId, deciding: &[TermId]) -> Option<TermId> {
-        let keys: Vec<TermId> = self.choices(*self.terms.all[check].operands.last()?).0;
-        keys.into_iter().find(|key| self.is_unconstrained_key(*key, deciding))
-    }
-
-    fn is_unconstrained_key(&self, key: TermId, deciding: &[TermId]) -> bool {
-        let is_compared = |id: &TermId| {
-            matches!(self.terms.all[*id].op, Op::Eq) && self.terms.beneath([*id]).contains(&key)
-        };
-        self.name(key).is_some_and(|name| name.starts_with("args"))
-            && !deciding.iter().any(is_compared)
+    pub(super) fn chosen_key(&self, path: &Path<'_>, check: TermId) -> Option<String> {
+        self.chosen(path, *self.terms.all[check].operands.last()?, Some(check))
     }
 
     fn signatures(&mut self, path: &Path<'_>, deciding: &[TermId]) {
@@ -44,7 +35,7 @@ impl Auditor<'_> {
                 continue;
             };
             let place = self.place_of(path, id);
-            if let Some(key) = self.chosen_key(id, deciding).and_then(|key| self.name(key)) {
+            if let Some(key) = self.chosen_key(path, id) {
                 let message: String = format!("`{name}` checks a signature against `{key}`");
                 self.report(Code::KeyFromArguments, Scope::Path(path), place, message);
             }
@@ -65,7 +56,7 @@ impl Auditor<'_> {
     /// Whether the path can be taken with no signature of these kinds by a key of the contract's.
     fn is_open(&self, path: &Path<'_>, deciding: &[TermId], kinds: &[Op]) -> bool {
         let guards = deciding.iter().filter(|id| {
-            kinds.contains(self.terms.all[**id].op) && self.chosen_key(**id, deciding).is_none()
+            kinds.contains(self.terms.all[**id].op) && self.chosen_key(path, **id).is_none()
         });
         let unsigned: Vec<Condition> =
             guards.map(|id| (*id, false)).chain(path.conditions.iter().copied()).collect();
@@ -82,17 +73,11 @@ impl Auditor<'_> {
 
     /// Whether the companion's contract is fixed by something other than the arguments.
     fn is_named(&self, path: &Path<'_>, input: usize) -> bool {
-        let deciding: Vec<TermId> = self.deciding(path);
         let pins = |(id, truth): &Condition| match &self.terms.all[*id] {
             Term { op: Op::Eq, operands, .. } if *truth => {
                 let read: &Op = self.terms.all[operands[0]].op;
-                let is_chosen = |leaf: TermId| {
-                    let others: Vec<TermId> =
-                        deciding.iter().copied().filter(|other| other != id).collect();
-                    self.is_unconstrained(leaf, &others)
-                };
                 matches!(read, Op::Read(Input::Companion(own, Aspect::Contract), _) if *own == input)
-                    && !self.choices(operands[1]).0.into_iter().any(is_chosen)
+                    && self.chosen(path, operands[1], Some(*id)).is_none()
             }
             _ => false,
         };
@@ -105,14 +90,11 @@ impl Auditor<'_> {
         }
         let (name, place): (&str, _) = (&self.method(path).name, &path.ending.place);
         let scope: Scope<'_> = Scope::Path(path);
-        let mut is_loose: bool = matches!(path.ending.end, End::Outputs { rest: Rest::Free, .. });
-        if is_loose {
-            self.report(
-                Code::FreeOutputs,
-                scope,
-                place,
-                format!("`{name}` leaves outputs to the spender"),
-            );
+        if matches!(path.ending.end, End::Outputs { rest: Rest::Free, .. }) {
+            let guard: Option<&str> =
+                (!self.leaves_value(path)).then_some("the listed outputs take the whole coin");
+            let message: String = format!("`{name}` leaves outputs to the spender");
+            self.report_unless(guard, Code::FreeOutputs, scope, place, message);
         }
         if !self.is_open(path, deciding, &[Op::CheckSig]) {
             return;
@@ -125,6 +107,7 @@ impl Auditor<'_> {
                 format!("`{name}` can end here with no signature"),
             );
         }
+        let mut is_loose: bool = false;
         for output in path.ending.outputs() {
             let (Payee::KeyHash { hash: payee }
             | Payee::Script { script: payee }
@@ -132,10 +115,7 @@ impl Auditor<'_> {
             else {
                 continue;
             };
-            let mut payees = self.choices(self.terms.id(path.method, payee)).0.into_iter();
-            if let Some(free) =
-                payees.find(|id| self.is_unconstrained(*id, deciding)).and_then(|id| self.name(id))
-            {
+            if let Some(free) = self.chosen(path, self.terms.id(path.method, payee), None) {
                 is_loose = true;
                 let message: String =
                     format!("`{name}` pays `{free}`, which nothing signs or checks");

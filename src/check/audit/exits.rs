@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Auditor, Scope};
-use crate::ir::terms::{Condition, Path, TermId};
+use crate::ir::terms::{Condition, Path, Term, TermId};
 use crate::ir::{Code, Op, Payee};
 
 /// The most conditions that choose a signer whose every combination is tried.
@@ -21,12 +21,13 @@ impl Auditor<'_> {
             let message: String = format!("no call ends `{}`", contract.name);
             return self.report(Code::NoExit, Scope::Contract, &contract.place, message);
         }
-        let checks: Vec<TermId> = (0..terms.all.len())
+        let checks: Vec<(TermId, TermId)> = (0..terms.all.len())
             .filter(|id| matches!(terms.all[*id].op, Op::CheckSig | Op::CheckDataSig))
+            .map(|check| (check, self.key_of(check)))
             .collect();
         let (mut parties, mut selectors): (BTreeSet<TermId>, BTreeSet<TermId>) = Default::default();
-        for check in &checks {
-            let (keys, conditions) = self.choices(self.key_of(*check));
+        for (_, key) in &checks {
+            let (keys, conditions) = self.choices(*key);
             parties.extend(keys.into_iter().filter(|key| !self.reads_arguments(*key)));
             selectors.extend(conditions.into_iter().filter(|id| !self.reads_arguments(*id)));
         }
@@ -38,8 +39,8 @@ impl Auditor<'_> {
         for party in parties {
             let (mut has_exit, mut is_ever_stuck): (bool, bool) = (false, false);
             for case in &cases {
-                let silent = checks.iter().filter(|check| self.is_only(party, **check, case));
-                let silence: Vec<Condition> = silent.map(|id| (*id, false)).collect();
+                let silent = checks.iter().filter(|(_, key)| self.is_only(party, *key, case));
+                let silence: Vec<Condition> = silent.map(|(id, _)| (*id, false)).collect();
                 let is_open = |path: &Path<'_>, silence: &[Condition]| {
                     terms.is_possible(&[case, silence, &path.conditions].concat())
                 };
@@ -61,14 +62,30 @@ impl Auditor<'_> {
         }
     }
 
+    /// The key of a signature check. An argument that is compared with one thing, hashed or not,
+    /// stands for that.
     fn key_of(&self, check: TermId) -> TermId {
         let operands: &[TermId] = &self.terms.all[check].operands;
-        operands[operands.len() - 1]
+        let key: TermId = operands[operands.len() - 1];
+        let is_chosen = |path: &&Path<'_>| {
+            self.deciding(path).contains(&check) && self.chosen_key(path, check).is_some()
+        };
+        if !self.reads_arguments(key) || self.live.iter().any(is_chosen) {
+            return key;
+        }
+        let comparisons = self.terms.all.iter().filter(|term| *term.op == Op::Eq);
+        let sides = comparisons.flat_map(|Term { operands, .. }| {
+            [(operands[0], operands[1]), (operands[1], operands[0])]
+        });
+        let mut others = sides.filter(|(own, _)| self.choices(*own).0 == [key]);
+        match (others.next(), others.next()) {
+            (Some((_, only)), None) => only,
+            _ => key,
+        }
     }
 
-    /// Whether, in this case, nobody but `party` can satisfy a signature check.
-    fn is_only(&self, party: TermId, check: TermId, case: &[Condition]) -> bool {
-        let mut key: TermId = self.key_of(check);
+    /// Whether, in this case, nobody but `party` can sign for `key`.
+    fn is_only(&self, party: TermId, mut key: TermId, case: &[Condition]) -> bool {
         while let (Op::Cond, [condition, then, otherwise]) =
             (self.terms.all[key].op, self.terms.all[key].operands.as_slice())
             && let Some((_, truth)) = case.iter().find(|(id, _)| id == condition)

@@ -4,6 +4,9 @@ mod authority;
 mod exits;
 mod logic;
 mod money;
+mod parts;
+mod sums;
+mod unused;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -12,7 +15,7 @@ use serde::Serialize;
 
 use crate::artifact::{Parts, deposits};
 use crate::ir::terms::{Path, TermId, Terms};
-use crate::ir::{Code, Contract, Input, Method, NodeId, Op, Place, Step, Type};
+use crate::ir::{Code, Contract, Input, Method, NodeId, Op, Place, Step};
 use crate::{Artifact, Target};
 
 /// What [`audit`] found. It displays each finding, and then the safe deposits.
@@ -80,6 +83,7 @@ fn examine(contract: &Contract, target: Target) -> Audit {
     auditor.exits();
     let deposits: Option<RangeInclusive<u64>> = auditor.money();
     auditor.logic();
+    auditor.unused();
     let mut findings: Vec<Finding> = auditor.findings;
     findings.sort_by(|a, b| (&a.place, a.code).cmp(&(&b.place, b.code)));
     Audit { contract: contract.name.clone(), target, findings, deposits }
@@ -104,6 +108,18 @@ enum Scope<'a> {
 
 impl<'a> Auditor<'a> {
     fn report(&mut self, code: Code, scope: Scope<'_>, place: &Place, message: String) {
+        self.report_unless(None, code, scope, place, message);
+    }
+
+    /// `guard` is a reason that allows the finding without the author's word.
+    fn report_unless(
+        &mut self,
+        guard: Option<&str>,
+        code: Code,
+        scope: Scope<'_>,
+        place: &Place,
+        message: String,
+    ) {
         let paths = self.terms.paths.iter().filter(|path| match scope {
             Scope::Path(own) => std::ptr::eq(own.ending, path.ending),
             Scope::Method(method) => path.method == method,
@@ -114,6 +130,7 @@ impl<'a> Auditor<'a> {
                 Step::Allow { code: own, reason } if *own == code => Some(reason.clone()),
                 _ => None,
             });
+        let allowed: Option<String> = allowed.or(guard.map(str::to_owned));
         let is_same = |known: &&mut Finding| {
             (known.code, &known.place, &known.message) == (code, place, &message)
         };
@@ -182,47 +199,6 @@ impl<'a> Auditor<'a> {
             }
         }
         (leaves, conditions)
-    }
-
-    /// A field as the source writes it, such as `props.keys[2]`.
-    fn name(&self, id: TermId) -> Option<String> {
-        let term = &self.terms.all[id];
-        let first = || term.operands.first().copied();
-        match term.op {
-            Op::Read(Input::Props, _) => Some("props".to_owned()),
-            Op::Read(Input::State, _) => Some("state".to_owned()),
-            Op::Read(Input::Args, _) => Some("args".to_owned()),
-            Op::Field(index) if self.is_near_input(id) => {
-                let Type::Record(shape) = self.terms.all[first()?].ty else { return None };
-                Some(format!("{}.{}", self.name(first()?)?, shape.fields.get(*index)?.name))
-            }
-            Op::At if self.is_near_input(id) => {
-                let Op::Const(index, _) = self.terms.all[term.operands[1]].op else { return None };
-                Some(format!("{}[{}]", self.name(first()?)?, index.number()?))
-            }
-            _ => None,
-        }
-    }
-
-    /// Bounds the depth of [`name`](Auditor::name).
-    fn is_near_input(&self, id: TermId) -> bool {
-        let chain =
-            std::iter::successors(Some(id), |id| self.terms.all[*id].operands.first().copied());
-        chain.take(32).count() < 32
-    }
-
-    /// Whether the spender sets `id` at will: an argument that none of the conditions mentions.
-    fn is_unconstrained(&self, id: TermId, deciding: &[TermId]) -> bool {
-        let is_argument: bool = self.name(id).is_some_and(|name| name.starts_with("args"));
-        let mut enclosing =
-            std::iter::successors(Some(id), |id| self.terms.all[*id].operands.first().copied());
-        let is_used_whole = |whole: TermId| {
-            deciding.iter().map(|user| &self.terms.all[*user]).any(|user| {
-                !matches!(user.op, Op::Field(_) | Op::At | Op::CheckSig)
-                    && user.operands.contains(&whole)
-            })
-        };
-        is_argument && !enclosing.any(is_used_whole)
     }
 }
 

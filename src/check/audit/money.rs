@@ -1,6 +1,5 @@
-//! Sums, dust and overflow.
+//! Value that is left over, dust and overflow.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use dashu_int::IBig;
@@ -8,11 +7,8 @@ use dashu_int::IBig;
 use super::{Auditor, Scope};
 use crate::artifact::deposits::{self, Deposits, dust_limit, least_coin};
 use crate::ir::facts::Facts;
-use crate::ir::terms::{Condition, Path, Term, TermId};
+use crate::ir::terms::{Condition, Path, TermId};
 use crate::ir::{Code, End, Input, MAX_MONEY, Op, Output, Range, Rest};
-
-/// Terms, each with a factor, added up.
-type Sum = BTreeMap<TermId, IBig>;
 
 impl Auditor<'_> {
     pub(super) fn money(&mut self) -> Option<RangeInclusive<u64>> {
@@ -37,78 +33,15 @@ impl Auditor<'_> {
             None => [MAX_MONEY; 2],
         };
         if let Some(place) = outside.into_iter().find_map(|deposit| judge.obstacle(deposit)) {
-            self.report(Code::DepositRange, Scope::Contract, place, deposits::describe(&safe));
-            if let Some(finding) = self.findings.last_mut().filter(|_| safe.is_some()) {
-                finding.allowed.get_or_insert("`deploy` refuses any other".to_owned());
-            }
+            let guard: Option<&str> = safe.as_ref().map(|_| "`deploy` refuses an unsafe one");
+            let message: String = deposits::describe(&safe);
+            self.report_unless(guard, Code::DepositRange, Scope::Contract, place, message);
         }
         safe
     }
 
     fn facts_with(&self, path: &Path<'_>, more: Option<Condition>) -> Option<Facts<'_>> {
         Facts::given(self.terms, &[&path.conditions, more.as_slice()].concat(), None)
-    }
-
-    /// Whether it cannot be shown that the outputs take the whole coin.
-    pub(super) fn leaves_value(&self, path: &Path<'_>) -> bool {
-        let terms = self.terms;
-        let is_value = |term: &Term<'_>| matches!(term.op, Op::Read(Input::Value, _));
-        let (Some(value), Some(facts)) =
-            (terms.all.iter().position(is_value), self.facts_with(path, None))
-        else {
-            return true;
-        };
-        let id = |node| terms.id(path.method, node);
-        // An output that is left out counts only if its amount is then nothing.
-        let is_counted = |output: &&Output| {
-            let absent =
-                output.when.and_then(|when| self.facts_with(path, Some((id(when), false))));
-            absent.is_none_or(|facts| {
-                facts
-                    .range(terms.bare(id(output.value)))
-                    .is_some_and(|range| range.max <= IBig::ZERO)
-            })
-        };
-        let paid =
-            path.ending.outputs().iter().filter(is_counted).map(|output| (id(output.value), -1));
-        let left: Vec<(TermId, i8)> = paid.chain([(value, 1)]).collect();
-        // Adding a difference that the conditions keep from being negative can only make it larger.
-        let slacks = self.deciding(path).into_iter().flat_map(|id| {
-            match (terms.all[id].op, terms.all[id].operands.as_slice(), facts.truth(id)) {
-                (Op::Eq, &[a, b], Some(true)) if facts.range(a).is_some() => {
-                    vec![[(a, 1), (b, -1)], [(b, 1), (a, -1)]]
-                }
-                (Op::Lt | Op::Le, &[low, high], Some(true))
-                | (Op::Lt | Op::Le, &[high, low], Some(false)) => vec![[(high, 1), (low, -1)]],
-                _ => Vec::new(),
-            }
-        });
-        let is_nothing = |parts: &[(TermId, i8)]| {
-            self.greatest(parts, &facts).is_some_and(|most| most <= IBig::ZERO)
-        };
-        !is_nothing(&left) && !{ slacks }.any(|slack| is_nothing(&[&left[..], &slack].concat()))
-    }
-
-    /// The most that a sum can be, once like terms have cancelled.
-    fn greatest(&self, parts: &[(TermId, i8)], facts: &Facts<'_>) -> Option<IBig> {
-        let mut sum: Sum = Sum::new();
-        parts.iter().for_each(|(id, factor)| *sum.entry(*id).or_default() += *factor);
-        let mut most: IBig = IBig::ZERO;
-        while let Some((id, factor)) = sum.pop_last() {
-            let mut add = |id: TermId, factor: IBig| *sum.entry(id).or_default() += factor;
-            let point = |id: TermId| facts.range(id).and_then(Range::as_point);
-            match (self.terms.all[id].op, self.terms.all[id].operands.as_slice()) {
-                (Op::Narrow(_), &[only]) => add(only, factor),
-                (Op::Add, &[a, b]) => [a, b].into_iter().for_each(|id| add(id, factor.clone())),
-                (Op::Sub, &[a, b]) => {
-                    [(b, -&factor), (a, factor)].into_iter().for_each(|(id, by)| add(id, by))
-                }
-                (Op::Mul, &[a, b]) if let Some(by) = point(b) => add(a, factor * by),
-                (Op::Mul, &[a, b]) if let Some(by) = point(a) => add(b, factor * by),
-                _ => most += facts.range(id)?.mul(&Range::point(factor)).max,
-            }
-        }
-        Some(most)
     }
 
     /// An amount that follows from the deposit alone is judged with the deposit.

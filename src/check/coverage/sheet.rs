@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Target;
 use crate::artifact::Parts;
 use crate::chain::Reason;
+use crate::check::refusing::can_refuse;
 use crate::ir::eval::{Cause, Run, Timing};
 use crate::ir::terms::Terms;
 use crate::ir::{Block, End, Lock, Method, Place, Step};
@@ -74,7 +75,7 @@ impl Sheet {
             {
                 for (position, (step, _)) in path.steps.iter().enumerate() {
                     if let Some((subject, place)) = subject_of(step) {
-                        add(subject, place, !terms.can_refuse(path, position));
+                        add(subject, place, !can_refuse(&terms, path, position));
                     }
                 }
                 let is_dead: bool = !terms.is_possible(&path.conditions);
@@ -103,6 +104,7 @@ impl Sheet {
     pub(super) fn add(&mut self, other: &Sheet) {
         let own = self.methods.iter_mut().flat_map(|method| &mut method.rows);
         for (row, (_, more)) in own.zip(other.rows()) {
+            row.is_exempt &= more.is_exempt;
             row.accepted = row.accepted.saturating_add(more.accepted);
             row.refused = row.refused.saturating_add(more.refused);
         }
@@ -159,8 +161,10 @@ pub(super) fn marks(spend: &Spend, Seen { call, refusal, .. }: Seen<'_>) -> Vec<
     let mark = |step: &Step, is_accepted: bool| {
         subject_of(step).map(|(subject, place)| Mark(subject, place.clone(), is_accepted))
     };
-    let first_wait = |locks: [Lock; 2]| {
-        steps.iter().find(|step| matches!(step, Step::Wait { lock, .. } if locks.contains(lock)))
+    let longest_wait = |locks: [Lock; 2]| {
+        let waits = run.waits.iter().rev().filter(|wait| locks.contains(&wait.lock));
+        let longest: &Place = waits.max_by_key(|wait| wait.until)?.place;
+        steps.iter().find(|step| matches!(step, Step::Wait { place, .. } if place == longest))
     };
     let refusing: Option<&&Step> = match (refusal.map(|refusal| &refusal.reason), run.fault) {
         (None, None) => {
@@ -180,9 +184,9 @@ pub(super) fn marks(spend: &Spend, Seen { call, refusal, .. }: Seen<'_>) -> Vec<
                 _ => false,
             })
         }
-        (Some(Reason::NotFinal { .. }), None) => first_wait([Lock::Height, Lock::Time]),
+        (Some(Reason::NotFinal { .. }), None) => longest_wait([Lock::Height, Lock::Time]),
         (Some(Reason::SequenceLocked { input: locked, .. }), None) if *locked == input => {
-            first_wait([Lock::Blocks, Lock::Intervals])
+            longest_wait([Lock::Blocks, Lock::Intervals])
         }
         _ => None,
     };

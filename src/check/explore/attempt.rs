@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::Explorer;
 use crate::chain::locks::{FIRST_TIME, RelativeLock};
-use crate::chain::{Reason, Transaction, TxIn};
+use crate::chain::{Reason, Refusal, Transaction};
 use crate::check::CheckError;
+use crate::ir::Lock;
+use crate::ir::eval::{Timing, Waited};
 use crate::provider::Snapshot;
 use crate::runtime::SignedCall;
 use crate::runtime::instance::Held;
+use crate::runtime::unlock::Spend;
 use crate::runtime::watch::{self, Seen};
 use crate::{
     Abi, CallError, Draft, DynamicCall, Instance, Key, MemoryProvider, Provider, ProviderError,
@@ -17,6 +20,7 @@ use crate::{
 
 const ACCEPTS_TOO_MUCH: &str = "the script accepts only what the source allows";
 const REFUSES_TOO_MUCH: &str = "the script accepts all that the source allows";
+const NOT_RELAYED: &str = "every call that the source allows is relayed";
 
 /// A coin, and a chain on which it is unspent.
 pub(super) struct Position {
@@ -32,10 +36,13 @@ pub(super) enum Verdict {
     Untried(String),
 }
 
+/// A rule that does not hold, and the chain's refusal if that is what broke it.
+pub(super) type Broken = (String, Option<Refusal>);
+
 pub(super) struct Tried {
     pub(super) verdict: Verdict,
     /// The rules that the call, or the state that it leads to, breaks.
-    pub(super) broken: Vec<String>,
+    pub(super) broken: Vec<Broken>,
 }
 
 /// Moves the chain on until it has reached a call's time locks.
@@ -49,6 +56,26 @@ pub(super) fn wait_for(chain: &MemoryProvider, transaction: &Transaction) {
         Some(RelativeLock { span, .. }) => chain.mine(span),
         None => {}
     }
+}
+
+/// For each time lock of an allowed call, the call with that one just unmet.
+fn hasty<C: Abi>(draft: &Draft<C>) -> Vec<Draft<C>> {
+    if !draft.is_allowed() || (draft.lock_time == 0 && RelativeLock::of(draft, 0).is_none()) {
+        return Vec::new();
+    }
+    let Spend { held, method, args, .. } = &draft.spends[0];
+    let unmet = |wait: Waited<'_>| {
+        let until: u32 = wait.until.checked_sub(1)?;
+        let mut hasty: Draft<C> = draft.clone();
+        match wait.lock {
+            Lock::Height | Lock::Time => hasty.lock_time = until,
+            Lock::Blocks | Lock::Intervals => {
+                hasty.inputs[0].sequence = Timing::earliest(&[Waited { until, ..wait }]).sequence
+            }
+        }
+        Some(hasty)
+    };
+    held.evaluate(*method, args, None, None).waits.into_iter().filter_map(unmet).collect()
 }
 
 fn broadcast<C: Abi>(chain: &MemoryProvider, signed: &SignedCall<C>) -> Result<(), ProviderError> {
@@ -70,9 +97,9 @@ impl<C: Abi> Explorer<'_, C> {
         Ok(Position { held: self.start.clone(), chain: self.chain.snapshot() })
     }
 
-    pub(super) fn broken_at(&self, instance: &Instance<C>) -> Vec<String> {
+    pub(super) fn broken_at(&self, instance: &Instance<C>) -> Vec<Broken> {
         let broken = self.state_rules.iter().filter(|(_, holds)| !holds(instance));
-        broken.map(|(name, _)| name.clone()).collect()
+        broken.map(|(name, _)| (name.clone(), None)).collect()
     }
 
     pub(super) fn attempt(
@@ -91,16 +118,11 @@ impl<C: Abi> Explorer<'_, C> {
             Err(error) => return Err(error.into()),
         };
         let is_allowed: bool = draft.is_allowed();
-        let mut broken: Vec<String> = Vec::new();
+        let mut broken: Vec<Broken> = Vec::new();
         wait_for(&chain, &draft);
-        if is_allowed && (draft.lock_time != 0 || RelativeLock::of(&draft, 0).is_some()) {
-            let mut hasty: Draft<C> = draft.clone();
-            hasty.lock_time = hasty.lock_time.saturating_sub(1);
-            if RelativeLock::of(&draft, 0).is_some() {
-                hasty.inputs[0].sequence = TxIn::DEFAULT_SEQUENCE;
-            }
+        for hasty in hasty(&draft) {
             if broadcast(&chain.fork(), &wallet.sign(hasty)?).is_ok() {
-                broken.push(ACCEPTS_TOO_MUCH.to_owned());
+                broken.push((ACCEPTS_TOO_MUCH.to_owned(), None));
             }
         }
         let signed: SignedCall<C> = wallet.sign(draft)?;
@@ -108,27 +130,32 @@ impl<C: Abi> Explorer<'_, C> {
             (Ok(()), true) => {
                 let receipt: Receipt<C> = before.observe(&signed)?;
                 let rules = self.call_rules.iter().filter(|(_, holds)| !holds(before, &receipt));
-                broken.extend(rules.map(|(name, _)| name.clone()));
+                broken.extend(rules.map(|(name, _)| (name.clone(), None)));
                 broken.extend(receipt.next.iter().flat_map(|next| self.broken_at(next)));
                 Verdict::Accepted(
                     receipt.next.map(|next| Position { held: next.held, chain: chain.snapshot() }),
                 )
             }
             (Ok(()), false) => {
-                broken.push(ACCEPTS_TOO_MUCH.to_owned());
+                broken.push((ACCEPTS_TOO_MUCH.to_owned(), None));
                 Verdict::Accepted(None)
             }
             (Err(ProviderError::Refused(refusal)), _) => {
                 let is_by_script: bool = matches!(refusal.reason, Reason::Script(_))
                     || crate::runtime::signed::refuses(&signed.call, 0);
-                broken.extend(match (is_by_script, is_allowed) {
+                // No chain gets past the last second that a lock time can name.
+                let is_never_due: bool = chain.median_time() == u32::MAX
+                    && matches!(
+                        refusal.reason,
+                        Reason::NotFinal { .. } | Reason::SequenceLocked { .. }
+                    );
+                let rule: Option<&str> = match (is_by_script, is_allowed) {
                     (true, false) => None,
-                    (true, true) => Some(REFUSES_TOO_MUCH.to_owned()),
-                    (false, false) => Some(ACCEPTS_TOO_MUCH.to_owned()),
-                    (false, true) => {
-                        Some("every call that the source allows is relayed".to_owned())
-                    }
-                });
+                    (true, true) => Some(REFUSES_TOO_MUCH),
+                    (false, false) => Some(ACCEPTS_TOO_MUCH),
+                    (false, true) => (!is_never_due).then_some(NOT_RELAYED),
+                };
+                broken.extend(rule.map(|rule| (rule.to_owned(), Some(refusal))));
                 Verdict::Refused
             }
             (Err(error), _) => return untried(error.to_string()),

@@ -74,7 +74,29 @@ impl<C: Abi> Explorer<'_, C> {
             }
             values.iter().try_for_each(|value| value.encode(ty).map(drop))?;
         }
-        Ok(methods.iter().filter(|method| method.seat.is_alone()).collect())
+        let alone: Vec<&Method> = methods.iter().filter(|method| method.seat.is_alone()).collect();
+        for method in alone.iter().filter(|_| self.signers.is_empty()) {
+            if let Some(path) = self.unsigned(method, "", &method.args) {
+                return Err(CheckError::Domain(format!(
+                    "nobody signs `{path}` in `{}`: name each party with `.signer(name, key)`",
+                    method.name
+                )));
+            }
+        }
+        Ok(alone)
+    }
+
+    fn given(&self, method: &Method, path: &str) -> Option<&Given> {
+        self.domains.iter().rfind(|given| given.method == method.name && given.argument == path)
+    }
+
+    /// A signature argument that no given domain covers.
+    fn unsigned(&self, method: &Method, path: &str, ty: &Type) -> Option<String> {
+        match ty {
+            _ if self.given(method, path).is_some() => None,
+            Type::Sig(_) => Some(path.to_owned()),
+            _ => parts(path, ty).iter().find_map(|(path, part)| self.unsigned(method, path, part)),
+        }
     }
 
     /// The values that the author's domains and signers give for a part of the arguments.
@@ -84,12 +106,8 @@ impl<C: Abi> Explorer<'_, C> {
         path: &str,
         ty: &Type,
     ) -> Option<Vec<Dynamic>> {
-        let given = self
-            .domains
-            .iter()
-            .rfind(|given| given.method == method.name && given.argument == path);
         let keys = self.signers.iter().map(|(_, key)| key);
-        match (given, ty) {
+        match (self.given(method, path), ty) {
             (Some(given), _) => Some(given.values.clone()),
             (_, Type::Sig(_)) => {
                 Some(keys.map(|key| key.sig()).chain([Sig::absent()]).map(Dynamic::Sig).collect())

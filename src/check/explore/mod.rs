@@ -150,22 +150,22 @@ impl<'a, C: Abi> Explorer<'a, C> {
     /// Searches, and shows its progress if standard error is a terminal.
     ///
     /// # Errors
-    /// If an argument has no domain or a domain no argument, a state has over 100,000 calls to try,
-    /// or the first coin cannot be spent on this chain.
+    /// If an argument has no domain or a domain no argument, a signature has no signer, a state has
+    /// over 100,000 calls to try, or the first coin cannot be spent on this chain.
     pub fn run(&self) -> Result<Exploration, CheckError> {
         search::run(self)
     }
 
     /// Makes these calls in turn, with the same comparisons and invariants as a search. One that is
-    /// refused changes nothing, and the rest are left once the contract has ended. Gives the first
-    /// violation, if there is one.
+    /// refused, or that nobody could pay for, changes nothing, and the rest are left once the
+    /// contract has ended. Gives the first violation, if there is one.
     ///
     /// # Errors
     /// If a call names no method, or its arguments have the wrong shape.
     pub fn play(&self, calls: &[DynamicCall]) -> Result<Option<Violation>, CheckError> {
         let mut position: attempt::Position = self.first_position()?;
-        let mut trail: Trail = Trail::default();
-        let mut broken: Vec<String> = self.broken_at(&Instance::sharing(&position.held)?);
+        let mut trail: Trail = Trail { calls: Vec::new(), names: self.names() };
+        let mut broken: Vec<attempt::Broken> = self.broken_at(&Instance::sharing(&position.held)?);
         for call in calls {
             if !broken.is_empty() {
                 break;
@@ -182,7 +182,11 @@ impl<'a, C: Abi> Explorer<'a, C> {
                 _ => {}
             }
         }
-        Ok(broken.into_iter().next().map(|rule| Violation { rule, trail }))
+        Ok(broken.into_iter().next().map(|(rule, refusal)| Violation { rule, refusal, trail }))
+    }
+
+    fn names(&self) -> report::Names {
+        report::Names(self.signers.iter().map(|(name, key)| (name.clone(), key.public())).collect())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::attempt::wait_for;
+use crate::chain::{Authority, Refusal};
 use crate::{
     Abi, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, PubKey, Receipt, Signer,
     Target, Wallet,
@@ -40,6 +41,8 @@ pub struct Exploration {
 pub struct Violation {
     /// Its name.
     pub rule: String,
+    /// What the chain said of the last call, if it refused it.
+    pub refusal: Option<Refusal>,
     /// Calls that break it. From a search, no shorter ones do.
     pub trail: Trail,
 }
@@ -59,17 +62,21 @@ pub struct Stuck {
 }
 
 /// Calls from the first state, with their signers.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Trail {
     /// In order.
     pub calls: Vec<DynamicCall>,
+    pub(super) names: Names,
 }
+
+/// What the author calls each signer.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Names(pub(super) Vec<(String, PubKey)>);
 
 #[derive(Clone, Default)]
 pub(super) struct Graph {
     pub(super) calls: Vec<DynamicCall>,
-    pub(super) signers: Vec<(String, PubKey)>,
+    pub(super) names: Names,
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
 }
@@ -96,16 +103,18 @@ impl Graph {
         let numbers = last.into_iter().chain(back.map(|(_, call)| call));
         let mut calls: Vec<DynamicCall> = numbers.map(|call| self.calls[call].clone()).collect();
         calls.reverse();
-        Trail { calls }
+        Trail { calls, names: self.names.clone() }
     }
+}
 
-    /// Text with the signers' names in place of their keys.
-    fn named(&self, text: impl ToString) -> String {
+impl Names {
+    /// Text with the names in place of their keys.
+    fn put_in(&self, text: impl ToString) -> String {
         let rename = |text: String, (name, key): &(String, PubKey)| {
             let key: String = hex::encode(key.as_bytes());
             text.replace(&format!("0x{key}"), name).replace(&key, name)
         };
-        self.signers.iter().fold(text.to_string(), rename)
+        self.0.iter().fold(text.to_string(), rename)
     }
 }
 
@@ -176,7 +185,10 @@ impl Exploration {
     /// The state graph for Graphviz. States that were not visited are dashed.
     pub fn to_dot(&self) -> String {
         let quoted = |text: String| {
-            format!("\"{}\"", self.graph.named(text).replace('\\', "\\\\").replace('"', "\\\""))
+            format!(
+                "\"{}\"",
+                self.graph.names.put_in(text).replace('\\', "\\\\").replace('"', "\\\"")
+            )
         };
         let mut lines: Vec<String> = vec![
             format!("digraph {} {{", quoted(self.contract.clone())),
@@ -210,15 +222,30 @@ impl fmt::Display for Trail {
             return formatter.write_str(" at the start");
         }
         formatter.write_str(" after")?;
-        (1..)
-            .zip(&self.calls)
-            .try_for_each(|(number, call)| write!(formatter, "\n  {number}. {call}"))
+        (1..).zip(&self.calls).try_for_each(|(number, call)| {
+            write!(formatter, "\n  {number}. {}", self.names.put_in(call))
+        })
+    }
+}
+
+impl fmt::Debug for Trail {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let calls = self.calls.iter().map(|call| self.names.put_in(call));
+        formatter.debug_list().entries(calls).finish()
     }
 }
 
 impl fmt::Display for Violation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "\"{}\" is broken{}", self.rule, self.trail)
+        write!(formatter, "\"{}\" is broken{}", self.rule, self.trail)?;
+        let Some(refusal) = &self.refusal else { return Ok(()) };
+        write!(formatter, "\n  {refusal}")?;
+        if refusal.authority == Authority::Policy {
+            formatter.write_str(
+                "\n  to explore what a miner could include, first call `chain.set_policy(false)`",
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -227,6 +254,7 @@ impl fmt::Display for Stuck {
         let Stuck { silent, count, state, trail } = self;
         let kind: String =
             silent.as_ref().map_or("at all".to_owned(), |name| format!("without {name}"));
+        let state: String = trail.names.put_in(state);
         write!(formatter, "{count} state(s) have no way out {kind}; the nearest is {state}{trail}")
     }
 }
@@ -238,10 +266,8 @@ impl fmt::Display for Exploration {
             formatter,
             "{contract} on {target}: {states} states, {accepted} calls accepted ({exits} end it), {refused} refused"
         )?;
-        self.violations
-            .iter()
-            .try_for_each(|each| writeln!(formatter, "{}", self.graph.named(each)))?;
-        self.stuck.iter().try_for_each(|each| writeln!(formatter, "{}", self.graph.named(each)))?;
+        self.violations.iter().try_for_each(|each| writeln!(formatter, "{each}"))?;
+        self.stuck.iter().try_for_each(|each| writeln!(formatter, "{each}"))?;
         match self.is_complete() {
             true => formatter.write_str(
                 "complete: every call in the domains was tried in every state that they reach",
@@ -249,7 +275,7 @@ impl fmt::Display for Exploration {
             false => write!(
                 formatter,
                 "PARTIAL, and no proof: {}",
-                self.graph.named(self.gaps.join("; "))
+                self.graph.names.put_in(self.gaps.join("; "))
             ),
         }
     }

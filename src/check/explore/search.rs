@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashMap;
 
-use super::attempt::{Position, Tried, Verdict};
+use super::attempt::{Broken, Position, Tried, Verdict};
 use super::progress::Progress;
 use super::report::{Edge, Graph, Node};
 use super::{Exploration, Explorer, Violation, stuck};
@@ -30,8 +30,7 @@ struct Search {
 pub(super) fn run<C: Abi>(explorer: &Explorer<'_, C>) -> Result<Exploration, CheckError> {
     let contract = explorer.start.contract();
     let calls: Vec<DynamicCall> = explorer.calls()?;
-    let names = explorer.signers.iter().map(|(name, key)| (name.clone(), key.public()));
-    let graph: Graph = Graph { calls: calls.clone(), signers: names.collect(), ..Graph::default() };
+    let graph: Graph = Graph { calls: calls.clone(), names: explorer.names(), ..Graph::default() };
     let mut search: Search = Search {
         report: Exploration::new(&contract.name, explorer.start.target(), graph),
         known: FxHashMap::default(),
@@ -82,6 +81,9 @@ pub(super) fn run<C: Abi>(explorer: &Explorer<'_, C>) -> Result<Exploration, Che
     // A call that was not tried may be the way out.
     if report.gaps.len() == usize::from(!search.waiting.is_empty()) {
         report.stuck = stuck::find(&report.graph, report.states);
+    }
+    if report.accepted == 0 && report.gaps.is_empty() {
+        report.gaps.push("no call was accepted, so a signer or a value may be missing".to_owned());
     }
     Ok(report)
 }
@@ -152,11 +154,11 @@ impl Search {
     }
 
     /// Keeps the first violation of each rule, which has the shortest trail.
-    fn note(&mut self, broken: Vec<String>, state: usize, call: Option<usize>) {
+    fn note(&mut self, broken: Vec<Broken>, state: usize, call: Option<usize>) {
         let Exploration { violations, graph, .. } = &mut self.report;
-        for rule in broken {
+        for (rule, refusal) in broken {
             if violations.iter().all(|known| known.rule != rule) {
-                violations.push(Violation { rule, trail: graph.trail(state, call) });
+                violations.push(Violation { rule, refusal, trail: graph.trail(state, call) });
             }
         }
     }

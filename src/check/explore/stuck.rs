@@ -44,7 +44,7 @@ pub(super) fn find(graph: &Graph, visited: usize) -> Vec<Stuck> {
     let with_all: Vec<bool> = has_exit(graph, visited, &vec![true; graph.calls.len()]);
     let mut stuck: Vec<Stuck> =
         Vec::from_iter(group(None, (0..visited).filter(|at| !with_all[*at]).collect()));
-    for (name, key) in &graph.signers {
+    for (name, key) in &graph.names.0 {
         let is_usable: Vec<bool> =
             graph.calls.iter().map(|call| !is_signed_by(&call.args, *key)).collect();
         let without: Vec<bool> = has_exit(graph, visited, &is_usable);

@@ -5,6 +5,7 @@ use covenantry::prelude::*;
 use covenantry::{Abi, Draft};
 
 use super::broken::{self, *};
+use super::subtle::*;
 use crate::party::*;
 
 fn attack<C: Abi>(draft: Result<Draft<C>, CallError>) -> Attack {
@@ -72,5 +73,35 @@ fn another_winning_cell_is_harmless_malleability_and_every_byte_is_tried() {
         assert!(
             adversary.attack(&illegal).unwrap_err().to_string().contains("needs a valid spend")
         );
+    }
+}
+
+#[test]
+fn a_commitment_that_opens_in_two_ways_is_harmful() {
+    for &target in Target::ALL {
+        let (_, alice, bob) = world(target);
+        let props = Commitment {
+            hash: sha256::Hash::hash(b"wordsalt").to_byte_array(),
+            players: Players { alice: alice.public(), bob: bob.public() },
+        };
+        let coin = alice.deploy(&built(Commitments, target), props, (), 5_000).unwrap();
+        let (word, salt) = (|| b"word".to_vec(), || b"salt".to_vec());
+        let found = attack(alice.draft(&coin, Loose { word: word(), salt: salt() }));
+        let [survivor] = &found.harmful[..] else { panic!("{found}") };
+        assert_eq!(survivor.cheat, "bytes move between `args.word` and `args.salt`");
+        attack(alice.draft(&coin, Tight { word: word(), salt: *b"salt" })).assert_harmless();
+        attack(alice.draft(&coin, Post { word: word(), salt: salt() })).assert_harmless();
+    }
+}
+
+#[test]
+fn an_event_that_a_stranger_can_change_in_a_signed_call_is_harmful() {
+    for &target in Target::ALL {
+        let (_, alice, _) = world(target);
+        let owner = Owner { owner: alice.public() };
+        let coin = alice.deploy(&built(Ballot, target), owner, (), 5_000).unwrap();
+        let found = attack(alice.draft(&coin, Vote { sig: alice.sig(), is_yes: true }));
+        let [survivor] = &found.harmful[..] else { panic!("{found}") };
+        assert!(survivor.why.starts_with("a stranger changes an event"), "{found}");
     }
 }

@@ -1,10 +1,11 @@
-use covenantry::check::{Audit, audit};
+use covenantry::check::{Audit, Coverage, audit};
 use covenantry::contracts::ownership::admin;
 use covenantry::contracts::tictactoe::{Game, Players, TicTacToe};
 use covenantry::contracts::{airdrop::Airdrop, counter::Counter, escrow::Escrow, wager::Wager};
 use covenantry::prelude::*;
 
 use super::broken::*;
+use super::subtle::*;
 use crate::party::*;
 
 fn codes(report: &Audit) -> String {
@@ -109,4 +110,67 @@ fn a_deposit_whose_payout_would_overflow_is_outside_the_range() {
     );
     let artifact = build_artifact(double, Target::OpCatLayer).unwrap();
     assert_eq!(artifact.safe_deposits(), Some(1..=covenantry::chain::MAX_MONEY / 2));
+}
+
+#[test]
+fn an_argument_is_trusted_only_where_something_must_vouch_for_it() {
+    let target = Target::OpCatLayer;
+    let stolen = "anyone-can-spend free-recipient key-from-arguments";
+    assert_eq!(codes(&audit(&built(AnyoneButOwner, target))), stolen);
+    assert_eq!(codes(&audit(&built(PickedKey, target))), stolen);
+    assert_eq!(codes(&audit(&built(MeasuredPayee, target))), "anyone-can-spend free-recipient");
+    assert_eq!(codes(&audit(&built(KeysComparedWhole, target))), "");
+    assert_eq!(codes(&audit(&built(Delegated, target))), "silent-party");
+    let by_hash = audit(&built(KeyByHash, target));
+    assert_eq!(codes(&by_hash), "silent-party");
+    assert!(by_hash.to_string().contains("every exit needs `props.hash`"), "{by_hash}");
+}
+
+#[test]
+fn an_unused_part_of_a_field_is_named() {
+    let text = audit(&built(HalfChecked, Target::OpCatLayer)).to_string();
+    assert!(text.contains("[unused]: nothing depends on `props.players.bob`"), "{text}");
+    assert!(text.contains("signature]: nothing in `both` depends on `args.sigs[1]`"), "{text}");
+}
+
+#[test]
+fn sums_are_followed_through_choices_remainders_and_optional_outputs() {
+    let target = Target::OpCatLayer;
+    assert_eq!(codes(&audit(&built(ExactSums, target))), "anyone-can-spend");
+    assert_eq!(codes(&audit(&built(OddSatoshi, target))), "anyone-can-spend value-left");
+    assert_eq!(codes(&audit(&built(ShortArm, target))), "anyone-can-spend value-left");
+    // With the whole coin paid, further outputs gain nothing for one who copies the secret.
+    assert_eq!(codes(&audit(&built(Commitments, target))), "anyone-can-spend");
+}
+
+#[test]
+fn a_check_that_refuses_by_its_index_is_not_idle() {
+    let artifact = built(Lookup, Target::OpCatLayer);
+    assert_eq!(codes(&audit(&artifact)), "anyone-can-spend");
+    let missing = Coverage::new().expecting(&artifact).missing();
+    assert!(missing[0].ends_with("\"in the table\" never passed or refused"), "{missing:?}");
+}
+
+#[test]
+fn safe_deposits_stop_at_the_first_gap() {
+    for (target, least) in [(Target::OpCatLayer, 1_001), (Target::Tapscript, 1_546)] {
+        let artifact = built(Remainder, target);
+        assert_eq!(artifact.safe_deposits(), Some(least..=1_999));
+        let (_, alice, bob) = world(target);
+        let players = Players { alice: alice.public(), bob: bob.public() };
+        let deploy = |sats| alice.deploy(&artifact, players.clone(), (), sats);
+        assert!(matches!(deploy(2_000), Err(CallError::UnsafeDeposit { .. })));
+        alice.call(&deploy(2_600).unwrap(), Share {}).unwrap();
+    }
+}
+
+#[test]
+fn a_deposit_that_every_path_refuses_is_not_made() {
+    let (chain, alice, _) = world(Target::OpCatLayer);
+    let artifact = built(Priced, chain.target());
+    let deploy =
+        |sats| alice.deploy(&artifact, Price { owner: alice.public(), price: 7_777 }, (), sats);
+    let error = deploy(7_000).unwrap_err();
+    assert!(error.to_string().contains("safe deposits are 7777 to 7777 sats"), "{error}");
+    alice.call(&deploy(7_777).unwrap(), Collect {}).unwrap();
 }

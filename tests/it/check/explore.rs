@@ -4,6 +4,7 @@ use covenantry::contracts::wager;
 use covenantry::prelude::*;
 
 use super::broken::*;
+use super::subtle::*;
 use crate::party::*;
 
 #[test]
@@ -115,10 +116,44 @@ fn a_payout_of_dust_is_reported_as_not_relayed() {
     let coin = alice
         .deploy(&built(Shadowed, chain.target()), Owner { owner: alice.public() }, (), 5_000)
         .unwrap();
-    let explorer =
-        Explorer::new(&chain, &coin).signer("alice", &alice.key).domain("draw", "wait", [0]);
-    let found = explorer.domain("draw", "memo", [*b"memo"]).run().unwrap();
-    assert!(found.violations.len() == 1 && found.violations[0].rule.contains("relayed"), "{found}");
+    let explore = || {
+        let explorer = Explorer::new(&chain, &coin).signer("alice", &alice.key);
+        explorer.domain("draw", "wait", [0]).domain("draw", "memo", [*b"memo"]).run().unwrap()
+    };
+    let found = explore();
+    let [violation] = &found.violations[..] else { panic!("{found}") };
+    let text = violation.to_string();
+    for part in ["is relayed", "signature by alice", "is dust: 100 sats", "set_policy(false)"] {
+        assert!(text.contains(part), "{text}");
+    }
+    chain.set_policy(false);
+    explore().assert_holds();
+}
+
+#[test]
+fn a_search_in_which_nothing_can_be_signed_proves_nothing() {
+    let (chain, alice, bob) = world(Target::OpCatLayer);
+    let players = Players { alice: alice.public(), bob: bob.public() };
+    let game = alice.deploy(&built(Nim, chain.target()), players, HEAP, 5_000).unwrap();
+    let explorer = || Explorer::new(&chain, &game);
+    let error = explorer().run().unwrap_err().to_string();
+    assert!(error.starts_with("nobody signs `sig` in `take`"), "{error}");
+    let found = explorer().signer("bob", &bob.key).run().unwrap();
+    assert!(found.gaps[0].starts_with("no call was accepted"), "{found}");
+    assert!(explorer().domain("take", "sig", [alice.sig()]).run().unwrap().is_complete());
+}
+
+#[test]
+fn each_time_lock_is_tried_unmet_and_one_that_is_never_due_is_no_violation() {
+    let (chain, alice, _) = world(Target::Tapscript);
+    let owner = Owner { owner: alice.public() };
+    let coin = alice.deploy(&built(ThreeLocks, chain.target()), owner, (), 5_000).unwrap();
+    let explorer = Explorer::new(&chain, &coin).domain("wait", "until", [2_000_000_000, u32::MAX]);
+    let coverage = Coverage::new();
+    let found = coverage.record(|| explorer.run()).unwrap();
+    found.assert_holds();
+    assert_eq!((found.accepted, found.refused), (1, 1));
+    coverage.assert_complete();
 }
 
 #[test]

@@ -7,3 +7,4 @@ mod coverage;
 mod explore;
 #[cfg(feature = "proptest")]
 mod strategy;
+mod subtle;
