@@ -42,10 +42,12 @@ fn parse(arguments: &[String]) -> Fallible<Options> {
     let mut words = arguments.iter().flat_map(|word| word.splitn(2, '='));
     while let Some(word) = words.next() {
         let mut value = || words.next().ok_or(format!("`{word}` needs a value"));
+        let count =
+            |text: &str| text.parse().map_err(|_| format!("`{word}` takes a number, not `{text}`"));
         match word {
             "--target" => options.target = value()?.parse()?,
-            "--threads" => options.threads = Some(value()?.parse()?),
-            "--max-states" => options.max_states = value()?.parse()?,
+            "--threads" => options.threads = Some(count(value()?)?),
+            "--max-states" => options.max_states = count(value()?)?,
             "--dot" => options.is_dot = true,
             other => return Err(format!("unexpected argument `{other}`").into()),
         }
