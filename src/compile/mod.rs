@@ -6,6 +6,7 @@ mod checker;
 mod differential;
 mod error;
 mod flow;
+mod forks;
 mod lower;
 mod peephole;
 mod region;
@@ -49,7 +50,7 @@ pub(crate) fn compile(
     level: Level,
 ) -> Result<Program, CompileError> {
     let is_optimised: bool = level == Level::Optimised;
-    let methods = contract.methods.iter().map(|method| prepare(method, is_optimised));
+    let methods = contract.methods.iter().map(|method| prepare(method, target, is_optimised));
     let methods: Vec<(Builder, Region)> = methods.collect::<Result<_, _>>()?;
     match target {
         Target::OpCatLayer => one_script(contract, &methods, is_optimised),
@@ -57,11 +58,15 @@ pub(crate) fn compile(
     }
 }
 
-/// The passes that are the same for every target.
-fn prepare(method: &Method, is_optimised: bool) -> Result<(Builder, Region), CompileError> {
-    let (mut builder, mut root): (Builder, Region) = Region::of(method);
+/// The passes over expressions, before any opcode is chosen.
+fn prepare(
+    method: &Method,
+    target: Target,
+    is_optimised: bool,
+) -> Result<(Builder, Region), CompileError> {
+    let (mut builder, mut root): (Builder, Region) = Region::of(method, is_optimised);
     if is_optimised {
-        root.hoist();
+        root.join_forks(&mut builder, target == Target::OpCatLayer);
     }
     total::totalise(&mut builder, &mut root);
     builder.status()?;

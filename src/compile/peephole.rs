@@ -141,3 +141,22 @@ fn best_replacement(script: &[Instruction]) -> Option<(usize, &'static [Shuffle]
     }
     best
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shortened(opcodes: &[u8]) -> Vec<Code> {
+        let place = crate::dsl::Definition::new("Any").contract.place;
+        let step = |opcode: &u8| Instruction { code: Code::Op(*opcode), place: place.clone() };
+        shorten(opcodes.iter().map(step).collect()).into_iter().map(|step| step.code).collect()
+    }
+
+    #[test]
+    fn runs_shrink_and_operands_change_places_only_where_that_is_nothing() {
+        assert_eq!(shortened(&[op::ROT, op::ROT, op::ROT]), []);
+        assert_eq!(shortened(&[op::DUP, op::ROT, op::ROT]), [Code::Op(op::TUCK)]);
+        assert_eq!(shortened(&[op::SWAP, op::ADD]), [Code::Op(op::ADD)]);
+        assert_eq!(shortened(&[op::SWAP, op::SUB]), [op::SWAP, op::SUB].map(Code::Op));
+    }
+}

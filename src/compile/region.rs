@@ -71,7 +71,7 @@ impl Demand {
 
 impl Region {
     /// A method's body, over a graph in which equal expressions are shared.
-    pub(super) fn of(method: &Method) -> (Builder, Region) {
+    pub(super) fn of(method: &Method, is_optimised: bool) -> (Builder, Region) {
         let mut builder: Builder = Builder::new(&method.place);
         let mut copies: Vec<NodeId> = Vec::with_capacity(method.graph.len());
         for (_, node) in method.graph.iter() {
@@ -80,6 +80,9 @@ impl Region {
             copies.push(match &node.op {
                 Op::Const(value, ty) => builder.constant(value.clone(), ty),
                 Op::Narrow(bounds) => narrow(&mut builder, operands[0], bounds),
+                Op::Cond if is_optimised && let Some(check) = builder.one_signature(&operands) => {
+                    check
+                }
                 op => builder.node(op.clone(), &operands),
             });
         }
@@ -121,23 +124,12 @@ impl Region {
         region
     }
 
-    fn number(&mut self, next: &mut u32) {
+    pub(super) fn number(&mut self, next: &mut u32) {
         self.tag = std::mem::replace(next, *next + 1);
         if let Tail::Fork { then, otherwise, .. } = &mut self.tail {
             then.number(next);
             otherwise.number(next);
         }
-    }
-
-    /// Moves each demand that both sides of a fork make to before the fork.
-    pub(super) fn hoist(&mut self) {
-        let Tail::Fork { then, otherwise, .. } = &mut self.tail else { return };
-        then.hoist();
-        otherwise.hoist();
-        let set = |region: &Region| region.demands.iter().map(|(demand, _)| *demand).collect();
-        let sets: [rustc_hash::FxHashSet<Demand>; 2] = [set(then), set(otherwise)];
-        otherwise.demands.retain(|(demand, _)| !sets[0].contains(demand));
-        self.demands.extend(then.demands.extract_if(.., |(demand, _)| sets[1].contains(demand)));
     }
 
     /// For each ending in order, one region that demands all that leads to it.

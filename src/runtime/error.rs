@@ -43,14 +43,11 @@ pub enum CallError {
     #[error("the call pays the contract {}: give its script with `Instance::paying`", hex::encode(.0))]
     UnknownPayee(Vec<u8>),
     /// With this deposit, a payout would be dust or a number would not fit.
-    #[error(
-        "a coin of {deposit} sats could not pay the output at {place}: {}",
-        deposits::describe(safe)
-    )]
+    #[error("a coin of {deposit} sats could be stuck at {place}: {}", deposits::describe(safe))]
     UnsafeDeposit {
         /// The amount that was to be locked.
         deposit: u64,
-        /// The output that it could not pay.
+        /// The output that it could not pay, or the check that it could not pass.
         place: Place,
         /// As [`Locking::safe_deposits`](crate::artifact::Locking::safe_deposits).
         safe: Option<RangeInclusive<u64>>,

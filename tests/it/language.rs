@@ -601,3 +601,43 @@ fn a_junk_signature_fails_under_a_key_of_any_length_with_policy_off() {
         honest.send(&rig.chain).unwrap();
     }
 }
+
+#[test]
+fn a_contract_without_state_may_still_compare_it() {
+    let body = |state: Expr<()>, _: Expr<()>, _| any_outputs().check("same", state.eq(state));
+    for rig in rigs((), body) {
+        rig.run(named! {}).unwrap();
+    }
+}
+
+record! {
+    Signed { sig: Sig, is_alice: bool }
+}
+
+#[test]
+fn a_choice_between_two_signers_is_one_check_however_it_is_written() {
+    let [alice, bob] = ["alice", "bob"].map(|name| Key::from_seed(name).public());
+    let pays = |sats: i64| outputs([p2pkh_output(sats, [7_u8; 20])]);
+    for is_forked in [false, true] {
+        let body = |_, args: Expr<Signed>, _| {
+            let (turn, [hers, his]) =
+                (args.is_alice, [alice, bob].map(|key| check_sig(args.sig, key)));
+            match is_forked {
+                false => pays(600).check("signed", cond(turn, hers, his)),
+                true => branches(
+                    [when(turn, pays(700).check("signed", hers))],
+                    pays(600).check("signed", his),
+                ),
+            }
+        };
+        let rigs = rigs((), body);
+        for (rig, is_alice) in rigs.iter().flat_map(|rig| [(rig, true), (rig, false)]) {
+            let (right, wrong) =
+                if is_alice { (&rig.alice, &rig.bob) } else { (&rig.bob, &rig.alice) };
+            rig.run(named! { sig: right.sig(), is_alice }).unwrap();
+            assert_refused(rig.run(named! { sig: wrong.sig(), is_alice }), Check::Named("signed"));
+        }
+        let optimised = rigs[1].coin.artifact().scripts().next().unwrap().assembly();
+        assert_eq!(optimised.matches("OP_CHECKSIG").count(), 2, "{optimised}");
+    }
+}

@@ -51,7 +51,9 @@ impl Terms {
     }
 
     pub(super) fn count(&self, term: Term) -> Option<usize> {
-        u16::try_from(number::decode(self.bytes(term)?)).ok().map(usize::from)
+        let bytes: &[u8] = self.bytes(term)?;
+        let count: u16 = number::decode(bytes).try_into().ok()?;
+        (number::encode(&count.into()) == bytes).then_some(count.into())
     }
 
     pub(super) fn apply(&mut self, mut opcode: u8, mut operands: Vec<Term>) -> Term {
@@ -79,9 +81,10 @@ impl Terms {
             }
             (op::VERIFY, Some([truth])) if number::is_true(truth) => Some(Vec::new()),
             (op::SHA256, Some([bytes])) => Some(hash::sha256(bytes).to_vec()),
-            (op::NUM2BIN, Some([value, _])) => self
-                .count(operands[1])
-                .and_then(|width| number::encode_padded(&number::decode(value), width)),
+            (op::NUM2BIN, Some(_)) => self
+                .count(operands[0])
+                .zip(self.count(operands[1]))
+                .and_then(|(value, width)| number::encode_padded(&value.into(), width)),
             _ => None,
         };
         self.term(built.map_or(Shape::Apply(opcode, operands), Shape::Bytes))

@@ -1,6 +1,6 @@
 use super::*;
 use crate::Target;
-use crate::artifact::program::Code;
+use crate::artifact::program::{Code, Instruction};
 use crate::compile::lower::{Body, Lowered, layer, tapscript};
 use crate::compile::{assemble, prepare};
 use crate::contracts::{auction::Auction, tictactoe_compact::TicTacToe};
@@ -9,7 +9,7 @@ use crate::dsl::Contract;
 fn scheduled<C: Contract>(target: Target) -> (Lowered, Schedule) {
     let contract = C::definition().contract;
     let mut methods: Vec<_> =
-        contract.methods.iter().map(|method| prepare(method, true).unwrap()).collect();
+        contract.methods.iter().map(|method| prepare(method, target, true).unwrap()).collect();
     let mut lowered = if target == Target::Tapscript {
         let (builder, root) = &mut methods[0];
         let path = root.paths(builder).pop().unwrap();
@@ -68,6 +68,33 @@ fn a_weakened_check_or_a_wrong_operation_is_a_mismatch() {
         }
     }
     assert!(tried.len() >= 7, "{tried:x?}");
+}
+
+#[test]
+fn another_push_or_hole_is_a_mismatch() {
+    for (Lowered { flow, root, .. }, mut schedule) in samples() {
+        for at in 0..schedule.instructions.len() {
+            let wrong = match &schedule.instructions[at].code {
+                Code::Push(bytes) => Code::Push([bytes, &[0][..]].concat()),
+                Code::Hole(hole) => Code::Hole(hole ^ 1),
+                Code::Op(_) => continue,
+            };
+            let right = std::mem::replace(&mut schedule.instructions[at].code, wrong);
+            assert!(check(&flow, root, &schedule).is_err(), "{right:?} at {at}");
+            schedule.instructions[at].code = right;
+        }
+    }
+}
+
+#[test]
+fn a_free_count_and_uneven_branches_are_named() {
+    let (Lowered { flow, root, .. }, mut schedule) = scheduled::<Auction>(Target::OpCatLayer);
+    let step = |code: Code| Instruction { code, place: flow[root].place.clone() };
+    let end = schedule.instructions.iter().position(|it| it.code == Code::Op(op::ENDIF)).unwrap();
+    schedule.instructions.insert(end, step(Code::Push(vec![1])));
+    assert_eq!(check(&flow, root, &schedule), Err(Mismatch::Uneven(end + 1)));
+    schedule.instructions.insert(0, step(Code::Op(op::ROLL)));
+    assert_eq!(check(&flow, root, &schedule), Err(Mismatch::Unbounded(0)));
 }
 
 #[test]

@@ -10,12 +10,17 @@ use crate::{Key, hash};
 pub struct Dice {
     rng: TestRng,
     pub keys: Vec<Key>,
+    /// Small arrays and small numbers, with arguments that often stray.
+    pub is_dense: bool,
 }
+
+/// The first seed of a dense contract.
+pub const DENSE: u64 = 1_000_000;
 
 impl Dice {
     pub fn new(seed: u64) -> Dice {
         let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &hash::sha256(&seed.to_le_bytes()));
-        Dice { rng, keys: ["one", "two"].map(Key::from_seed).into() }
+        Dice { rng, keys: ["one", "two"].map(Key::from_seed).into(), is_dense: seed >= DENSE }
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
@@ -67,6 +72,15 @@ impl Dice {
     }
 
     pub fn ty(&mut self, depth: usize) -> Type {
+        if self.is_dense {
+            return match self.below(if depth < 2 { 5 } else { 15 }) {
+                0 => Type::Bool,
+                1..=4 => Type::int(0, self.pick(&[1, 1, 2, 2, 3, 8, 8, 126, 1_000, i64::MAX])),
+                5 => Type::PubKey,
+                6 | 7 => Type::array(Type::array(self.ty(0), 3), self.pick(&[2, 3])),
+                _ => Type::array(self.ty(0), self.pick(&[2, 2, 3, 4, 9, 9])),
+            };
+        }
         match self.below(if depth == 0 { 9 } else { 13 }) {
             0 | 1 => Type::Bool,
             2..=5 => Type::Int(self.range()),
@@ -100,11 +114,12 @@ impl Dice {
 
     /// With `strays`, now and then a value just outside `ty`.
     pub fn value(&mut self, ty: &Type, strays: bool) -> Value {
-        let is_stray = strays && self.one_in(25);
+        let is_stray = strays && self.one_in(if self.is_dense { 8 } else { 25 });
         match ty {
             Type::Bool => Value::Bool(self.one_in(2)),
             Type::Int(range) if is_stray => {
-                Value::Int(if self.one_in(2) { &range.min - 1 } else { &range.max + 1 })
+                let by = if self.is_dense { self.pick(&[1, 1, 2, 130]) } else { 1 };
+                Value::Int(if self.one_in(2) { &range.min - by } else { &range.max + by })
             }
             Type::Int(range) => Value::Int(match self.below(8) {
                 0 => range.min.clone(),

@@ -11,7 +11,7 @@ pub fn contract(dice: &mut Dice) -> Definition {
     loop {
         let mut definition = Definition::new("Random")
             .props(dice.record("Props", 0, 2))
-            .state(dice.record("State", 0, 2));
+            .state(dice.record("State", usize::from(dice.is_dense), 2));
         for index in 0..dice.pick(&[1, 1, 1, 2, 3]) {
             let method = method(dice, &definition, index);
             definition.contract.methods.push(method);
@@ -24,7 +24,8 @@ pub fn contract(dice: &mut Dice) -> Definition {
 
 fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
     let crate::ir::Contract { props, state, place, .. } = &definition.contract;
-    let mut fields: Vec<Type> = (0..dice.below(4)).map(|_| dice.ty(1)).collect();
+    let mut fields: Vec<Type> =
+        (0..dice.below(4) + usize::from(dice.is_dense)).map(|_| dice.ty(1)).collect();
     fields.extend((0..dice.below(3)).map(|_| dice.signature_type()));
     fields.extend(dice.one_in(25).then_some(Type::DataSig));
     let args =
@@ -41,6 +42,9 @@ fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
         let whole = writer.node(Op::Read(input, ty.clone()), &[]);
         writer.expose(whole);
     }
+    if writer.dice.is_dense {
+        writer.idioms();
+    }
     let body = writer.block(2);
     Method {
         name: format!("m{index}"),
@@ -52,9 +56,9 @@ fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
     }
 }
 
-struct Writer<'a> {
-    dice: &'a mut Dice,
-    graph: Graph,
+pub struct Writer<'a> {
+    pub dice: &'a mut Dice,
+    pub graph: Graph,
     place: &'a Place,
     state: &'a Type,
     /// Expressions to use again.
@@ -64,15 +68,15 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn node(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+    pub fn node(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
         self.graph.push(op, operands.to_vec(), self.place.clone()).unwrap()
     }
 
-    fn ty(&self, id: NodeId) -> Type {
+    pub fn ty(&self, id: NodeId) -> Type {
         self.graph[id].ty.clone()
     }
 
-    fn expose(&mut self, id: NodeId) {
+    pub fn expose(&mut self, id: NodeId) {
         match self.ty(id) {
             Type::Sig(_) | Type::DataSig => return self.signatures.push(id),
             Type::Record(shape) => (0..shape.fields.len()).for_each(|index| {
@@ -89,12 +93,12 @@ impl Writer<'_> {
         self.node(Op::Const(value, ty.clone()), &[])
     }
 
-    fn number(&mut self, number: impl Into<dashu_int::IBig>) -> NodeId {
+    pub fn number(&mut self, number: impl Into<dashu_int::IBig>) -> NodeId {
         let number = number.into();
         self.node(Op::Const(Value::Int(number.clone()), Type::int(number.clone(), number)), &[])
     }
 
-    fn pooled(&mut self, suits: impl Fn(&Type) -> bool) -> Option<NodeId> {
+    pub fn pooled(&mut self, suits: impl Fn(&Type) -> bool) -> Option<NodeId> {
         let suitable: Vec<NodeId> =
             self.pool.iter().copied().filter(|id| suits(&self.graph[*id].ty)).collect();
         (!suitable.is_empty()).then(|| self.dice.pick(&suitable))
@@ -103,7 +107,7 @@ impl Writer<'_> {
     /// An expression of `like`'s shape, with any bounds.
     fn expr(&mut self, like: &Type, depth: usize) -> NodeId {
         let is_like = |ty: &Type| ty.join(like).is_some();
-        if depth == 0 || self.dice.one_in(5) {
+        if depth == 0 || self.dice.one_in(if self.dice.is_dense { 2 } else { 5 }) {
             let found = self.pooled(is_like).filter(|_| !self.dice.one_in(5));
             return found.unwrap_or_else(|| self.constant(like));
         }
@@ -145,7 +149,7 @@ impl Writer<'_> {
     }
 
     /// An expression that is mostly, but not always, within `bounds`.
-    fn fitted(&mut self, bounds: &Type, depth: usize) -> NodeId {
+    pub fn fitted(&mut self, bounds: &Type, depth: usize) -> NodeId {
         let mut id = self.expr(bounds, depth);
         match bounds {
             _ if bounds.covers(&self.ty(id)) || self.dice.one_in(5) => {}
@@ -210,6 +214,10 @@ impl Writer<'_> {
     fn signed(&mut self, depth: usize) -> NodeId {
         let (signature, key) = (self.signatures.pop().unwrap(), self.expr(&Type::PubKey, depth));
         if self.ty(signature) != Type::DataSig {
+            if self.dice.is_dense {
+                // Another branch may then try it against another key.
+                self.signatures.push(signature);
+            }
             return self.node(Op::CheckSig, &[signature, key]);
         }
         let message = self.constant(&Type::bytes(1));
@@ -317,9 +325,12 @@ impl Writer<'_> {
     fn block(&mut self, depth: usize) -> Block {
         let steps = (0..self.dice.pick(&[0, 0, 0, 1, 1, 2])).map(|_| self.step()).collect();
         let end = if depth > 0 && self.dice.one_in(4 - depth) {
-            let arms = (0..1 + self.dice.below(2))
+            let mut arms: Vec<Arm> = (0..1 + self.dice.below(2))
                 .map(|_| Arm { when: self.truth(3), then: self.block(depth - 1) })
                 .collect();
+            if self.dice.is_dense && self.dice.one_in(3) {
+                arms.insert(0, Arm { when: self.truth(2), then: arms[0].then.clone() });
+            }
             End::Branches { arms, default: Box::new(self.block(depth - 1)) }
         } else {
             self.ending()

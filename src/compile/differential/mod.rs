@@ -2,13 +2,15 @@
 
 mod dice;
 mod generate;
+mod idioms;
+mod rules;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use std::sync::Arc;
 
-use dice::Dice;
+use dice::{DENSE, Dice};
 
 use crate::SharedSigner;
 use crate::Twin;
@@ -66,7 +68,7 @@ fn try_seed(target: Target, seed: u64, deployments: usize, tally: &mut Tally) {
     let [Ok(plain), Ok(optimised)] = built else { return };
     tally.compiled += 1;
     for method in &definition.contract.methods {
-        let (builder, root) = super::Region::of(method);
+        let (builder, root) = super::Region::of(method, false);
         let uses = root.uses(&builder.graph);
         let used = builder.graph.iter().filter(|(id, _)| uses[id.index()] > 0);
         tally.operations.extend(
@@ -230,14 +232,22 @@ fn builds_agree_with_the_evaluator_on_tapscript() {
     assert_eq!(tally.operations.len(), 32, "all but CheckDataSig: {tally:?}");
 }
 
+#[test]
+fn dense_contracts_agree_with_the_evaluator() {
+    for &target in Target::ALL {
+        let tally = run(target, DENSE..DENSE + 20, 2, 2);
+        assert!(tally.accepted * 10 > tally.calls && tally.compiled > 10, "{tally:?}");
+    }
+}
+
 /// Contracts on which a long campaign once found a fault.
 #[test]
 fn the_hard_seeds_agree() {
-    assert_eq!(
-        run(Target::OpCatLayer, 653..654, 1, 1).compiled
-            + run(Target::OpCatLayer, 761..762, 1, 1).compiled,
-        2
-    );
+    for (target, seed) in
+        [(Target::OpCatLayer, 653), (Target::OpCatLayer, 761), (Target::Tapscript, 674)]
+    {
+        assert_eq!(run(target, seed..seed + 1, 12, 1).compiled, 1);
+    }
 }
 
 /// `SEEDS=first..end` chooses the contracts, and `TARGET` one target.

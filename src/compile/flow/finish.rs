@@ -20,7 +20,7 @@ impl Flow {
         let root: Id = self.make_holes(root, is_optimised);
         let root: Id = self.resolve_slices(root);
         if !self.is_tapscript() {
-            return root;
+            return if is_optimised { self.reuse_candidates(root) } else { root };
         }
         let root: Id = self.discharge(root);
         let root: Id = self.join_items(root);

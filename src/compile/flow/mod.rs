@@ -9,6 +9,7 @@ mod hints;
 mod holes;
 mod ops;
 mod recipes;
+mod reuse;
 mod spell;
 
 use std::ops::Index;

@@ -84,8 +84,8 @@ impl Lowerer<'_> {
         let start: Term = self.flow.scaled(index, &width.into());
         let lengths: [Id; 2] = [self.flow.materialise(&start), self.flow.number(width)];
         let pieces: Vec<Id> = self.flow.pieces(stored, &lengths);
-        if width == 1 || width > 1 && !self.flow.is_tapscript() {
-            self.note_implied(index, &Range::new(0, length - 1), pieces[1]);
+        if width > 0 && self.flow.has_firm_length(stored) {
+            self.note_implied(lengths[0], Range::new(0, (length - 1) * width), pieces[1]);
         }
         [pieces[0], self.flow.pin(pieces[1], 0, Len::exactly(width)), pieces[2]]
     }

@@ -76,16 +76,6 @@ impl Flow {
 }
 
 impl Lowerer<'_> {
-    /// Records that computing `witness` refuses the spend unless `term` lies in `range`.
-    pub(super) fn note_implied(&mut self, term: &Term, range: &Range, witness: Id) {
-        if let Some(raw) = term.raw.filter(|_| self.is_optimised && !self.flow[witness].is_fixed) {
-            self.implied
-                .entry(self.flow.unpinned(raw))
-                .or_default()
-                .push((term.raw_range(range), witness));
-        }
-    }
-
     /// The block's effects. `open` holds its scope and those of the blocks around it.
     pub(super) fn close(&mut self, checks: Checks, open: &[u32]) -> Vec<Id> {
         let mut effects: Vec<Id> = Vec::new();
@@ -120,7 +110,7 @@ impl Bounds {
                     && range == Range::signed(width)
                 {
                     let pinned: Id = flow.pin(id, scope, flow[id].len);
-                    return flow.padded(pinned, width);
+                    return flow.padded_signed(pinned, width);
                 }
                 match min == max {
                     true => (op::NUMEQUAL, vec![id, flow.number(min)]),

@@ -6,7 +6,7 @@ use super::number::Num;
 use super::term::Term;
 use crate::artifact::layout::{LIMB_BYTES, NumberLayout};
 use crate::artifact::recipe::Function;
-use crate::compile::flow::{Flow, Id, Len};
+use crate::compile::flow::{Flow, Id, Kind, Len, Node};
 use crate::ir::Range;
 use crate::script::op;
 
@@ -14,6 +14,25 @@ impl Flow {
     pub(super) fn padded(&mut self, number: Id, width: usize) -> Id {
         let width: Id = self.number(width);
         self.op(op::NUM2BIN, &[number, width])
+    }
+
+    /// OP_CAT Layer's SDK lets `OP_NUM2BIN` clear a sign in the script's own literal, so a number
+    /// that may be one is copied first.
+    pub(super) fn padded_signed(&mut self, mut number: Id, width: usize) -> Id {
+        if self.may_be_negative_literal(number) {
+            let zero: Id = self.number(0);
+            number = self.op(op::ADD, &[number, zero]);
+        }
+        self.padded(number, width)
+    }
+
+    fn may_be_negative_literal(&self, id: Id) -> bool {
+        let node: &Node = &self[self.unpinned(id)];
+        let is_suspect = |choice: &Id| match self.as_number(self.unpinned(*choice)) {
+            Some(number) => number < IBig::ZERO,
+            None => self[*choice].is_fixed || self[self.unpinned(*choice)].kind == Kind::Choose,
+        };
+        !node.is_fixed && node.kind == Kind::Choose && node.operands.iter().any(is_suspect)
     }
 
     /// `bytes` followed by as many zeros as make `width`.
@@ -139,9 +158,19 @@ impl Flow {
             return self.constant(&layout.encode(only));
         }
         match layout {
+            NumberLayout::Unsigned { .. } if number.range.span().is_one() => {
+                let ends: [Id; 2] = [&number.range.min, &number.range.max]
+                    .map(|end| self.constant(&layout.encode(end)));
+                let is_greater: Num = self.add(&number, &self.integer(-&number.range.min));
+                let is_greater: Term = self.single(&is_greater);
+                self.pick(&is_greater, &ends)
+            }
             NumberLayout::Padded { width } => {
                 let raw: Id = self.materialise(&number.limbs[0]);
-                self.padded(raw, width)
+                match number.range.min < IBig::ZERO {
+                    true => self.padded_signed(raw, width),
+                    false => self.padded(raw, width),
+                }
             }
             NumberLayout::Unsigned { width, bias } => {
                 let biased: Num = self.add(&number, &self.integer(bias));

@@ -1,5 +1,7 @@
 //! What a region asks of a spend: its checks, its time locks, and the parts of its outputs.
 
+use rustc_hash::FxHashSet;
+
 use super::checks::Checks;
 use super::method::Lowerer;
 use super::number::Num;
@@ -24,13 +26,20 @@ impl Lowerer<'_> {
         elsewhere: Option<NodeId>,
         checks: &mut Checks,
     ) -> Result<(), CompileError> {
-        let all: rustc_hash::FxHashSet<Demand> =
-            region.demands.iter().map(|(demand, _)| *demand).collect();
+        let all: FxHashSet<Demand> = region.demands.iter().map(|(demand, _)| *demand).collect();
+        let held = region.demands.iter().filter(|(demand, _)| matches!(demand, Demand::Holds(_)));
+        let mut separate: Vec<NodeId> = held.map(|(demand, _)| demand.node()).collect();
+        if self.is_optimised {
+            for together in self.in_lanes(&mut separate, false) {
+                checks.require(self.flow, &together);
+            }
+        }
+        let separate: FxHashSet<NodeId> = separate.into_iter().collect();
         for (demand, place) in &region.demands {
             self.flow.here = place.clone();
             let node: &Node = &self.graph[demand.node()];
             match (*demand, &node.op) {
-                (Demand::Holds(id), _) if Some(id) == elsewhere => {}
+                (Demand::Holds(id), _) if Some(id) == elsewhere || !separate.contains(&id) => {}
                 (Demand::Evaluate(id), _) if all.contains(&Demand::Holds(id)) => {}
                 (Demand::Holds(_), Op::CheckSig | Op::CheckDataSig) => {
                     let is_valid: Id = self.signature(node, true);
@@ -96,7 +105,9 @@ impl Lowerer<'_> {
             (Rep::Num(number), Type::Int(range)) => {
                 if let NumberLayout::Padded { width } = NumberLayout::of(self.flow.target, range) {
                     let stored: Id = self.flow.write_stored(number, range);
-                    self.note_implied(&number.limbs[0], &Range::signed(width), stored);
+                    if let Some([number, _]) = self.flow.operands(stored, op::NUM2BIN) {
+                        self.note_implied(number, Range::signed(width), stored);
+                    }
                 }
             }
             _ => {}

@@ -8,8 +8,9 @@ use super::term::Term;
 use crate::ir::{Node, NodeId, Op};
 use crate::script::op;
 
+const MAX_CLAUSES: usize = 4_096;
 /// Factoring takes time quadratic in these.
-const MAX_CLAUSES: usize = 256;
+const MAX_FACTORED: usize = 256;
 pub(super) const MAX_LITERALS: usize = 16;
 
 impl Lowerer<'_> {
@@ -78,6 +79,9 @@ impl Lowerer<'_> {
 }
 
 fn most_shared(clauses: &[Vec<NodeId>]) -> Option<NodeId> {
+    if clauses.len() > MAX_FACTORED {
+        return None;
+    }
     let mut counts: BTreeMap<NodeId, usize> = BTreeMap::new();
     clauses.iter().flatten().for_each(|literal| *counts.entry(*literal).or_default() += 1);
     let most = counts.into_iter().max_by_key(|(literal, count)| (*count, Reverse(*literal)));

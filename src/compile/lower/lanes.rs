@@ -55,11 +55,13 @@ impl Lowerer<'_> {
         let mut terms: Vec<Term> = Vec::new();
         for ((test, size), members) in groups {
             let (done, sets): (Vec<NodeId>, Vec<Vec<usize>>) = members.into_iter().unzip();
+            self.flow.here = self.graph[done[0]].place.clone();
             let Some((flags, lanes)) = self.flags(test) else { continue };
             let cells: BTreeSet<usize> = sets.iter().flatten().copied().collect();
             let cost: usize =
                 if size == 1 { lanes + 18 } else { (3 * lanes + 30) * shape_batches(&sets).len() };
             if cost < CELL_COST * cells.len() + USE_COST * size * sets.len() {
+                let done: BTreeSet<NodeId> = done.into_iter().collect();
                 clauses.retain(|clause| !done.contains(clause));
                 terms.push(match size {
                     1 => self.flow.masked(
@@ -78,9 +80,11 @@ impl Lowerer<'_> {
         let is_equal: bool = self.graph[literal].op != Op::Not;
         let id: NodeId = if is_equal { literal } else { self.graph[literal].operands[0] };
         let cell = |id: NodeId, wanted: Option<NodeId>| {
-            let Node { op: Op::At, operands, .. } = &self.graph[id] else { return None };
-            let index: usize = self.graph[operands[1]].ty.range()?.as_point()?.try_into().ok()?;
-            Some((Test { array: operands[0], wanted, is_equal }, index))
+            let (mut array, mut lane): (NodeId, usize) = self.outer(id)?;
+            while let Some((outer, start)) = self.outer(array) {
+                (array, lane) = (outer, start + lane);
+            }
+            Some((Test { array, wanted, is_equal }, lane))
         };
         match (&self.graph[id].op, self.graph[id].operands.as_slice()) {
             (Op::Eq, &[a, b]) => cell(a, Some(b)).or_else(|| cell(b, Some(a))),
@@ -88,11 +92,20 @@ impl Lowerer<'_> {
         }
     }
 
+    /// For a read at a constant index: the array, and how many cells come before the element.
+    fn outer(&self, id: NodeId) -> Option<(NodeId, usize)> {
+        let Node { op: Op::At, operands, ty, .. } = &self.graph[id] else { return None };
+        let index: usize = self.graph[operands[1]].ty.range()?.as_point()?.try_into().ok()?;
+        Some((operands[0], index * ty.scalar_count()))
+    }
+
     /// Bytes whose lowest bits tell which cells pass, and how many there are.
     fn flags(&mut self, test: Test) -> Option<(Id, usize)> {
-        let Rep::Packed(stored, Type::Array(cell, lanes)) = self.rep(test.array) else {
-            return None;
-        };
+        let Rep::Packed(stored, mut cell) = self.rep(test.array) else { return None };
+        let lanes: usize = cell.scalar_count();
+        while let Type::Array(element, _) = cell {
+            cell = (*element).clone();
+        }
         let range: Range = cell.range().filter(|_| layout::width(self.flow.target, &cell) == 1)?;
         let layout::NumberLayout::Biased { bias, .. } =
             layout::NumberLayout::of(self.flow.target, &range)

@@ -6,6 +6,7 @@ mod codec;
 mod company;
 mod demands;
 mod formula;
+mod implied;
 mod inputs;
 mod lanes;
 pub(super) mod layer;

@@ -220,6 +220,16 @@ impl Flow {
             (Rep::Packed(a, one), Rep::Packed(b, other)) if one == other => {
                 self.boolean(op::EQUAL, &[*a, *b])
             }
+            // Writing one of two numbers out is shorter than reading the stored one into limbs.
+            (Rep::Packed(stored, Type::Int(layout)), Rep::Num(number))
+            | (Rep::Num(number), Rep::Packed(stored, Type::Int(layout)))
+                if !self.is_narrow(layout)
+                    && layout.covers(&number.range)
+                    && number.range.span() <= 1_u8.into() =>
+            {
+                let written: Id = self.write_stored(number, layout);
+                self.boolean(op::EQUAL, &[*stored, written])
+            }
             _ if shape.is_aggregate() => {
                 let part = |(index, shape): (usize, &Type)| {
                     let (a, b): (Rep, Rep) = (self.part(a, index), self.part(b, index));

@@ -1,5 +1,6 @@
 //! Orders a finished graph's opcodes, and moves their operands about the stack.
 
+mod homes;
 mod plan;
 mod problem;
 mod search;

@@ -1,5 +1,8 @@
 //! The free choices in a schedule, and the order of work that follows from them.
 
+use std::rc::Rc;
+
+use super::homes::Homes;
 use super::problem::{Action, Problem, Task, Value};
 
 /// Make the operands last to first.
@@ -12,6 +15,8 @@ pub(super) const EAGER: u8 = 4;
 pub(super) const FLIP: u8 = 8;
 /// Move the value to the top when copying it, since its next use is near.
 pub(super) const RAISE: u8 = 16;
+/// Keep the value on the alt stack for its last use.
+pub(super) const PARK: u8 = 32;
 
 #[derive(Clone)]
 pub(super) struct Plan {
@@ -20,6 +25,7 @@ pub(super) struct Plan {
     pub(super) agendas: Vec<Vec<Value>>,
     /// How far each item lies from the place that the order of first use gives it.
     pub(super) nudges: Vec<i8>,
+    pub(super) homes: Rc<Homes>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +49,15 @@ impl Plan {
             modes: problem.tasks.iter().map(mode).collect(),
             agendas: problem.blocks.iter().map(|block| block.effects.clone()).collect(),
             nudges: vec![0; problem.tasks.len()],
+            homes: Rc::new(Homes::new(problem, Vec::new())),
         }
     }
 
     /// Works level by level from the inputs, so that chains which feed each other keep in step where
     /// finishing one first would fill the stack. With `is_late`, a task waits until its first user.
     pub(super) fn in_step(problem: &Problem, is_late: bool) -> Plan {
-        let needs = |task: &'_ Task| task.operands.clone().into_iter().chain(task.captures.clone());
+        let mut plan: Plan = Plan::first(problem);
+        let needs = |task: &Task| [&task.operands, plan.homes.captures(task)].concat().into_iter();
         let mut levels: Vec<usize> = Vec::with_capacity(problem.tasks.len());
         for task in &problem.tasks {
             levels.push(needs(task).map(|need| levels[need] + 1).max().unwrap_or(0));
@@ -67,7 +75,6 @@ impl Plan {
                 latest[need] = Some(latest[need].unwrap_or(usize::MAX).min(levels[value] - 1))
             });
         }
-        let mut plan: Plan = Plan::first(problem);
         for (value, task) in problem.tasks.iter().enumerate() {
             if !matches!(
                 task.action,
@@ -119,7 +126,8 @@ impl Order {
     }
 
     fn block(&mut self, problem: &Problem, plan: &Plan, block: usize) {
-        for &value in plan.agendas[block].iter().chain(&problem.blocks[block].results) {
+        let own = plan.agendas[block].iter().filter(|value| plan.homes.block_of[**value] == block);
+        for &value in own.chain(&problem.blocks[block].results) {
             self.finish(problem, plan, value, block);
         }
         problem.blocks[block].results.iter().for_each(|result| self.touch(problem, *result));
@@ -142,18 +150,18 @@ impl Order {
                 continue;
             }
             let task: &Task = &problem.tasks[value];
-            let (captures, count): (usize, usize) =
-                (task.captures.len(), task.captures.len() + task.operands.len());
+            let captures: &[Value] = plan.homes.captures(task);
+            let count: usize = captures.len() + task.operands.len();
             let need = |position: usize| {
                 let at: usize =
                     if plan.has(value, BACKWARD) { count - 1 - position } else { position };
-                if at < captures { task.captures[at] } else { task.operands[at - captures] }
+                *captures.get(at).unwrap_or_else(|| &task.operands[at - captures.len()])
             };
             if seen == count {
                 self.run(problem, plan, value, block);
                 continue;
             }
-            if seen > 0 && captures == 0 && plan.has(value, PREFETCH) {
+            if seen > 0 && captures.is_empty() && plan.has(value, PREFETCH) {
                 self.touch(problem, need(seen - 1));
                 self.steps.push(Step::Fetch(need(seen - 1)));
             }
@@ -177,10 +185,12 @@ impl Order {
         for &user in task.results.iter().flatten().flat_map(|result| &problem.tasks[*result].users)
         {
             let waiting: &Task = &problem.tasks[user];
-            let is_ready =
-                || waiting.operands.iter().chain(&waiting.captures).all(|need| self.is_done[*need]);
-            if plan.has(user, EAGER) && waiting.block == block && is_ready() {
-                self.pending.push((user, waiting.captures.len() + waiting.operands.len()));
+            let needs = || waiting.operands.iter().chain(plan.homes.captures(waiting));
+            if plan.has(user, EAGER)
+                && plan.homes.block_of[user] == block
+                && needs().all(|need| self.is_done[*need])
+            {
+                self.pending.push((user, needs().count()));
             }
         }
     }

@@ -28,16 +28,35 @@ pub(super) enum Action {
     Block,
 }
 
+impl Action {
+    /// These stay in the block that needs them, even where their types say that they cannot fail.
+    fn may_refuse(self) -> bool {
+        matches!(
+            self,
+            Action::Sized(_)
+                | Action::Op {
+                    opcode: op::SPLIT
+                        | op::NUM2BIN
+                        | op::DIV
+                        | op::MOD
+                        | op::CHECKSIG
+                        | op::CHECKSIGFROMSTACK,
+                    ..
+                }
+        )
+    }
+}
+
 pub(super) struct Task {
     pub(super) id: Id,
     pub(super) action: Action,
     /// The values that it takes from the top of the stack.
     pub(super) operands: Vec<Value>,
-    /// The values from outside that an `If`'s blocks use.
-    pub(super) captures: Vec<Value>,
     /// What it leaves on the stack; none for a part that nothing uses.
     pub(super) results: Vec<Option<Value>>,
     pub(super) block: usize,
+    /// The outermost block in which it may run.
+    pub(super) outermost: usize,
     pub(super) users: Vec<Value>,
 }
 
@@ -45,19 +64,18 @@ pub(super) struct Task {
 pub(super) struct Block {
     pub(super) effects: Vec<Value>,
     pub(super) results: Vec<Value>,
-    /// How often this block itself uses each value. A block inside it counts once.
-    pub(super) uses: Vec<(Value, u32)>,
     /// The items that join the bottom of the stack here.
     pub(super) items: Vec<Value>,
     pub(super) method: Option<usize>,
     /// The block around it, and the `If` that runs it.
-    parent: Option<(usize, Value)>,
+    pub(super) parent: Option<(usize, Value)>,
+    scope: u32,
     depth: usize,
 }
 
 pub(super) struct Problem {
     pub(super) tasks: Vec<Task>,
-    /// The root comes first.
+    /// The root comes first, and each block before those inside it.
     pub(super) blocks: Vec<Block>,
     /// The item that must be on top.
     pub(super) selector: Option<Value>,
@@ -81,9 +99,9 @@ impl Problem {
                 id: *id,
                 action: action(flow, *id),
                 operands,
-                captures: vec![],
                 results,
                 block: 0,
+                outermost: 0,
                 users: vec![],
             }
         };
@@ -94,7 +112,7 @@ impl Problem {
             selector,
         };
         problem.place(flow);
-        problem.count_uses();
+        problem.connect(flow);
         problem
     }
 
@@ -111,6 +129,7 @@ impl Problem {
                     block.effects =
                         operands[..effects].iter().copied().filter(|id| seen.insert(*id)).collect();
                     (block.results, block.method) = (operands[effects..].to_vec(), method);
+                    block.scope = flow[self.tasks[value].id].scope;
                 }
                 Kind::Item { .. } => {
                     while let (None, Some((outer, _))) =
@@ -162,34 +181,25 @@ impl Problem {
         one
     }
 
-    fn count_uses(&mut self) {
-        let mut uses: Vec<(usize, Value)> = Vec::new();
+    /// Notes each task's users, and how far out its scope and its operands let it run.
+    fn connect(&mut self, flow: &Flow) {
         for value in 0..self.tasks.len() {
-            if !matches!(self.tasks[value].action, Action::Part | Action::Block) {
-                for operand in self.tasks[value].operands.clone() {
-                    uses.push((self.tasks[value].block, operand));
+            let Task { id, action, block, .. } = self.tasks[value];
+            let mut outermost: usize = block;
+            while let Block { parent: Some((outer, _)), method: None, scope, .. } =
+                self.blocks[outermost]
+                && scope > flow[id].scope
+                && !action.may_refuse()
+            {
+                outermost = outer;
+            }
+            for operand in self.tasks[value].operands.clone() {
+                outermost = outermost.max(self.tasks[operand].outermost);
+                if !matches!(action, Action::Part | Action::Block) {
                     self.tasks[operand].users.push(value);
                 }
             }
-        }
-        for (index, block) in self.blocks.iter().enumerate() {
-            uses.extend(block.results.iter().map(|result| (index, *result)));
-        }
-        let mut captured: FxHashSet<(Value, Value)> = FxHashSet::default();
-        let mut next: usize = 0;
-        while let Some(&(block, value)) = uses.get(next) {
-            next += 1;
-            if let Some((outer, branch)) = self.blocks[block].parent
-                && self.tasks[value].block != block
-                && captured.insert((branch, value))
-            {
-                self.tasks[branch].captures.push(value);
-                uses.push((outer, value));
-            }
-        }
-        uses.sort_unstable();
-        for same in uses.chunk_by(|a, b| a == b) {
-            self.blocks[same[0].0].uses.push((same[0].1, same.len() as u32));
+            self.tasks[value].outermost = outermost;
         }
     }
 }

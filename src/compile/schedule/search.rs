@@ -1,7 +1,7 @@
 //! Simulated annealing over plans. Its budget is counted in steps and its randomness is seeded, so
 //! the result is the same on every machine.
 
-use super::plan::{BACKWARD, EAGER, FLIP, Order, PREFETCH, Plan, RAISE};
+use super::plan::{BACKWARD, EAGER, FLIP, Order, PARK, PREFETCH, Plan, RAISE};
 use super::problem::{Action, Problem, Value};
 use super::stack::Stack;
 
@@ -11,9 +11,9 @@ pub(super) const MAX_STACK: usize = 996;
 const CROWDED: usize = 64;
 /// The plans to try for each task, and the most tasks to schedule in all of them together.
 const TRIES_PER_TASK: usize = 40;
-pub(in crate::compile) const MAX_WORK: usize = 300_000;
+pub(in crate::compile) const MAX_WORK: usize = 400_000;
 /// At the start, one change in this many that costs a byte is kept; at the end, none.
-const FIRST_ODDS: usize = 8;
+const FIRST_ODDS: usize = 32;
 
 /// SplitMix64.
 struct Dice(u64);
@@ -55,8 +55,8 @@ pub(super) fn search(problem: &Problem, work: usize) -> Stack {
         trial.copy_from(&current);
         let mut value: Value = open[dice.below(open.len())];
         mutate(problem, &mut trial, value, &mut dice);
-        // A change often pays only together with one to a neighbour.
-        while dice.below(3) == 0 {
+        // Most changes do nothing alone, and many pay only together with one to a neighbour.
+        while dice.below(5) > 0 {
             let task: &super::problem::Task = &problem.tasks[value];
             let near = task.operands.iter().chain(&task.users);
             value = near.clone().nth(dice.below(near.count() + 1)).copied().unwrap_or(value);
@@ -83,6 +83,7 @@ impl Plan {
         self.modes.clone_from(&other.modes);
         self.agendas.clone_from(&other.agendas);
         self.nudges.clone_from(&other.nudges);
+        self.homes.clone_from(&other.homes);
     }
 }
 
@@ -92,6 +93,16 @@ fn mutate(problem: &Problem, plan: &mut Plan, value: Value, dice: &mut Dice) {
     let is_shared: bool = task.users.len() > 1;
     if is_shared && dice.below(4) == 0 {
         plan.modes[value] ^= RAISE;
+        return;
+    }
+    let is_computed: bool =
+        !matches!(task.action, Action::Item | Action::Literal(_) | Action::Block);
+    if is_computed && task.outermost != task.block && dice.below(8) == 0 {
+        plan.homes = plan.homes.with_lift(problem, value, dice.below(2) == 0).into();
+        return;
+    }
+    if task.action != Action::Item && dice.below(10) == 0 {
+        plan.modes[value] ^= PARK;
         return;
     }
     let modes: &[u8] = match (task.action, task.operands.len()) {
@@ -111,7 +122,7 @@ fn mutate(problem: &Problem, plan: &mut Plan, value: Value, dice: &mut Dice) {
         plan.modes[value] ^= modes[dice.below(modes.len())];
         return;
     }
-    let agenda: &mut Vec<Value> = &mut plan.agendas[task.block];
+    let agenda: &mut Vec<Value> = &mut plan.agendas[plan.homes.block_of[value]];
     let listed: Option<usize> = agenda.iter().position(|other| *other == value);
     listed.into_iter().for_each(|at| _ = agenda.remove(at));
     if is_effect || listed.is_none() || dice.below(2) == 0 {

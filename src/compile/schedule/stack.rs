@@ -1,6 +1,6 @@
 //! Plays a plan's steps on a model of the stack, and writes the shuffles that they need.
 
-use super::plan::{FLIP, Order, Plan, RAISE, Step};
+use super::plan::{FLIP, Order, PARK, Plan, RAISE, Step};
 use super::problem::{Action, Problem, Task, Value};
 use super::search::MAX_STACK;
 use super::tape::{Move, Tape};
@@ -25,6 +25,8 @@ pub(super) struct Stack {
     /// as soon as this passes the limit.
     pub(super) peak: usize,
     slots: Vec<Slot>,
+    /// The alt stack. Each value there is kept for one use, which `uses` leaves out.
+    parked: Vec<Value>,
     /// The uses of each value that the running block has yet to make.
     uses: Vec<u32>,
     next_step: usize,
@@ -40,6 +42,7 @@ impl Stack {
     pub(super) fn play(&mut self, problem: &Problem, plan: &Plan, order: &Order) {
         self.tape.clear();
         self.slots.clear();
+        self.parked.clear();
         self.uses.clear();
         self.uses.resize(problem.tasks.len(), 0);
         self.items.resize(problem.blocks.len(), Vec::new());
@@ -57,8 +60,8 @@ impl Stack {
             false => -2 * i64::from(job.order.first_use[*item]) + i64::from(job.plan.nudges[*item]),
         });
         self.slots.splice(0..0, items.iter().map(|item| Slot { value: *item, is_frozen: false }));
-        self.peak = self.peak.max(self.slots.len());
-        block.uses.iter().for_each(|(value, count)| self.uses[*value] = *count);
+        self.peak = self.peak.max(self.slots.len() + self.parked.len());
+        job.plan.homes.uses[index].iter().for_each(|(value, count)| self.uses[*value] = *count);
         self.tape.serving = owner;
         self.drop_unused(if sweeps_first { usize::MAX } else { 2 });
         loop {
@@ -68,7 +71,10 @@ impl Stack {
             self.next_step += 1;
             match job.order.steps[self.next_step - 1] {
                 Step::Run(value) => self.run(job, value),
-                Step::Fetch(value) => self.fetch(job, value, 0, self.uses[value] == 1),
+                Step::Fetch(value) => {
+                    self.recall(&[value]);
+                    self.fetch(job, value, 0, self.uses[value] == 1);
+                }
                 Step::End => break,
             }
         }
@@ -102,9 +108,10 @@ impl Stack {
             Action::Choose => {
                 self.take(job, &task.operands);
                 self.tape.op(op::ROLL);
-                self.tape.discard_under_top(task.operands.len() - 2);
+                self.tape.discard_run(1, task.operands.len() - 2);
             }
             Action::Size => {
+                self.recall(&task.operands);
                 self.uses[task.operands[0]] -= 1;
                 self.fetch(job, task.operands[0], 0, true);
                 self.tape.op(op::SIZE);
@@ -123,16 +130,52 @@ impl Stack {
                 .iter()
                 .map(|result| Slot { value: result.unwrap_or(JUNK), is_frozen: false }),
         );
-        self.peak = self.peak.max(self.slots.len());
+        self.peak = self.peak.max(self.slots.len() + self.parked.len());
+        for &result in task.results.iter().flatten().filter(|result| job.plan.has(**result, PARK)) {
+            self.park(job, result);
+        }
         self.drop_unused(2);
+    }
+
+    fn park(&mut self, job: &Job<'_>, value: Value) {
+        if self.uses[value] > 0 {
+            self.uses[value] -= 1;
+            self.fetch(job, value, 0, self.uses[value] == 0);
+            self.tape.op(op::TOALTSTACK);
+            self.slots.pop();
+            self.parked.push(value);
+        }
+    }
+
+    /// Empties the alt stack until the main one has `values`, for one use each.
+    fn recall(&mut self, values: &[Value]) {
+        for (at, value) in values.iter().enumerate() {
+            if self.parked.is_empty() {
+                return;
+            }
+            let wanted: usize = values[..=at].iter().filter(|other| *other == value).count();
+            while (self.uses[*value] as usize) < wanted {
+                self.unpark();
+            }
+        }
+    }
+
+    fn unpark(&mut self) {
+        let value: Value = self.parked.pop().expect("a value stays until its last use");
+        self.tape.op(op::FROMALTSTACK);
+        self.slots.push(Slot { value, is_frozen: false });
+        self.uses[value] += 1;
     }
 
     fn branch(&mut self, job: &Job<'_>, value: Value, arms: [usize; 2]) {
         let task: &Task = &job.problem.tasks[value];
+        let captures: &[Value] = job.plan.homes.captures(task);
+        if !self.parked.is_empty() {
+            self.recall(&[captures, &task.operands].concat());
+        }
         self.take(job, &task.operands);
-        task.captures.iter().for_each(|capture| self.uses[*capture] -= 1);
-        let outer_uses: Vec<u32> =
-            task.captures.iter().map(|capture| self.uses[*capture]).collect();
+        captures.iter().for_each(|capture| self.uses[*capture] -= 1);
+        let outer_uses: Vec<u32> = captures.iter().map(|capture| self.uses[*capture]).collect();
         let survives =
             |slot: &Slot| slot.is_frozen || slot.value != JUNK && self.uses[slot.value] > 0;
         let after: Vec<Slot> = self.slots.iter().copied().filter(survives).collect();
@@ -142,12 +185,12 @@ impl Stack {
             self.tape.serving = value;
             self.tape.op(opcode);
             self.slots.clone_from(&inside);
-            task.captures.iter().for_each(|capture| self.uses[*capture] = 0);
+            captures.iter().for_each(|capture| self.uses[*capture] = 0);
             self.block(job, arm, job.plan.has(value, FLIP), value);
         }
         self.tape.op(op::ENDIF);
         self.slots = after;
-        task.captures.iter().zip(outer_uses).for_each(|(capture, uses)| self.uses[*capture] = uses);
+        captures.iter().zip(outer_uses).for_each(|(capture, uses)| self.uses[*capture] = uses);
     }
 
     fn is_better_exchanged(&self, job: &Job<'_>, value: Value) -> bool {
@@ -180,6 +223,16 @@ impl Stack {
 
     /// Puts `operands` on top in order, for one use each.
     fn gather(&mut self, job: &Job<'_>, operands: &[Value]) {
+        if let Some((last, others)) = operands.split_last().filter(|_| !self.parked.is_empty()) {
+            self.recall(others);
+            if self.parked.last() == Some(last) && self.uses[*last] == 0 {
+                self.gather(job, others);
+                self.unpark();
+                self.uses[*last] = 0;
+                return;
+            }
+            self.recall(operands);
+        }
         operands.iter().for_each(|operand| self.uses[*operand] -= 1);
         let height: usize = self.slots.len();
         let is_in_place = |count: &usize| {
@@ -230,7 +283,7 @@ impl Stack {
             }
         }
         self.slots.push(Slot { value, is_frozen: false });
-        self.peak = self.peak.max(self.slots.len());
+        self.peak = self.peak.max(self.slots.len() + self.parked.len());
     }
 
     /// Drops the values that have no more uses, among the top `reach`.
@@ -241,8 +294,11 @@ impl Stack {
         while let Some(depth) =
             self.slots.iter().rev().take(reach).position(|slot| is_unused(slot, &self.uses))
         {
-            self.tape.discard(depth);
-            self.slots.remove(self.slots.len() - 1 - depth);
+            let end: usize = self.slots.len() - depth;
+            let below = self.slots[..end].iter().rev().take(if reach > 2 { reach } else { 1 });
+            let count: usize = below.take_while(|slot| is_unused(slot, &self.uses)).count();
+            self.tape.discard_run(depth, count);
+            self.slots.drain(end - count..end);
         }
     }
 }

@@ -78,7 +78,8 @@ impl Tape {
             |distance: usize| self.moves.len().checked_sub(distance).map(|at| self.moves[at].0);
         let (replaced, fused): (usize, Move) = match (before(1), next) {
             (_, Move::Roll(0)) | (Some(Move::Pick(0)), Move::Roll(1)) => return,
-            (Some(Move::Roll(1)), Move::Roll(1)) => (1, Move::Roll(0)),
+            (Some(Move::Op(op::TOALTSTACK)), Move::Op(op::FROMALTSTACK))
+            | (Some(Move::Roll(1)), Move::Roll(1)) => (1, Move::Roll(0)),
             (Some(Move::Roll(1)), Move::Pick(1)) => (1, Move::Op(op::TUCK)),
             (Some(Move::Pick(1)), Move::Pick(1)) => (1, Move::Op(op::DUP2)),
             (Some(Move::Pick(3)), Move::Pick(3)) => (1, Move::Op(op::OVER2)),
@@ -112,15 +113,26 @@ impl Tape {
         self.op(op::DROP);
     }
 
-    pub(super) fn discard_under_top(&mut self, count: usize) {
-        let is_parked: bool = count > 2 + count.div_ceil(2);
-        if is_parked {
-            self.op(op::TOALTSTACK);
+    /// Removes `count` neighbours, of which the nearest is at this depth.
+    pub(super) fn discard_run(&mut self, depth: usize, count: usize) {
+        let in_place: usize = match depth {
+            0 => 0,
+            1 => count,
+            2 => count + count % 2,
+            4 => count + count % 2 * 2,
+            _ => count * 5 / 2,
+        };
+        if 2 * depth + count.div_ceil(2) < in_place {
+            (0..depth).for_each(|_| self.op(op::TOALTSTACK));
+            (0..count).for_each(|_| self.op(op::DROP));
+            return (0..depth).for_each(|_| self.op(op::FROMALTSTACK));
         }
-        (0..count).for_each(|_| self.op(if is_parked { op::DROP } else { op::NIP }));
-        if is_parked {
-            self.op(op::FROMALTSTACK);
+        let pairs: usize = if depth > 1 { count / 2 } else { 0 };
+        for _ in 0..pairs {
+            (0..2).for_each(|_| self.push(Move::Roll(depth + 1)));
+            self.op(op::DROP2);
         }
+        (2 * pairs..count).for_each(|_| self.discard(depth));
     }
 
     /// The stack is empty now, and a script must leave one true item: its last check's, if it can.

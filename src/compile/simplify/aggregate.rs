@@ -17,10 +17,14 @@ impl Simplifier {
             (Op::Or, &[left, right]) => {
                 self.read_of_update(left, right).or_else(|| self.read_of_update(right, left))
             }
-            (Op::Cond, &[is_chosen, new, old]) => {
-                let (update, written, index) = self.update_behind(is_chosen, old)?;
-                (written == new).then(|| self.make(Op::At, &[update, index]))
-            }
+            (Op::Cond, &[is_chosen, new, old]) => match self.update_behind(is_chosen, old) {
+                Some((update, written, index)) if written == new => {
+                    Some(self.make(Op::At, &[update, index]))
+                }
+                _ => self.spelled_read(is_chosen, new, old),
+            },
+            (Op::Array, _) => self.spelled_update(operands),
+            (Op::Eq, &[left, right]) => self.equal_parts(left, right),
             _ => None,
         }
     }
@@ -31,11 +35,36 @@ impl Simplifier {
                 return Some(written);
             }
             let overlap = self.builder.range(written_at).meet(&self.builder.range(index));
-            return overlap.is_none().then(|| self.make(Op::At, &[before, index]));
+            // An array with a value that its layout cannot hold would have to be unpacked.
+            let is_wider: bool = self.builder.graph[before].ty != self.builder.graph[array].ty;
+            let is_computed: bool = self.builder.value(index).is_none();
+            if overlap.is_some() && !(is_wider && is_computed) {
+                return None;
+            }
+            let choice: [NodeId; 3] = [
+                self.make(Op::Eq, &[written_at, index]),
+                written,
+                self.make(Op::At, &[before, index]),
+            ];
+            return Some(self.make(Op::Cond, &choice));
         }
         let position: usize = self.builder.range(index).as_point()?.try_into().ok()?;
         let node: &Node = &self.builder.graph[array];
         node.operands.get(position).copied().filter(|_| node.op == Op::Array)
+    }
+
+    /// A list that is written out is compared part by part, so that other rules see each test.
+    fn equal_parts(&mut self, left: NodeId, right: NodeId) -> Option<NodeId> {
+        let is_listed = |id: &NodeId| self.builder.graph[*id].op == Op::Array;
+        let count: usize =
+            self.builder.graph[[left, right].into_iter().find(is_listed)?].operands.len();
+        let always: NodeId = self.builder.truth(true);
+        Some((0..count).fold(always, |all, at| {
+            let index: NodeId = self.builder.int(at);
+            let pair: [NodeId; 2] = [left, right].map(|side| self.make(Op::At, &[side, index]));
+            let is_equal: NodeId = self.make(Op::Eq, &pair);
+            self.make(Op::And, &[all, is_equal])
+        }))
     }
 
     /// `n == k || test(a[k])` is `test(a.set(n, v)[k])` where `test(v)` holds. It pays when the
@@ -59,6 +88,7 @@ impl Simplifier {
     /// For `n == k` and `a[k]`: an existing `a.set(n, v)`, with `v` and `k`.
     fn update_behind(&self, is_chosen: NodeId, old: NodeId) -> Option<(NodeId, NodeId, NodeId)> {
         let [chosen, index] = self.builder.operands(is_chosen, &Op::Eq)?;
+        self.builder.value(index)?;
         let [array, _] = self.builder.operands(old, &Op::At).filter(|[_, at]| *at == index)?;
         let update: NodeId = *self.updates.get(&(array, chosen))?;
         Some((update, self.builder.graph[update].operands[2], index))

@@ -34,6 +34,15 @@ impl Simplifier {
                 (Op::Eq, &[one, other], true) if self.is_small_constant(other) => {
                     self.replace(self.current(one), other);
                 }
+                (Op::Eq, &[one, other], false)
+                    if let Type::Int(own) = &self.builder.graph[self.current(one)].ty =>
+                {
+                    match self.builder.range(other).as_point() {
+                        Some(end) if *end == own.min => self.learn_order(other, one, 1, tag),
+                        Some(end) if *end == own.max => self.learn_order(one, other, 1, tag),
+                        _ => {}
+                    }
+                }
                 _ => {}
             }
         }

@@ -4,6 +4,7 @@ mod aggregate;
 mod facts;
 mod logic;
 mod numeric;
+mod spelled;
 
 use rustc_hash::FxHashMap;
 

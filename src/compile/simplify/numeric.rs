@@ -22,6 +22,7 @@ impl Simplifier {
                 Some(self.not(is_greater))
             }
             (Op::Lt, &[left, right]) => self.less(left, right),
+            (Op::Eq, &[total, wanted]) => self.none_or_all(total, wanted),
             (Op::Add | Op::Sub, &[same, zero]) | (Op::Add, &[zero, same]) if is(zero, 0) => {
                 Some(same)
             }
@@ -65,15 +66,66 @@ impl Simplifier {
         Some(self.builder.node(both, &node.operands.clone()))
     }
 
+    /// A count of conditions is zero when none holds, and its greatest when all do.
+    fn none_or_all(&mut self, total: NodeId, wanted: NodeId) -> Option<NodeId> {
+        const MAX_COUNTED: usize = 256;
+        let (range, wanted): (Range, IBig) =
+            (self.builder.range(total), self.builder.value(wanted)?.number()?);
+        let (mut pending, mut conditions): (Vec<NodeId>, Vec<NodeId>) =
+            (self.builder.operands::<2>(total, &Op::Add)?.into(), Vec::new());
+        if range.span() > MAX_COUNTED.into() || wanted != range.min && wanted != range.max {
+            return None;
+        }
+        while let Some(id) = pending.pop() {
+            match self.builder.operands::<2>(id, &Op::Add) {
+                Some(halves) if pending.len() < MAX_COUNTED => pending.extend(halves),
+                _ => conditions.push(
+                    self.builder
+                        .operands(id, &Op::Ordinal)
+                        .filter(|[inner]| self.builder.graph[*inner].ty == Type::Bool)?[0],
+                ),
+            }
+        }
+        let always: NodeId = self.builder.truth(true);
+        Some(conditions.into_iter().fold(always, |all, condition| {
+            let test: NodeId = if wanted.is_zero() { self.not(condition) } else { condition };
+            self.make(Op::And, &[all, test])
+        }))
+    }
+
     fn less(&mut self, left: NodeId, right: NodeId) -> Option<NodeId> {
         let (low, high): (Range, Range) = (self.builder.range(left), self.builder.range(right));
         if left == right || low.min >= high.max || low.max < high.min {
             return Some(self.builder.truth(low.max < high.min));
         }
+        if let Some(test) = self.end_test(left, right) {
+            return Some(test);
+        }
         // The sign of a difference is a comparison, which a check has often settled already.
         let [from, taken] =
             self.builder.operands(left, &Op::Sub).filter(|_| high == Range::point(0))?;
         Some(self.make(Op::Lt, &[from, taken]))
+    }
+
+    /// A comparison that parts one end of a cell's range from the rest is a test for that end,
+    /// which can be made on all cells at once.
+    fn end_test(&mut self, left: NodeId, right: NodeId) -> Option<NodeId> {
+        let (low, high): (Range, Range) = (self.builder.range(left), self.builder.range(right));
+        let (cell, range, first_above, is_above): (NodeId, &Range, IBig, bool) =
+            match (low.as_point(), high.as_point()) {
+                (Some(limit), _) => (right, &high, limit + 1, true),
+                (_, limit) => (left, &low, limit?.clone(), false),
+            };
+        self.cell(cell).filter(|_| range.span() <= u8::MAX.into())?;
+        let is_top: bool = first_above == range.max;
+        let end: IBig = if is_top {
+            first_above
+        } else {
+            Some(first_above - 1).filter(|end| *end == range.min)?
+        };
+        let end: NodeId = self.builder.int(end);
+        let is_end: NodeId = self.make(Op::Eq, &[cell, end]);
+        Some(if is_top == is_above { is_end } else { self.not(is_end) })
     }
 
     /// Interval arithmetic cannot see that a number less a share of itself is never negative.

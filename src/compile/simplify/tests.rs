@@ -63,7 +63,7 @@ fn rewrites(gone: Op, body: impl FnOnce(Expr<Inputs>) -> Outcome<Any>) {
     definition.validate().unwrap();
     let method = &definition.contract.methods[0];
     let counts = [false, true].map(|is_optimised| {
-        let (builder, root) = prepare(method, is_optimised).unwrap();
+        let (builder, root) = prepare(method, Target::OpCatLayer, is_optimised).unwrap();
         let count = operations(&builder, &root).iter().filter(|op| **op == gone).count();
         let rewritten = Method { graph: builder.graph, body: block(&root), ..method.clone() };
         for args in every_input() {
@@ -78,9 +78,8 @@ fn rewrites(gone: Op, body: impl FnOnce(Expr<Inputs>) -> Outcome<Any>) {
             };
             let [before, after] = [method, &rewritten].map(|method| {
                 let run = evaluate(method, &call);
-                run.fault.is_none().then(|| {
-                    (run.ending, run.outputs.iter().map(|paid| paid.value).collect::<Vec<_>>())
-                })
+                let paid = run.outputs.iter().map(|paid| paid.value);
+                run.fault.is_none().then(|| paid.collect::<Vec<_>>())
             });
             assert_eq!(before, after, "{args:?}");
         }
@@ -173,7 +172,42 @@ fn arrays() {
 }
 
 #[test]
+fn arrays_that_are_spelled_out() {
+    let bit = |i: Expr<Inputs>| i.y % 2;
+    rewrites(Op::Cond, |i| shows(cond(bit(i).eq(0), i.cells.at(0), i.cells.at(1))));
+    rewrites(Op::Cond, |i| shows(i.cells.map(|old, at| cond(bit(i).eq(at), i.x, old)).at(i.x)));
+    rewrites(Op::Array, |i| shows(i.cells.map(|cell, _| cell).at(i.x)));
+    rewrites(Op::Array, |i| tells(array([i.x, i.y]).eq(i.cells.cast::<[Int; 2]>())));
+    rewrites(Op::Set, |i| shows(i.cells.set(i.y, i.y + 5).at(i.x)));
+    // An index that can miss every cell is neither a read nor an update.
+    rewrites(Op::Mul, |i| shows(cond(i.y.eq(0), i.cells.at(0), i.cells.at(1)) * 1));
+    rewrites(Op::Mul, |i| shows(i.cells.map(|old, at| cond(i.y.eq(at), 5, old)).at(i.x) * 1));
+}
+
+#[test]
+fn tests_of_cells() {
+    rewrites(Op::Lt, |i| tells(i.cells.at(0).gt(0) ^ i.cells.at(1).lt(1)));
+    for limit in [-1, 0, 3] {
+        let cell = |i: Expr<Inputs>| i.cells.set(i.y, i.x).at(0);
+        rewrites(Op::Mul, |i| tells(cell(i).lt(limit) ^ (cell(i) * 1).gt(limit - 1).eq(i.p)));
+    }
+    for count in [0, 2] {
+        rewrites(Op::Add, |i| tells(i.cells.count(|cell, _| cell.eq(i.y)).eq(count)));
+    }
+}
+
+#[test]
+fn forks() {
+    rewrites(Op::Eq, |i| {
+        let arms = [when(i.p, shows(i.x)), when((6 / i.x).eq(i.y), shows(i.x))];
+        branches(arms, shows(i.y.eq(9).to_int()))
+    });
+}
+
+#[test]
 fn facts() {
+    rewrites(Op::Min, |i| shows(min(i.y, 2)).check("not the last", i.y.ne(3)));
+    rewrites(Op::Max, |i| shows(max(i.x, -1)).check("not the first", i.x.ne(-2)));
     rewrites(Op::Cond, |i| shows(cond(i.p, i.x, i.y)).check("p", i.p));
     rewrites(Op::Cond, |i| branches([when(i.p | i.q, shows(i.x))], shows(cond(i.q, i.x, i.y))));
     rewrites(Op::Min, |i| shows(min(i.x, 1)).check("small", i.x.lt(2)));

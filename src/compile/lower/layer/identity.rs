@@ -48,7 +48,9 @@ pub(super) fn prove(flow: &mut Flow, contract: &Contract, coin: &Coin, free_scop
         return root.effects;
     }
     let mut heir: Proof<'_> = Proof { flow: root.flow, scope: free_scope, effects: Vec::new() };
-    let script: Id = heir.marking_script(entry, index, grandparent);
+    // A first coin shows no grandparent, so nothing may read one outside this block.
+    let shown: Id = heir.flow.pin(grandparent, free_scope, MAX_TRANSACTION);
+    let script: Id = heir.marking_script(entry, index, shown);
     heir.require(op::EQUAL, &[script, coin.script_hash]);
     let heir: Id = heir.block();
     let mut first: Proof<'_> =

@@ -209,7 +209,8 @@ impl Leaf<'_, '_> {
         let uses_value: bool =
             live.contains(&self.value) || fee_script.is_some() || !amounts.is_empty();
         let (seat, count): (&Seat, usize) = (self.seat, seats(self.seat));
-        if live.contains(&self.state) {
+        // The parent of a coin without state has no state output.
+        if live.contains(&self.state) && flow[self.state].len.max > 0 {
             fields
                 .push((OUTPOINTS, self.outpoints(uses_value && uses_script, fee_script.is_some())));
         }
