@@ -1,25 +1,22 @@
 //! Why a call was refused. The script gave the verdict; the source is replayed only to name the
 //! cause, so an accepted call pays nothing for this.
 
+mod inquiry;
 mod operands;
 mod outputs;
 
 use std::fmt;
 
-use operands::Operands;
+use inquiry::Inquiry;
 
-use super::ending::Ending;
-use super::instance::Held;
 use super::sign::input_of;
 use super::signed::Sent;
 use super::unlock::Spend;
 use super::{CallError, Log, Trace};
-use crate::abi::check_bounds;
 use crate::artifact::source::Diagnostic;
-use crate::chain::{Reason, Refusal, ScriptFailure, Transaction, standard};
-use crate::ir::eval::{Cause, Fault, Run, Timing};
-use crate::ir::{Lock, NodeId, Place, Seat, Value};
-use crate::{Artifact, Dynamic, Target};
+use crate::chain::{Reason, Refusal, ScriptFailure, Transaction};
+use crate::ir::Place;
+use crate::ir::eval::{Run, Timing};
 
 /// The rule of a contract that a refused call broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -158,262 +155,6 @@ impl Explanation {
             &self.call.spend_case().ok()?,
             self.subject.1,
         ))
-    }
-}
-
-struct Inquiry<'a> {
-    call: &'a Sent,
-    spend: &'a Spend,
-    input: usize,
-    run: &'a Run<'a>,
-}
-
-impl<'a> Inquiry<'a> {
-    fn finding(
-        &self,
-        check: Check<'static>,
-        title: impl Into<String>,
-        place: &Place,
-        label: impl Into<String>,
-    ) -> Finding {
-        let mut finding: Finding = Finding {
-            check: Some(check),
-            label: String::new(),
-            diagnostic: Diagnostic::new(title),
-        };
-        self.point(&mut finding, place, label);
-        finding
-    }
-
-    fn point(&self, finding: &mut Finding, place: &Place, label: impl Into<String>) {
-        finding.diagnostic.point(place, self.spend.held.parts().sources.line(place), label);
-    }
-
-    /// A rule that every method has, so it has no line of its own.
-    fn covenant(&self, check: Check<'static>, title: impl Into<String>) -> Finding {
-        self.finding(check, title, &self.spend.definition().place, "")
-    }
-
-    /// The covenant's script did not fail: the ledger, or another input, refused.
-    fn ledger(&self, reason: &Reason) -> Finding {
-        let is_absolute = |lock: Lock| matches!(lock, Lock::Height | Lock::Time);
-        let mut waits = self.run.waits.iter().filter(|wait| match reason {
-            Reason::NotFinal { .. } => is_absolute(wait.lock),
-            Reason::SequenceLocked { input, .. } => *input == self.input && !is_absolute(wait.lock),
-            _ => false,
-        });
-        match waits.next() {
-            Some(wait) => self.finding(
-                Check::TimeLock,
-                "it is too early for this call",
-                wait.place,
-                waiting(wait.lock, wait.until),
-            ),
-            None => Finding {
-                check: None,
-                label: String::new(),
-                diagnostic: Diagnostic::new(reason.to_string()),
-            },
-        }
-    }
-
-    fn script(&self, failure: &ScriptFailure) -> Finding {
-        let held: &Held = &self.spend.held;
-        let Sent { transaction, tampering, .. } = self.call;
-        let seat: &Seat = &self.spend.definition().seat;
-        if self.input != seat.input {
-            return self.covenant(
-                Check::Inputs,
-                format!("the contract must be input {}, and is input {}", seat.input, self.input),
-            );
-        }
-        if held.is_forged() {
-            return self.covenant(
-                Check::Identity,
-                "the coin is a look-alike: no genesis or genuine call prescribed it",
-            );
-        }
-        if let Some(input) = self.false_companion() {
-            return self.covenant(
-                Check::Inputs,
-                format!("the coin at input {input} is not the companion that the call presents"),
-            );
-        }
-        if let Some(own) = &held.true_state {
-            let shown = |state: &Value| Dynamic::of(&held.contract().state, state);
-            let mut finding: Finding =
-                self.covenant(Check::State, "the call presents a false state");
-            finding.diagnostic.notes.push(format!(
-                "the coin's: {}\n presented: {}",
-                shown(own),
-                shown(&held.state.value)
-            ));
-            return finding;
-        }
-        if tampering.shown.is_some() {
-            return self
-                .covenant(Check::Preimage, "the unlocking items describe another transaction");
-        }
-        if let Some(fault) = self.run.fault {
-            let mut finding: Finding = self.fault(fault);
-            if self.call.spends.len() <= seat.companions.len() {
-                let note: &str = "a companion is missing: call them together, with `Wallet::joint`";
-                finding.diagnostic.notes.push(note.into());
-            }
-            return finding;
-        }
-        let ending: Option<Ending> =
-            Ending::of(held, self.spend.method, self.run, &transaction.outputs).ok();
-        if let Some(finding) = ending.as_ref().and_then(|ending| self.outputs(ending)) {
-            return finding;
-        }
-        if self.spend.ending != self.run.ending {
-            let title: String = format!(
-                "the call claims ending {}, and its branches lead to {}",
-                self.spend.ending, self.run.ending
-            );
-            return self.finding(Check::Branch, title, self.ending_place(), "this ending applies");
-        }
-        if let Some(sighash) = tampering.sighash {
-            return self.covenant(
-                Check::Preimage,
-                format!("the call is signed with the sighash type {sighash:?}"),
-            );
-        }
-        if let Some(rule) =
-            self.broken_shape(ending.is_some_and(|ending| ending.state_output.is_some()))
-        {
-            return self.covenant(Check::Inputs, rule);
-        }
-        let artifact: Artifact = Artifact::sharing(held.parts());
-        let map = artifact.source_map(self.spend.script());
-        let place: Option<&Place> = failure.place.and_then(|at| map?.place_at(at.offset));
-        let place: &Place = place.unwrap_or(&self.spend.definition().place);
-        self.finding(
-            Check::Unlocking,
-            "the unlocking items do not suit the call",
-            place,
-            failure.error.to_string(),
-        )
-    }
-
-    fn false_companion(&self) -> Option<usize> {
-        let Sent { transaction, spends, .. } = self.call;
-        let is_true = |input: usize| {
-            let is_there = |spend: &&Spend| input_of(transaction, spend).ok() == Some(input);
-            spends.iter().find(is_there).is_some_and(|spend| {
-                spend.held.true_state.is_none() && spend.definition().seat.input == input
-            })
-        };
-        let inputs =
-            self.spend.definition().seat.companions.iter().map(|companion| companion.input);
-        inputs.filter(|_| self.run.fault.is_none()).find(|input| !is_true(*input))
-    }
-
-    fn ending_place(&self) -> &'a Place {
-        &self.spend.definition().body.endings()[self.run.ending].place
-    }
-
-    fn broken_shape(&self, continues: bool) -> Option<&'static str> {
-        let Sent { transaction, prevouts, .. } = self.call;
-        let is_segwit = |script: &[u8]| standard::witness_program(script).is_some();
-        let seats: usize = self.spend.definition().seat.companions.len() + 1;
-        let marks: Option<u32> = self.spend.marking_sequence();
-        match prevouts.get(seats - 1..).unwrap_or_default() {
-            _ if marks.is_some_and(|marks| marks != transaction.inputs[self.input].sequence) => {
-                Some("the input's sequence must mark exactly the coins that the call vouches for")
-            }
-            others if marks.is_some() && others.len() + seats > 32 => {
-                Some("a call of a contract with an identity can have at most 31 inputs")
-            }
-            _ if self.call.target() != Target::Tapscript => None,
-            _ if transaction.version != 2 => Some("a call on tapscript must have version 2"),
-            [_, fee] if is_segwit(&fee.script) => None,
-            _ if continues => {
-                Some("a call that carries state on must have one other input, of native segwit")
-            }
-            [_, _, _, _, _, _, ..] => {
-                Some("a call on tapscript can have at most four other inputs")
-            }
-            _ => None,
-        }
-    }
-
-    fn fault(&self, Fault { cause, place }: Fault<'a>) -> Finding {
-        let method = self.spend.definition();
-        let operands: Operands<'_> = Operands { graph: &method.graph, run: self.run };
-        let (mut finding, node): (Finding, NodeId) = match cause {
-            Cause::Argument => {
-                let why = check_bounds(&method.args, &self.spend.args)
-                    .err()
-                    .map(|error| error.to_string());
-                return self.finding(
-                    Check::Argument,
-                    "an argument is outside its bounds",
-                    place,
-                    why.unwrap_or_default(),
-                );
-            }
-            Cause::Wait { lock, until } => {
-                let mut finding: Finding = self.finding(
-                    Check::TimeLock,
-                    "the transaction does not wait as long as it must",
-                    place,
-                    waiting(lock, until),
-                );
-                let transaction: &Transaction = &self.call.transaction;
-                let (lock_time, sequence): (u32, u32) =
-                    (transaction.lock_time, transaction.inputs[self.input].sequence);
-                finding.diagnostic.notes.push(format!(
-                    "its lock time is {lock_time}, and the input's sequence {sequence:#010x}"
-                ));
-                return finding;
-            }
-            Cause::Check { label, condition } => {
-                let mut finding: Finding =
-                    self.finding(NAMED, format!("the check \"{label}\" failed"), place, "");
-                let culprit: NodeId = operands.culprit(condition);
-                // A field's place is where its record was read, which says nothing.
-                if !matches!(method.graph[culprit].op, crate::ir::Op::Field(_)) {
-                    self.point(
-                        &mut finding,
-                        &method.graph[culprit].place,
-                        operands.verdict(culprit),
-                    );
-                }
-                (finding, culprit)
-            }
-            Cause::Partial { node, why, check } => {
-                let title: String = check.map_or(why.to_string(), |label| {
-                    format!("the check \"{label}\" failed: {why}")
-                });
-                (
-                    self.finding(
-                        check.map_or(Check::Operation, |_| NAMED),
-                        title,
-                        place,
-                        operands.undefined(node),
-                    ),
-                    node,
-                )
-            }
-        };
-        if let Cause::Check { label, .. } | Cause::Partial { check: Some(label), .. } = cause {
-            finding.label = label.to_owned();
-        }
-        finding.diagnostic.notes.extend(operands.inputs(node));
-        finding
-    }
-}
-
-fn waiting(lock: Lock, until: u32) -> String {
-    match lock {
-        Lock::Height => format!("waits for height {until}"),
-        Lock::Time => format!("waits for the time {until}"),
-        Lock::Blocks => format!("waits until the coin is {until} blocks old"),
-        Lock::Intervals => {
-            format!("waits until the coin is {} seconds old", until.saturating_mul(512))
-        }
     }
 }
 
