@@ -150,6 +150,8 @@ fn replay(
         let args: Value = assemble(&definition.args, &mut scalars.iter().cloned());
         let run: Run<'_> = held.evaluate(*method, &args, Some(timing), None);
         if let Some(Fault { place, .. }) = run.fault {
+            let numbered: Value = assemble(&definition.args, &mut numbered(&scalars));
+            let run: Run<'_> = held.evaluate(*method, &numbered, Some(timing), None);
             name_signer(&definition.graph, &run, &mut scalars)
                 .ok_or_else(|| format!("the contract refuses at {place}"))?;
             continue;
@@ -172,8 +174,19 @@ fn replay(
     }
 }
 
+/// `scalars`, with each unnamed signature's position in place of its bytes. The same bytes can be
+/// given twice, and be valid under two keys.
+fn numbered(scalars: &[Value]) -> impl Iterator<Item = Value> {
+    scalars.iter().enumerate().map(|(position, scalar)| match scalar {
+        Value::Sig(Signature::Unknown(_)) => {
+            Value::Sig(Signature::Unknown(position.to_le_bytes().into()))
+        }
+        other => other.clone(),
+    })
+}
+
 /// In an accepted spend, a signature that is checked is by the key that it is checked against. If
-/// the run stopped at a signature that has no name yet, this gives it one.
+/// the run on [`numbered`] scalars stopped at a signature that has no name yet, this gives it one.
 fn name_signer(graph: &Graph, run: &Run<'_>, scalars: &mut [Value]) -> Option<()> {
     let Cause::Partial { node, .. } = run.fault?.cause else { return None };
     let operand = |at: usize| run.values[graph[node].operands.get(at)?.index()].as_ref();
@@ -182,8 +195,8 @@ fn name_signer(graph: &Graph, run: &Run<'_>, scalars: &mut [Value]) -> Option<()
     else {
         return None;
     };
-    let scalar: &mut Value = scalars.iter_mut().find(|scalar| *scalar == unnamed)?;
-    *scalar = Value::Sig(Signature::By(key.as_slice().try_into().ok()?));
+    let position: usize = numbered(scalars).position(|scalar| scalar == *unnamed)?;
+    scalars[position] = Value::Sig(Signature::By(key.as_slice().try_into().ok()?));
     Some(())
 }
 

@@ -277,3 +277,41 @@ fn a_step_with_three_companions_leaves_a_coin_that_can_be_spent() {
         assert_eq!(hub.state().count, 2);
     }
 }
+
+contract! {
+    Badge {
+        identity Genesis;
+        state Uses { count: Int<0, 9> }
+        method Show {} => |_, _, _, ctx| {
+            ctx.seat(1, 0);
+            let _: Companion<Ask> = ctx.companion(0, [0_u8; 32]);
+            any_outputs()
+        };
+    }
+}
+
+#[test]
+fn what_two_methods_need_of_their_companions_is_not_asked_of_a_third() {
+    let needs: [fn(Ctx) -> Expr<bool>; 3] = [
+        |ctx| {
+            ctx.seat(1, 1);
+            ctx.companion::<Ask>(0, [9_u8; 32]).value().gt(0)
+        },
+        |ctx| ctx.companion::<Badge>(1, [9_u8; 32]).identity().eq([3_u8; 32]),
+        |ctx| ctx.companion::<Badge>(1, [9_u8; 32]).state().count.gt(0),
+    ];
+    for need in needs {
+        let joint = |_, _, _, ctx| any_outputs().check("suits", need(ctx));
+        let definition = Definition::new("Mixed")
+            .method("one", <()>::ty(), joint)
+            .method("two", <()>::ty(), joint)
+            .method("alone", <()>::ty(), |_, _, _, _| outputs([p2pkh_output(900, [7_u8; 20])]));
+        let (wallet, _) = funded(Target::OpCatLayer);
+        let artifact = build_artifact(definition, Target::OpCatLayer).unwrap();
+        let coin = wallet.deploy(&artifact, named! {}, named! {}, 1_000).unwrap();
+        assert_eq!(
+            wallet.call(&coin, DynamicCall::new("alone", ())).unwrap().transaction.outputs[0].value,
+            900
+        );
+    }
+}

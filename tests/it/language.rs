@@ -641,3 +641,27 @@ fn a_choice_between_two_signers_is_one_check_however_it_is_written() {
         assert_eq!(optimised.matches("OP_CHECKSIG").count(), 2, "{optimised}");
     }
 }
+
+record! {
+    Twice { first: Sig, second: Sig, key: PubKey }
+}
+
+#[test]
+fn an_observer_tells_apart_equal_signatures_under_two_keys() {
+    let alice = Key::from_seed("alice");
+    let body = |_, args: Expr<Twice>, _| {
+        any_outputs()
+            .check("second", check_sig(args.second, args.key))
+            .check("first", check_sig(args.first, alice.public()))
+    };
+    // A BIP-340 signature is as valid under the key with the other parity.
+    for rig in &rigs((), body)[2..] {
+        let args = named! { first: alice.sig(), second: alice.sig(), key: alice.public() };
+        let draft = rig.alice.draft(&rig.coin, DynamicCall::new("run", args)).unwrap();
+        let mut signed = rig.alice.sign(draft).unwrap();
+        let parity = [alice.public().as_bytes()[0]];
+        signed.edit_items(|items| items.iter_mut().find(|item| **item == parity).unwrap()[0] ^= 1);
+        rig.chain.check(&signed).unwrap();
+        rig.coin.observe(&signed).unwrap();
+    }
+}

@@ -243,9 +243,12 @@ fn dense_contracts_agree_with_the_evaluator() {
 /// Contracts on which a long campaign once found a fault.
 #[test]
 fn the_hard_seeds_agree() {
-    for (target, seed) in
-        [(Target::OpCatLayer, 653), (Target::OpCatLayer, 761), (Target::Tapscript, 674)]
-    {
+    for (target, seed) in [
+        (Target::OpCatLayer, 307),
+        (Target::OpCatLayer, 653),
+        (Target::OpCatLayer, 761),
+        (Target::Tapscript, 674),
+    ] {
         assert_eq!(run(target, seed..seed + 1, 12, 1).compiled, 1);
     }
 }

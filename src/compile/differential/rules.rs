@@ -138,3 +138,32 @@ fn a_negative_literal_is_copied_before_it_is_padded() {
     });
     assert!(layer.contains("OP_ADD"), "{layer}");
 }
+
+#[test]
+fn rows_are_compared_whole() {
+    agrees(|s, a| {
+        let grid = s.grid.set(a.n % 3, s.grid.at(1));
+        pays(a.n).check("alike", grid.at(0).eq(grid.at(1)))
+    });
+}
+
+#[test]
+fn an_arm_that_cannot_be_taken_may_read_past_the_end() {
+    agrees(|s, a| {
+        let (far, is_far) = (a.i + a.n, (a.i + a.n).eq(16));
+        let zeros = s.row.at(far).eq(0) & every(0..8, |at| s.row.at(at).eq(0));
+        branches([when(is_far, pays(a.n).check("zeros", zeros))], pays(a.i))
+            .check("either", is_far | a.bit.gt(0))
+            .evaluate(s.row.at(far))
+    });
+}
+
+#[test]
+fn a_guarded_division_that_two_arms_share_does_not_run_for_a_third() {
+    agrees(|s, a| {
+        let (divisor, arm) = (a.n - 1, |i: i64| a.i.eq(i));
+        let share = s.row.at(3) / divisor;
+        branches([when(arm(0), pays(abs(share))), when(arm(2), pays(abs(share) + 1))], pays(a.n))
+            .evaluate(divisor.ne(0) & share.gt(0))
+    });
+}

@@ -50,13 +50,17 @@ impl Context {
     }
 
     /// The hash of a companion's data, if the method reads its state or its identity.
-    pub(super) fn data_hash(&self, flow: &mut Flow, companion: &Companion) -> Option<Id> {
+    pub(super) fn data_hash(
+        &self,
+        flow: &mut Flow,
+        companion: &Companion,
+        scope: u32,
+    ) -> Option<Id> {
         let [state, identity]: [Option<&Rep>; 2] = [Aspect::State, Aspect::Identity]
             .map(|aspect| self.read(Input::Companion(companion.input, aspect)));
         state.or(identity)?;
         let width: usize = layout::width(flow.target, &companion.state);
-        let data: Id =
-            flow.source(Source::Data(companion.input), Len::up_to(usize::from(u16::MAX)));
+        let data: Id = flow.method_source(Source::Data(companion.input), scope);
         let state: Id = match state {
             Some(state) => flow.pack(state, &companion.state),
             None => flow.field(data, 0, width),
@@ -71,6 +75,13 @@ impl Context {
 }
 
 impl Flow {
+    /// What only some methods' spends have. Each method gets its own items for it, since a length
+    /// check that two of them shared would run for a third as well.
+    pub(super) fn method_source(&mut self, source: Source, scope: u32) -> Id {
+        let shared: Id = self.source(source, Len::up_to(usize::from(u16::MAX)));
+        self.pin(shared, scope, self[shared].len)
+    }
+
     /// The first `count` entries of `list`, each of `size` bytes: those given, and items for the rest.
     pub(super) fn entries(
         &mut self,
@@ -88,9 +99,15 @@ impl Flow {
     }
 
     /// A list over all inputs, with these entries in their places.
-    pub(super) fn listed(&mut self, source: Source, size: usize, given: &[(usize, Id)]) -> Id {
+    pub(super) fn listed(
+        &mut self,
+        source: Source,
+        size: usize,
+        given: &[(usize, Id)],
+        scope: u32,
+    ) -> Id {
         let count: usize = given.iter().map(|(input, _)| input + 1).max().unwrap_or(0);
-        let list: Id = self.source(source, Len::up_to(usize::from(u16::MAX)));
+        let list: Id = self.method_source(source, scope);
         let length: Id = self.number(size * count);
         let rest: Id = self.cut(list, length)[1];
         let parts: [Id; 2] = [self.entries(list, size, count, given), self.item(rest)];

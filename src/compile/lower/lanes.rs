@@ -80,6 +80,7 @@ impl Lowerer<'_> {
         let is_equal: bool = self.graph[literal].op != Op::Not;
         let id: NodeId = if is_equal { literal } else { self.graph[literal].operands[0] };
         let cell = |id: NodeId, wanted: Option<NodeId>| {
+            self.graph[id].ty.range()?;
             let (mut array, mut lane): (NodeId, usize) = self.outer(id)?;
             while let Some((outer, start)) = self.outer(array) {
                 (array, lane) = (outer, start + lane);
@@ -96,7 +97,8 @@ impl Lowerer<'_> {
     fn outer(&self, id: NodeId) -> Option<(NodeId, usize)> {
         let Node { op: Op::At, operands, ty, .. } = &self.graph[id] else { return None };
         let index: usize = self.graph[operands[1]].ty.range()?.as_point()?.try_into().ok()?;
-        Some((operands[0], index * ty.scalar_count()))
+        let Type::Array(_, length) = self.graph[operands[0]].ty else { return None };
+        (index < length).then(|| (operands[0], index * ty.scalar_count()))
     }
 
     /// Bytes whose lowest bits tell which cells pass, and how many there are.

@@ -24,6 +24,7 @@ pub(super) fn simplify(graph: &Graph, root: &Region) -> (Builder, Region) {
         rules: Simplifier::new(&root.place),
         copies: vec![None; graph.len()],
         copied: Vec::new(),
+        tag: root.tag,
         sets: sets.map(|(id, _)| id).collect(),
     };
     let root: Region = pass.region(root, None);
@@ -36,6 +37,8 @@ struct Pass<'a> {
     copies: Vec<Option<NodeId>>,
     /// The order in which `copies` was filled, so that a region's end can undo its share.
     copied: Vec<NodeId>,
+    /// The region that is being copied.
+    tag: u32,
     /// Array updates, copied early so that reads which spell one out can share it.
     sets: Vec<NodeId>,
 }
@@ -43,6 +46,7 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn region(&mut self, region: &Region, entered_by: Option<(NodeId, bool)>) -> Region {
         let (copied, learned): (usize, usize) = (self.copied.len(), self.rules.learned.len());
+        self.tag = region.tag;
         if let Some((condition, truth)) = entered_by {
             self.rules.learn(condition, truth, region.tag);
         }
@@ -95,7 +99,12 @@ impl Pass<'_> {
             match node.operands.iter().map(current).collect::<Option<Vec<NodeId>>>() {
                 Some(operands) => {
                     self.rules.builder.here = node.place.clone();
-                    self.copies[id.index()] = Some(self.rules.make(node.op.clone(), &operands));
+                    // This region's facts may fold away the guard that made the operand safe.
+                    let mut op: Op = node.op.clone();
+                    if let Op::Assume(_, tag @ 1..) | Op::Pin(tag) = &mut op {
+                        *tag = self.tag.max(*tag);
+                    }
+                    self.copies[id.index()] = Some(self.rules.make(op, &operands));
                     self.copied.push(id);
                 }
                 None => pending.extend(node.operands.iter().rev()),

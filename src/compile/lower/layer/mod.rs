@@ -166,18 +166,18 @@ impl<'a> Covenant<'a> {
         let data = seat
             .companions
             .iter()
-            .filter_map(|each| Some((each.input, context.data_hash(flow, each)?)));
+            .filter_map(|each| Some((each.input, context.data_hash(flow, each, checks.scope)?)));
         let lists: [(usize, Source, usize, Vec<Piece>); 3] = [
             (ALL_DATA, Source::DataHashes, 32, data.collect()),
             (ALL_SCRIPTS, Source::Scripts, 32, scripts),
             (ALL_VALUES, Source::Amounts, 8, context.amounts(flow)),
         ];
         for (offset, source, size, entries) in lists.into_iter().filter(|list| !list.3.is_empty()) {
-            let list: Id = flow.listed(source, size, &entries);
+            let list: Id = flow.listed(source, size, &entries, checks.scope);
             let hash: Id = flow.op(op::HASH256, &[list]);
             self.expect(flow, offset, hash, checks);
         }
-        let earlier: Id = flow.source(Source::EarlierOutputs, Len::up_to(usize::from(u16::MAX)));
+        let earlier: Id = flow.method_source(Source::EarlierOutputs, checks.scope);
         flow.field(earlier, 0, seat.first_output * HASHED_OUTPUT)
     }
 
