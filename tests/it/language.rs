@@ -665,3 +665,21 @@ fn an_observer_tells_apart_equal_signatures_under_two_keys() {
         rig.coin.observe(&signed).unwrap();
     }
 }
+
+record! {
+    Optional { sig: Sig, arm: Int<0, 2> }
+}
+
+#[test]
+fn a_signature_that_two_arms_require_stays_optional_in_a_third() {
+    let body = |_, args: Expr<Optional>, _| {
+        let signed = check_sig(args.sig, Key::from_seed("alice").public());
+        let pays = |sats: Expr<Int>| outputs([p2pkh_output(sats + 600, [7_u8; 20])]);
+        let arms = [0, 1].map(|arm| when(args.arm.eq(arm), pays(lit(arm)).check("signed", signed)));
+        branches(arms, pays(signed.to_int() + 5)).evaluate(signed)
+    };
+    for rig in rigs((), body) {
+        rig.run(named! { sig: Sig::absent(), arm: 2 }).unwrap();
+        assert_refused(rig.run(named! { sig: Sig::absent(), arm: 1 }), Check::Named("signed"));
+    }
+}

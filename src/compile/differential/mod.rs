@@ -55,8 +55,10 @@ fn run(
 fn try_seed(target: Target, seed: u64, deployments: usize, tally: &mut Tally) {
     let mut dice = Dice::new(seed);
     let definition = generate::contract(&mut dice);
+    super::schedule::IS_HASTY.set(target == Target::OpCatLayer && seed.is_multiple_of(4));
     let built = [Level::Plain, Level::Optimised]
         .map(|level| build_artifact_at(definition.clone(), target, level));
+    super::schedule::IS_HASTY.set(false);
     tally.contracts += 1;
     for error in built.iter().filter_map(|built| built.as_ref().err()) {
         assert!(
@@ -247,6 +249,7 @@ fn the_hard_seeds_agree() {
         (Target::OpCatLayer, 307),
         (Target::OpCatLayer, 653),
         (Target::OpCatLayer, 761),
+        (Target::OpCatLayer, 2732),
         (Target::Tapscript, 674),
     ] {
         assert_eq!(run(target, seed..seed + 1, 12, 1).compiled, 1);

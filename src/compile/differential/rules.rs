@@ -154,6 +154,7 @@ fn an_arm_that_cannot_be_taken_may_read_past_the_end() {
         let zeros = s.row.at(far).eq(0) & every(0..8, |at| s.row.at(at).eq(0));
         branches([when(is_far, pays(a.n).check("zeros", zeros))], pays(a.i))
             .check("either", is_far | a.bit.gt(0))
+            .check("other", s.row.map(|cell, _| cell + 1).at(far).gt(0))
             .evaluate(s.row.at(far))
     });
 }

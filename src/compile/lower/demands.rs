@@ -42,7 +42,7 @@ impl Lowerer<'_> {
                 (Demand::Holds(id), _) if Some(id) == elsewhere || !separate.contains(&id) => {}
                 (Demand::Evaluate(id), _) if all.contains(&Demand::Holds(id)) => {}
                 (Demand::Holds(_), Op::CheckSig | Op::CheckDataSig) => {
-                    let is_valid: Id = self.signature(node, true);
+                    let is_valid: Id = self.signature(node, Some(checks.scope));
                     checks.effects.push(self.flow.verify(is_valid, checks.scope));
                 }
                 (Demand::Holds(id), _) => {

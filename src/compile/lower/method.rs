@@ -198,7 +198,7 @@ impl<'a> Lowerer<'a> {
             Op::FromBytes => return Rep::Num(self.flow.read_unsigned(bytes)),
             Op::IsSigned => return self.flow.is_signed(bytes).into(),
             Op::CheckSig | Op::CheckDataSig => {
-                return Term::of(self.signature(node, false), Range::new(0, 1)).into();
+                return Term::of(self.signature(node, None), Range::new(0, 1)).into();
             }
             Op::KeyBytes => bytes,
             Op::Pin(tag) => self.flow.pin(bytes, self.scope(*tag), self.flow[bytes].len),
@@ -217,8 +217,11 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn signature(&mut self, node: &Node, is_required: bool) -> Id {
-        let ids: Vec<Id> = node.operands.iter().map(|id| self.bytes(*id)).collect();
+    /// In the block `required_in`, the check may also refuse an absent signature.
+    pub(super) fn signature(&mut self, node: &Node, required_in: Option<u32>) -> Id {
+        let mut ids: Vec<Id> = node.operands.iter().map(|id| self.bytes(*id)).collect();
+        ids[0] = self.flow.pin(ids[0], required_in.unwrap_or(0), self.flow[ids[0]].len);
+        let is_required: bool = required_in.is_some();
         match self.graph[node.operands[0]].ty {
             Type::Sig(sighash) => self.flow.check_sig(ids[0], ids[1], sighash, is_required),
             _ => self.flow.check_data_sig(ids[0], ids[1], ids[2], is_required),

@@ -13,7 +13,14 @@ pub(super) struct Homes {
 }
 
 impl Homes {
-    pub(super) fn new(problem: &Problem, lifts: Vec<(Value, usize)>) -> Homes {
+    pub(super) fn first(problem: &Problem) -> Homes {
+        let tasks = problem.tasks.iter().enumerate().filter(|_| super::is_hasty());
+        let lifts =
+            tasks.filter(|(_, task)| task.can_lift()).map(|(at, task)| (at, task.outermost));
+        Homes::new(problem, lifts.collect())
+    }
+
+    fn new(problem: &Problem, lifts: Vec<(Value, usize)>) -> Homes {
         let mut block_of: Vec<usize> = problem.tasks.iter().map(|task| task.block).collect();
         lifts.iter().for_each(|(value, block)| block_of[*value] = *block);
         for (value, task) in problem.tasks.iter().enumerate().rev() {

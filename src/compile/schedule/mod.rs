@@ -17,6 +17,22 @@ use super::CompileError;
 use super::flow::{Flow, Id, Kind, spell};
 use crate::artifact::program::{Code, Instruction};
 
+#[cfg(test)]
+thread_local! {
+    /// Runs every opcode as early as its scope allows, which exposes a scope that is too wide.
+    pub(super) static IS_HASTY: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+#[cfg(test)]
+fn is_hasty() -> bool {
+    IS_HASTY.get()
+}
+
+#[cfg(not(test))]
+fn is_hasty() -> bool {
+    false
+}
+
 pub(super) struct Schedule {
     pub(super) instructions: Vec<Instruction>,
     /// What each `Code::Hole` pushes.
@@ -45,7 +61,7 @@ pub(super) fn schedule(
     if problem.blocks.iter().any(|block| block.items.len() > MAX_STACK) {
         return Err(too_deep());
     }
-    let stack: Stack = search::search(&problem, work);
+    let stack: Stack = search::search(&problem, if is_hasty() { 0 } else { work });
     let ids =
         |values: &[Value]| values.iter().map(|value| problem.tasks[*value].id).collect::<Vec<Id>>();
     let methods = problem.blocks.iter().zip(&stack.items);

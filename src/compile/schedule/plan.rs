@@ -49,7 +49,7 @@ impl Plan {
             modes: problem.tasks.iter().map(mode).collect(),
             agendas: problem.blocks.iter().map(|block| block.effects.clone()).collect(),
             nudges: vec![0; problem.tasks.len()],
-            homes: Rc::new(Homes::new(problem, Vec::new())),
+            homes: Rc::new(Homes::first(problem)),
         }
     }
 

@@ -60,6 +60,13 @@ pub(super) struct Task {
     pub(super) users: Vec<Value>,
 }
 
+impl Task {
+    pub(super) fn can_lift(&self) -> bool {
+        self.outermost != self.block
+            && !matches!(self.action, Action::Item | Action::Literal(_) | Action::Block)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Block {
     pub(super) effects: Vec<Value>,
@@ -189,7 +196,7 @@ impl Problem {
             while let Block { parent: Some((outer, _)), method: None, scope, .. } =
                 self.blocks[outermost]
                 && scope > flow[id].scope
-                && !action.may_refuse()
+                && (!action.may_refuse() || super::is_hasty())
             {
                 outermost = outer;
             }

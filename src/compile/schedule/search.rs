@@ -95,9 +95,7 @@ fn mutate(problem: &Problem, plan: &mut Plan, value: Value, dice: &mut Dice) {
         plan.modes[value] ^= RAISE;
         return;
     }
-    let is_computed: bool =
-        !matches!(task.action, Action::Item | Action::Literal(_) | Action::Block);
-    if is_computed && task.outermost != task.block && dice.below(8) == 0 {
+    if task.can_lift() && dice.below(8) == 0 {
         plan.homes = plan.homes.with_lift(problem, value, dice.below(2) == 0).into();
         return;
     }
