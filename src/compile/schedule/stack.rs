@@ -150,8 +150,8 @@ impl Stack {
     /// Empties the alt stack until the main one has `values`, for one use each.
     fn recall(&mut self, values: &[Value]) {
         for (at, value) in values.iter().enumerate() {
-            if self.parked.is_empty() {
-                return;
+            if self.uses[*value] as usize > at {
+                continue;
             }
             let wanted: usize = values[..=at].iter().filter(|other| *other == value).count();
             while (self.uses[*value] as usize) < wanted {
@@ -264,23 +264,21 @@ impl Stack {
         let height: usize = self.slots.len();
         let is_loose = |slot: &Slot| slot.value == value && !slot.is_frozen;
         let loose: Option<usize> = self.slots[..height - reserved].iter().rposition(is_loose);
-        let nearest: Option<usize> = self.slots.iter().rev().position(|slot| slot.value == value);
-        match (loose, nearest, job.problem.tasks[value].action) {
-            (Some(at), ..) if may_move => {
+        let nearest = || self.slots.iter().rev().position(|slot| slot.value == value);
+        match (loose, job.problem.tasks[value].action) {
+            (Some(at), _) if may_move => {
                 self.tape.push(Move::Roll(height - 1 - at));
                 self.slots.remove(at);
             }
-            (Some(at), ..) if reserved == 0 && job.plan.has(value, RAISE) => {
+            (Some(at), _) if reserved == 0 && job.plan.has(value, RAISE) => {
                 self.tape.push(Move::Roll(height - 1 - at));
                 self.tape.push(Move::Pick(0));
                 self.slots[at..].rotate_left(1);
             }
-            (_, None, Action::Literal(cost)) | (_, _, Action::Literal(cost @ 1)) => {
+            (_, Action::Literal(cost)) if cost == 1 || nearest().is_none() => {
                 self.tape.push(Move::Literal(value, cost))
             }
-            (_, depth, _) => {
-                self.tape.push(Move::Pick(depth.expect("a value stays until its last use")))
-            }
+            _ => self.tape.push(Move::Pick(nearest().expect("a value stays until its last use"))),
         }
         self.slots.push(Slot { value, is_frozen: false });
         self.peak = self.peak.max(self.slots.len() + self.parked.len());
