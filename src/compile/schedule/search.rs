@@ -9,9 +9,11 @@ use super::stack::Stack;
 pub(super) const MAX_STACK: usize = 996;
 /// With more items than this, other orders of work are tried from the start.
 const CROWDED: usize = 64;
-/// The plans to try for each task, and the most tasks to schedule in all of them together.
 const TRIES_PER_TASK: usize = 40;
-pub(in crate::compile) const MAX_WORK: usize = 400_000;
+/// The most tasks to schedule in all tries together. The library's own unoptimised unit tests
+/// search less; the campaign and the integration tests do not.
+pub(in crate::compile) const MAX_WORK: usize =
+    if cfg!(all(test, debug_assertions)) { 30_000 } else { 400_000 };
 /// At the start, one change in this many that costs a byte is kept; at the end, none.
 const FIRST_ODDS: usize = 32;
 
