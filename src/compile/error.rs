@@ -16,11 +16,11 @@ pub struct CompileError {
 }
 
 impl CompileError {
-    pub(super) fn new(message: impl Into<String>, place: &Place) -> CompileError {
+    pub(crate) fn new(message: impl Into<String>, place: &Place) -> CompileError {
         CompileError { message: message.into(), place: place.clone(), help: None }
     }
 
-    pub(super) fn with_help(self, help: impl Into<String>) -> CompileError {
+    pub(crate) fn with_help(self, help: impl Into<String>) -> CompileError {
         CompileError { help: Some(help.into()), ..self }
     }
 

@@ -1,5 +1,6 @@
 //! From a definition to an artifact.
 
+use super::company::check_room_for_state;
 use super::definition::{Contract, Definition};
 use super::error::{BuildError, BuildErrorKind};
 use crate::abi::{Abi, Dynamic};
@@ -68,8 +69,16 @@ pub fn build_artifact_at<B: Buildable>(
 ) -> Result<Artifact<B::Abi>, BuildError> {
     let definition: Definition = contract.into_definition();
     definition.validate()?;
-    let Definition { contract, files, .. } = definition;
-    let program: Program = compile(&contract, target, level).map_err(|error: CompileError| {
+    let Definition { contract, files, neighbours, .. } = definition;
+    let mut beside = neighbours.into_iter().filter(|_| target == Target::Tapscript);
+    let compiled: Result<Program, CompileError> =
+        compile(&contract, target, level).and_then(|program| {
+            beside.try_for_each(|(method, other)| {
+                check_room_for_state(&contract.methods[method], other)
+            })?;
+            Ok(program)
+        });
+    let program: Program = compiled.map_err(|error: CompileError| {
         BuildError::new(BuildErrorKind::Compile, error.message, error.place)
             .with_help(error.help.unwrap_or_default())
             .with_source(&files)

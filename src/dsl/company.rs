@@ -6,6 +6,9 @@ use super::kind::{Data, Kind};
 use super::output::{Output, contract_output_as};
 use super::scope::{self, Handle};
 use super::{Bytes, Int, concat, sha256};
+use crate::Target;
+use crate::artifact::layout;
+use crate::compile::CompileError;
 use crate::ir::{
     self, Aspect, IDENTITY_BYTES, Input, Method, NodeId, Op, Origin, Payee, Seat, Step, Type,
 };
@@ -173,4 +176,32 @@ pub(super) fn check_shares(
         }
     }
     Ok(())
+}
+
+/// On tapscript a companion's state is a second output after the change, which an ending that
+/// allows only change would always refuse.
+pub(super) fn check_room_for_state(
+    method: &Method,
+    (input, definition): Neighbour,
+) -> Result<(), CompileError> {
+    let other: ir::Contract = definition().contract;
+    let has_state = |output: &ir::Output| match &output.payee {
+        Payee::Successor { .. } => layout::width(Target::Tapscript, &other.state) > 0,
+        Payee::Contract { layout, .. } => layout::width(Target::Tapscript, layout) > 0,
+        _ => false,
+    };
+    let rivals = other.methods.iter().filter(|rival| rival.seat.input == input);
+    let always_carries: bool = rivals
+        .flat_map(|rival| rival.body.endings())
+        .all(|ending| ending.outputs().iter().any(has_state));
+    let is_closed =
+        |ending: &&ir::Block| matches!(ending.end, ir::End::Outputs { rest: ir::Rest::Change, .. });
+    match method.body.endings().into_iter().find(is_closed).filter(|_| always_carries) {
+        Some(ending) => Err(CompileError::new(
+            format!("on tapscript this ending leaves no room for the state of `{}`", other.name),
+            &ending.place,
+        )
+        .with_help("use `outputs_then_any` or `any_outputs`")),
+        None => Ok(()),
+    }
 }

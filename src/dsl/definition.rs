@@ -58,7 +58,7 @@ pub struct Definition {
     pub(crate) contract: ir::Contract,
     pub(super) files: Files,
     /// Each companion, with the method that names it.
-    neighbours: Vec<(usize, Neighbour)>,
+    pub(super) neighbours: Vec<(usize, Neighbour)>,
     /// The first mistake.
     error: Option<BuildError>,
 }

@@ -13,7 +13,7 @@ use crate::chain::{Transaction, TxIn, TxOut};
 use crate::ir::eval::{Run, Timing};
 use crate::ir::{Method, Type, Value};
 use crate::wallet::{Funding, Payment, Shape};
-use crate::{Abi, MethodOf, Provider, Quote, SharedSigner, Signer, Target, Wallet};
+use crate::{Abi, Address, MethodOf, Provider, Quote, SharedSigner, Signer, Target, Wallet};
 
 /// A call of an instance, without its Rust types.
 #[derive(Clone)]
@@ -175,13 +175,25 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         Ok(draft)
     }
 
+    /// The least payment to the wallet itself, for a position that no covenant prescribes.
+    fn filler(&self) -> TxOut {
+        let target: Target = self.provider.target();
+        let own: Address = Address::for_key(target, self.signer.public());
+        own.output(own.output(0).dust_limit(target))
+    }
+
     /// One transaction for all of `plans`, each at its own input and outputs.
     pub(crate) fn draft_plans<C: Abi>(&self, mut plans: Vec<Plan>) -> Result<Draft<C>, CallError> {
         plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
         let mut seated: Vec<&Plan> = plans.iter().collect();
         seated.sort_by_key(|plan| plan.ending.first);
-        let outputs: Vec<TxOut> =
-            seated.iter().flat_map(|plan| &plan.ending.outputs).cloned().collect();
+        let mut outputs: Vec<TxOut> = Vec::new();
+        for plan in &seated {
+            while outputs.len() < plan.ending.first {
+                outputs.push(self.filler());
+            }
+            outputs.extend_from_slice(&plan.ending.outputs);
+        }
         seated.sort_by_key(|plan| plan.spend.definition().seat.input);
         let mut states = seated.iter().filter_map(|plan| plan.ending.state_output.clone());
         let (state, None) = (states.next(), states.next()) else {

@@ -315,3 +315,50 @@ fn what_two_methods_need_of_their_companions_is_not_asked_of_a_third() {
         );
     }
 }
+
+contract! {
+    Crier {
+        method Cry { news: Bytes<0, 75> } => |_, _, args, _| {
+            outputs_then_any([data_output(args.news).only_if(!args.news.is_empty())])
+        };
+    }
+}
+
+contract! {
+    Tip {
+        props Tipper { crier: Hash256 }
+        method Give {} => |tipper, _, _, ctx| {
+            ctx.seat(1, 1);
+            let _: Companion<Crier> = ctx.companion(0, tipper.crier);
+            outputs([p2pkh_output(900, [7_u8; 20])])
+        };
+    }
+}
+
+#[test]
+fn a_later_seat_follows_the_longest_output_and_an_absent_one() {
+    for &target in Target::ALL {
+        let (wallet, _) = funded(target);
+        let (criers, tips) =
+            (build_artifact(Crier, target).unwrap(), build_artifact(Tip, target).unwrap());
+        for length in [75, 0] {
+            let crier = wallet.deploy(&criers, (), (), 5_000).unwrap();
+            let tip =
+                wallet.deploy(&tips, Tipper { crier: crier.locking().id() }, (), 5_000).unwrap();
+            let joint = wallet.joint(&crier, Cry { news: vec![5; length] }).with(&tip, Give {});
+            assert_eq!(joint.send().unwrap().transaction.outputs[1].value, 900);
+        }
+    }
+}
+
+#[test]
+fn an_ending_with_no_room_for_a_companions_state_is_a_build_error_on_tapscript() {
+    let definition = Definition::new("Closed").method("close", <()>::ty(), |_, _, _, ctx| {
+        ctx.seat(1, 2);
+        let _: Companion<Till> = ctx.companion(0, [9_u8; 32]);
+        outputs([])
+    });
+    build_artifact(definition.clone(), Target::OpCatLayer).unwrap();
+    let error = build_artifact(definition, Target::Tapscript).unwrap_err();
+    assert!(error.message().contains("no room for the state of `Till`"), "{error}");
+}

@@ -15,6 +15,8 @@ use crate::script::op;
 
 const MAX_STEP_CHANGE_SCRIPT: usize = 34;
 const MAX_CHANGE_SCRIPT: usize = 75;
+/// The longest that a companion can prescribe: a data output's.
+const MAX_EARLIER_SCRIPT: usize = 77;
 /// The most that may follow the outputs of an ending that leaves the rest to the signer.
 const MAX_FREE_OUTPUTS: usize = 400;
 
@@ -117,7 +119,7 @@ impl Leaf<'_, '_> {
         let count: usize = self.seat.first_output;
         let output = |_| {
             let (value, is_given, script): (Id, Term, Id) =
-                self.given_output(rest, MAX_CHANGE_SCRIPT, None);
+                self.given_output(rest, MAX_EARLIER_SCRIPT, None);
             let flow: &mut Flow = self.lowerer.flow;
             self.checks.require(flow, &is_given);
             let whole: Id = flow.cat(&[value, script]);
