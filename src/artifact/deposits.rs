@@ -9,7 +9,7 @@ use super::{Artifact, Locking};
 use crate::Target;
 use crate::chain::{TxOut, standard};
 use crate::ir::facts::Facts;
-use crate::ir::terms::{Condition, Path, Term, TermId, Terms};
+use crate::ir::terms::{Condition, Path, TermId, Terms};
 use crate::ir::{Input, MAX_MONEY, Op, Output, Payee, Place, Range};
 
 /// Judges deposits for one contract.
@@ -108,8 +108,7 @@ impl<'a> Deposits<'a> {
         let terms: &Terms<'_> = self.terms;
         let powers = (0..51).map(|bits| IBig::ONE << bits);
         let mut found: Vec<IBig> = powers.clone().collect();
-        let is_value = |term: &Term<'_>| matches!(term.op, Op::Read(Input::Value, _));
-        if let Some(value) = terms.all.iter().position(is_value) {
+        if let Some(value) = terms.value() {
             let facts =
                 terms.paths.iter().filter_map(|path| Facts::given(terms, &path.conditions, None));
             let ranges = facts.filter_map(|facts| facts.range(value).cloned());

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use crate::Target;
-use crate::ir::{Range, Type, Value};
+use crate::ir::{NodeId, Payee, Range, Type, Value};
 use crate::script::number;
 
 /// The longest state that a tapscript state output holds itself; a longer one is stored as its
@@ -88,6 +88,17 @@ pub(crate) fn width(target: Target, ty: &Type) -> usize {
         (_, _, Some((min, max))) => width(target, &Type::int(min, max)) + max,
         _ => ty.parts().into_iter().map(|part| width(target, part)).sum(),
     }
+}
+
+/// The state that a tapscript transaction must carry for `payee`, with its type. `own` is the
+/// paying contract's.
+pub(crate) fn carried<'a>(payee: &'a Payee, own: &'a Type) -> Option<(NodeId, &'a Type)> {
+    let (state, ty): (NodeId, &Type) = match payee {
+        Payee::Successor { state } => (*state, own),
+        Payee::Contract { state, layout, .. } => (*state, layout),
+        _ => return None,
+    };
+    (width(Target::Tapscript, ty) > 0).then_some((state, ty))
 }
 
 /// The stored form of `value`. One outside its type's bounds still gives [`width`] bytes, so that

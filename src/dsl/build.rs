@@ -70,19 +70,17 @@ pub fn build_artifact_at<B: Buildable>(
     let definition: Definition = contract.into_definition();
     definition.validate()?;
     let Definition { contract, files, neighbours, .. } = definition;
-    let mut beside = neighbours.into_iter().filter(|_| target == Target::Tapscript);
-    let compiled: Result<Program, CompileError> =
-        compile(&contract, target, level).and_then(|program| {
-            beside.try_for_each(|(method, other)| {
-                check_room_for_state(&contract.methods[method], other)
-            })?;
-            Ok(program)
-        });
-    let program: Program = compiled.map_err(|error: CompileError| {
+    let located = |error: CompileError| {
         BuildError::new(BuildErrorKind::Compile, error.message, error.place)
             .with_help(error.help.unwrap_or_default())
             .with_source(&files)
-    })?;
+    };
+    let program: Program = compile(&contract, target, level).map_err(located)?;
+    if target == Target::Tapscript {
+        for (method, other) in neighbours {
+            check_room_for_state(&contract.methods[method], other).map_err(located)?;
+        }
+    }
     let sources: Sources = files.read(source::cited(&contract, &program));
     Ok(Artifact::assemble(contract, target, program, sources))
 }

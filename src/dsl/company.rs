@@ -6,7 +6,6 @@ use super::kind::{Data, Kind};
 use super::output::{Output, contract_output_as};
 use super::scope::{self, Handle};
 use super::{Bytes, Int, concat, sha256};
-use crate::Target;
 use crate::artifact::layout;
 use crate::compile::CompileError;
 use crate::ir::{
@@ -185,11 +184,7 @@ pub(super) fn check_room_for_state(
     (input, definition): Neighbour,
 ) -> Result<(), CompileError> {
     let other: ir::Contract = definition().contract;
-    let has_state = |output: &ir::Output| match &output.payee {
-        Payee::Successor { .. } => layout::width(Target::Tapscript, &other.state) > 0,
-        Payee::Contract { layout, .. } => layout::width(Target::Tapscript, layout) > 0,
-        _ => false,
-    };
+    let has_state = |output: &ir::Output| layout::carried(&output.payee, &other.state).is_some();
     let rivals = other.methods.iter().filter(|rival| rival.seat.input == input);
     let always_carries: bool = rivals
         .flat_map(|rival| rival.body.endings())

@@ -146,6 +146,11 @@ impl<'a> Terms<'a> {
         found
     }
 
+    /// The coin's value, if anything reads it.
+    pub(crate) fn value(&self) -> Option<TermId> {
+        self.all.iter().position(|term| matches!(term.op, Op::Read(Input::Value, _)))
+    }
+
     /// `id` without the bounds checks around it.
     pub(crate) fn bare(&self, mut id: TermId) -> TermId {
         while let Op::Narrow(_) = self.all[id].op {

@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use super::Auditor;
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, Term, TermId};
-use crate::ir::{Input, Op, Output, Range};
+use crate::ir::{Op, Output, Range};
 
 /// The most conditions that shape the outputs whose every combination is tried.
 const MAX_SWITCHES: usize = 5;
@@ -41,8 +41,7 @@ impl Auditor<'_> {
     fn leaves_value_given(&self, path: &Path<'_>, conditions: &[Condition]) -> bool {
         let terms = self.terms;
         let Some(facts) = Facts::given(terms, conditions, None) else { return false };
-        let is_value = |term: &Term<'_>| matches!(term.op, Op::Read(Input::Value, _));
-        let Some(value) = terms.all.iter().position(is_value) else { return true };
+        let Some(value) = terms.value() else { return true };
         let id = |node| terms.id(path.method, node);
         // An output that may be left out counts only if its amount is then nothing.
         let is_counted = |output: &&Output| {

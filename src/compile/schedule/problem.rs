@@ -77,7 +77,6 @@ pub(super) struct Block {
     /// The block around it, and the `If` that runs it.
     pub(super) parent: Option<(usize, Value)>,
     scope: u32,
-    depth: usize,
 }
 
 pub(super) struct Problem {
@@ -149,12 +148,7 @@ impl Problem {
                 Kind::Part(position) => self.tasks[operands[0]].results[position] = Some(value),
                 Kind::If => {
                     let arms: [usize; 2] = [1, 2].map(|side| {
-                        let depth: usize = self.blocks[home].depth + 1;
-                        self.blocks.push(Block {
-                            parent: Some((home, value)),
-                            depth,
-                            ..Block::default()
-                        });
+                        self.blocks.push(Block { parent: Some((home, value)), ..Block::default() });
                         *homes[operands[side]].insert(self.blocks.len() - 1)
                     });
                     self.tasks[value].action = Action::If(arms);
@@ -178,12 +172,9 @@ impl Problem {
 
     fn common_block(&self, mut one: usize, mut other: usize) -> usize {
         while one != other {
-            let deeper: &mut usize = if self.blocks[one].depth > self.blocks[other].depth {
-                &mut one
-            } else {
-                &mut other
-            };
-            *deeper = self.blocks[*deeper].parent.map_or(0, |(outer, _)| outer);
+            // A later block is never around an earlier one.
+            let later: &mut usize = if one > other { &mut one } else { &mut other };
+            *later = self.blocks[*later].parent.map_or(0, |(outer, _)| outer);
         }
         one
     }

@@ -60,7 +60,7 @@ impl Stack {
             false => -2 * i64::from(job.order.first_use[*item]) + i64::from(job.plan.nudges[*item]),
         });
         self.slots.splice(0..0, items.iter().map(|item| Slot { value: *item, is_frozen: false }));
-        self.peak = self.peak.max(self.slots.len() + self.parked.len());
+        self.note_peak();
         job.plan.homes.uses[index].iter().for_each(|(value, count)| self.uses[*value] = *count);
         self.tape.serving = owner;
         self.drop_unused(if sweeps_first { usize::MAX } else { 2 });
@@ -130,11 +130,15 @@ impl Stack {
                 .iter()
                 .map(|result| Slot { value: result.unwrap_or(JUNK), is_frozen: false }),
         );
-        self.peak = self.peak.max(self.slots.len() + self.parked.len());
+        self.note_peak();
         for &result in task.results.iter().flatten().filter(|result| job.plan.has(**result, PARK)) {
             self.park(job, result);
         }
         self.drop_unused(2);
+    }
+
+    fn note_peak(&mut self) {
+        self.peak = self.peak.max(self.slots.len() + self.parked.len());
     }
 
     fn park(&mut self, job: &Job<'_>, value: Value) {
@@ -281,7 +285,7 @@ impl Stack {
             _ => self.tape.push(Move::Pick(nearest().expect("a value stays until its last use"))),
         }
         self.slots.push(Slot { value, is_frozen: false });
-        self.peak = self.peak.max(self.slots.len() + self.parked.len());
+        self.note_peak();
     }
 
     /// Drops the values that have no more uses, among the top `reach`.

@@ -1,7 +1,6 @@
 //! The outputs of a tapscript spend, serialised: the ending's own, and those that may come before and after.
 
 use super::{Leaf, TAPROOT, after, run, state_output, state_width};
-use crate::Target;
 use crate::artifact::layout::{self};
 use crate::artifact::program::MAX_PARENT_MIDDLE;
 use crate::artifact::recipe::{Function, Source};
@@ -24,13 +23,9 @@ impl Leaf<'_, '_> {
     /// The state that the transaction must carry, if an output pays a stateful contract.
     pub(super) fn carried_state(&mut self, ending: &Ending) -> Result<Option<Id>, CompileError> {
         let stateful = ending.outputs.iter().enumerate().filter_map(|(position, output)| {
-            let (state, layout): (NodeId, &Type) = match &output.payee {
-                Payee::Successor { state } => (*state, &self.contract.state),
-                Payee::Contract { state, layout, .. } => (*state, layout),
-                _ => return None,
-            };
-            (layout::width(Target::Tapscript, layout) > 0)
-                .then_some((position, output, state, layout))
+            let (state, ty): (NodeId, &Type) =
+                layout::carried(&output.payee, &self.contract.state)?;
+            Some((position, output, state, ty))
         });
         let stateful: Vec<(usize, &Output, NodeId, &Type)> = stateful.collect();
         let Some(&(position, output, state, layout)) = stateful.last() else { return Ok(None) };
