@@ -72,6 +72,7 @@ pub mod provider;
 pub mod runtime;
 mod script;
 mod target;
+mod text;
 pub mod wallet;
 
 pub use abi::{Abi, DataSig, Dynamic, DynamicCall, MethodOf, SharedSigner, Sig, Twin, ValueError};
