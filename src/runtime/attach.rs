@@ -2,14 +2,15 @@
 
 use super::ending::{coin_outputs, state_output};
 use super::instance::{Held, State, check_target};
-use super::observe::read;
-use super::{CallError, Instance, identity};
+use super::observe::{read, selected};
+use super::{CallError, Instance, accepted, identity};
 use crate::abi::check_bounds;
 use crate::artifact::layout::{self, MAX_PLAIN_STATE};
+use crate::artifact::program::Unlock;
 use crate::artifact::{Locking, Parts};
-use crate::chain::{OutPoint, Transaction, TxOut};
-use crate::ir::{IDENTITY_BYTES, Value};
-use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin, wallet};
+use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
+use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Value};
+use crate::{Abi, Artifact, Dynamic, Provider, ProviderError, PubKey, Target, Twin, wallet};
 
 impl<C: Abi> Artifact<C> {
     /// The instance at `outpoint`, spent or not, once its script, props and state have been checked.
@@ -21,7 +22,8 @@ impl<C: Abi> Artifact<C> {
     /// # Errors
     /// [`CallError::NotAnInstance`] says what is wrong with the coin. On tapscript a state of over
     /// 75 bytes is stored as its hash, and with no declared initial state needs
-    /// [`attach_with_state`](Artifact::attach_with_state).
+    /// [`attach_with_state`](Artifact::attach_with_state). A provider that has forgotten a call
+    /// which the proof needs gives [`ProviderError::Unsupported`].
     pub fn attach(
         &self,
         provider: &impl Provider,
@@ -31,7 +33,7 @@ impl<C: Abi> Artifact<C> {
         let (locking, parent): (Locking, Transaction) = self.located(provider, &props, outpoint)?;
         let held: Held = match &self.parts.contract.initial {
             _ if self.parts.contract.origin.is_some() => {
-                genuine(identity::traced(provider, locking, outpoint)?)?
+                genuine(provider, identity::traced(provider, locking, outpoint)?, &parent)?
             }
             Some(initial) => descend(provider, locking, parent, outpoint, initial)?,
             None => {
@@ -59,7 +61,7 @@ impl<C: Abi> Artifact<C> {
         check_bounds(self.state_type(), &state)?;
         let mut held: Held = holding(locking, &parent, outpoint, state, "it holds another state")?;
         held.trace_ancestry(provider, &parent)?;
-        Instance::new(genuine(held)?)
+        Instance::new(genuine(provider, held, &parent)?)
     }
 
     fn located(
@@ -81,9 +83,10 @@ pub(super) fn parent_of(
 ) -> Result<Transaction, CallError> {
     check_target(&locking.0.parts, provider)?;
     let found: Option<Transaction> = provider.transaction(outpoint.txid)?;
-    let parent: Transaction = found
-        .filter(|parent| parent.txid(provider.target()) == outpoint.txid)
-        .ok_or_else(|| wrong(outpoint, "the chain has no such transaction"))?;
+    let parent: Transaction =
+        found.filter(|parent| parent.txid(provider.target()) == outpoint.txid).ok_or_else(
+            || wrong(outpoint, "the chain has no such transaction in the history that it keeps"),
+        )?;
     match parent.outputs.get(outpoint.vout as usize) {
         None => Err(wrong(outpoint, "its transaction has no such output")),
         Some(output) if output.script == locking.script() => Ok(parent),
@@ -91,14 +94,21 @@ pub(super) fn parent_of(
     }
 }
 
-fn genuine(held: Held) -> Result<Held, CallError> {
-    match held.is_forged() {
-        true => Err(wrong(
-            held.coin.outpoint,
-            "it is a look-alike: no genesis or genuine call prescribed it",
-        )),
-        false => Ok(held),
+fn genuine(provider: &impl Provider, held: Held, parent: &Transaction) -> Result<Held, CallError> {
+    if !held.is_forged() {
+        return Ok(held);
     }
+    let outpoint = held.coin.outpoint;
+    for input in &parent.inputs {
+        let marks = input.sequence.swap_bytes() >> (8 * (4 - MARK_BYTES));
+        if marks.checked_shr(outpoint.vout).is_some_and(|marks| marks & 1 == 1)
+            && !is_plain_payment(held.target(), input)
+            && provider.transaction(input.outpoint.txid)?.is_none()
+        {
+            return Err(short_history());
+        }
+    }
+    Err(wrong(outpoint, "it is a look-alike: no genesis or genuine call prescribed it"))
 }
 
 fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
@@ -168,20 +178,20 @@ fn descend(
     initial: &Value,
 ) -> Result<Held, CallError> {
     let mut calls: Vec<(Transaction, OutPoint)> = Vec::new();
-    while let Some(spent) = parent.inputs.first().map(|input| input.outpoint) {
-        // A provider need not know the coins that paid for a deployment.
-        let is_call = |earlier: &Transaction| {
-            let output: Option<&TxOut> = earlier.outputs.get(spent.vout as usize);
-            output.is_some_and(|output| output.script == locking.script())
-                && earlier.txid(provider.target()) == spent.txid
-        };
-        let Some(earlier) = provider.transaction(spent.txid)?.filter(is_call) else { break };
-        calls.push((std::mem::replace(&mut parent, earlier), outpoint));
-        outpoint = spent;
-    }
-    let otherwise: &str = "it was not deployed in the declared initial state";
-    let mut instance: Instance =
-        Instance::new(holding(locking, &parent, outpoint, initial.clone(), otherwise)?)?;
+    let first = loop {
+        let found = forerunner(provider, &locking, &parent, outpoint)?;
+        if let Forerunner::Known(spent, earlier) = found {
+            calls.push((std::mem::replace(&mut parent, earlier), outpoint));
+            outpoint = spent;
+            continue;
+        }
+        let otherwise = "it was not deployed in the declared initial state";
+        match (holding(locking, &parent, outpoint, initial.clone(), otherwise), found) {
+            (Err(_), Forerunner::Forgotten) => return Err(short_history()),
+            (first, _) => break first?,
+        }
+    };
+    let mut instance: Instance = Instance::new(first)?;
     for (transaction, outpoint) in calls.into_iter().rev() {
         let next: Option<Instance> = read::<Dynamic>(&instance.held, transaction)?.next;
         let planted =
@@ -189,4 +199,66 @@ fn descend(
         instance = next.filter(|next| next.outpoint() == outpoint).ok_or_else(planted)?;
     }
     Ok(std::sync::Arc::unwrap_or_clone(instance.held))
+}
+
+/// The coin of the same script whose call could have prescribed a coin.
+enum Forerunner {
+    /// With the transaction that made it.
+    Known(OutPoint, Transaction),
+    /// An input looks like such a call, and the provider does not have its coin.
+    Forgotten,
+    None,
+}
+
+fn forerunner(
+    provider: &impl Provider,
+    locking: &Locking,
+    parent: &Transaction,
+    outpoint: OutPoint,
+) -> Result<Forerunner, CallError> {
+    let Parts { contract, target, program, .. } = &*locking.0.parts;
+    let mut callers: Vec<(usize, &TxIn)> = Vec::new();
+    let last_seat = contract.methods.iter().map(|method| method.seat.input).max().unwrap_or(0);
+    for (position, input) in parent.inputs.iter().enumerate().take(last_seat + 1) {
+        let (items, leaf) = accepted::items(*target, input);
+        for unlock in selected(locking, &items, leaf) {
+            let Unlock { method, items: recipe, .. } = &program.unlocks[unlock];
+            let seat = &contract.methods[*method].seat;
+            if seat.input == position
+                && seat.first_output <= outpoint.vout as usize
+                && recipe.results.len() <= items.len()
+            {
+                callers.push((seat.first_output, input));
+            }
+        }
+    }
+    // Seats share no output, so the one that starts nearest is the only one that can reach it.
+    callers.sort_by_key(|(first_output, _)| std::cmp::Reverse(*first_output));
+    let mut is_history_short = false;
+    for (_, input) in callers {
+        let spent = input.outpoint;
+        match provider.transaction(spent.txid)?.filter(|found| found.txid(*target) == spent.txid) {
+            Some(earlier) => {
+                let output = earlier.outputs.get(spent.vout as usize);
+                if output.is_some_and(|output| output.script == locking.script()) {
+                    return Ok(Forerunner::Known(spent, earlier));
+                }
+            }
+            None => is_history_short |= !is_plain_payment(*target, input),
+        }
+    }
+    Ok(if is_history_short { Forerunner::Forgotten } else { Forerunner::None })
+}
+
+/// Whether an input has only a signature and a key. A provider need not know the coins that paid
+/// for a deployment.
+fn is_plain_payment(target: Target, input: &TxIn) -> bool {
+    matches!(&accepted::items(target, input).0[..], [_, key] if PubKey::from_bytes(key).is_ok())
+}
+
+fn short_history() -> CallError {
+    ProviderError::Unsupported(
+        "show enough of the coin's history to tell whether it is genuine: ask one that keeps more",
+    )
+    .into()
 }

@@ -3,6 +3,7 @@
 //! A [`Wallet`](crate::Wallet) pays the fees, and has the methods that start here: `deploy`, `call`,
 //! and, to look at or tamper with a call first, `draft`, `sign` and `submit`.
 
+mod accepted;
 mod attach;
 pub(crate) mod call;
 mod deploy;

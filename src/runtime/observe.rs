@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::ending::Ending;
 use super::instance::{Held, check_target};
 use super::receipt::Effects;
-use super::unlock::{Spend, installed};
-use super::{CallError, Instance, Receipt};
+use super::unlock::Spend;
+use super::{CallError, Instance, Receipt, accepted};
+use crate::artifact::Locking;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::chain::{Transaction, TxIn, Txid};
 use crate::ir::eval::{Cause, Fault, Run, Timing};
 use crate::ir::{Aspect, Graph, Input, Op, Signature, Type, Value};
 use crate::script::number;
+use crate::text::escaped;
 use crate::{Abi, Dynamic, Provider, ProviderError};
 
 /// What has happened to an instance.
@@ -58,8 +60,8 @@ impl<C: Abi> Instance<C> {
             if provider.coin(outpoint)?.is_some() {
                 break;
             }
-            let gone =
-                || CallError::NotAnInstance { outpoint, why: "the chain has no such coin".into() };
+            let why = "the chain has no such coin, or has forgotten that part of its history";
+            let gone = || CallError::NotAnInstance { outpoint, why: why.into() };
             let spender: Txid = provider.spender(outpoint)?.ok_or_else(gone)?;
             let receipt: Receipt<C> = read(&current.held, fetch(provider, spender)?)?;
             followed.current.clone_from(&receipt.next);
@@ -90,21 +92,35 @@ pub(crate) fn read<C: Abi>(
     let position: usize =
         found.ok_or_else(|| CallError::NotACall("no input spends this coin".into()))?;
     let input: &TxIn = &transaction.inputs[position];
-    let (items, leaf) = installed(held.target(), input);
-    let selector: Option<usize> = items.last().and_then(|top| number::decode(top).try_into().ok());
-    let is_chosen = |unlock: &Unlock| match held.locking.0.leaves.get(unlock.script) {
-        Some(own) => leaf == Some(&own.script),
-        None => held.contract().methods.len() == 1 || selector == Some(unlock.method),
-    };
+    let (items, leaf) = accepted::items(held.target(), input);
     let mut outcome: Result<(Spend, Effects), String> = Err("no method is unlocked".into());
-    for (index, unlock) in held.parts().program.unlocks.iter().enumerate() {
-        if outcome.is_err() && is_chosen(unlock) {
-            outcome = replay(&held, index, &items, &transaction, position);
-        }
+    for unlock in selected(&held.locking, &items, leaf) {
+        outcome = outcome.or_else(|_| replay(&held, unlock, &items, &transaction, position));
     }
     let (spend, effects) = outcome.map_err(CallError::NotACall)?;
     let txid: Txid = transaction.txid(held.target());
     Receipt::new(spend, effects, transaction, txid, None)
+}
+
+/// The unlocks that an input's items or leaf select, by position.
+pub(super) fn selected(locking: &Locking, items: &[Vec<u8>], leaf: Option<&[u8]>) -> Vec<usize> {
+    let (parts, leaves) = (&locking.0.parts, &locking.0.leaves);
+    let selector: Option<usize> = items.last().and_then(|top| number::decode(top).try_into().ok());
+    let is_selected = |index: &usize| {
+        let unlock = &parts.program.unlocks[*index];
+        match leaves.get(unlock.script) {
+            Some(own) => leaf == Some(&own.script),
+            None => parts.contract.methods.len() == 1 || selector == Some(unlock.method),
+        }
+    };
+    (0..parts.program.unlocks.len()).filter(is_selected).collect()
+}
+
+/// A signature over data as the evaluator takes it. A miner may accept a high S, or loose DER.
+fn canonical(der: Vec<u8>) -> Vec<u8> {
+    let Ok(mut signature) = secp256k1::ecdsa::Signature::from_der_lax(&der) else { return der };
+    signature.normalize_s();
+    signature.serialize_der().to_vec()
 }
 
 fn replay(
@@ -129,6 +145,7 @@ fn replay(
     let scalars = given.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
         Type::Sig(_) if item.is_empty() => Some(Value::Sig(Signature::Absent)),
         Type::Sig(_) => Some(Value::Sig(Signature::Unknown(item))),
+        Type::DataSig => Some(Value::Bytes(canonical(item))),
         Type::Bool | Type::Int(_) | Type::Enum(_) => Value::from_number(ty, number::decode(&item)),
         _ => Some(Value::Bytes(item)),
     });
@@ -153,7 +170,7 @@ fn replay(
             let numbered: Value = assemble(&definition.args, &mut numbered(&scalars));
             let run: Run<'_> = held.evaluate(*method, &numbered, Some(timing), None);
             name_signer(&definition.graph, &run, &mut scalars)
-                .ok_or_else(|| format!("the contract refuses at {place}"))?;
+                .ok_or_else(|| format!("the contract refuses at {}", escaped(place)))?;
             continue;
         }
         let ending: Ending = Ending::of(held, *method, &run, &transaction.outputs)
