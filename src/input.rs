@@ -1,6 +1,6 @@
 //! Reading files as people and their tools save them, within stated limits.
 //!
-//! Artifacts, spend cases and ledgers all come through here, so each takes a byte-order mark,
+//! Artifacts, spend cases, ledgers, coverage and saved games all come through here, so each takes a byte-order mark,
 //! UTF-16, any line ending, blank lines, hex in either case, and keys that are reordered or unknown.
 
 use std::fs::File;
@@ -9,10 +9,13 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
+use crate::text::escaped;
+
 /// The most bytes in an artifact or in a file of spend cases.
 pub(crate) const MAX_SIZE: u64 = 256 << 20;
-/// The deepest that JSON arrays and objects may nest.
-const MAX_NESTING: usize = 100;
+/// The deepest that JSON arrays and objects may nest. An artifact needs about 160 levels: five for
+/// each of 16 nested branches, and there four for each level of a type.
+const MAX_NESTING: usize = 200;
 
 /// A file or text that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +49,15 @@ pub enum InputError {
     },
 }
 
+/// Reads a JSON file of at most `limit` bytes as this library reads its own: in UTF-8 or UTF-16, with
+/// or without a byte-order mark, and with any line ending.
+///
+/// # Errors
+/// If the file cannot be read, is too large, or holds no `T`. The error names the line.
+pub fn read_json<T: DeserializeOwned>(path: impl AsRef<Path>, limit: u64) -> Result<T, InputError> {
+    json(&read_file(path.as_ref(), limit)?, limit)
+}
+
 /// The text of the file at `path`, if it has at most `limit` bytes.
 pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String, InputError> {
     let file: File = File::open(path)?;
@@ -58,7 +70,7 @@ pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String, InputError> {
 /// All the text of `source`, if it has at most `limit` bytes.
 pub(crate) fn read(source: impl Read, limit: u64) -> Result<String, InputError> {
     let mut bytes: Vec<u8> = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes)?;
+    source.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(InputError::TooLarge(limit));
     }
@@ -116,7 +128,9 @@ pub(crate) fn json_at<T: DeserializeOwned>(text: &str, first_line: usize) -> Res
     if let Some(offset) = too_deep_at(text.as_bytes()) {
         return Err(InputError::TooDeep(first_line - 1 + last_line(&text.as_bytes()[..offset])));
     }
-    serde_json::from_str(text).map_err(|error| {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader).and_then(|value| reader.end().map(|()| value)).map_err(|error| {
         let line: usize = first_line + error.line().saturating_sub(1);
         if error.is_eof() {
             return InputError::Truncated(line);
@@ -124,7 +138,7 @@ pub(crate) fn json_at<T: DeserializeOwned>(text: &str, first_line: usize) -> Res
         let message: String = error.to_string();
         let cause: &str = message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause);
         let kind: &str = if error.is_syntax() { "the JSON is malformed: " } else { "" };
-        let reason: String = format!("{kind}{cause:.300} (column {})", error.column());
+        let reason: String = format!("{kind}{:.300} (column {})", escaped(cause), error.column());
         InputError::Invalid { line, reason }
     })
 }

@@ -69,18 +69,21 @@ mod keys;
 mod manual;
 pub mod prelude;
 pub mod provider;
+mod replace;
 pub mod runtime;
 mod script;
 mod target;
 mod text;
 pub mod wallet;
 
+#[doc(hidden)]
+pub use abi::plain_name as __plain_name;
 pub use abi::{Abi, DataSig, Dynamic, DynamicCall, MethodOf, SharedSigner, Sig, Twin, ValueError};
 pub use artifact::{Artifact, ArtifactError};
 pub use compile::{CompileError, Level};
 pub use dashu_int::IBig;
 pub use dsl::{BuildError, build_artifact, build_artifact_at};
-pub use input::InputError;
+pub use input::{InputError, read_json};
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer, WatchOnly};
 pub use provider::{MemoryProvider, Provider, ProviderError};
 pub use runtime::{CallError, Check, Draft, Instance, Receipt};

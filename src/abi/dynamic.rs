@@ -1,12 +1,15 @@
 //! Values that carry their own names, for programs that have an artifact and no source.
 
+use std::cell::LazyCell;
 use std::fmt;
 
 use dashu_int::IBig;
-use serde::{Serialize, Serializer};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Abi, DataSig, MethodOf, SharedSigner, Sig, Twin, ValueError};
-use crate::ir::{RecordType, Signature, Type, Value};
+use super::{Abi, DataSig, MethodOf, SharedSigner, Sig, Twin, ValueError, printed};
+use crate::ir::{Field, RecordType, Signature, Type, Value};
+use crate::text::escaped;
 use crate::{Address, PubKey};
 
 /// A value of any contract type, with its fields and variants by name.
@@ -18,7 +21,8 @@ use crate::{Address, PubKey};
 /// assert_eq!(state.to_string(), "{ board: [0, 1, 2], is_alice_turn: true }");
 /// assert_eq!(state.get("board").and_then(|board| board.at(2)?.as_i64()), Some(2));
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "serde_json::Value")]
 #[non_exhaustive]
 pub enum Dynamic {
     /// True or false.
@@ -29,7 +33,8 @@ pub enum Dynamic {
     Bytes(Vec<u8>),
     /// A signature over the transaction.
     Sig(Sig),
-    /// A variant's name. Hex is also taken for bytes, and decimal for an integer.
+    /// A variant's name, or any other value as it is displayed. Bytes are hex, with or without
+    /// `0x`, or an address.
     Text(String),
     /// An array's elements.
     Array(Vec<Dynamic>),
@@ -42,7 +47,7 @@ pub enum Dynamic {
 macro_rules! named {
     ($($name:ident $(: $value:expr)?),* $(,)?) => {
         $crate::Dynamic::Record(::std::vec![$((
-            ::std::string::String::from(::core::stringify!($name)),
+            ::std::string::String::from($crate::__name!($name)),
             $crate::Dynamic::from($crate::__value_or_name!($name $($value)?)),
         )),*])
     };
@@ -92,7 +97,7 @@ impl Dynamic {
     /// A record's field.
     pub fn get(&self, name: &str) -> Option<&Dynamic> {
         let Dynamic::Record(fields) = self else { return None };
-        fields.iter().find(|field| field.0 == name).map(|field| &field.1)
+        Some(&fields[printed::position_of(fields.iter().map(|field| &field.0), name)?].1)
     }
 
     /// An array's element.
@@ -119,22 +124,27 @@ impl Dynamic {
         const MAX_DIGITS: usize = 2_500;
         let value: Option<Value> = match (ty, self) {
             (Type::Bool, Dynamic::Bool(truth)) => Some(Value::Bool(*truth)),
+            (Type::Bool, Dynamic::Text(text)) => text.trim().parse().ok().map(Value::Bool),
             (Type::Int(_) | Type::Enum(_), Dynamic::Int(number)) => {
                 Value::from_number(ty, number.clone())
             }
             (Type::Int(_), Dynamic::Text(text)) if text.len() <= MAX_DIGITS => {
-                text.parse().ok().map(Value::Int)
+                text.trim().parse().ok().map(Value::Int)
             }
             (Type::Enum(shape), Dynamic::Text(name)) => {
-                shape.variants.iter().position(|variant| variant == name).map(Value::Enum)
+                printed::position_of(shape.variants.iter(), name).map(Value::Enum)
             }
             (Type::Bytes { .. } | Type::PubKey | Type::DataSig, Dynamic::Bytes(bytes)) => {
                 Some(Value::Bytes(bytes.clone()))
             }
             (Type::Bytes { .. } | Type::PubKey | Type::DataSig, Dynamic::Text(text)) => {
-                hex::decode(text).ok().map(Value::Bytes)
+                printed::bytes(text.trim()).map(Value::Bytes)
             }
             (Type::Sig(_), Dynamic::Sig(sig)) => Some(Value::Sig(sig.signature.clone())),
+            (Type::Sig(_), _) => printed::signature(self).map(Value::Sig),
+            (Type::Array(..) | Type::Record(_), Dynamic::Text(text)) => {
+                printed::aggregate(ty, text).map(|parts| parts.shaped(ty)).transpose()?
+            }
             (Type::Array(element, length), Dynamic::Array(parts)) if parts.len() == *length => {
                 let shaped = parts.iter().enumerate().map(|(index, part)| {
                     part.shaped(element).map_err(|error| error.under(format!("[{index}]")))
@@ -152,18 +162,22 @@ impl Dynamic {
 
 fn fields_in_order(shape: &RecordType, given: &[(String, Dynamic)]) -> Result<Value, ValueError> {
     let fault = |name: &str, problem: &str| ValueError::new(problem).under(format!(".{name}"));
-    if let Some((name, _)) = given.iter().find(|(n, _)| shape.fields.iter().all(|f| f.name != *n)) {
-        return Err(fault(name, "is not one of the fields"));
-    }
-    let parts = shape.fields.iter().map(|field| {
-        let mut found = given.iter().filter(|(name, _)| *name == field.name);
-        match (found.next(), found.next()) {
-            (None, _) => Err(fault(&field.name, "is missing")),
-            (_, Some(_)) => Err(fault(&field.name, "is given twice")),
-            (Some((name, part)), None) => {
-                part.shaped(&field.ty).map_err(|error| error.under(format!(".{name}")))
-            }
+    let names = || shape.fields.iter().map(|field| field.name.as_str()).zip(0..);
+    let exact: FxHashMap<&str, usize> = names().collect();
+    let spelled = LazyCell::new(|| {
+        names().map(|(name, at)| (printed::spelling(name), at)).collect::<FxHashMap<_, _>>()
+    });
+    let mut found: Vec<Option<&Dynamic>> = vec![None; shape.fields.len()];
+    for (name, part) in given {
+        let at = exact.get(name.as_str()).or_else(|| spelled.get(&printed::spelling(name)));
+        let at = at.ok_or_else(|| fault(name, "is not one of the fields"))?;
+        if found[*at].replace(part).is_some() {
+            return Err(fault(name, "is given twice"));
         }
+    }
+    let parts = shape.fields.iter().zip(found).map(|(Field { name, ty }, part)| {
+        let part = part.ok_or_else(|| fault(name, "is missing"))?;
+        part.shaped(ty).map_err(|error| error.under(format!(".{name}")))
     });
     Ok(Value::List(parts.collect::<Result<_, ValueError>>()?))
 }
@@ -283,12 +297,13 @@ impl fmt::Display for Dynamic {
             Dynamic::Int(number) => write!(formatter, "{number}"),
             Dynamic::Bytes(bytes) => write!(formatter, "0x{}", hex::encode(bytes)),
             Dynamic::Sig(sig) => write!(formatter, "{sig:?}"),
-            Dynamic::Text(text) => formatter.write_str(text),
+            Dynamic::Text(text) => write!(formatter, "{}", escaped(text)),
             Dynamic::Array(elements) => formatter.write_fmt(format_args!("{elements:?}")),
             Dynamic::Record(fields) if fields.is_empty() => formatter.write_str("{}"),
             Dynamic::Record(fields) => {
                 for (index, (name, value)) in fields.iter().enumerate() {
-                    write!(formatter, "{} {name}: {value}", if index == 0 { "{" } else { "," })?;
+                    let before = if index == 0 { "{" } else { "," };
+                    write!(formatter, "{before} {}: {value}", escaped(name))?;
                 }
                 formatter.write_str(" }")
             }
@@ -303,7 +318,7 @@ impl fmt::Debug for Dynamic {
 }
 
 /// A call of any contract's method, by name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DynamicCall {
     /// The method's name, as the artifact has it.
@@ -341,6 +356,6 @@ impl<C> MethodOf<C> for DynamicCall {
 
 impl fmt::Display for DynamicCall {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.method, self.args)
+        write!(formatter, "{} {}", escaped(&self.method), self.args)
     }
 }

@@ -1,14 +1,17 @@
 //! How a program's own values stand for a contract's props, state and arguments.
 
 mod dynamic;
+mod printed;
 mod sig;
 
 use std::fmt::Debug;
 
 pub use dynamic::{Dynamic, DynamicCall};
+pub use printed::plain_name;
 pub use sig::{DataSig, SharedSigner, Sig};
 
 use crate::ir::{Type, Value};
+use crate::text::escaped;
 
 /// A Rust value that stands for one of a contract's records: a struct made by
 /// [`record!`](crate::record), `()`, or a [`Dynamic`].
@@ -46,7 +49,7 @@ pub trait MethodOf<C>: Twin {
 
 /// A value that does not suit a contract's type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{path}` {problem}")]
+#[error("`{}` {}", escaped(.path), escaped(.problem))]
 #[non_exhaustive]
 pub struct ValueError {
     /// The part at fault, such as `Game.board[3]`.

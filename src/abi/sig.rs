@@ -88,7 +88,12 @@ impl fmt::Debug for Sig {
             Signature::Absent => formatter.write_str("no signature"),
             Signature::By(key) => write!(formatter, "signature by {}", hex::encode(key)),
             Signature::Unknown(bytes) => {
-                write!(formatter, "{} bytes signed by no known key", bytes.len())
+                write!(
+                    formatter,
+                    "{} bytes signed by no known key: {}",
+                    bytes.len(),
+                    hex::encode(bytes)
+                )
             }
         }
     }

@@ -1,5 +1,7 @@
 //! What a loaded program must have in common with its contract.
 
+use rustc_hash::FxHashSet;
+
 use super::program::{Code, Program, Template, Unlock};
 use super::recipe::{Recipe, Source};
 use crate::Target;
@@ -17,9 +19,9 @@ pub(super) fn check(contract: &Contract, target: Target, program: &Program) -> R
     let Program { scripts, unlocks } = program;
     require(is_whole_tree(scripts), "the scripts' depths do not make one tree")?;
     require(target == Target::Tapscript || scripts.len() == 1, "OP_CAT Layer takes one script")?;
+    let used: FxHashSet<usize> = unlocks.iter().map(|unlock| unlock.script).collect();
     for (index, script) in scripts.iter().enumerate() {
-        let used: bool = unlocks.iter().any(|unlock| unlock.script == index);
-        check_script(contract, target, script, used)
+        check_script(contract, target, script, used.contains(&index))
             .map_err(|why| format!("in script {index}, {why}"))?;
     }
     for (index, unlock) in unlocks.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! The artifact as a JSON document.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -8,11 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::program::{Code, Instruction, Program, Template, Unlock};
 use super::recipe::Recipe;
 use super::source::Sources;
-use super::{Artifact, consistency, fields, template};
+use super::{Artifact, Parts, consistency, fields, template};
 use crate::Target;
+use crate::abi::plain_name;
 use crate::hash::sha256;
 use crate::input::{self, InputError};
 use crate::ir::{self, Field, Place, Type};
+use crate::replace::replace_file;
+use crate::text::escaped;
 
 const VERSION: u32 = 1;
 
@@ -27,10 +31,10 @@ pub enum ArtifactError {
     #[error("the artifact has version {0}, and this release reads version {VERSION}")]
     Version(u32),
     /// Its parts disagree; the text says which.
-    #[error("the artifact is inconsistent: {0}")]
+    #[error("the artifact is inconsistent: {}", escaped(.0))]
     Inconsistent(String),
     /// It was built from another contract than the one asked for; the text says what differs.
-    #[error("the artifact is of another contract: {0}")]
+    #[error("the artifact is of another contract: {}", escaped(.0))]
     OtherContract(String),
 }
 
@@ -147,12 +151,22 @@ impl<C> Artifact<C> {
         outline(&serde_json::to_string(&document).expect("every key is a string or a number"))
     }
 
-    /// Writes [`to_json`](Artifact::to_json) to a file.
+    /// Writes [`to_json`](Artifact::to_json) to a file. A reader, a crash or a failure finds the old
+    /// content or the new, never a mix.
     ///
     /// # Errors
-    /// If the system cannot write it.
+    /// If the system cannot write it, or it would be too large to load.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        std::fs::write(path, self.to_json() + "\n")
+        let text = self.to_json() + "\n";
+        match File::options().write(true).open(&path) {
+            // A pipe or a device has no old content, and cannot be renamed over.
+            Ok(mut stream) if !stream.metadata()?.is_file() => stream.write_all(text.as_bytes()),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            opened => {
+                drop(opened);
+                replace_file(path.as_ref(), text.as_bytes(), input::MAX_SIZE)
+            }
+        }
     }
 
     fn state_props(&self) -> Vec<StateProp> {
@@ -195,8 +209,9 @@ impl Artifact {
         if version != VERSION {
             return Err(ArtifactError::Version(version));
         }
-        Artifact::from_document(input::json(text, input::MAX_SIZE)?)
-            .map_err(ArtifactError::Inconsistent)
+        let artifact = Artifact::from_document(input::json(text, input::MAX_SIZE)?)
+            .map_err(ArtifactError::Inconsistent)?;
+        Ok(if text.contains("\"r#") { artifact.with_plain_names() } else { artifact })
     }
 
     /// Reads an artifact's file.
@@ -213,6 +228,20 @@ impl Artifact {
     /// If `source` fails, or as [`from_json`](Artifact::from_json).
     pub fn read(source: impl Read) -> Result<Artifact, ArtifactError> {
         Artifact::from_json(&input::read(source, input::MAX_SIZE)?)
+    }
+
+    /// An artifact may name a field `r#type`, which is `type`. No script depends on a name.
+    fn with_plain_names(self) -> Artifact {
+        let Parts { contract, target, program, sources, .. } = &*self.parts;
+        let mut json = serde_json::to_value(contract).expect("every key is a string");
+        make_names_plain(&mut json, false);
+        match serde_json::from_value(json) {
+            Ok(plain) if ir::validate(&plain).is_ok() => {
+                Artifact::assemble(plain, *target, program.clone(), sources.clone())
+            }
+            // A contract that is shaped at run time can have both names.
+            _ => self,
+        }
     }
 
     fn from_document(document: Document) -> Result<Artifact, String> {
@@ -236,6 +265,20 @@ impl Artifact {
             None if document.checksum == artifact.checksum() => Ok(artifact),
             None => Err("`checksum` does not match, so it has been altered".into()),
         }
+    }
+}
+
+fn make_names_plain(json: &mut serde_json::Value, is_name: bool) {
+    use serde_json::Value as Json;
+    match json {
+        Json::String(name) if is_name => *name = plain_name(name).to_owned(),
+        Json::Array(parts) => parts.iter_mut().for_each(|part| make_names_plain(part, is_name)),
+        Json::Object(parts) => {
+            for (key, part) in parts {
+                make_names_plain(part, key == "name" || key == "variants");
+            }
+        }
+        _ => {}
     }
 }
 

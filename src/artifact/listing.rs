@@ -8,6 +8,7 @@ use super::program::Template;
 use super::{Artifact, Parts, fields};
 use crate::Target;
 use crate::ir::{Place, Type, Value};
+use crate::text::escaped;
 
 /// One script template: the only one on OP_CAT Layer, or a leaf on tapscript. It displays as
 /// assembly, grouped under the source lines that it serves.
@@ -133,7 +134,11 @@ impl fmt::Display for Script<'_> {
         {
             let place: &Place = &run[0].place;
             let text: &str = self.parts.sources.line(place).unwrap_or_default().trim();
-            write!(formatter, "{}", format!("# {}:{}  {text}", place.file, place.line).trim_end())?;
+            write!(
+                formatter,
+                "{}",
+                escaped(format!("# {}:{}  {text}", place.file, place.line).trim_end())
+            )?;
             let mut column: usize = WIDTH;
             for word in run.iter().map(|instruction| instruction.code.assembly(self.parts.target)) {
                 if column + word.len() >= WIDTH {
@@ -151,7 +156,7 @@ impl fmt::Display for Script<'_> {
 
 impl fmt::Debug for Script<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Script({})", self.name())
+        write!(formatter, "Script({})", escaped(self.name()))
     }
 }
 
@@ -162,24 +167,26 @@ fn signature(record: &Type) -> String {
 
 impl<C> fmt::Display for Artifact<C> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "contract {} for {}", self.name(), self.target())?;
+        write!(formatter, "contract {} for {}", escaped(self.name()), self.target())?;
+        let mut line =
+            |kind: &str, text: String| write!(formatter, "\n  {kind:<7} {}", escaped(text));
         for field in fields(self.props_type()) {
-            write!(formatter, "\n  prop    {}: {}", field.name, field.ty)?;
+            line("prop", format!("{}: {}", field.name, field.ty))?;
         }
         for field in self.state_layout() {
             let (start, end): (usize, usize) = (field.offset, field.offset + field.size);
-            write!(formatter, "\n  state   {}: {} (bytes {start}..{end})", field.name, field.ty)?;
+            line("state", format!("{}: {} (bytes {start}..{end})", field.name, field.ty))?;
         }
         if let Some(initial) = self.initial_state() {
-            write!(formatter, "\n  initial {initial}")?;
+            line("initial", initial.to_string())?;
         }
         for method in self.methods() {
-            write!(formatter, "\n  method  {}({})", method.name, signature(method.args))?;
+            line("method", format!("{}({})", method.name, signature(method.args)))?;
         }
         self.scripts().try_for_each(|script| match self.target() {
-            Target::OpCatLayer => write!(formatter, "\n  script  {} bytes", script.size()),
+            Target::OpCatLayer => line("script", format!("{} bytes", script.size())),
             Target::Tapscript => {
-                write!(formatter, "\n  leaf    {}: {} bytes", script.name(), script.size())
+                line("leaf", format!("{}: {} bytes", script.name(), script.size()))
             }
         })
     }

@@ -10,6 +10,7 @@ pub(crate) mod program;
 pub(crate) mod recipe;
 pub(crate) mod source;
 mod template;
+pub(crate) mod underline;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
+use super::underline::span;
 use crate::ir::{Contract, Place};
+use crate::text::{escaped, is_control};
 
 /// Lines by file and number.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +47,7 @@ pub(crate) struct Diagnostic {
     pub(crate) title: String,
     /// The first is the main one.
     pointers: Vec<Pointer>,
+    /// A note may have several lines, so a name in one must be escaped first.
     pub(crate) notes: Vec<String>,
     pub(crate) help: Option<String>,
 }
@@ -59,13 +61,18 @@ struct Pointer {
 
 impl Diagnostic {
     pub(crate) fn new(title: impl Into<String>) -> Diagnostic {
-        Diagnostic { title: title.into(), pointers: Vec::new(), notes: Vec::new(), help: None }
+        let title = escaped(title.into()).to_string();
+        Diagnostic { title, pointers: Vec::new(), notes: Vec::new(), help: None }
     }
 
     /// Adds a snippet. Without the line's text, only the place and the label are shown.
     pub(crate) fn point(&mut self, place: &Place, line: Option<&str>, label: impl Into<String>) {
-        let line: Option<String> = line.map(str::to_owned);
-        self.pointers.push(Pointer { place: place.clone(), line, label: label.into() });
+        let line: Option<String> = line.map(harmless);
+        self.pointers.push(Pointer {
+            place: place.clone(),
+            line,
+            label: escaped(label.into()).to_string(),
+        });
     }
 
     pub(crate) fn place(&self) -> Option<&Place> {
@@ -75,12 +82,14 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut group: Group<'_> = Group::with_title(Level::ERROR.primary_title(&self.title));
+        let mut group: Group<'_> =
+            Group::with_title(Level::ERROR.primary_title(escaped(&self.title).to_string()));
         let mut pending = self.pointers.iter().enumerate().peekable();
         while let Some((index, Pointer { place, line, label })) = pending.next() {
             let Some(line) = line.as_deref().filter(|line| span(line, place.column).is_some())
             else {
-                let origin: Origin<'_> = Origin::path(&*place.file).line(place.line as usize);
+                let origin: Origin<'_> =
+                    Origin::path(escaped(&place.file).to_string()).line(place.line as usize);
                 group = group.element(origin.char_column(place.column as usize));
                 if !label.is_empty() {
                     group = group.element(Level::NOTE.message(label));
@@ -94,7 +103,7 @@ impl fmt::Display for Diagnostic {
                 kind.span(span(line, place.column).unwrap_or_default()).label(label)
             };
             let mut snippet = Snippet::source(line)
-                .path(&*place.file)
+                .path(escaped(&place.file).to_string())
                 .line_start(place.line as usize)
                 .annotation(mark(index, place, label));
             let same_line = |(_, next): &(usize, &Pointer)| {
@@ -105,27 +114,17 @@ impl fmt::Display for Diagnostic {
             }
             group = group.element(snippet);
         }
-        group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
-        group = group.elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        let by_line = |note: &str| {
+            note.lines().map(|line| escaped(line).to_string()).collect::<Vec<_>>().join("\n")
+        };
+        group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(by_line(note))));
+        group = group
+            .elements(self.help.iter().map(|help| Level::HELP.message(escaped(help).to_string())));
         formatter.write_str(&Renderer::plain().render(&[group]))
     }
 }
 
-/// The bytes of the expression that starts at `column`, as far as brackets show it.
-fn span(line: &str, column: u32) -> Option<Range<usize>> {
-    let (start, _) = line.char_indices().nth((column as usize).checked_sub(1)?)?;
-    let is_method: bool = line[..start].ends_with('.');
-    let (mut depth, mut quoted): (usize, bool) = (0, false);
-    for (offset, character) in line[start..].char_indices() {
-        match character {
-            '"' => quoted = !quoted,
-            _ if quoted => {}
-            '(' | '[' | '{' => depth += 1,
-            ')' if depth == 1 && is_method => return Some(start..start + offset + 1),
-            ')' | ']' | '}' if depth > 0 => depth -= 1,
-            ')' | ']' | '}' | ',' | ';' if depth == 0 => return Some(start..start + offset),
-            _ => {}
-        }
-    }
-    Some(start..line.trim_end().len().max(start))
+/// A source line with a mark of one column for each control character, so that columns hold.
+fn harmless(line: &str) -> String {
+    line.replace(|character| character != '\t' && is_control(character), "\u{fffd}")
 }

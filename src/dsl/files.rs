@@ -5,7 +5,9 @@ use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::abi::plain_name;
 use crate::artifact::source::Sources;
+use crate::artifact::underline::columns;
 use crate::input;
 use crate::ir::Place;
 
@@ -41,8 +43,10 @@ impl Files {
         let text: String = self.text(&start.file).unwrap_or_default();
         let mut lines = text.lines().zip(1..).skip(start.line as usize - 1);
         self.alias = lines.find_map(|(text, line)| {
-            let rest: &str = text.trim_start().strip_prefix("method ")?.strip_prefix(name)?;
-            let column: u32 = 1 + text.chars().take_while(|c| c.is_whitespace()).count() as u32;
+            let rest: &str =
+                plain_name(text.trim_start().strip_prefix("method ")?).strip_prefix(name)?;
+            let column: u32 =
+                1 + text.chars().take_while(|c| c.is_whitespace()).map(columns).sum::<u32>();
             let is_whole: bool = !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
             is_whole.then(|| (invocation, Place { line, column, ..start.clone() }))
         });
@@ -90,7 +94,8 @@ impl Files {
         };
         // rustc's relative paths start at the workspace, which may lie above the crate.
         let read = |folder: &Path| input::read_file(&folder.join(path), MAX_SOURCE_SIZE).ok();
-        root.ancestors().find_map(read)
+        // rustc gives a byte-order mark no column.
+        Some(root.ancestors().find_map(read)?.trim_start_matches('\u{feff}').to_owned())
     }
 }
 

@@ -41,13 +41,13 @@ macro_rules! contract {
         }
 
         impl $crate::dsl::Contract for $contract {
-            const NAME: &'static str = ::core::stringify!($contract);
+            const NAME: &'static str = $crate::__name!($contract);
             const ORIGIN: ::core::option::Option<$crate::ir::Origin> =
                 $crate::__contract!(@origin $($keyword $name)*);
 
             fn definition() -> $crate::dsl::Definition {
                 let declaring = $crate::dsl::internal::Declaring::<$contract>::new(
-                    ::core::stringify!($contract),
+                    $crate::__name!($contract),
                     ::core::option_env!("CARGO_MANIFEST_DIR"),
                 );
                 $(
@@ -70,7 +70,7 @@ macro_rules! __contract {
     (@role method $name:ident $contract:ident) => {
         impl $crate::MethodOf<$contract> for $name {
             fn method(&self) -> &str {
-                ::core::stringify!($name)
+                $crate::__name!($name)
             }
         }
     };
@@ -89,6 +89,15 @@ macro_rules! __contract {
         $crate::__contract!(@$wanted $($rest)*)
     };
     (@$wanted:ident) => { () };
+}
+
+/// An identifier as a contract names it: `r#type` is `type`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __name {
+    ($name:ident) => {
+        $crate::__plain_name(::core::stringify!($name))
+    };
 }
 
 /// Declares records: for each, a plain struct of the fields' twins, which is also a contract type.
@@ -171,8 +180,8 @@ macro_rules! record {
 
                 fn ty() -> __Type {
                     __Type::record::<&str>(
-                        ::core::stringify!($name),
-                        [$((::core::stringify!($field), <$ty as __Data>::ty()),)*],
+                        $crate::__name!($name),
+                        [$(($crate::__name!($field), <$ty as __Data>::ty()),)*],
                     )
                 }
 
@@ -246,7 +255,7 @@ macro_rules! enumeration {
                 type Host = $name;
 
                 fn ty() -> __Type {
-                    __Type::enumeration(::core::stringify!($name), [$(::core::stringify!($variant)),+])
+                    __Type::enumeration($crate::__name!($name), [$($crate::__name!($variant)),+])
                 }
 
                 fn to_value(host: &$name) -> __Value {

@@ -1,5 +1,7 @@
 //! A whole contract as one graph in which equal expressions are one term, and its paths.
 
+mod excerpt;
+
 use rustc_hash::FxHashMap;
 
 use super::{Block, Contract, End, Input, Method, NodeId, Op, Range, Step, Type, Value};

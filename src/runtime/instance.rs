@@ -10,6 +10,7 @@ use crate::artifact::{Locking, Parts, layout};
 use crate::chain::{Coin, OutPoint, Transaction, layer, wire};
 use crate::ir::eval::{self, Call, Run, Timing};
 use crate::ir::{Contract, Input, Value};
+use crate::text::escaped;
 use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin};
 
 /// One coin of a contract. It never changes: a call gives the next one, in its
@@ -258,7 +259,7 @@ impl<C: Abi> Eq for Instance<C> {}
 impl<C: Abi> fmt::Debug for Instance<C> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
-            .debug_struct(&self.held.contract().name)
+            .debug_struct(&escaped(&self.held.contract().name).to_string())
             .field("outpoint", &format_args!("{}", self.outpoint()))
             .field("value", &self.value())
             .field("state", &self.state)

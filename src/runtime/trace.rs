@@ -7,6 +7,7 @@ use crate::Artifact;
 use crate::artifact::SourceMap;
 use crate::chain::{Flags, ScriptFailure, ScriptKind, SpendCase};
 use crate::ir::Place;
+use crate::text::escaped;
 
 /// One run of a covenant's script. It displays a line for each opcode, under its source line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,8 +87,9 @@ impl fmt::Display for Trace {
             {
                 writeln!(
                     formatter,
-                    "# {file}:{number}  {}",
-                    line.as_deref().unwrap_or_default().trim()
+                    "# {}:{number}  {}",
+                    escaped(file),
+                    escaped(line.as_deref().unwrap_or_default().trim())
                 )?;
             }
             writeln!(

@@ -143,3 +143,30 @@ fn audit_lists_findings_and_fails_unless_all_are_allowed() {
     assert_eq!((code, &report["deposits"]["start"]), (0, &1_092.into()));
     assert_eq!(run(&["audit", "-"], "{").0, 2);
 }
+
+#[test]
+fn a_json_trace_bounds_each_step_unless_it_is_full() {
+    // 100 items, and then one of 2,000 bytes.
+    let script = [&[0x51; 101][..], &[2, 0xd0, 0x07, 0x80]].concat();
+    let case = case(Target::OpCatLayer, "deep", &script).to_string();
+    let last_step =
+        |args: &[&str]| json_lines(&run(args, &case).1).into_iter().nth_back(1).unwrap();
+    let short = last_step(&["trace", "-", "--json"]);
+    assert_eq!((short["stack"].as_array().unwrap().len(), &short["below"]), (64, &37.into()));
+    assert_eq!(short["stack"][63], "01000000..0000(2000)");
+    let full = last_step(&["trace", "-", "--json", "--full"]);
+    assert_eq!(full["stack"][100].as_str().unwrap().len(), 4_000);
+    assert!(full.get("below").is_none());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn full_streams_give_an_exit_code_and_no_panic() {
+    let full = || std::fs::File::options().write(true).open("/dev/full").unwrap();
+    let artifact = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/opcat.artifact.json");
+    for args in [["inspect", artifact], ["verify", "no such file"]] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_covenantry"));
+        let status = command.args(args).stdout(full()).stderr(full()).status().unwrap();
+        assert_eq!(status.code(), Some(2));
+    }
+}

@@ -17,6 +17,7 @@ mod language;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;
+mod observing;
 mod ownership;
 mod party;
 mod proposal;
@@ -29,12 +30,14 @@ mod regtest_node;
 mod rpc_provider;
 mod runtime;
 mod saved_ledger;
+mod saving;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod scenarios;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
 mod sizes;
 mod subscription;
+mod text;
 mod tictactoe;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod two_players;

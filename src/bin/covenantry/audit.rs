@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use covenantry::check::{Audit, audit};
 
-use crate::{Error, Status, printable, read_artifact};
+use crate::{Error, Status, read_artifact};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -19,7 +19,7 @@ impl Options {
         if json {
             writeln!(out, "{:#}", serde_json::json!(report))?;
         } else {
-            report.to_string().lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+            writeln!(out, "{report}")?;
         }
         Ok(if report.unexplained().next().is_some() { Status::Fail } else { Status::Ok })
     }

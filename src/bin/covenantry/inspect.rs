@@ -22,7 +22,7 @@ impl Options {
         if json {
             writeln!(out, "{:#}", as_json(&artifact))?;
         } else {
-            as_text(&artifact).lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+            write!(out, "{}", as_text(&artifact))?;
         }
         Ok(Status::Ok)
     }
@@ -31,12 +31,17 @@ impl Options {
 fn as_text(artifact: &Artifact) -> String {
     let mut text: String = format!("{artifact}\n");
     for script in artifact.scripts() {
-        text += &format!("\nassembly of {} ({} bytes)\n{script}", script.name(), script.size());
+        text += &format!(
+            "\nassembly of {} ({} bytes)\n{script}",
+            printable(&script.name()),
+            script.size()
+        );
     }
     text += "\nbytes by source line\n";
     for LineCost { place, text: source, bytes, .. } in artifact.bytes_by_line() {
         let source: &str = source.unwrap_or_default().trim();
-        text += format!("{bytes:>6}  {}:{}  {source}", place.file, place.line).trim_end();
+        text +=
+            printable(&format!("{bytes:>6}  {}:{}  {source}", place.file, place.line)).trim_end();
         text.push('\n');
     }
     text

@@ -142,7 +142,8 @@ fn read_artifact(path: &Path) -> Result<Artifact, Error> {
 
 /// Text from a file, kept from breaking lines or driving the terminal.
 fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    let reorders = |c: char| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|c: char| c.is_control() || reorders(c), " ")
 }
 
 fn main() -> ExitCode {
@@ -159,7 +160,8 @@ fn main() -> ExitCode {
         // The reader has gone, as `head` does. The code is the one that a shell gives for that.
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => 141.into(),
         Err(error) => {
-            eprintln!("error: {}", printable(&error.to_string()));
+            // If this cannot be written either, the code still tells.
+            drop(writeln!(io::stderr(), "error: {}", printable(&error.to_string())));
             Status::Unreadable.code()
         }
     }

@@ -35,6 +35,16 @@ pub struct Options {
     full: bool,
 }
 
+/// The most of a stack that a step shows without `--full`, so that output follows the steps alone.
+#[derive(Clone, Copy)]
+struct Shown {
+    items: usize,
+    bytes: usize,
+}
+
+const IN_TEXT: Shown = Shown { items: 8, bytes: 8 };
+const IN_JSON: Shown = Shown { items: 64, bytes: 1_024 };
+
 /// Writes the steps of one run.
 struct Printer<'a, W> {
     out: &'a mut W,
@@ -89,7 +99,13 @@ impl Options {
     fn choose_case(&self) -> Result<SpendCase, Error> {
         let mut cases = read_cases(&self.file)?;
         let named = |name: &str| {
-            cases.iter().position(|case| case.as_ref().is_ok_and(|case| case.name == name))
+            cases.iter().position(|case| case.as_ref().is_ok_and(|case| case.name == name)).or_else(
+                || {
+                    cases.iter().position(|case| {
+                        case.as_ref().is_ok_and(|case| printable(&case.name) == name)
+                    })
+                },
+            )
         };
         let index: usize = match &self.case {
             Some(wanted) => named(wanted)
@@ -134,9 +150,16 @@ impl<'a, W: Write> Printer<'a, W> {
                 "offset": offset,
                 "opcode": opcode,
                 "executed": step.executed,
-                "stack": step.stack().map(hex::encode).collect::<Vec<String>>(),
-                "altStack": step.alt_stack().map(hex::encode).collect::<Vec<String>>(),
+                "stack": self.top(step.stack(), IN_JSON),
+                "altStack": self.top(step.alt_stack(), IN_JSON),
             });
+            for (key, depth) in
+                [("below", step.stack().len()), ("altBelow", step.alt_stack().len())]
+            {
+                if !self.full && depth > IN_JSON.items {
+                    line[key] = json!(depth - IN_JSON.items);
+                }
+            }
             if let Some((place, text)) = source {
                 (line["place"], line["source"]) = (json!(place), json!(text));
             }
@@ -163,24 +186,34 @@ impl<'a, W: Write> Printer<'a, W> {
         writeln!(self.out)
     }
 
-    /// The items from bottom to top.
-    fn stack<'i>(&self, items: impl ExactSizeIterator<Item = &'i [u8]>) -> String {
-        const SHOWN_ITEMS: usize = 8;
-        const SHOWN_BYTES: usize = 8;
-        let hidden: usize = if self.full { 0 } else { items.len().saturating_sub(SHOWN_ITEMS) };
+    /// The top items in hex, the deepest first, with the middle of a long one left out.
+    fn top<'i>(
+        &self,
+        items: impl DoubleEndedIterator<Item = &'i [u8]>,
+        most: Shown,
+    ) -> Vec<String> {
         let show = |item: &[u8]| match item.len() {
-            0 => "<>".to_owned(),
-            length if self.full || length <= SHOWN_BYTES => hex::encode(item),
+            length if self.full || length <= most.bytes => hex::encode(item),
             length => {
-                format!(
-                    "{}..{}({length})",
-                    hex::encode(&item[..4]),
-                    hex::encode(&item[length - 2..])
-                )
+                let (start, end) = (hex::encode(&item[..4]), hex::encode(&item[length - 2..]));
+                format!("{start}..{end}({length})")
             }
         };
-        let below: Option<String> = (hidden > 0).then(|| format!("+{hidden}"));
-        let shown: Vec<String> = below.into_iter().chain(items.skip(hidden).map(show)).collect();
-        format!("[{}]", shown.join(" "))
+        let count = if self.full { usize::MAX } else { most.items };
+        let mut shown: Vec<String> = items.rev().take(count).map(show).collect();
+        shown.reverse();
+        shown
+    }
+
+    /// A stack as text, from bottom to top.
+    fn stack<'i>(
+        &self,
+        items: impl DoubleEndedIterator<Item = &'i [u8]> + ExactSizeIterator,
+    ) -> String {
+        let depth = items.len();
+        let top = self.top(items, IN_TEXT);
+        let below = (depth > top.len()).then(|| format!("+{}", depth - top.len()));
+        let top = top.into_iter().map(|item| if item.is_empty() { "<>".to_owned() } else { item });
+        format!("[{}]", below.into_iter().chain(top).collect::<Vec<String>>().join(" "))
     }
 }

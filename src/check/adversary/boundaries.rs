@@ -3,7 +3,7 @@
 //! A hash fixes its bytes, and not where their pieces meet. So what is hashed may have one run of
 //! items whose lengths nothing measures, which the script must use for nothing else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::chain::Step;
 use crate::script::{number, op};
@@ -199,29 +199,36 @@ impl Follower {
         self.measured.extend(alone.map(|(_, pieces)| items_in(pieces)));
         let mut groups: Vec<BTreeSet<usize>> = smallest(&self.measured);
         // A total length is enough only for items that are never used apart.
+        let operands = by_item(self.operands.iter());
         groups.retain(|group| {
-            self.operands.iter().all(|used| {
-                group.iter().all(|item| used.contains(item))
-                    || !group.iter().any(|item| used.contains(item))
-            })
+            let uses = |item: &usize| operands.get(item);
+            group.iter().all(|item| uses(item) == group.first().and_then(uses))
         });
-        let uses = |item: usize| {
-            self.hashed.iter().filter(|(_, pieces)| pieces.contains(&Piece::Item(item))).count()
-        };
+        let in_hashes: Vec<Vec<usize>> =
+            self.hashed.iter().map(|(_, each)| items_in(each)).collect();
+        let (hashes, groups_with) = (by_item(in_hashes.iter()), by_item(groups.iter()));
+        let compared: BTreeSet<usize> = self.compared.into_iter().collect();
         let loose = self.hashed.iter().filter_map(|(offset, pieces)| {
             let is_whole = |group: &&BTreeSet<usize>| {
-                pieces.windows(group.len()).any(|run| BTreeSet::from_iter(items_in(run)) == **group)
+                group.len() == 1
+                    || (pieces.windows(group.len()))
+                        .any(|run| BTreeSet::from_iter(items_in(run)) == **group)
             };
-            let fixed: BTreeSet<usize> =
-                groups.iter().filter(is_whole).flatten().copied().collect();
+            let near: BTreeSet<&usize> = items_in(pieces)
+                .iter()
+                .filter_map(|item| groups_with.get(item))
+                .flatten()
+                .collect();
+            let near = near.into_iter().map(|position| &groups[*position]);
+            let fixed: BTreeSet<usize> = near.filter(is_whole).flatten().copied().collect();
             let is_free =
                 |piece: &Piece| matches!(piece, Piece::Item(item) if !fixed.contains(item));
             let span: &[Piece] =
                 &pieces[pieces.iter().position(is_free)?..=pieces.iter().rposition(is_free)?];
             let free: BTreeSet<usize> = &BTreeSet::from_iter(items_in(span)) - &fixed;
             let is_loose: bool = span.contains(&Piece::Made)
-                || items_in(span).iter().any(|item| self.compared.contains(item))
-                || free.iter().any(|item| uses(*item) > 1);
+                || items_in(span).iter().any(|item| compared.contains(item))
+                || free.iter().any(|item| hashes[item].len() > 1);
             (free.len() > 1 && is_loose).then(|| (*offset, Vec::from_iter(free)))
         });
         Boundaries {
@@ -233,16 +240,38 @@ impl Follower {
     }
 }
 
+/// For each item, the positions of the lists that have it.
+fn by_item<'a>(
+    lists: impl Iterator<Item = impl IntoIterator<Item = &'a usize>>,
+) -> BTreeMap<usize, BTreeSet<usize>> {
+    let mut positions: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+    for (position, list) in lists.enumerate() {
+        for item in list {
+            positions.entry(*item).or_default().insert(position);
+        }
+    }
+    positions
+}
+
 /// The groups, each less any other that lies within it: what is left has a known length too.
 fn smallest(groups: &[Vec<usize>]) -> Vec<BTreeSet<usize>> {
     let mut all: BTreeSet<BTreeSet<usize>> =
         groups.iter().map(|group| group.iter().copied().collect()).collect();
     all.remove(&BTreeSet::new());
     loop {
+        let listed = Vec::from_iter(&all);
+        let holding = by_item(all.iter());
         let reduced = |group: &BTreeSet<usize>| {
-            let inner =
-                all.iter().find(|inner| inner.len() < group.len() && inner.is_subset(group));
-            inner.map_or_else(|| group.clone(), |inner| group - inner)
+            let near: BTreeSet<&usize> = group.iter().flat_map(|item| &holding[item]).collect();
+            let mut rest = group.clone();
+            for inner in near.into_iter().map(|position| listed[*position]) {
+                if inner.len() < rest.len() && inner.is_subset(&rest) {
+                    for item in inner {
+                        rest.remove(item);
+                    }
+                }
+            }
+            rest
         };
         let next: BTreeSet<BTreeSet<usize>> = all.iter().map(reduced).collect();
         if next == all {

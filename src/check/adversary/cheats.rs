@@ -142,7 +142,9 @@ impl Siege {
         let Spend { args, .. } = self.spend();
         let by_others =
             |_: &_, own: &Value| if let Value::Sig(_) = own { others.clone() } else { Vec::new() };
-        for (cheat, args) in variants("args", &self.spend().definition().args, args, by_others) {
+        for (cheat, args) in
+            variants("args", &self.spend().definition().args, args, self.most_parts, by_others)
+        {
             self.insider(cheat, |forgery| forgery.retell(victim, None, |_, own| *own = args));
         }
     }
@@ -222,11 +224,11 @@ impl Siege {
     pub(super) fn states(&mut self) {
         const MOST_FIELDS: usize = 32;
         let (victim, held): (usize, Arc<Held>) = (self.victim, self.spend().held.clone());
-        let states = variants("state", &held.contract().state, &held.state.value, |ty, own| {
-            nearest(ty, own, &self.thief)
-        });
-        let step: usize = states.len().div_ceil(MOST_FIELDS).max(1);
-        for (change, state) in states.into_iter().rev().step_by(step) {
+        let states =
+            variants("state", &held.contract().state, &held.state.value, MOST_FIELDS, |ty, own| {
+                nearest(ty, own, &self.thief)
+            });
+        for (change, state) in states.into_iter().rev() {
             self.insider(format!("the state is false: {change}"), |forgery| {
                 forgery.retell(victim, None, |held, _| *held = held.claiming(state.clone()))
             });
@@ -280,7 +282,7 @@ impl Siege {
 
     pub(super) fn argument_variants(&self) -> Vec<(String, Value)> {
         let spend: &Spend = self.spend();
-        variants("args", &spend.definition().args, &spend.args, |ty, own| {
+        variants("args", &spend.definition().args, &spend.args, self.most_parts, |ty, own| {
             neighbours(ty, own, &self.thief)
         })
     }

@@ -24,9 +24,11 @@ impl Siege {
                 continue;
             };
             let name: String = format!("{aspect:?}").to_lowercase();
-            for (change, value) in variants(&name, &ty, &held.companions[position].1, |ty, own| {
-                nearest(ty, own, &self.thief)
-            }) {
+            for (change, value) in
+                variants(&name, &ty, &held.companions[position].1, self.most_parts, |ty, own| {
+                    nearest(ty, own, &self.thief)
+                })
+            {
                 self.insider(
                     format!("the companion at input {input} is misreported: {change}"),
                     |forgery| {

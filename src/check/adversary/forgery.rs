@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bitcoin::hashes::Hash;
 use dashu_int::IBig;
 
+use super::sample::sample;
 use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, Txid};
 use crate::check::explore::domain::parts;
 use crate::hash::sha256;
@@ -125,16 +126,19 @@ pub(super) fn scalar_paths(path: &str, ty: &Type) -> Vec<String> {
     }
 }
 
-/// `whole` with one scalar changed, in each way that `others` gives, and a description of each.
+/// `whole` with one scalar changed, in each way that `others` gives, and a description of each. At
+/// most `most` of the scalars for which it gives any are changed.
 pub(super) fn variants(
     name: &str,
     ty: &Type,
     whole: &Value,
+    most: usize,
     others: impl Fn(&Type, &Value) -> Vec<Value>,
 ) -> Vec<(String, Value)> {
     let scalars = scalar_paths(name, ty).into_iter().zip(ty.scalars()).zip(whole.scalars());
+    let changeable = scalars.enumerate().filter(|(_, ((_, ty), own))| !others(ty, own).is_empty());
     let mut all: Vec<(String, Value)> = Vec::new();
-    for (position, ((path, ty), own)) in scalars.enumerate() {
+    for (position, ((path, ty), own)) in sample(changeable, most) {
         let mut seen: Vec<Value> = vec![own.clone()];
         for other in others(ty, own) {
             if !seen.contains(&other) {

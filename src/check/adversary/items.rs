@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::boundaries::{self, Boundaries};
 use super::forgery::Forgery;
+use super::sample::sample;
 use super::{Siege, judge};
 use crate::Target;
 use crate::chain::vm::Verifier;
@@ -118,7 +119,7 @@ impl Siege {
             .into_iter()
             .find(|(_, bytes)| *bytes == outputs)
             .map(|(at, _)| at);
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in sample(items.iter().enumerate(), self.most_parts) {
             for (change, edited) in self.edits_of(item) {
                 self.edit(
                     &format!("item {index} {change}"),
@@ -128,7 +129,7 @@ impl Siege {
                 );
             }
         }
-        for (left, right) in self.boundaries().joints {
+        for (left, right) in sample(self.boundaries().joints, self.most_parts) {
             let both: Vec<u8> = [&items[left][..], &items[right]].concat();
             let cuts = [items[left].len().wrapping_sub(1), items[left].len() + 1];
             for (start, end) in cuts.into_iter().filter_map(|cut| both.split_at_checked(cut)) {
@@ -307,7 +308,7 @@ impl Siege {
         }
         // The real outputs' hash, the lock time and the type go into each item in turn.
         let tail: &[u8] = &preimage[preimage.len() - 40..];
-        for index in 0..items.len() {
+        for index in sample(0..items.len(), self.most_parts) {
             let (mut sent, mut items): (Sent, Vec<Vec<u8>>) = (sent.clone(), items.clone());
             items[index] = tail.to_vec();
             self.install(&mut sent, items);

@@ -10,6 +10,7 @@ mod guards;
 mod items;
 mod judge;
 mod report;
+mod sample;
 mod stranger;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -33,6 +34,7 @@ use crate::{Abi, Draft, Key, SharedSigner};
 pub struct Adversary {
     keys: Vec<Key>,
     bytes_per_item: usize,
+    most_parts: usize,
 }
 
 /// One valid spend under attack.
@@ -42,6 +44,7 @@ struct Siege {
     /// A key that no contract knows.
     thief: Key,
     bytes_per_item: usize,
+    most_parts: usize,
     /// The covenant that is being attacked, by its position among the spends.
     victim: usize,
     report: Attack,
@@ -49,7 +52,7 @@ struct Siege {
 
 impl Default for Adversary {
     fn default() -> Adversary {
-        Adversary { keys: Vec::new(), bytes_per_item: usize::MAX }
+        Adversary { keys: Vec::new(), bytes_per_item: usize::MAX, most_parts: 64 }
     }
 }
 
@@ -72,6 +75,14 @@ impl Adversary {
         Adversary { bytes_per_item, ..self }
     }
 
+    /// Alters at most this many of a call's unlocking items, and as many of its scalar arguments:
+    /// 64 unless it is set. [`Attack::unaltered`] counts the rest. With `usize::MAX` it alters all,
+    /// at a cost that grows with the square of their number.
+    #[must_use]
+    pub fn most_parts(self, most_parts: usize) -> Adversary {
+        Adversary { most_parts, ..self }
+    }
+
     /// Attacks each covenant of a drafted call. Nothing is sent.
     ///
     /// # Errors
@@ -80,6 +91,9 @@ impl Adversary {
         let mut siege: Siege = self.besiege(draft.copy())?;
         for victim in 0..siege.signed.spends.len() {
             siege.victim = victim;
+            let (items, args) = (siege.items_of(&siege.signed), siege.spend().args.scalars().len());
+            siege.report.unaltered +=
+                items.len().saturating_sub(self.most_parts) + args.saturating_sub(self.most_parts);
             Siege::WAVES.iter().for_each(|wave| wave(&mut siege));
         }
         Ok(siege.report)
@@ -142,7 +156,15 @@ impl Adversary {
             }
         }
         let report: Attack = Attack { spends: 1, ..Attack::default() };
-        Ok(Siege { honest, signed, thief, bytes_per_item: self.bytes_per_item, victim: 0, report })
+        Ok(Siege {
+            honest,
+            signed,
+            thief,
+            bytes_per_item: self.bytes_per_item,
+            most_parts: self.most_parts,
+            victim: 0,
+            report,
+        })
     }
 }
 

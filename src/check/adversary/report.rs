@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::chain::SpendCase;
 use crate::ir::Place;
+use crate::text::escaped;
 
 /// The result of attacking one spend or several. It displays its survivors.
 #[derive(Clone, Default)]
@@ -16,6 +17,9 @@ pub struct Attack {
     pub tried: usize,
     /// Those that a script refused.
     pub refused: usize,
+    /// The unlocking items and scalar arguments that were past
+    /// [`most_parts`](super::Adversary::most_parts), and were left as they are.
+    pub unaltered: usize,
     /// Cheats that the scripts accept although the source does not, or that pay a stranger.
     pub harmful: Vec<Survivor>,
     /// Changes that need no key and do no harm, though they can change a transaction's id.
@@ -45,6 +49,7 @@ impl Attack {
         self.spends += other.spends;
         self.tried += other.tried;
         self.refused += other.refused;
+        self.unaltered += other.unaltered;
         self.harmful.extend(other.harmful);
         self.harmless.extend(other.harmless);
     }
@@ -59,20 +64,24 @@ impl Attack {
 
 impl fmt::Display for Survivor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} ({}): {}: {}", self.call, self.place, self.cheat, self.why)
+        let Survivor { call, place, cheat, why, .. } = self;
+        write!(formatter, "{}", escaped(format_args!("{call} ({place}): {cheat}: {why}")))
     }
 }
 
 impl fmt::Display for Attack {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST_SHOWN: usize = 20;
-        let Attack { spends, tried, refused, harmful, harmless } = self;
+        let Attack { spends, tried, refused, unaltered, harmful, harmless } = self;
         write!(
             formatter,
             "{tried} cheats on {spends} spend(s): {refused} refused, {} harmful, {} harmless",
             harmful.len(),
             harmless.len()
         )?;
+        if *unaltered > 0 {
+            write!(formatter, "; {unaltered} items and arguments unaltered: see `most_parts`")?;
+        }
         for (kind, survivors) in [("HARMFUL", harmful), ("harmless", harmless)] {
             survivors
                 .iter()

@@ -3,6 +3,7 @@
 use super::Siege;
 use super::forgery::{Forgery, map_scalars};
 use super::judge::{self, Ruling};
+use super::sample::sample;
 use crate::chain::{OutPoint, TxOut};
 use crate::ir::{Signature, Value};
 use crate::runtime::SignatureRequest;
@@ -34,7 +35,7 @@ impl Siege {
         }
         let mut changes: Vec<(String, Value)> = self.argument_variants();
         let own: [u8; 33] = *self.thief.public().as_bytes();
-        for needed in self.spend().needed() {
+        for needed in sample(self.spend().needed(), self.most_parts) {
             let usurp = &mut |_, scalar: &Value| match scalar {
                 Value::Bytes(key) if *key == needed.key => Value::Bytes(own.to_vec()),
                 Value::Sig(Signature::By(key)) if *key == needed.key => {

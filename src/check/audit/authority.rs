@@ -46,7 +46,7 @@ impl Auditor<'_> {
                 self.report(Code::LooseSignature, Scope::Path(path), place, message);
             }
             let names_instance = |input: Input| !matches!(input, Input::Args | Input::Value);
-            if **op == Op::CheckDataSig && !terms.reads(operands[1], names_instance) {
+            if **op == Op::CheckDataSig && !self.index.reads(operands[1], names_instance) {
                 let message: String = format!("the message that `{name}` checks names no instance");
                 self.report(Code::ReplayableMessage, Scope::Path(path), place, message);
             }

@@ -1,39 +1,97 @@
-//! Logic that does nothing: dead branches, and idle checks and locks.
+//! Logic that does nothing: dead branches and expressions, and idle checks and locks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Auditor, Scope};
-use crate::check::refusing::can_refuse;
+use crate::check::refusing::{Refusing, first_impossible, never};
 use crate::ir::facts::Facts;
-use crate::ir::terms::{Path, TermId};
-use crate::ir::{Code, Place, Step};
+use crate::ir::terms::{Path, Term, TermId};
+use crate::ir::{Code, Op, Place, Step};
 
 impl Auditor<'_> {
     pub(super) fn logic(&mut self) {
-        let (contract, terms) = (self.contract, self.terms);
-        for path in terms
-            .paths
-            .iter()
-            .filter(|path| !self.live.iter().any(|live| std::ptr::eq(*live, *path)))
-        {
-            let message: String =
-                format!("no call of `{}` can end here", contract.methods[path.method].name);
-            self.report(Code::DeadBranch, Scope::Path(path), &path.ending.place, message);
+        for path in &self.terms.paths {
+            match first_impossible(self.terms, &path.conditions) {
+                Some(position) => self.dead_path(path, position),
+                None => self.dead_expressions(path),
+            }
         }
         self.idle_steps();
     }
 
+    /// No call meets the condition at `position`.
+    fn dead_path(&mut self, path: &Path<'_>, position: usize) {
+        let terms = self.terms;
+        let check = path.steps.iter().find_map(|(step, before)| match step {
+            Step::Check { label, place, .. } if *before == position => Some((label, place)),
+            _ => None,
+        });
+        let (mut message, place) = match check {
+            Some((label, place)) => (format!("the check \"{label}\" can never hold"), place),
+            None => (
+                format!("no call of `{}` can end here", self.method(path).name),
+                &path.ending.place,
+            ),
+        };
+        let parts = terms.beneath([path.conditions[position].0]);
+        if let Some(why) = parts.into_iter().find_map(|id| self.never_equal(id)) {
+            message = format!("{message}: {why}");
+        }
+        self.report(Code::DeadBranch, Scope::Path(path), place, message);
+    }
+
+    /// Intervals do not see these stop a path, or they stop only a part of a condition.
+    fn dead_expressions(&mut self, path: &Path<'_>) {
+        let terms = self.terms;
+        // A path's own conditions would also be held against an arm of `cond` that it never takes.
+        let Some(facts) = Facts::given(terms, &[], None) else { return };
+        let evaluated = path.steps.iter().filter_map(|(step, _)| step.enforced());
+        let roots = (evaluated.map(|node| terms.id(path.method, node)))
+            .chain(path.conditions.iter().map(|(id, _)| *id))
+            .chain(self.results(path));
+        for id in self.evaluated(&facts, roots) {
+            if let Some(why) = self.never_equal(id).or_else(|| never::undefined(terms, &facts, id))
+            {
+                self.report(Code::DeadBranch, Scope::Path(path), self.place_of(path, id), why);
+            }
+        }
+    }
+
+    /// `roots` and what they are computed from, but for the operands that a constant skips.
+    fn evaluated(&self, facts: &Facts<'_>, roots: impl Iterator<Item = TermId>) -> Vec<TermId> {
+        let (mut pending, mut found): (BTreeSet<TermId>, Vec<TermId>) =
+            (roots.collect(), Vec::new());
+        while let Some(id) = pending.pop_last() {
+            let Term { op, operands, .. } = &self.terms.all[id];
+            match (op, operands.first().and_then(|first| facts.truth(*first))) {
+                (Op::And, Some(false)) | (Op::Or, Some(true)) => pending.extend([operands[0]]),
+                (Op::Cond, Some(truth)) => {
+                    pending.extend([operands[0], operands[if truth { 1 } else { 2 }]]);
+                }
+                _ => pending.extend(operands),
+            }
+            found.push(id);
+        }
+        found
+    }
+
+    fn never_equal(&self, id: TermId) -> Option<String> {
+        let [one, other] = never::mismatch(self.terms, id)?;
+        Some(format!("a `{one}` never equals a `{other}`"))
+    }
+
     fn idle_steps(&mut self) {
         let terms = self.terms;
+        let refusing = Refusing::of(terms);
         // A check that several paths share is idle only if it is so on all of them.
         let mut checks: BTreeMap<(usize, &Place, &str), bool> = BTreeMap::new();
         for path in self.live {
-            for (position, (step, _)) in path.steps.iter().enumerate() {
+            for (step, _) in &path.steps {
                 match step {
                     Step::Check { label, place, .. } => {
                         let can_fail: &mut bool =
                             checks.entry((path.method, place, label)).or_default();
-                        *can_fail = *can_fail || can_refuse(terms, path, position);
+                        *can_fail |= refusing.includes(step);
                     }
                     Step::Wait { until, place, .. } => {
                         self.idle_lock(path, terms.id(path.method, *until), place)

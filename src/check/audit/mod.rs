@@ -1,7 +1,9 @@
 //! Looks through a contract's source for the mistakes that authors are known to make.
 
+mod advice;
 mod authority;
 mod exits;
+mod index;
 mod logic;
 mod money;
 mod parts;
@@ -11,11 +13,16 @@ mod unused;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use advice::advice;
+use index::Index;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::refusing::{first_impossible, never};
 use crate::artifact::{Parts, deposits};
 use crate::ir::terms::{Path, TermId, Terms};
 use crate::ir::{Code, Contract, Input, Method, NodeId, Op, Place, Step};
+use crate::text::escaped;
 use crate::{Artifact, Target};
 
 /// What [`audit`] found. It displays each finding, and then the safe deposits.
@@ -74,11 +81,18 @@ pub fn audit<C>(artifact: &Artifact<C>) -> Audit {
 }
 
 fn examine(contract: &Contract, target: Target) -> Audit {
-    let terms: Terms<'_> = Terms::of(contract);
-    let live: Vec<&Path<'_>> =
-        terms.paths.iter().filter(|path| terms.is_possible(&path.conditions)).collect();
-    let mut auditor: Auditor<'_> =
-        Auditor { contract, target, terms: &terms, live: &live, findings: Vec::new() };
+    let terms: Terms<'_> = never::terms_of(contract);
+    let is_live = |path: &&Path<'_>| first_impossible(&terms, &path.conditions).is_none();
+    let live: Vec<&Path<'_>> = terms.paths.iter().filter(is_live).collect();
+    let mut auditor: Auditor<'_> = Auditor {
+        contract,
+        target,
+        terms: &terms,
+        live: &live,
+        index: Index::of(contract, &terms),
+        findings: Vec::new(),
+        reported: FxHashMap::default(),
+    };
     auditor.authority();
     auditor.exits();
     let deposits: Option<RangeInclusive<u64>> = auditor.money();
@@ -95,7 +109,10 @@ struct Auditor<'a> {
     terms: &'a Terms<'a>,
     /// The paths that a call may take.
     live: &'a [&'a Path<'a>],
+    index: Index<'a>,
     findings: Vec<Finding>,
+    /// The position of each finding.
+    reported: FxHashMap<(Code, Place, String), usize>,
 }
 
 /// Where an `allow` has to stand to cover a finding.
@@ -120,21 +137,11 @@ impl<'a> Auditor<'a> {
         place: &Place,
         message: String,
     ) {
-        let paths = self.terms.paths.iter().filter(|path| match scope {
-            Scope::Path(own) => std::ptr::eq(own.ending, path.ending),
-            Scope::Method(method) => path.method == method,
-            Scope::Contract => true,
-        });
         let allowed: Option<String> =
-            paths.flat_map(|path| &path.steps).find_map(|(step, _)| match step {
-                Step::Allow { code: own, reason } if *own == code => Some(reason.clone()),
-                _ => None,
-            });
-        let allowed: Option<String> = allowed.or(guard.map(str::to_owned));
-        let is_same = |known: &&mut Finding| {
-            (known.code, &known.place, &known.message) == (code, place, &message)
-        };
-        if let Some(known) = self.findings.iter_mut().find(is_same) {
+            self.index.allowance(code, scope).or(guard).map(str::to_owned);
+        let next = self.findings.len();
+        let position = *self.reported.entry((code, place.clone(), message.clone())).or_insert(next);
+        if let Some(known) = self.findings.get_mut(position) {
             // Each path that has it must allow it.
             known.allowed = known.allowed.take().and(allowed);
             return;
@@ -158,10 +165,7 @@ impl<'a> Auditor<'a> {
 
     /// Where a path's method first computes `term`.
     fn place_of(&self, path: &Path<'_>, term: TermId) -> &'a Place {
-        let method: &'a Method = self.method(path);
-        let mut nodes = method.graph.iter();
-        let found = nodes.find(|(node, _)| self.terms.id(path.method, *node) == term);
-        found.map_or(&method.place, |(_, node)| &node.place)
+        self.index.place(path.method, term).unwrap_or(&self.method(path).place)
     }
 
     /// All that a path's conditions are computed from.
@@ -181,7 +185,7 @@ impl<'a> Auditor<'a> {
     }
 
     fn reads_arguments(&self, id: TermId) -> bool {
-        self.terms.reads(id, |input| input == Input::Args)
+        self.index.reads(id, |input| input == Input::Args)
     }
 
     /// The terms that `id` can turn out to be, and the conditions that choose among them.
@@ -199,83 +203,6 @@ impl<'a> Auditor<'a> {
             }
         }
         (leaves, conditions)
-    }
-}
-
-/// The consequence of a kind of finding, and its remedy.
-fn advice(code: Code) -> (&'static str, &'static str) {
-    match code {
-        Code::AnyoneCanSpend => (
-            "a stranger can make this call, at a moment of their choosing",
-            "check a signature by a key from the props or the state",
-        ),
-        Code::IgnoredSignature => {
-            ("the call succeeds without it", "pass `check_sig` to `.check(..)`")
-        }
-        Code::KeyFromArguments => (
-            "a stranger can bring a key of their own and sign with it",
-            "take the key from the props or the state, or compare it with one there",
-        ),
-        Code::LooseSignature => (
-            "what the signature leaves out can be changed by whoever sees it",
-            "declare the argument as a plain `Sig`",
-        ),
-        Code::ReplayableMessage => (
-            "a signature made for another occasion is accepted here",
-            "put a prop or a state field that names this instance into the message",
-        ),
-        Code::SecretRace => (
-            "whoever sees the spend can copy the secret and take the money first",
-            "also check a signature, or fix the recipient",
-        ),
-        Code::FreeOutputs => (
-            "the coin can go anywhere that the spender likes",
-            "list the outputs with `outputs([..])`",
-        ),
-        Code::FreeRecipient => (
-            "a stranger can name themselves and be paid",
-            "check a signature, or take the recipient from the props or the state",
-        ),
-        Code::ValueLeft => (
-            "the difference goes to the spender, as change",
-            "make the outputs add up to `ctx.value`",
-        ),
-        Code::NoExit => ("the coin is locked for good", "add an ending without a successor"),
-        Code::SilentParty => (
-            "that party can freeze the coin by doing nothing, or by losing the key",
-            "add a timeout: a path that others can take after a time lock",
-        ),
-        Code::DepositRange => (
-            "with another deposit this output is dust or overflows, and its call cannot be made",
-            "deposit an amount in the range, and check it before joining someone else's coin",
-        ),
-        Code::Dust => (
-            "nodes do not relay a call with such an output",
-            "require a larger amount, or leave a small one out with `only_if`",
-        ),
-        Code::Overflow => (
-            "from then on this path refuses every call",
-            "widen the field, or give that case a branch of its own",
-        ),
-        Code::ForgedGenesis => (
-            "whoever deploys chooses the first state, and can rig it",
-            "declare it with `state S { .. } = value;`, which `attach` checks",
-        ),
-        Code::UnprovenCompanion => (
-            "anyone can make a coin that passes for the companion",
-            "fix the companion's contract, give it an identity, and check `identity()`",
-        ),
-        Code::IdleLock => {
-            ("the call can be made at once", "take the time from the props or the state")
-        }
-        Code::DeadBranch => (
-            "it costs script, and what it was meant for never happens",
-            "correct its condition, move it before the arm that shadows it, or remove it",
-        ),
-        Code::AlwaysHolds => ("it guards nothing", "correct the condition, or remove the check"),
-        Code::Unused => {
-            ("a check or an output that should depend on it may be missing", "use it, or remove it")
-        }
     }
 }
 
@@ -297,10 +224,10 @@ impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Finding { code, place, line, message, consequence, remedy, allowed } = self;
         let level: &str = if allowed.is_some() { "allowed" } else { "warning" };
-        write!(formatter, "{level}[{code}]: {message}\n  --> {place}")?;
-        line.iter().try_for_each(|line| write!(formatter, "\n   | {line}"))?;
+        write!(formatter, "{level}[{code}]: {}\n  --> {}", escaped(message), escaped(place))?;
+        line.iter().try_for_each(|line| write!(formatter, "\n   | {}", escaped(line)))?;
         match allowed {
-            Some(reason) => write!(formatter, "\n   = reason: {reason}"),
+            Some(reason) => write!(formatter, "\n   = reason: {}", escaped(reason)),
             None => write!(formatter, "\n   = so: {consequence}\n   = remedy: {remedy}"),
         }
     }
@@ -313,7 +240,7 @@ impl fmt::Display for Audit {
         write!(
             formatter,
             "{} on {}: {open} unexplained, {} allowed; {}",
-            self.contract,
+            escaped(&self.contract),
             self.target,
             self.findings.len() - open,
             deposits::describe(&self.deposits)

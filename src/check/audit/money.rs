@@ -48,8 +48,8 @@ impl Auditor<'_> {
     fn dust(&mut self, path: &Path<'_>, output: &Output) {
         let terms = self.terms;
         let amount: TermId = terms.id(path.method, output.value);
-        if terms.reads(amount, |input| input == Input::Value)
-            && !terms.reads(amount, |input| input != Input::Value)
+        if self.index.reads(amount, |input| input == Input::Value)
+            && !self.index.reads(amount, |input| input != Input::Value)
         {
             return;
         }
@@ -76,7 +76,7 @@ impl Auditor<'_> {
             let is_arithmetic: bool = matches!(terms.all[inner].op, Op::Add | Op::Sub | Op::Mul);
             let escapes: bool = facts.range(inner).is_some_and(|range| !bounds.covers(range));
             let is_from_state: bool =
-                terms.reads(inner, |input| matches!(input, Input::State | Input::Props));
+                self.index.reads(inner, |input| matches!(input, Input::State | Input::Props));
             if is_arithmetic && escapes && is_from_state && !self.reads_arguments(inner) {
                 let message: String =
                     format!("in `{name}` this result may leave its bounds, {bounds}");

@@ -1,8 +1,10 @@
 //! Which endings were taken, and which checks were seen both to pass and to refuse.
 
+mod lcov;
 mod report;
 mod sheet;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,7 @@ use sheet::Sheet;
 use super::CheckError;
 use crate::Artifact;
 use crate::artifact::Parts;
+use crate::input::{self, InputError};
 use crate::runtime::watch::{self, Seen, Watcher};
 
 const VERSION: u32 = 1;
@@ -48,6 +51,17 @@ struct Tally {
 struct Saved {
     version: u32,
     contracts: Vec<Sheet>,
+}
+
+/// Read first, since a newer file may differ in everything else.
+#[derive(Deserialize)]
+#[serde(expecting = "saved coverage: an object with a `version`")]
+struct Header {
+    version: u32,
+}
+
+fn unreadable(error: InputError) -> CheckError {
+    CheckError::Format(error.to_string())
 }
 
 impl Tally {
@@ -119,12 +133,20 @@ impl Coverage {
     /// # Errors
     /// If `json` is anything else, or is of another version.
     pub fn from_json(json: &str) -> Result<Coverage, CheckError> {
-        let Saved { version, contracts } =
-            serde_json::from_str(json).map_err(|error| CheckError::Format(error.to_string()))?;
+        let Header { version } = input::json(json, input::MAX_SIZE).map_err(unreadable)?;
         if version != VERSION {
             return Err(CheckError::Format(format!("it has version {version}, not {VERSION}")));
         }
+        let Saved { contracts, .. } = input::json(json, input::MAX_SIZE).map_err(unreadable)?;
         Ok(Coverage(Arc::new(Mutex::new(Tally { sheets: contracts, known: Vec::new() }))))
+    }
+
+    /// Reads a file that holds what [`to_json`](Coverage::to_json) wrote.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or as [`from_json`](Coverage::from_json).
+    pub fn load(path: impl AsRef<Path>) -> Result<Coverage, CheckError> {
+        Coverage::from_json(&input::read_file(path.as_ref(), input::MAX_SIZE).map_err(unreadable)?)
     }
 
     fn sheets(&self) -> Vec<Sheet> {

@@ -1,11 +1,12 @@
 //! One contract's rows, and what a judged call adds to them.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
 use crate::artifact::Parts;
 use crate::chain::Reason;
-use crate::check::refusing::can_refuse;
+use crate::check::refusing::{Refusing, first_impossible, never};
 use crate::ir::eval::{Cause, Run, Timing};
 use crate::ir::terms::Terms;
 use crate::ir::{Block, End, Lock, Method, Place, Step};
@@ -37,7 +38,7 @@ pub(super) struct Row {
     pub(super) refused: u64,
 }
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Subject {
     Ending(usize),
@@ -58,27 +59,30 @@ fn subject_of(step: &Step) -> Option<(Subject, &Place)> {
 
 impl Sheet {
     pub(super) fn blank(Parts { contract, target, .. }: &Parts) -> Sheet {
-        let terms: Terms<'_> = Terms::of(contract);
+        let terms: Terms<'_> = never::terms_of(contract);
+        let refusing = Refusing::of(&terms);
         let rows_of = |(index, Method { name, place, .. }): (usize, &Method)| {
             let mut rows: Vec<Row> = Vec::new();
-            let mut add = |subject: Subject, place: &Place, is_exempt: bool| match rows
-                .iter_mut()
-                .find(|row| row.is(&subject, place))
-            {
-                Some(row) => row.is_exempt &= is_exempt,
-                None => {
-                    let place: Place = place.clone();
-                    rows.push(Row { subject, place, is_exempt, accepted: 0, refused: 0 });
+            let mut positions: FxHashMap<(Subject, Place), usize> = FxHashMap::default();
+            let mut add = |subject: Subject, place: &Place, is_exempt: bool| {
+                let position =
+                    *positions.entry((subject.clone(), place.clone())).or_insert(rows.len());
+                match rows.get_mut(position) {
+                    Some(row) => row.is_exempt &= is_exempt,
+                    None => {
+                        let place: Place = place.clone();
+                        rows.push(Row { subject, place, is_exempt, accepted: 0, refused: 0 });
+                    }
                 }
             };
             for (ending, path) in terms.paths.iter().filter(|path| path.method == index).enumerate()
             {
-                for (position, (step, _)) in path.steps.iter().enumerate() {
+                for (step, _) in &path.steps {
                     if let Some((subject, place)) = subject_of(step) {
-                        add(subject, place, !can_refuse(&terms, path, position));
+                        add(subject, place, !refusing.includes(step));
                     }
                 }
-                let is_dead: bool = !terms.is_possible(&path.conditions);
+                let is_dead: bool = first_impossible(&terms, &path.conditions).is_some();
                 add(Subject::Ending(ending), &path.ending.place, is_dead);
             }
             MethodRows { name: name.clone(), place: place.clone(), rows }
@@ -111,20 +115,15 @@ impl Sheet {
     }
 
     pub(super) fn count(&mut self, method: usize, marks: &[Mark]) {
+        let marks: FxHashMap<(&Subject, &Place), bool> =
+            marks.iter().map(|Mark(subject, place, passed)| ((subject, place), *passed)).collect();
         for row in &mut self.methods[method].rows {
-            let mark = marks.iter().find(|Mark(subject, place, _)| row.is(subject, place));
-            if let Some(Mark(.., is_accepted)) = mark {
+            if let Some(is_accepted) = marks.get(&(&row.subject, &row.place)) {
                 let count: &mut u64 =
                     if *is_accepted { &mut row.accepted } else { &mut row.refused };
                 *count = count.saturating_add(1);
             }
         }
-    }
-}
-
-impl Row {
-    fn is(&self, subject: &Subject, place: &Place) -> bool {
-        self.subject == *subject && self.place == *place
     }
 }
 
@@ -175,14 +174,15 @@ pub(super) fn marks(spend: &Spend, Seen { call, refusal, .. }: Seen<'_>) -> Vec<
         (Some(Reason::Script(failure)), Some(fault))
             if failure.input == input || crate::runtime::signed::refuses(call, input) =>
         {
-            steps.iter().find(|step| match (step, fault.cause) {
-                (Step::Wait { place, .. }, Cause::Wait { .. }) => place == fault.place,
-                (
-                    Step::Check { .. },
-                    Cause::Check { .. } | Cause::Partial { check: Some(_), .. },
-                ) => !run.passed.iter().any(|passed| std::ptr::eq(*passed, **step)),
-                _ => false,
-            })
+            match fault.cause {
+                Cause::Wait { .. } => (steps.iter())
+                    .find(|step| matches!(step, Step::Wait { place, .. } if place == fault.place)),
+                Cause::Check { .. } | Cause::Partial { check: Some(_), .. } => {
+                    let mut checks = steps.iter().filter(|step| matches!(step, Step::Check { .. }));
+                    checks.nth(run.passed.len())
+                }
+                _ => None,
+            }
         }
         (Some(Reason::NotFinal { .. }), None) => longest_wait([Lock::Height, Lock::Time]),
         (Some(Reason::SequenceLocked { input: locked, .. }), None) if *locked == input => {

@@ -3,6 +3,7 @@
 use dashu_int::IBig;
 
 use super::Explorer;
+use crate::abi::plain_name;
 use crate::check::CheckError;
 use crate::ir::{Method, Range, Type};
 use crate::{Abi, Dynamic, DynamicCall, Sig, Twin};
@@ -48,11 +49,17 @@ pub(in crate::check) fn joined(ty: &Type, parts: Vec<Dynamic>) -> Dynamic {
 }
 
 fn type_at<'t>(wanted: &str, path: &str, ty: &'t Type) -> Option<&'t Type> {
-    if path == wanted {
+    if plain(wanted) == plain(path) {
         return Some(ty);
     }
-    let mut inside = parts(path, ty).into_iter().filter(|(path, _)| wanted.starts_with(path));
+    let mut inside =
+        parts(path, ty).into_iter().filter(|(path, _)| plain(wanted).starts_with(&plain(path)));
     inside.find_map(|(path, part)| type_at(wanted, &path, part))
+}
+
+/// An argument's path, in which `r#type` is `type`.
+fn plain(path: &str) -> String {
+    path.split('.').map(plain_name).collect::<Vec<&str>>().join(".")
 }
 
 impl<C: Abi> Explorer<'_, C> {
@@ -87,7 +94,9 @@ impl<C: Abi> Explorer<'_, C> {
     }
 
     fn given(&self, method: &Method, path: &str) -> Option<&Given> {
-        self.domains.iter().rfind(|given| given.method == method.name && given.argument == path)
+        self.domains
+            .iter()
+            .rfind(|given| given.method == method.name && plain(&given.argument) == plain(path))
     }
 
     /// A signature argument that no given domain covers.

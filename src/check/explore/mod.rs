@@ -16,6 +16,7 @@ pub use report::{Exploration, Stuck, Trail, Violation};
 use super::CheckError;
 use crate::chain::{MAX_MONEY, TxOut};
 use crate::runtime::instance::Held;
+use crate::text::escaped;
 use crate::{Abi, Dynamic, DynamicCall, Instance, Key, MemoryProvider, Receipt};
 
 type StateRule<'a, C> = Box<dyn Fn(&Instance<C>) -> bool + Sync + 'a>;
@@ -192,6 +193,6 @@ impl<'a, C: Abi> Explorer<'a, C> {
 
 impl<C: Abi> fmt::Debug for Explorer<'_, C> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Explorer of {}", self.start.contract().name)
+        write!(formatter, "Explorer of {}", escaped(&self.start.contract().name))
     }
 }

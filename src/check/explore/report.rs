@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::attempt::wait_for;
 use crate::chain::{Authority, Refusal};
+use crate::text::escaped;
 use crate::{
     Abi, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, PubKey, Receipt, Signer,
     Target, Wallet,
@@ -114,7 +115,7 @@ impl Names {
             let key: String = hex::encode(key.as_bytes());
             text.replace(&format!("0x{key}"), name).replace(&key, name)
         };
-        self.0.iter().fold(text.to_string(), rename)
+        escaped(self.0.iter().fold(text.to_string(), rename)).to_string()
     }
 }
 
@@ -182,14 +183,10 @@ impl Exploration {
         assert!(self.stuck.is_empty(), "the coin can be stuck:\n{self}");
     }
 
-    /// The state graph for Graphviz. States that were not visited are dashed.
+    /// The state graph for Graphviz. States that were not visited are dashed. A long label is
+    /// wrapped, and cut after 200 lines.
     pub fn to_dot(&self) -> String {
-        let quoted = |text: String| {
-            format!(
-                "\"{}\"",
-                self.graph.names.put_in(text).replace('\\', "\\\\").replace('"', "\\\"")
-            )
-        };
+        let quoted = |text: String| dot_string(&self.graph.names.put_in(text));
         let mut lines: Vec<String> = vec![
             format!("digraph {} {{", quoted(self.contract.clone())),
             "  node [shape=box];".into(),
@@ -216,6 +213,23 @@ impl Exploration {
     }
 }
 
+/// `text` as a string of Graphviz, which reads `&` as the start of an entity, lays out no very wide
+/// label, and scans no very long token.
+fn dot_string(text: &str) -> String {
+    const WIDTH: usize = 120;
+    const MOST_LINES: usize = 200;
+    let characters: Vec<char> = text.chars().collect();
+    let mut lines: Vec<String> = Vec::new();
+    for line in characters.chunks(WIDTH).take(MOST_LINES) {
+        let line = String::from_iter(line);
+        lines.push(line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"));
+    }
+    if characters.len() > WIDTH * MOST_LINES {
+        lines.push(format!("and {} more characters", characters.len() - WIDTH * MOST_LINES));
+    }
+    format!("\"{}\"", lines.join("\\n\" + \""))
+}
+
 impl fmt::Display for Trail {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.calls.is_empty() {
@@ -237,9 +251,9 @@ impl fmt::Debug for Trail {
 
 impl fmt::Display for Violation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "\"{}\" is broken{}", self.rule, self.trail)?;
+        write!(formatter, "\"{}\" is broken{}", escaped(&self.rule), self.trail)?;
         let Some(refusal) = &self.refusal else { return Ok(()) };
-        write!(formatter, "\n  {refusal}")?;
+        write!(formatter, "\n  {}", escaped(refusal))?;
         if refusal.authority == Authority::Policy {
             formatter.write_str(
                 "\n  to explore what a miner could include, first call `chain.set_policy(false)`",
@@ -252,8 +266,9 @@ impl fmt::Display for Violation {
 impl fmt::Display for Stuck {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Stuck { silent, count, state, trail } = self;
-        let kind: String =
-            silent.as_ref().map_or("at all".to_owned(), |name| format!("without {name}"));
+        let kind: String = silent
+            .as_ref()
+            .map_or("at all".to_owned(), |name| format!("without {}", escaped(name)));
         let state: String = trail.names.put_in(state);
         write!(formatter, "{count} state(s) have no way out {kind}; the nearest is {state}{trail}")
     }
@@ -262,6 +277,7 @@ impl fmt::Display for Stuck {
 impl fmt::Display for Exploration {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Exploration { contract, target, states, accepted, exits, refused, .. } = self;
+        let contract = escaped(contract);
         writeln!(
             formatter,
             "{contract} on {target}: {states} states, {accepted} calls accepted ({exits} end it), {refused} refused"

@@ -1,10 +1,8 @@
 //! A simulated chain as one file.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +14,7 @@ use crate::Target;
 use crate::chain::{OutPoint, Transaction, TxOut, Txid, rules};
 use crate::hash::sha256;
 use crate::input::{self, InputError};
+use crate::replace::replace_file;
 
 const FORMAT: &str = "covenantry-ledger";
 const VERSION: u64 = 1;
@@ -232,12 +231,7 @@ impl MemoryProvider {
     /// # Errors
     /// If the file cannot be written, or would be too large to load.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), LedgerError> {
-        let text: String = self.to_json();
-        if text.len() as u64 > MAX_SIZE {
-            let why: String = format!("it would pass the limit of {MAX_SIZE} bytes");
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, why).into());
-        }
-        Ok(replace_file(path.as_ref(), text.as_bytes())?)
+        Ok(replace_file(path.as_ref(), self.to_json().as_bytes(), MAX_SIZE)?)
     }
 
     /// Loads a file that [`save`](MemoryProvider::save) wrote.
@@ -247,26 +241,6 @@ impl MemoryProvider {
     pub fn load(path: impl AsRef<Path>) -> Result<MemoryProvider, LedgerError> {
         MemoryProvider::from_json(&input::read_file(path.as_ref(), MAX_SIZE)?)
     }
-}
-
-/// Writes beside the file, and then renames over it. A link is followed, and permissions are kept.
-fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
-    static SAVES: AtomicU64 = AtomicU64::new(0);
-    let path: PathBuf = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let old: Option<fs::Metadata> = fs::metadata(&path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, "the path is not a plain file"));
-    }
-    let (process, count): (u32, u64) = (std::process::id(), SAVES.fetch_add(1, Ordering::Relaxed));
-    let temporary: PathBuf = path.with_file_name(format!(".ledger-{process}-{count}.tmp"));
-    let write = || {
-        let mut file: File = File::create(&temporary)?;
-        old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-        file.write_all(content)?;
-        file.sync_all()?;
-        fs::rename(&temporary, &path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&temporary)))
 }
 
 #[cfg(test)]

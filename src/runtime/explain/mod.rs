@@ -17,6 +17,7 @@ use crate::artifact::source::Diagnostic;
 use crate::chain::{Reason, Refusal, ScriptFailure, Transaction};
 use crate::ir::Place;
 use crate::ir::eval::{Run, Timing};
+use crate::text::escaped;
 
 /// The rule of a contract that a refused call broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,10 +94,10 @@ impl Explanation {
             _ => inquiry.ledger(&refusal.reason),
         };
         let logs: Vec<Log> = run.logs.iter().map(Log::of).collect();
-        diagnostic.notes.extend(logs.iter().map(|log| format!("log {log}")));
+        diagnostic.notes.extend(logs.iter().map(|log| format!("log {}", escaped(log))));
         let (contract, method): (&str, &str) =
             (&spend.held.contract().name, &spend.definition().name);
-        diagnostic.notes.push(format!("`{contract}.{method}` was {refusal}"));
+        diagnostic.notes.push(escaped(format!("`{contract}.{method}` was {refusal}")).to_string());
         if check == Some(Check::Unlocking) && !call.tampering.any {
             diagnostic.title = "the script refused a call that the contract allows".into();
             return CallError::Internal(diagnostic.to_string());

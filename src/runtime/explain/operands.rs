@@ -6,6 +6,7 @@ use crate::Dynamic;
 use crate::artifact::fields;
 use crate::ir::eval::Run;
 use crate::ir::{Graph, Input, Node, NodeId, Op, Value};
+use crate::text::escaped;
 
 /// More inputs than this would bury the message.
 const MAX_INPUTS: usize = 8;
@@ -97,7 +98,7 @@ impl Operands<'_> {
                 continue;
             }
             match (self.name(id), &self.graph[id].op, self.graph[id].operands.as_slice()) {
-                (Some(name), ..) => found.push(format!("{name} = {}", self.shown(id))),
+                (Some(name), ..) => found.push(format!("{} = {}", escaped(name), self.shown(id))),
                 (None, Op::Cond, [condition, then, otherwise]) => {
                     pending
                         .extend([if self.holds(*condition) { then } else { otherwise }, condition]);

@@ -5,6 +5,7 @@ mod audit;
 mod broken;
 mod coverage;
 mod explore;
+mod never;
 #[cfg(feature = "proptest")]
 mod strategy;
 mod subtle;
