@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::ops::Deref;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -46,11 +46,15 @@ pub fn run(usage: &str, most_names: usize, play: impl FnOnce(Options) -> Fallibl
     match parse(&arguments, most_names).map(play) {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
-            eprintln!("error: {}", error.to_string().trim_start_matches("error: "));
+            drop(writeln!(
+                io::stderr(),
+                "error: {}",
+                error.to_string().trim_start_matches("error: ")
+            ));
             ExitCode::FAILURE
         }
         Err(error) => {
-            eprintln!("error: {error}\n\nusage: {usage}\n\n{OPTIONS}");
+            drop(writeln!(io::stderr(), "error: {error}\n\nusage: {usage}\n\n{OPTIONS}"));
             ExitCode::from(2)
         }
     }
@@ -80,8 +84,12 @@ fn parse(arguments: &[String], most_names: usize) -> Fallible<Options> {
 pub fn print(line: impl Display) {
     if cfg!(test) {
         println!("{line}");
-    } else if let Err(error) = writeln!(std::io::stdout(), "{line}") {
-        std::process::exit(i32::from(error.kind() != ErrorKind::BrokenPipe));
+    } else if let Err(error) = writeln!(io::stdout(), "{line}") {
+        if error.kind() == ErrorKind::BrokenPipe {
+            std::process::exit(0);
+        }
+        drop(writeln!(io::stderr(), "error: cannot write the output: {error}"));
+        std::process::exit(1);
     }
 }
 

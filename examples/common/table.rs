@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::ops::{Index, IndexMut};
 use std::process::ExitCode;
 
@@ -48,7 +48,11 @@ impl Setup {
 pub fn exit(result: Fallible) -> ExitCode {
     match result {
         Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
-            eprintln!("error: {}", error.to_string().trim_start_matches("error: "));
+            drop(writeln!(
+                io::stderr(),
+                "error: {}",
+                error.to_string().trim_start_matches("error: ")
+            ));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

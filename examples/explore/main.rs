@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::error::Error;
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -59,19 +60,25 @@ fn main() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if arguments.iter().any(|word| word == "--help" || word == "-h") {
-        println!("{USAGE}");
-        return ExitCode::SUCCESS;
+        return exit(writeln!(io::stdout(), "{USAGE}").map_err(Into::into));
     }
     match parse(&arguments).map(explore) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
-        Ok(Err(error)) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
+        Ok(result) => exit(result),
         Err(error) => {
-            eprintln!("error: {error}\n\n{USAGE}");
+            drop(writeln!(io::stderr(), "error: {error}\n\n{USAGE}"));
             ExitCode::from(2)
         }
+    }
+}
+
+/// That nobody reads the output any more is no failure.
+fn exit(result: Fallible) -> ExitCode {
+    match result {
+        Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
+            drop(writeln!(io::stderr(), "error: {error}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
     }
 }
 
@@ -136,24 +143,25 @@ fn explore(options: Options) -> Fallible {
     let start: Instant = Instant::now();
     let found: Exploration = explorer.run()?;
     let seconds: f64 = start.elapsed().as_secs_f64();
+    let mut out = io::stdout().lock();
     if options.is_dot {
-        print!("{}", found.to_dot());
-        return Ok(());
+        return Ok(write!(out, "{}", found.to_dot())?);
     }
 
     let finished = finished.lock().expect("no thread has panicked");
     let [draws, by_alice, by_bob]: [usize; 3] =
         [0, 1, 2].map(|mark| finished.iter().filter(|board| winner(board) == mark).count());
-    println!("{found}\n");
-    println!(
+    writeln!(out, "{found}\n")?;
+    writeln!(
+        out,
         "boards:        {} ({} in play, {} finished)",
         found.states + finished.len(),
         found.states,
         finished.len()
-    );
-    println!("legal moves:   {}", found.accepted);
-    println!("endings:       {by_alice} won by Alice, {by_bob} won by Bob, {draws} drawn");
-    println!("illegal moves: {} refused", found.refused);
-    println!("time:          {seconds:.2} s");
+    )?;
+    writeln!(out, "legal moves:   {}", found.accepted)?;
+    writeln!(out, "endings:       {by_alice} won by Alice, {by_bob} won by Bob, {draws} drawn")?;
+    writeln!(out, "illegal moves: {} refused", found.refused)?;
+    writeln!(out, "time:          {seconds:.2} s")?;
     if found.violations.is_empty() { Ok(()) } else { Err("a rule is broken".into()) }
 }

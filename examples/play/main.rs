@@ -1,5 +1,7 @@
 //! TicTacToe in a terminal. Each move is a signed transaction, and the covenant is the referee.
 
+#[path = "../common/claim.rs"]
+mod claim;
 mod computer;
 #[path = "../common/noughts.rs"]
 mod noughts;

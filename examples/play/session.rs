@@ -6,6 +6,7 @@ use std::path::Path;
 use covenantry::contracts::tictactoe_compact::{Game, TicTacToe};
 use covenantry::prelude::*;
 
+use crate::claim::Claim;
 use crate::computer::{Computer, empty_cells};
 use crate::noughts::{Match, Step};
 use crate::table::{Fallible, Payout, STAKE, Side, Table};
@@ -26,6 +27,7 @@ pub fn run(options: &Options, input: &mut impl BufRead, out: &mut impl Write) ->
         Some(file) => format!("{}: {error}", file.display()).into(),
         None => error,
     };
+    let _claim = file.map(Claim::on).transpose().map_err(|error| in_file(error.into()))?;
     let (table, mut game, is_new): (Table, Match, bool) = open(options).map_err(in_file)?;
     let save = || file.map_or(Ok(()), |file| table.chain.save(file).map_err(|e| in_file(e.into())));
     save()?;

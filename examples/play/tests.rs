@@ -102,3 +102,17 @@ fn a_saved_game_resumes_and_a_bad_file_is_left_alone() {
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }
 }
+
+#[test]
+fn a_second_program_leaves_a_claimed_file_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("game.json");
+    let saving = ["--computer", "none", "--save", path.to_str().unwrap()];
+    play(&saving, b"1\n").unwrap();
+    let (before, claim) = (fs::read(&path).unwrap(), crate::claim::Claim::on(&path).unwrap());
+    assert!(play(&saving, b"2\n").unwrap_err().contains("another program is playing"));
+    assert_eq!(fs::read(&path).unwrap(), before);
+    drop(claim);
+    assert!(play(&saving, b"2\n").unwrap().contains("O plays 2"));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use covenantry::contracts::tictactoe_compact::TicTacToe;
 use covenantry::prelude::*;
 
 use crate::Options;
+use crate::claim::Claim;
 use crate::events::{Client, Event, Outbox};
 use crate::room::{Dealer, Room, Seat};
 use crate::saved::Saved;
@@ -25,6 +27,7 @@ pub struct Hall {
     most_rooms: usize,
     expiry: Duration,
     file: Option<PathBuf>,
+    _claim: Option<Claim>,
     is_saved: bool,
     outbox: Outbox,
 }
@@ -40,6 +43,7 @@ impl Hall {
 
     fn resume(options: &Options) -> Fallible<Hall> {
         let file: Option<&Path> = options.save.as_deref();
+        let claim = file.map(Claim::on).transpose()?;
         let saved: Option<Saved> = file.map(Saved::load).transpose()?.flatten();
         let target: Target = options.setup.target(saved.as_ref().map(|saved| saved.target))?;
         let seed: u64 = options.setup.seed();
@@ -52,6 +56,7 @@ impl Hall {
             most_rooms: options.rooms,
             expiry: Duration::from_secs(options.expiry),
             file: options.save.clone(),
+            _claim: claim,
             is_saved: false,
             outbox: Outbox::new(),
         };
@@ -121,7 +126,7 @@ impl Hall {
     /// could undo.
     pub fn flush(&mut self) -> Outbox {
         if let Err(error) = self.save() {
-            eprintln!("error: {error}");
+            drop(writeln!(io::stderr(), "error: {error}"));
         }
         std::mem::take(&mut self.outbox)
     }

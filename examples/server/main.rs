@@ -1,6 +1,8 @@
 //! TicTacToe over Socket.IO, with a page to play it on. The server holds both players' keys, on
 //! simulated chains, and the covenant is the referee.
 
+#[path = "../common/claim.rs"]
+mod claim;
 mod events;
 mod hall;
 #[path = "../common/noughts.rs"]
@@ -73,13 +75,13 @@ async fn main() -> ExitCode {
 }
 
 async fn run(options: Options) -> Fallible {
-    // Binding comes first, so that a second server leaves the first one's file alone.
     let address: SocketAddr = SocketAddr::new(options.host, options.port);
     let listener: TcpListener = TcpListener::bind(address)
         .await
         .map_err(|error| format!("cannot listen on {address}: {error}"))?;
     let hall: Hall = Hall::open(&options)?;
-    writeln!(io::stdout(), "Playing at http://{}/ {hall}", listener.local_addr()?)?;
+    // The players need no log, so a closed or full one stops nothing.
+    drop(writeln!(io::stdout(), "Playing at http://{}/ {hall}", listener.local_addr()?));
     serve(listener, hall).await
 }
 

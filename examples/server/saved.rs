@@ -6,9 +6,10 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use covenantry::Target;
+use covenantry::{Target, read_json};
 use serde::{Deserialize, Serialize};
 
+use crate::claim::followed;
 use crate::table::Fallible;
 
 const FORMAT: &str = "covenantry-rooms";
@@ -50,24 +51,29 @@ impl Saved {
             Ok(file) if file.is_file() && file.len() <= LARGEST => {}
             Ok(_) => return Err(format!("it is no plain file of at most {LARGEST} bytes").into()),
         }
-        let text: String = fs::read_to_string(path)?;
-        let text: &str = text.trim_start_matches('\u{feff}');
-        let Header { format, version } = serde_json::from_str(text)?;
+        let Header { format, version } = read_json(path, LARGEST)?;
         if format != FORMAT {
             return Err(format!("its `format` is not \"{FORMAT}\"").into());
         } else if version != VERSION {
             return Err(format!("it has version {version}, and this server reads {VERSION}").into());
         }
-        Ok(Some(serde_json::from_str(text)?))
+        Ok(Some(read_json(path, LARGEST)?))
     }
 
-    /// Writes beside the file and renames, so that a kill leaves the old content or the new.
+    /// Writes beside the file and renames, so that a kill leaves the old content or the new. The
+    /// caller has claimed the file, so the next write can take over what a killed one has left.
     pub fn write(&self, path: &Path) -> Fallible {
-        let path: PathBuf = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let path: PathBuf = followed(path);
         let temporary: PathBuf = path.with_added_extension("new");
-        let mut file: File = File::create(&temporary)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.sync_all()?;
-        Ok(fs::rename(temporary, path)?)
+        let write = || {
+            let mut file: File = File::create(&temporary)?;
+            if let Ok(old) = fs::metadata(&path) {
+                file.set_permissions(old.permissions())?;
+            }
+            file.write_all(&serde_json::to_vec(self)?)?;
+            file.sync_all()?;
+            fs::rename(&temporary, &path)
+        };
+        Ok(write().inspect_err(|_| drop(fs::remove_file(&temporary)))?)
     }
 }

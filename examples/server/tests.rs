@@ -69,6 +69,8 @@ fn saved_matches_resume_with_the_same_transactions() {
         let before = last(&mut first, "chain");
         assert_eq!(before["match"]["transactions"].as_array().unwrap().len(), 5);
 
+        assert!(hall(&saving).err().unwrap().contains("another program is playing"));
+        drop(first);
         let mut second = hall(&saving).unwrap();
         assert!(second.to_string().contains("rooms: 1"));
         play(&mut second, "<\"running\">", 0, &[]);
@@ -84,7 +86,7 @@ fn a_bad_file_is_refused_and_left_alone() {
     let good = r#"{"format":"covenantry-rooms","version":1,"target":"opcat",
         "rooms":{"a":{"keys":"k","moves":[4,0]}}}"#;
     for (text, cause) in [
-        (good[..70].to_owned(), "EOF while parsing"),
+        (good[..70].to_owned(), "the JSON is cut short"),
         (good.replace("rooms\",", "ledger\","), "its `format` is not"),
         (good.replace(":1,", ":2,"), "it has version 2"),
         (good.replace("4,0", "4,4"), "room \"a\": move 2: "),
