@@ -67,6 +67,7 @@ pub mod ir;
 mod keys;
 #[cfg(doctest)]
 mod manual;
+mod parent;
 pub mod prelude;
 pub mod provider;
 mod replace;

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The most satoshis that one transaction pays, unless its sender allows more.
+pub(crate) const DEFAULT_FEE_CEILING: u64 = 1_000_000;
+
 /// A price for block space, in satoshis per 1,000 virtual bytes (plain bytes on OP_CAT Layer).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

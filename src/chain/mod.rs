@@ -20,6 +20,7 @@ pub(crate) mod wire;
 pub use bitcoin::{OutPoint, Txid};
 pub use case::{CaseError, SpendCase};
 pub use failure::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace};
+pub(crate) use fee::DEFAULT_FEE_CEILING;
 pub use fee::FeeRate;
 pub use network::Network;
 pub use refusal::{Authority, Reason, Refusal};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{OutPoint, ScriptFailure, Txid};
+use crate::text::escaped;
 
 /// A transaction that the chain will not take, with the rule that says so.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -123,6 +124,6 @@ pub enum Reason {
     #[error("{0}: mine a block first")]
     ChainTooLong(String),
     /// A node's own words.
-    #[error("{0}")]
+    #[error("{}", escaped(.0))]
     Node(String),
 }

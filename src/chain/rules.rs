@@ -13,6 +13,9 @@ const MAX_BLOCK_SIGOPS: usize = 80_000;
 /// OP_CAT Layer's own limit is unknown, so it is given Bitcoin's: 100,000 bytes.
 pub(crate) const MAX_STANDARD_WEIGHT: usize = 400_000;
 const MAX_STANDARD_SIGOPS: usize = MAX_BLOCK_SIGOPS / 5;
+/// The most transactions and virtual bytes in an unconfirmed chain that nodes relay.
+pub(crate) const MAX_CHAIN: usize = 25;
+pub(crate) const MAX_CHAIN_VSIZE: usize = 101_000;
 const WEIGHT_PER_SIGOP: usize = 20;
 const MIN_STANDARD_BASE_SIZE: usize = 65;
 const MAX_STANDARD_SCRIPT_SIG: usize = 1650;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{self, DecodeError};
 use super::{layer, standard};
+use crate::Target;
 use crate::hash::hash256;
-use crate::{PubKey, Target};
 
 /// The most satoshis that there can be, on either chain.
 pub const MAX_MONEY: u64 = 21_000_000 * 100_000_000;
@@ -200,11 +200,6 @@ impl TxOut {
     /// An output with no data.
     pub fn new(value: u64, script: impl Into<Vec<u8>>) -> TxOut {
         TxOut { value, script: script.into(), data: Vec::new() }
-    }
-
-    /// Pays `value` to the hash of `key`, in the form that both chains share.
-    pub fn p2pkh(value: u64, key: PubKey) -> TxOut {
-        TxOut::new(value, standard::p2pkh(&key.hash160()))
     }
 
     pub(crate) fn has_foreign_data(&self, target: Target) -> bool {

@@ -10,7 +10,7 @@ use super::{KeyError, PubKey};
 use crate::Target;
 use crate::chain::{Network, TxOut, standard};
 
-/// A standard locking script: P2PKH on either chain, or P2WPKH or P2TR on Bitcoin.
+/// A standard locking script: P2PKH on either chain, and on Bitcoin also P2SH, P2WPKH, P2WSH or P2TR.
 ///
 /// It is written for a regtest network unless it was parsed from, or moved [`on`](Address::on)
 /// to, another. Two addresses are equal when their scripts are.
@@ -34,6 +34,21 @@ pub(super) fn prefixes(network: Network) -> bitcoin::Network {
         Network::Simulated | Network::Regtest => bitcoin::Network::Regtest,
         Network::Test => bitcoin::Network::Testnet,
         Network::Main => bitcoin::Network::Bitcoin,
+    }
+}
+
+/// The locking scripts that `key` can spend, the usual one first.
+pub(crate) fn scripts(target: Target, key: PubKey) -> impl Iterator<Item = Vec<u8>> {
+    let hash = key.hash160();
+    let segwit = (target == Target::Tapscript)
+        .then(|| [standard::p2wpkh(&hash), standard::p2tr(&key.x_only())]);
+    segwit.into_iter().flatten().chain([standard::p2pkh(&hash)])
+}
+
+impl TxOut {
+    /// Pays `value` to the hash of `key`, in the form that both chains share.
+    pub fn p2pkh(value: u64, key: PubKey) -> TxOut {
+        Address::p2pkh(key).output(value)
     }
 }
 
@@ -64,11 +79,13 @@ impl Address {
     /// The address of a locking script.
     ///
     /// # Errors
-    /// If the script is not one of the three kinds.
+    /// If the script is not one of the five kinds.
     pub fn from_script(script: &[u8]) -> Result<Address, KeyError> {
         let program: Option<(u8, usize)> =
             standard::witness_program(script).map(|(version, program)| (version, program.len()));
-        let known: bool = standard::is_p2pkh(script) || matches!(program, Some((0, 20) | (1, 32)));
+        let known = standard::is_p2pkh(script)
+            || standard::is_p2sh(script)
+            || matches!(program, Some((0, 20 | 32) | (1, 32)));
         if known { Ok(Address::simulated(script.to_vec())) } else { Err(KeyError::AddressKind) }
     }
 
@@ -93,7 +110,7 @@ impl Address {
     }
 
     /// Whether it is written for this network, and only its owner can spend from it on `target`.
-    /// OP_CAT Layer has no segwit, so there anyone could take a payment to P2WPKH or P2TR.
+    /// OP_CAT Layer has neither segwit nor P2SH, so there only P2PKH is safe to pay.
     pub fn suits(&self, target: Target, network: Network) -> bool {
         (self.network == Network::Main) == (network == Network::Main)
             && (target == Target::Tapscript || standard::is_p2pkh(&self.script))

@@ -7,6 +7,7 @@ mod seeded;
 mod signer;
 
 pub use address::Address;
+pub(crate) use address::scripts;
 pub use public::PubKey;
 pub use secret::Key;
 pub(crate) use seeded::names_test_key;
@@ -35,6 +36,6 @@ pub enum KeyError {
     #[error("the address has a wrong character, length or checksum")]
     Address,
     /// An address or script is of another kind.
-    #[error("only P2PKH, P2WPKH and P2TR addresses are supported")]
+    #[error("only P2PKH, P2SH, P2WPKH, P2WSH and P2TR addresses are supported")]
     AddressKind,
 }

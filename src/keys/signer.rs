@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use bitcoin::bip32::KeySource;
+
 use super::PubKey;
+use crate::text::escaped;
 
 /// The holder of one private key: a [`Key`](super::Key), a device or another process.
 pub trait Signer {
@@ -24,6 +27,11 @@ pub trait Signer {
     /// Whether the key comes from a guessable seed, and so must stay off public networks.
     fn is_test_key(&self) -> bool {
         false
+    }
+
+    /// The master fingerprint and BIP-32 path of the key, by which a device finds it in a PSBT.
+    fn origin(&self) -> Option<KeySource> {
+        None
     }
 }
 
@@ -53,7 +61,7 @@ impl Signer for WatchOnly {
 
 /// A [`Signer`] gave no signature.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the signer gave no signature: {0}")]
+#[error("the signer gave no signature: {}", escaped(.0))]
 pub struct SignError(String);
 
 impl SignError {
@@ -77,6 +85,9 @@ macro_rules! forward_signer {
             }
             fn is_test_key(&self) -> bool {
                 (**self).is_test_key()
+            }
+            fn origin(&self) -> Option<KeySource> {
+                (**self).origin()
             }
         }
     )*};

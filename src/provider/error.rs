@@ -1,6 +1,7 @@
 //! What can go wrong between a caller and a chain.
 
 use crate::chain::{Authority, Reason, Refusal, ScriptFailure, Txid};
+use crate::text::escaped;
 
 /// A [`Provider`](super::Provider) gave no answer, or the answer was no.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,7 +14,7 @@ pub enum ProviderError {
     #[error("not judged: {0}")]
     Limit(ScriptFailure),
     /// The chain is not known to enforce covenants; the text says why.
-    #[error("it is not safe to deploy here: {0}")]
+    #[error("it is not safe to deploy here: {}", escaped(.0))]
     UnsafeToDeploy(String),
     /// The fee is above the provider's ceiling, so the transaction was not sent.
     #[error("the fee would be {fee} sats, and the endpoint's ceiling is {ceiling}")]
@@ -26,8 +27,8 @@ pub enum ProviderError {
     /// A transaction that was handed over is valid, but the chain does not have it.
     #[error("the chain does not have {0}: broadcast it first")]
     NotOnChain(Txid),
-    /// The address, certificates or cookie cannot be used; the text says why.
-    #[error("the endpoint cannot be used: {0}")]
+    /// The address, certificates, proxy or cookie cannot be used; the text says why.
+    #[error("the endpoint cannot be used: {}", escaped(.0))]
     Endpoint(String),
     /// The service wants a login, or another one.
     #[error("the provider refused the login: check the cookie or the password")]
@@ -35,11 +36,11 @@ pub enum ProviderError {
     /// The provider cannot do this.
     #[error("this provider cannot {0}")]
     Unsupported(&'static str),
-    /// No answer came. A broadcast may have arrived all the same, and is safe to repeat.
-    #[error("the provider could not be reached: {0}")]
+    /// No answer came, or none that settles the matter. A broadcast may have arrived all the same, and is safe to repeat.
+    #[error("the provider could not be reached: {}", escaped(.0))]
     Connection(String),
     /// The answer was an error of the service's own, or made no sense.
-    #[error("the provider's reply cannot be used: {0}")]
+    #[error("the provider's reply cannot be used: {}", escaped(.0))]
     Reply(String),
 }
 

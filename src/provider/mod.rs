@@ -5,6 +5,7 @@ mod error;
 #[cfg(feature = "http")]
 mod http;
 mod memory;
+mod mempool;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod remote;
 #[cfg(feature = "rpc")]
@@ -15,7 +16,10 @@ use std::sync::Arc;
 pub use error::ProviderError;
 #[cfg(feature = "http")]
 pub use http::HttpProvider;
+#[cfg(feature = "http")]
+pub(crate) use http::probe;
 pub use memory::{LedgerError, MemoryProvider, SimulationError, Snapshot};
+pub use mempool::MempoolEntry;
 #[cfg(any(feature = "http", feature = "rpc"))]
 pub use remote::Endpoint;
 #[cfg(feature = "rpc")]
@@ -60,6 +64,12 @@ pub trait Provider {
     /// How far a transaction has come.
     fn status(&self, txid: Txid) -> Result<TxStatus, ProviderError>;
 
+    /// The fee, size and unconfirmed relatives of a transaction, if it waits in the mempool. Wallets
+    /// choose coins by this. The default works it out from the other methods.
+    fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
+        mempool::entry(self, txid, |transaction| mempool::children(self, txid, transaction))
+    }
+
     /// The last block's height and median time.
     fn tip(&self) -> Result<Tip, ProviderError>;
 
@@ -72,6 +82,24 @@ pub trait Provider {
     /// # Errors
     /// [`ProviderError::Refused`] when the chain will not take it.
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError>;
+
+    /// As [`broadcast`](Provider::broadcast), but it succeeds only for a transaction that is new,
+    /// and that displaces none but those of `replacing`. Wallets send by this, so that of two that
+    /// race for a coin only one is told `Ok`.
+    ///
+    /// The default asks for each input's spender, while it keeps this process's other threads off
+    /// those inputs.
+    ///
+    /// # Errors
+    /// Also [`Reason::Spent`](crate::chain::Reason::Spent) or
+    /// [`Reason::Conflict`](crate::chain::Reason::Conflict), and then nothing was sent.
+    fn broadcast_new(
+        &self,
+        transaction: &Transaction,
+        replacing: &[Txid],
+    ) -> Result<Txid, ProviderError> {
+        mempool::if_unspent(self, transaction, replacing, || self.broadcast(transaction))
+    }
 
     /// Asked before money goes into a covenant: whether this chain is known to enforce one.
     ///
@@ -126,9 +154,11 @@ macro_rules! forward_provider {
                 transaction(txid: Txid) -> Result<Option<Transaction>, ProviderError>;
                 spender(outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
                 status(txid: Txid) -> Result<TxStatus, ProviderError>;
+                mempool_entry(txid: Txid) -> Result<Option<MempoolEntry>, ProviderError>;
                 tip() -> Result<Tip, ProviderError>;
                 fee_rate() -> Result<FeeRate, ProviderError>;
                 broadcast(transaction: &Transaction) -> Result<Txid, ProviderError>;
+                broadcast_new(transaction: &Transaction, replacing: &[Txid]) -> Result<Txid, ProviderError>;
                 check_deployment() -> Result<(), ProviderError>;
                 has_policy() -> bool;
             }

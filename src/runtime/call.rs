@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::ending::Ending;
-use super::instance::{Held, check_target};
+use super::fund::Purpose;
+use super::instance::Held;
 use super::receipt::Effects;
-use super::unlock::{Spend, View};
+use super::unlock::Spend;
 use super::{CallError, Instance, Receipt, SignedCall};
 use crate::artifact::program::Unlock;
-use crate::chain::{Transaction, TxIn, TxOut};
+use crate::chain::OutPoint;
 use crate::ir::eval::{Run, Timing};
 use crate::ir::{Method, Type, Value};
-use crate::wallet::{Funding, Payment, Shape};
-use crate::{Abi, Address, MethodOf, Provider, Quote, SharedSigner, Signer, Target, Wallet};
+use crate::wallet::{MAX_RACES, is_coin_taken, scripts};
+use crate::{Abi, MethodOf, Provider, Quote, SharedSigner, Signer, Wallet};
 
 /// A call of an instance, without its Rust types.
 #[derive(Clone)]
@@ -30,7 +31,7 @@ pub(crate) struct Plan {
     pub(crate) ending: Ending,
     pub(crate) timing: Timing,
     pub(super) effects: Effects,
-    signers: Vec<SharedSigner>,
+    pub(super) signers: Vec<SharedSigner>,
 }
 
 impl Request {
@@ -98,6 +99,9 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// Calls a method. The wallet adds a coin for the fee and for anything that the outputs need
     /// beyond the contract's own, takes the change, and sets the time locks that the method asks for.
     ///
+    /// Where the chain has replace-by-fee, a call at a higher rate replaces an unconfirmed call of
+    /// the same instance, unless that would undo a later transaction of this wallet's.
+    ///
     /// # Errors
     /// [`CallError::Refused`] names the failed check when the script refuses; otherwise as
     /// [`draft`](Wallet::draft) and [`submit`](Wallet::submit).
@@ -106,7 +110,8 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         instance: &Instance<C>,
         call: impl MethodOf<C>,
     ) -> Result<Receipt<C>, CallError> {
-        self.submit(self.draft(instance, call)?)
+        let plan = Plan::new(Request::new(instance, &call)?, None)?;
+        self.submit(self.draft_plans(vec![plan], self.fees, Purpose::Send)?)
     }
 
     /// What [`call`](Wallet::call) would cost. Nothing is signed.
@@ -124,7 +129,8 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// Builds a call without signing it. A call whose check fails is built all the same.
     ///
     /// # Errors
-    /// If the method or an argument's shape is unknown, or the wallet cannot pay.
+    /// If the method or an argument's shape is unknown, or the wallet cannot pay. If a check
+    /// fails too, and no signature is needed to run the script, the error names that check.
     pub fn draft<C: Abi>(
         &self,
         instance: &Instance<C>,
@@ -147,12 +153,54 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         self.draft_toward(instance, &call, Some(ending))
     }
 
-    /// Signs a draft as it now stands, and sends it.
+    /// Signs a draft as it now stands, and sends it. If its fee coin has been spent meanwhile, a
+    /// draft that nobody has changed or signed takes another, at the same rate.
     ///
     /// # Errors
     /// As [`sign`](Wallet::sign) and [`SignedCall::send`].
-    pub fn submit<C: Abi>(&self, draft: Draft<C>) -> Result<Receipt<C>, CallError> {
-        self.sign(draft)?.send(&self.provider)
+    pub fn submit<C: Abi>(&self, mut draft: Draft<C>) -> Result<Receipt<C>, CallError> {
+        let (mut lost, mut races) = (None, 0);
+        loop {
+            let (requests, fees) = (self.requests_behind(&draft), self.fees.rate(draft.quote.rate));
+            let coins: Vec<OutPoint> = draft.inputs.iter().map(|input| input.outpoint).collect();
+            let outcome = self.sign(draft)?.send_by(&self.provider, P::broadcast_new);
+            let refusal = outcome.as_ref().err().and_then(CallError::refusal);
+            let Some(requests) = requests else { return outcome };
+            if !refusal.is_some_and(is_coin_taken) || refusal == lost.as_ref() || races == MAX_RACES
+            {
+                return outcome;
+            }
+            for covenant in &coins[..requests.len()] {
+                if self.provider.coin(*covenant)?.is_none() {
+                    return outcome;
+                }
+            }
+            (lost, races) = (refusal.cloned(), races + 1);
+            let plans = requests.into_iter().map(|request| Plan::new(request, None));
+            draft = self.draft_plans(plans.collect::<Result<_, _>>()?, fees, Purpose::Send)?;
+            // A call that came in meanwhile is not one that the caller chose to replace.
+            if !draft.reservation.replacing.is_empty() {
+                return outcome;
+            }
+        }
+    }
+
+    /// The calls that `draft` was built from, if this wallet may build it again.
+    fn requests_behind<C: Abi>(&self, draft: &Draft<C>) -> Option<Vec<Request>> {
+        if draft.tampering.any || !draft.signatures.is_empty() {
+            return None;
+        }
+        let is_own =
+            |script: &[u8]| scripts(draft.target(), self.signer.public()).any(|own| own == script);
+        let request = |spend: &Spend| Request {
+            held: spend.held.clone(),
+            method: spend.method,
+            args: spend.args.clone(),
+            signers: draft.signers.clone(),
+        };
+        let pays_alone =
+            draft.coins[draft.spends.len()..].iter().all(|coin| is_own(&coin.output.script));
+        pays_alone.then(|| draft.spends.iter().map(request).collect())
     }
 
     /// Signs a draft as it now stands, with the wallet's key and those that its arguments carry.
@@ -169,86 +217,12 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         call: &impl MethodOf<C>,
         forced: Option<usize>,
     ) -> Result<Draft<C>, CallError> {
-        let mut draft: Draft<C> =
-            self.draft_plans(vec![Plan::new(Request::new(instance, call)?, forced)?])?;
+        let mut draft: Draft<C> = self.draft_plans(
+            vec![Plan::new(Request::new(instance, call)?, forced)?],
+            self.fees,
+            Purpose::Hold,
+        )?;
         draft.tampering.any |= forced.is_some();
-        Ok(draft)
-    }
-
-    /// The least payment to the wallet itself, for a position that no covenant prescribes.
-    fn filler(&self) -> TxOut {
-        let target: Target = self.provider.target();
-        let own: Address = Address::for_key(target, self.signer.public());
-        own.output(own.output(0).dust_limit(target))
-    }
-
-    /// One transaction for all of `plans`, each at its own input and outputs.
-    pub(crate) fn draft_plans<C: Abi>(&self, mut plans: Vec<Plan>) -> Result<Draft<C>, CallError> {
-        plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
-        let mut seated: Vec<&Plan> = plans.iter().collect();
-        seated.sort_by_key(|plan| plan.ending.first);
-        let mut outputs: Vec<TxOut> = Vec::new();
-        for plan in &seated {
-            while outputs.len() < plan.ending.first {
-                outputs.push(self.filler());
-            }
-            outputs.extend_from_slice(&plan.ending.outputs);
-        }
-        seated.sort_by_key(|plan| plan.spend.definition().seat.input);
-        let mut states = seated.iter().filter_map(|plan| plan.ending.state_output.clone());
-        let (state, None) = (states.next(), states.next()) else {
-            return Err(CallError::Invalid(
-                "a tapscript transaction has room for one state".into(),
-            ));
-        };
-        let shape: Shape = match (self.provider.target(), &state) {
-            (Target::OpCatLayer, _)
-                if plans.iter().all(|plan| plan.spend.held.identity().is_none()) =>
-            {
-                Shape::FREE
-            }
-            (Target::OpCatLayer, _) => Shape::IDENTIFIED,
-            (Target::Tapscript, Some(_)) => Shape::STEP,
-            (Target::Tapscript, None) => Shape::ENDING,
-        };
-        let input = |plan: &&Plan| TxIn {
-            sequence: plan.timing.sequence,
-            ..TxIn::new(plan.spend.held.coin.outpoint)
-        };
-        let transaction: Transaction = Transaction {
-            lock_time: plans.iter().map(|plan| plan.timing.lock_time).max().unwrap_or(0),
-            ..Transaction::new(seated.iter().map(input).collect(), outputs)
-        };
-        let prevouts: Vec<TxOut> =
-            seated.iter().map(|plan| plan.spend.held.coin.output.clone()).collect();
-        let payment: Payment = Funding::extending(transaction, prevouts, shape)
-            .last_output(state)
-            .fees(self.fees)
-            .build_measured(
-                &self.provider,
-                self.signer.public(),
-                &mut |transaction, prevouts| {
-                    seated
-                        .iter()
-                        .enumerate()
-                        .map(|(input, plan)| {
-                            plan.spend.weight(View { transaction, prevouts, input })
-                        })
-                        .sum()
-                },
-            )?;
-        let is_allowed = |(input, plan): (usize, &&Plan)| {
-            plan.effects.allowed && plan.spend.definition().seat.input == input
-        };
-        let allowed: bool = seated.iter().enumerate().all(is_allowed);
-        let Plan { spend, mut effects, mut signers, .. } = plans.remove(0);
-        effects.allowed = allowed;
-        signers.extend(plans.iter().flat_map(|plan| plan.signers.clone()));
-        let spends: Vec<Spend> =
-            [spend].into_iter().chain(plans.into_iter().map(|plan| plan.spend)).collect();
-        let mut draft: Draft<C> = Draft::new(payment, spends, effects);
-        draft.tampering.any = draft.spends.iter().any(|spend| spend.held.true_state.is_some());
-        draft.signers = signers;
         Ok(draft)
     }
 }

@@ -11,7 +11,7 @@ use super::unlock::Spend;
 use super::{CallError, Instance, SignatureRequest};
 use crate::chain::{Coin, Network, Transaction, TxIn};
 use crate::ir::{Sighash, Value};
-use crate::wallet::Payment;
+use crate::wallet::{Background, Payment, Reservation};
 use crate::{Abi, Dynamic, MethodOf, Quote, SharedSigner, Target, Twin};
 
 /// A call with its coins, fee and change settled, and nothing signed.
@@ -44,6 +44,8 @@ pub struct Draft<C: Abi = Dynamic> {
     /// Signatures made so far. One whose request is out of date is not used.
     pub(crate) signatures: Vec<(SignatureRequest, Vec<u8>)>,
     pub(crate) tampering: Tampering,
+    pub(super) reservation: Arc<Reservation>,
+    pub(super) background: Background,
     abi: PhantomData<fn() -> C>,
 }
 
@@ -58,7 +60,8 @@ pub(crate) struct Tampering {
 
 impl<C: Abi> Draft<C> {
     pub(crate) fn new(payment: Payment, spends: Vec<Spend>, effects: Effects) -> Draft<C> {
-        let Payment { transaction, prevouts, network, quote, .. } = payment;
+        let Payment { transaction, prevouts, network, quote, reservation, background, .. } =
+            payment;
         let spent = transaction.inputs.iter().zip(prevouts);
         Draft {
             coins: spent.map(|(input, output)| Coin { outpoint: input.outpoint, output }).collect(),
@@ -70,6 +73,8 @@ impl<C: Abi> Draft<C> {
             signers: Vec::new(),
             signatures: Vec::new(),
             tampering: Tampering::default(),
+            reservation,
+            background,
             abi: PhantomData,
         }
     }
@@ -176,6 +181,8 @@ impl<C: Abi> Draft<C> {
             signers: self.signers.clone(),
             signatures: self.signatures.clone(),
             tampering: self.tampering.clone(),
+            reservation: self.reservation.clone(),
+            background: self.background.clone(),
             network: self.network,
             quote: self.quote,
             abi: PhantomData,

@@ -126,6 +126,12 @@ impl Ending {
         Ok(Ending { first, minted, outputs, state_output: last, successor, rest: run.rest })
     }
 
+    /// The positions of its outputs, other than its successor.
+    pub(super) fn payouts(&self) -> impl Iterator<Item = usize> {
+        let successor = self.successor.as_ref().map(|(position, _)| *position);
+        (self.first..self.first + self.outputs.len()).filter(move |at| Some(*at) != successor)
+    }
+
     pub(crate) fn departure(&self, actual: &[TxOut]) -> Option<Departure> {
         let actual: &[TxOut] = actual.get(self.first..).unwrap_or_default();
         let differs = |index: &usize| actual.get(*index) != Some(&self.outputs[*index]);

@@ -17,9 +17,17 @@ impl<C: Abi> Draft<C> {
     /// If the transaction could be valid on no chain, or on tapscript one covenant needs signatures
     /// of different sighash types, which only [`requests`](Draft::requests) can express.
     pub fn export(&mut self) -> Result<Proposal, CallError> {
-        let requests: Vec<SignatureRequest> = self.requests()?;
+        let requests = self.requests()?;
+        let (wanted, prevouts) = (self.wanted(&requests), self.settle()?);
+        let mut background = self.background.clone();
+        self.signers.iter().for_each(|signer| background.note_origin(signer));
+        let bare = Proposal::bare(self.target(), self.transaction.clone(), prevouts, wanted);
+        Ok(bare.map_err(CallError::Invalid)?.with(&background))
+    }
+
+    fn wanted(&self, requests: &[SignatureRequest]) -> Vec<Wanted> {
         let mut wanted: Vec<Wanted> = Vec::new();
-        for request in &requests {
+        for request in requests {
             let runs = |spend: &&_| input_of(&self.transaction, spend).ok() == Some(request.input);
             let leaf = self.spends.iter().find(runs).and_then(|spend| {
                 let leaf = spend.held.locking.0.leaves.get(spend.unlock().script)?;
@@ -34,9 +42,7 @@ impl<C: Abi> Draft<C> {
                 leaf,
             });
         }
-        let prevouts: Vec<TxOut> = self.settle()?;
-        Proposal::new(self.target(), self.transaction.clone(), prevouts, wanted)
-            .map_err(CallError::Invalid)
+        wanted
     }
 
     /// Takes the signatures from an [exported](Draft::export) copy. The same call drafted again on
@@ -48,19 +54,14 @@ impl<C: Abi> Draft<C> {
         let (target, prevouts): (Target, Vec<TxOut>) = (self.target(), self.settle()?);
         let merged: Transaction = signed.merged(target, &self.transaction, &prevouts)?;
         let mut taken: Vec<(SignatureRequest, Vec<u8>)> = Vec::new();
-        for request in self.requests()? {
-            let answers = |made: &&Wanted| {
-                (made.input, made.sighash_type) == (request.input, request.sighash_type)
-                    && made.key == signing_key(target, &request.key)
-                    && !made.signature.is_empty()
-            };
-            match signed.wanted.iter().find(answers) {
-                Some(made) if made.signs(request.digest) => {
-                    taken.push((request, made.signature.clone()));
-                }
-                Some(_) => return Err(WalletError::BadSignature(request.input).into()),
-                None => {}
+        let requests = self.requests()?;
+        for (wanted, request) in self.wanted(&requests).into_iter().zip(requests) {
+            let Some(signature) = signed.signature(&wanted) else { continue };
+            let made = Wanted { signature, ..wanted };
+            if !made.signs(request.digest) {
+                return Err(WalletError::BadSignature(request.input).into());
             }
+            taken.push((request, made.signature));
         }
         self.transaction = merged;
         taken.into_iter().for_each(|(request, signature)| self.add_signature(request, signature));
@@ -100,6 +101,7 @@ impl<C: Abi> Artifact<C> {
         if artifact != provider {
             return Err(CallError::WrongTarget { artifact, provider });
         }
+        proposal.check_whole()?;
         let transaction: &Transaction = proposal.transaction();
         let outpoint: OutPoint = OutPoint::new(transaction.txid(artifact), 0);
         let (locking, state): (Locking, Value) =
@@ -123,6 +125,7 @@ impl<C: Abi> Instance<C> {
     /// # Errors
     /// If it does not spend this coin, or the state is malformed or stored only as its hash.
     pub fn read_call(&self, proposal: &Proposal) -> Result<Option<C::State>, CallError> {
+        proposal.check_whole()?;
         let (transaction, parts) = (proposal.transaction(), self.held.parts());
         let mut spent = transaction.inputs.iter().zip(proposal.prevouts());
         if !spent

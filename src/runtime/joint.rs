@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::call::{Plan, Request};
+use super::fund::Purpose;
 use super::instance::Held;
 use super::{CallError, Draft, Instance, Receipt};
 use crate::artifact::layout;
@@ -19,8 +20,9 @@ pub struct Joint<'a, P, S, C: Abi> {
 }
 
 impl<P: Provider, S: Signer> Wallet<P, S> {
-    /// Starts a transaction that calls several instances. The receipt is this first one's; for
-    /// another's, [observe](Instance::observe) the receipt's transaction.
+    /// Starts a transaction that calls several instances. The receipt is this first one's, and has
+    /// [every call's payouts](Receipt::all_payouts); for the rest of another's,
+    /// [observe](Instance::observe) the receipt's transaction.
     pub fn joint<C: Abi>(
         &self,
         instance: &Instance<C>,
@@ -42,8 +44,12 @@ impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
     /// # Errors
     /// As [`Wallet::draft`].
     pub fn draft(self) -> Result<Draft<C>, CallError> {
+        self.draft_to(Purpose::Hold)
+    }
+
+    fn draft_to(self, purpose: Purpose) -> Result<Draft<C>, CallError> {
         let requests: Vec<Request> = self.requests.into_iter().collect::<Result<_, _>>()?;
-        self.wallet.draft_plans(plan_together(requests)?)
+        self.wallet.draft_plans(plan_together(requests)?, self.wallet.fees, purpose)
     }
 
     /// Builds, signs and sends the transaction.
@@ -52,7 +58,7 @@ impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
     /// As [`Wallet::call`]. A refusal is explained in the terms of the contract that refused.
     pub fn send(self) -> Result<Receipt<C>, CallError> {
         let wallet: &Wallet<P, S> = self.wallet;
-        wallet.submit(self.draft()?)
+        wallet.submit(self.draft_to(Purpose::Send)?)
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod ending;
 mod error;
 mod explain;
 mod export;
+mod fund;
 pub(crate) mod identity;
 pub(crate) mod instance;
 pub(crate) mod joint;

@@ -30,6 +30,8 @@ pub struct Receipt<C: Abi = Dynamic> {
     pub(crate) spend: Spend,
     /// The positions of the coins that it minted.
     pub(super) minted: Vec<usize>,
+    /// The positions of the payouts of the other calls in a joint transaction.
+    other_payouts: Vec<usize>,
 }
 
 /// A record that a call [emitted](crate::dsl::Outcome::emit).
@@ -57,6 +59,7 @@ pub(crate) struct Effects {
     pub(crate) allowed: bool,
     pub(crate) successor: Option<(usize, State)>,
     minted: Vec<usize>,
+    pub(super) other_payouts: Vec<usize>,
     events: Vec<Event>,
     logs: Vec<Log>,
 }
@@ -69,6 +72,7 @@ impl Effects {
             allowed: run.fault.is_none(),
             successor: ending.successor.clone(),
             minted: ending.minted.clone(),
+            other_payouts: Vec::new(),
             events: run.events.iter().map(event).collect(),
             logs: run.logs.iter().map(Log::of).collect(),
         }
@@ -80,7 +84,7 @@ impl<C: Abi> Receipt<C> {
     /// successor's state, if that has been decoded.
     pub(super) fn new(
         spend: Spend,
-        Effects { successor, minted, events, logs, .. }: Effects,
+        Effects { successor, minted, other_payouts, events, logs, .. }: Effects,
         transaction: Transaction,
         txid: Txid,
         twin: Option<C::State>,
@@ -105,6 +109,7 @@ impl<C: Abi> Receipt<C> {
             logs,
             spend,
             minted,
+            other_payouts,
         })
     }
 
@@ -134,10 +139,17 @@ impl<C: Abi> Receipt<C> {
         own.filter(|(index, _)| Some(*index) != successor).map(|(_, output)| output).collect()
     }
 
-    /// The total of the [payouts](Receipt::payouts) that `key` can spend.
+    /// The [`payouts`](Receipt::payouts), and then those of the other calls that were
+    /// [sent with it](crate::Wallet::joint). An observer knows only of the coin that it follows.
+    pub fn all_payouts(&self) -> Vec<&TxOut> {
+        let others = self.other_payouts.iter().filter_map(|at| self.transaction.outputs.get(*at));
+        self.payouts().into_iter().chain(others).collect()
+    }
+
+    /// The total of [all payouts](Receipt::all_payouts) that `key` can spend.
     pub fn paid_to(&self, key: PubKey) -> u64 {
         let scripts: Vec<Vec<u8>> = wallet::scripts(self.spend.held.target(), key).collect();
-        let own = self.payouts().into_iter().filter(|output| scripts.contains(&output.script));
+        let own = self.all_payouts().into_iter().filter(|output| scripts.contains(&output.script));
         own.map(|output| output.value).fold(0, u64::saturating_add)
     }
 
@@ -201,6 +213,7 @@ impl<C: Abi> Clone for Receipt<C> {
             logs: self.logs.clone(),
             spend: self.spend.clone(),
             minted: self.minted.clone(),
+            other_payouts: self.other_payouts.clone(),
             ..*self
         }
     }

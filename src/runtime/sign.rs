@@ -80,18 +80,27 @@ impl<C: Abi> Draft<C> {
         mut self,
         payer: Option<&dyn Signer>,
     ) -> Result<SignedCall<C>, CallError> {
-        let prevouts: Vec<TxOut> = self.settle()?;
-        let mut hashes: Sighashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
-        for spend in &self.spends {
-            let items: Vec<Vec<u8>> = self.unlock(spend, &prevouts, &mut hashes, payer)?;
-            let input: usize = input_of(&self.transaction, spend)?;
-            spend.install(&mut self.transaction.inputs[input], items);
-        }
+        let (prevouts, mut hashes) = self.unlock_covenants(payer)?;
         if let Some(payer) = payer {
             wallet::check_signer(self.network, payer)?;
             wallet::sign_inputs(&mut self.transaction, &prevouts, &mut hashes, payer)?;
         }
         Ok(SignedCall::new(self, prevouts))
+    }
+
+    /// Fills each covenant's input, and gives the prevouts and hashes that the coins are signed by.
+    pub(super) fn unlock_covenants(
+        &mut self,
+        payer: Option<&dyn Signer>,
+    ) -> Result<(Vec<TxOut>, Sighashes), CallError> {
+        let prevouts = self.settle()?;
+        let mut hashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
+        for spend in &self.spends {
+            let items = self.unlock(spend, &prevouts, &mut hashes, payer)?;
+            let input = input_of(&self.transaction, spend)?;
+            spend.install(&mut self.transaction.inputs[input], items);
+        }
+        Ok((prevouts, hashes))
     }
 
     pub(crate) fn target(&self) -> Target {

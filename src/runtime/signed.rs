@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use super::draft::{Draft, Tampering};
 use super::receipt::Effects;
@@ -12,12 +13,14 @@ use super::watch::{self, Seen};
 use super::{CallError, Explanation, Receipt, Trace, observe};
 use crate::chain::vm::Verifier;
 use crate::chain::{Flags, Network, SpendCase, Transaction, TxOut, Txid, rules};
+use crate::wallet::{Reservation, send_again};
 use crate::{Abi, Dynamic, Provider, ProviderError, Target, Twin};
 
 /// A signed call. It dereferences to its [`Transaction`]; a change made now is not signed again.
 pub struct SignedCall<C: Abi = Dynamic> {
     pub(crate) call: Sent,
     effects: Effects,
+    reservation: Arc<Reservation>,
     /// Kept only for a tool that is watching.
     pub(crate) draft: Option<Box<Draft>>,
     abi: PhantomData<fn() -> C>,
@@ -46,10 +49,11 @@ impl Sent {
 impl<C: Abi> SignedCall<C> {
     pub(super) fn new(draft: Draft<C>, prevouts: Vec<TxOut>) -> SignedCall<C> {
         let kept: Option<Box<Draft>> = (!watch::current().is_empty()).then(|| draft.copy().into());
-        let Draft { transaction, spends, tampering, effects, .. } = draft;
+        let Draft { transaction, spends, tampering, effects, reservation, .. } = draft;
         SignedCall {
             call: Sent { transaction, prevouts, spends, tampering },
             effects,
+            reservation,
             draft: kept,
             abi: PhantomData,
         }
@@ -91,11 +95,22 @@ impl<C: Abi> SignedCall<C> {
 
     /// Broadcasts the call. On a simulated chain the contract's logs go to standard error; on any
     /// other the scripts are run here first, and a call that they refuse is never sent.
+    /// Sending a clone again is safe.
     ///
     /// # Errors
-    /// If the chain refuses, or the provider gives no answer.
+    /// If a transaction has taken one of its coins since it was drafted, the chain refuses, or the
+    /// provider gives no answer.
     pub fn send(self, provider: &impl Provider) -> Result<Receipt<C>, CallError> {
-        let SignedCall { call, effects, draft, .. } = self;
+        self.send_by(provider, send_again)
+    }
+
+    pub(super) fn send_by<P: Provider>(
+        self,
+        provider: &P,
+        broadcast: fn(&P, &Transaction, &[Txid]) -> Result<Txid, ProviderError>,
+    ) -> Result<Receipt<C>, CallError> {
+        let SignedCall { call, effects, draft, reservation, .. } = self;
+        let broadcast = || broadcast(provider, &call.transaction, &reservation.replacing);
         let held = &call.spends[0].held;
         super::instance::check_target(held.parts(), provider)?;
         let honest: bool = effects.allowed && !call.tampering.any;
@@ -105,8 +120,8 @@ impl<C: Abi> SignedCall<C> {
             _ => None,
         };
         let verdict: Result<Txid, ProviderError> = match provider.network() {
-            Network::Simulated => provider.broadcast(&call.transaction),
-            _ => verify(&call)?.and_then(|()| provider.broadcast(&call.transaction)),
+            Network::Simulated => broadcast(),
+            _ => verify(&call)?.and_then(|()| broadcast()),
         };
         if let Ok(_) | Err(ProviderError::Refused(_)) = verdict {
             let refusal = verdict.as_ref().err().and_then(ProviderError::refusal);
@@ -170,6 +185,7 @@ impl<C: Abi> Clone for SignedCall<C> {
         SignedCall {
             call: self.call.clone(),
             effects: self.effects.clone(),
+            reservation: self.reservation.clone(),
             draft: self.draft.clone(),
             abi: PhantomData,
         }

@@ -1,6 +1,6 @@
 //! The fee rate and ceiling that a payer chooses.
 
-use crate::chain::FeeRate;
+use crate::chain::{DEFAULT_FEE_CEILING, FeeRate};
 
 /// How much to pay in fees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,9 +11,9 @@ pub struct Fees {
 
 impl Fees {
     /// The most that one transaction pays unless a ceiling is set, in satoshis.
-    pub const DEFAULT_CEILING: u64 = 1_000_000;
+    pub const DEFAULT_CEILING: u64 = DEFAULT_FEE_CEILING;
 
-    /// Pays this rate, and not the provider's.
+    /// Pays this rate, and not the provider's. Unconfirmed ancestors that pay less are topped up to it.
     #[must_use]
     pub fn rate(self, rate: FeeRate) -> Fees {
         Fees { rate: Some(rate), ..self }

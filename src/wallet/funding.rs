@@ -1,15 +1,23 @@
 //! Choosing the coins, the fee and the change of a transaction.
 
-use super::selection::{Purse, sats, value_of};
-use super::sign::{scripts, signature_weight};
-use super::{Fees, Payment, Quote, Shape, WalletError, check_parent};
-use crate::chain::{Coin, FeeRate, Transaction, TxIn, TxOut, rules, standard, wire};
-use crate::{Provider, PubKey, Target};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::backlog::Backlog;
+use super::payment::Departure;
+use super::proposal::Background;
+use super::selection::{Offer, Purse, Unfit, sats, value_of};
+use super::sign::signature_weight;
+use super::{Fees, Payment, Quote, Reservation, Shape, WalletError, check_parent, scripts};
+use crate::chain::{
+    Coin, FeeRate, OutPoint, Reason, Transaction, TxIn, TxOut, rules, standard, wire,
+};
+use crate::{Provider, ProviderError, PubKey, Target};
 
 /// Outputs that want paying for, by one key or by several in one transaction.
 ///
-/// Coins are taken largest first. The outputs keep their order, and each payer's change follows
-/// them unless it would be dust, which joins the fee.
+/// Confirmed coins are taken first, and among those the largest. The outputs keep their order, and
+/// each payer's change follows them unless it would be dust, which joins the fee.
 ///
 /// ```
 /// use covenantry::chain::TxOut;
@@ -34,7 +42,7 @@ use crate::{Provider, PubKey, Target};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Funding {
-    transaction: Transaction,
+    pub(super) transaction: Transaction,
     prevouts: Vec<TxOut>,
     last_output: Option<TxOut>,
     shares: Vec<(PubKey, u64)>,
@@ -42,10 +50,14 @@ pub struct Funding {
     shape: Shape,
     /// Takes every coin, and pays the change to this script.
     sweep_to: Option<Vec<u8>>,
+    /// The coins that other drafts mean to spend.
+    pub(super) reserved: BTreeSet<OutPoint>,
+    /// Whether it may be signed elsewhere, and so needs its coins' parents.
+    may_travel: bool,
 }
 
 /// The weight that unlocking will add to the covenants' inputs of a candidate transaction.
-type Measure<'a> = dyn FnMut(&Transaction, &[TxOut]) -> usize + 'a;
+pub(crate) type Measure<'a> = dyn FnMut(&Transaction, &[TxOut]) -> usize + 'a;
 
 impl Funding {
     /// A transaction that starts with these outputs.
@@ -54,10 +66,24 @@ impl Funding {
     }
 
     /// Adds coins and change after the inputs and outputs that `transaction` has. Its inputs are
-    /// unsigned and spend `prevouts`. At least one coin is always added.
+    /// unsigned and spend `prevouts`.
     pub(crate) fn extending(transaction: Transaction, prevouts: Vec<TxOut>, shape: Shape) -> Self {
-        let (shares, fees): (Vec<(PubKey, u64)>, Fees) = (Vec::new(), Fees::default());
-        Funding { transaction, prevouts, last_output: None, shares, fees, shape, sweep_to: None }
+        Funding {
+            transaction,
+            prevouts,
+            last_output: None,
+            shares: Vec::new(),
+            fees: Fees::default(),
+            shape,
+            sweep_to: None,
+            reserved: BTreeSet::new(),
+            may_travel: true,
+        }
+    }
+
+    /// For a transaction that is signed at once, and never exported.
+    pub(crate) fn signed_here(self) -> Funding {
+        Funding { may_travel: false, ..self }
     }
 
     pub(super) fn sweep(script: Vec<u8>) -> Funding {
@@ -104,29 +130,30 @@ impl Funding {
         payer: PubKey,
         measure: &mut Measure<'_>,
     ) -> Result<Payment, WalletError> {
-        let target: Target = provider.target();
-        let rate: FeeRate = self.fees.rate.map_or_else(|| provider.fee_rate(), Ok)?;
-        let covenants: usize = self.prevouts.len();
-        let mut owed: i128 = self.amount_owed()? - value_of(&self.prevouts);
-        let mut shares: Vec<(PubKey, u64)> = std::mem::take(&mut self.shares);
+        let target = provider.target();
+        let rate = self.fees.rate.map_or_else(|| provider.fee_rate(), Ok)?;
+        let covenants = self.prevouts.len();
+        let mut owed = self.amount_owed()? - value_of(&self.prevouts);
+        let mut shares = std::mem::take(&mut self.shares);
         shares.retain(|(key, value)| *key != payer && *value > 0);
-        let Shape { max_coins: mut room, segwit_only, .. } = self.shape;
-        let sweep: bool = self.sweep_to.is_some();
+        let mut room = self.shape.max_coins;
         if shares.len() >= room {
-            let why: String = format!("this transaction has room for the coins of {room} payer(s)");
+            let why = format!("this transaction has room for the coins of {room} payer(s)");
             return Err(WalletError::Invalid(why));
         }
+        let mut backlog = Backlog::new(provider, &self.transaction.inputs)?;
         for (index, &(key, share)) in shares.iter().enumerate() {
             // Each later payer needs room for one coin.
-            let most: usize = room - (shares.len() - index);
-            let purse: Purse =
-                Purse { target, key, most, segwit_only, sweep, rate: FeeRate::per_kvb(0) };
-            let (coins, rest): (Vec<Coin>, u64) =
-                purse.select(provider, &self.transaction.inputs, &mut |coins| {
-                    let rest: i128 = value_of(coins.iter().map(|c| &c.output)) - i128::from(share);
-                    if rest < 0 { Err(sats(-rest)) } else { Ok((coins.to_vec(), sats(rest))) }
-                })?;
-            let change: TxOut = TxOut::new(rest, self.change_script(purse, &coins));
+            let purse = self.purse(target, key, room - (shares.len() - index), FeeRate::per_kvb(0));
+            let (coins, rest) = purse.select(&mut backlog, &mut |Offer { coins, .. }| {
+                let rest = value_of(coins.iter().map(|coin| &coin.output)) - i128::from(share);
+                if rest < 0 {
+                    Err(Unfit::Missing(sats(-rest)))
+                } else {
+                    Ok((coins.to_vec(), sats(rest)))
+                }
+            })?;
+            let change = TxOut::new(rest, self.change_script(purse, &coins));
             if rest >= change.dust_limit(target) {
                 self.transaction.outputs.push(change);
             }
@@ -134,35 +161,102 @@ impl Funding {
             owed -= i128::from(share);
             add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
         }
-        let purse: Purse = Purse { target, key: payer, most: room, segwit_only, sweep, rate };
-        let network = provider.network();
-        let payment: Payment = purse.select(provider, &self.transaction.inputs, &mut |coins| {
+        let may_be_empty = covenants > 0 && !self.shape.needs_change;
+        let purse = Purse { may_be_empty, ..self.purse(target, payer, room, rate) };
+        let (transaction, prevouts, quote) = purse.select(&mut backlog, &mut |offer| {
+            let Offer { coins, top_up, room } = offer;
             let (mut transaction, mut prevouts) = (self.transaction.clone(), self.prevouts.clone());
             add_inputs(&mut transaction, &mut prevouts, coins);
-            let spare: i128 = value_of(coins.iter().map(|coin| &coin.output)) - owed;
-            let change: TxOut = TxOut::new(0, self.change_script(purse, coins));
+            let spare = value_of(coins.iter().map(|coin| &coin.output)) - owed - i128::from(top_up);
+            let change = TxOut::new(0, self.change_script(purse, coins));
             let mut weigh = |transaction: &Transaction| {
                 signed_weight(target, transaction, &prevouts[covenants..])
                     + measure(transaction, &prevouts)
             };
-            let (vsize, change): (usize, Option<usize>) =
-                self.settle(purse, &mut transaction, change, spare, &mut weigh)?;
-            let quote: Quote = Quote {
+            let (vsize, change) = self
+                .settle(purse, &mut transaction, change, spare, &mut weigh)
+                .map_err(Unfit::Missing)?;
+            let quote = Quote {
                 fee: sats(value_of(&prevouts) - value_of(&transaction.outputs)),
                 vsize,
                 rate,
                 change: change.map(|index| transaction.outputs[index].value),
             };
-            Ok(Payment { target, network, transaction, prevouts, quote, change })
+            self.check(&transaction, quote, room).map_err(Unfit::Other)?;
+            Ok((transaction, prevouts, quote))
         })?;
-        if payment.quote.fee > self.fees.ceiling {
-            let (fee, ceiling): (u64, u64) = (payment.quote.fee, self.fees.ceiling);
-            return Err(WalletError::FeeTooHigh { fee, ceiling });
+        let mut outpoints = transaction.inputs.iter().map(|input| input.outpoint);
+        let reservation = Arc::new(Reservation {
+            covenants: outpoints.by_ref().take(covenants).collect(),
+            coins: outpoints.collect(),
+            replacing: backlog.replaceable(payer)?,
+        });
+        let mut background = Background::default();
+        if self.may_travel {
+            background.fetch_parents(provider, &transaction, &prevouts)?;
         }
-        if self.shape.is_parent {
-            check_parent(&payment.transaction).map_err(WalletError::WouldStrand)?;
+        let (network, departure) = (provider.network(), Departure::default());
+        Ok(Payment {
+            target,
+            network,
+            transaction,
+            prevouts,
+            quote,
+            reservation,
+            background,
+            departure,
+        })
+    }
+
+    /// The transaction as it would be if `coin` paid for it and took change. It is fit to run
+    /// scripts on, and not to send: its amounts do not add up.
+    pub(crate) fn imagined(mut self, coin: Coin, provider: &impl Provider) -> Payment {
+        self.transaction.outputs.push(coin.output.clone());
+        self.transaction.outputs.extend(self.last_output);
+        add_inputs(&mut self.transaction, &mut self.prevouts, &[coin]);
+        Payment {
+            target: provider.target(),
+            network: provider.network(),
+            transaction: self.transaction,
+            prevouts: self.prevouts,
+            quote: Quote { fee: 0, vsize: 0, rate: FeeRate::per_kvb(0), change: None },
+            reservation: Arc::default(),
+            background: Background::default(),
+            departure: Departure::default(),
         }
-        Ok(payment)
+    }
+
+    fn purse(&self, target: Target, key: PubKey, most: usize, rate: FeeRate) -> Purse<'_> {
+        Purse {
+            target,
+            key,
+            most,
+            rate,
+            segwit_only: self.shape.segwit_only,
+            sweep: self.sweep_to.is_some(),
+            may_be_empty: false,
+            taken: &self.transaction.inputs,
+            reserved: &self.reserved,
+        }
+    }
+
+    /// What may rule out a transaction that has money enough.
+    fn check(
+        &self,
+        transaction: &Transaction,
+        quote: Quote,
+        room: usize,
+    ) -> Result<(), WalletError> {
+        if quote.fee > self.fees.ceiling {
+            Err(WalletError::FeeTooHigh { fee: quote.fee, ceiling: self.fees.ceiling })
+        } else if quote.vsize > room {
+            let why = format!("its unconfirmed ancestors leave room for {room} virtual bytes");
+            Err(ProviderError::from(rules::policy(Reason::ChainTooLong(why))).into())
+        } else if self.shape.is_parent {
+            check_parent(transaction).map_err(WalletError::WouldStrand)
+        } else {
+            Ok(())
+        }
     }
 
     fn amount_owed(&self) -> Result<i128, WalletError> {
@@ -177,7 +271,7 @@ impl Funding {
         }
     }
 
-    fn change_script(&self, purse: Purse, coins: &[Coin]) -> Vec<u8> {
+    fn change_script(&self, purse: Purse<'_>, coins: &[Coin]) -> Vec<u8> {
         match (&self.sweep_to, coins.first().map(|coin| &coin.output.script)) {
             (Some(script), _) => script.clone(),
             (_, Some(own)) if purse.target == Target::OpCatLayer || !standard::is_p2pkh(own) => {
@@ -191,7 +285,7 @@ impl Funding {
     /// index, or what is missing.
     fn settle(
         &self,
-        Purse { target, rate, .. }: Purse,
+        Purse { target, rate, .. }: Purse<'_>,
         transaction: &mut Transaction,
         change: TxOut,
         spare: i128,

@@ -1,30 +1,51 @@
 //! Paying for transactions: choosing coins, fees and change, and signing for the coins.
 
+mod backlog;
 mod error;
 mod fees;
 mod funding;
 mod payment;
+#[cfg(feature = "http")]
+mod probe;
 mod proposal;
+mod reservation;
 mod selection;
 mod shape;
 mod sign;
 
+pub use bitcoin::bip32::KeySource;
 pub use error::WalletError;
 pub use fees::Fees;
 pub use funding::Funding;
+pub(crate) use payment::send_again;
 pub use payment::{Payment, Quote};
+pub(crate) use proposal::{Background, Wanted, signing_key};
 pub use proposal::{Proposal, ProposalError};
-pub(crate) use proposal::{Wanted, signing_key};
-pub(crate) use shape::{Shape, check_parent};
-pub(crate) use sign::{check_signer, scripts, sign_inputs, unlock_weight};
+pub(crate) use reservation::Reservation;
+pub(crate) use shape::Shape;
+pub(crate) use sign::{check_signer, sign_inputs, unlock_weight};
 
-use crate::chain::{Coin, TxOut, Txid};
-use crate::{Address, Provider, Signer};
+use funding::Measure;
+use reservation::Reservations;
+use secp256k1::rand::Rng;
+
+use crate::chain::{Coin, Network, Reason, Refusal, TxOut, Txid, locks};
+pub(crate) use crate::keys::scripts;
+pub(crate) use crate::parent::check_parent;
+use crate::{Address, Provider, ProviderError, Signer};
+
+/// How often a transaction is built again because another took its coin first.
+pub(crate) const MAX_RACES: usize = 1_000;
+/// Lock times that passed before any chain's first block, which for regtest is in 2011.
+const LONG_AGO: std::ops::Range<u32> = locks::FIRST_TIME..1_200_000_000;
 
 /// One key's coins on one chain, for plain payments.
 ///
 /// It spends P2PKH coins on either target, and on Bitcoin also P2WPKH coins and P2TR coins whose
 /// output key is the signer's own.
+///
+/// Each `Ok` is one transaction of its own: a wallet that loses a coin to another thread, or to
+/// another wallet for the key, builds its transaction again.
 ///
 /// ```
 /// use covenantry::{Address, Key, MemoryProvider, Target, Wallet};
@@ -45,12 +66,13 @@ pub struct Wallet<P, S> {
     pub(crate) provider: P,
     pub(crate) signer: S,
     pub(crate) fees: Fees,
+    reservations: Reservations,
 }
 
 impl<P: Provider, S: Signer> Wallet<P, S> {
     /// A wallet that pays the provider's fee rate.
     pub fn new(provider: P, signer: S) -> Wallet<P, S> {
-        Wallet { provider, signer, fees: Fees::default() }
+        Wallet { provider, signer, fees: Fees::default(), reservations: Reservations::default() }
     }
 
     /// The same wallet with another fee rate or ceiling.
@@ -89,7 +111,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// If the address is for another chain, or as [`Funding::build`].
     pub fn quote(&self, to: &Address, value: u64) -> Result<Quote, WalletError> {
-        Ok(self.payment(vec![self.output(to, value)?])?.quote())
+        Ok(self.fund(Funding::new(vec![self.output(to, value)?]).signed_here())?.quote())
     }
 
     /// Pays `value` to an address.
@@ -105,7 +127,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// As [`Funding::build`], or if the signer or the chain refuses.
     pub fn send(&self, outputs: Vec<TxOut>) -> Result<Txid, WalletError> {
-        self.finish(self.payment(outputs)?)
+        self.pay_for(Funding::new(outputs))
     }
 
     /// Moves every coin that is worth its fee, up to 500, into one. Sweeping to the wallet's own
@@ -114,8 +136,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// Those of [`pay`](Wallet::pay).
     pub fn sweep(&self, to: &Address) -> Result<Txid, WalletError> {
-        let funding: Funding = Funding::sweep(self.output(to, 0)?.script).fees(self.fees);
-        self.finish(funding.build(&self.provider, self.signer.public())?)
+        self.pay_for(Funding::sweep(self.output(to, 0)?.script))
     }
 
     fn output(&self, to: &Address, value: u64) -> Result<TxOut, WalletError> {
@@ -123,12 +144,53 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         if suits { Ok(to.output(value)) } else { Err(WalletError::WrongChain(to.clone())) }
     }
 
-    fn payment(&self, outputs: Vec<TxOut>) -> Result<Payment, WalletError> {
-        Funding::new(outputs).fees(self.fees).build(&self.provider, self.signer.public())
+    /// Builds `funding` with this wallet's fees, and reserves its coins while it is held.
+    pub(crate) fn fund(&self, funding: Funding) -> Result<Payment, WalletError> {
+        self.fund_measured(funding.fees(self.fees), &mut |_, _| 0)
     }
 
-    fn finish(&self, mut payment: Payment) -> Result<Txid, WalletError> {
-        payment.sign(&self.signer)?;
-        payment.send(&self.provider)
+    /// As [`Funding::build_measured`], clear of the coins of this wallet's other drafts.
+    pub(crate) fn fund_measured(
+        &self,
+        mut funding: Funding,
+        measure: &mut Measure<'_>,
+    ) -> Result<Payment, WalletError> {
+        funding.reserved = self.reservations.against(&funding.transaction.inputs);
+        let mut payment = funding.build_measured(&self.provider, self.signer.public(), measure)?;
+        self.reservations.add(&payment.reservation);
+        payment.background.note_origin(&self.signer);
+        Ok(payment)
     }
+
+    fn pay_for(&self, funding: Funding) -> Result<Txid, WalletError> {
+        let mut funding = funding.signed_here();
+        if self.provider.network() != Network::Simulated {
+            // Two processes that make equal payments at once must not make the same transaction.
+            funding.transaction.lock_time = secp256k1::rand::thread_rng().gen_range(LONG_AGO);
+        }
+        let mut lost = None;
+        for _ in 0..MAX_RACES {
+            let mut payment = self.fund(funding.clone())?;
+            payment.sign(&self.signer)?;
+            match payment.send(&self.provider) {
+                // The same refusal twice is no race: the provider lists a coin that is gone.
+                Err(WalletError::Provider(ProviderError::Refused(refusal)))
+                    if is_coin_taken(&refusal) && lost.as_ref() != Some(&refusal) =>
+                {
+                    lost = Some(refusal)
+                }
+                outcome => return outcome,
+            }
+        }
+        Err(ProviderError::Refused(lost.expect("each turn of the loop sets it")).into())
+    }
+}
+
+/// Whether a transaction was held back because one of its inputs is gone. A node's own words do
+/// not count, since they may answer the repeat of an attempt that arrived.
+pub(crate) fn is_coin_taken(refusal: &Refusal) -> bool {
+    matches!(
+        refusal.reason,
+        Reason::Spent { .. } | Reason::Conflict { .. } | Reason::MissingCoin(_)
+    )
 }

@@ -1,11 +1,13 @@
 //! A funded transaction on its way to being signed.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{WalletError, check_signer, sign_inputs};
+use super::proposal::Background;
+use super::{Reservation, WalletError, check_signer, sign_inputs};
 use crate::chain::sighash::Sighashes;
-use crate::chain::{FeeRate, Network, Transaction, TxIn, TxOut, Txid};
-use crate::{Provider, Signer, Target};
+use crate::chain::{FeeRate, Network, Reason, Transaction, TxIn, TxOut, Txid};
+use crate::{Provider, ProviderError, Signer, Target};
 
 /// What a transaction will cost, known before anything is signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,20 +30,68 @@ impl fmt::Display for Quote {
 }
 
 /// A transaction with its coins, fee and change settled, which each payer signs in turn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Payment {
     pub(crate) target: Target,
     pub(crate) network: Network,
     pub(crate) transaction: Transaction,
     pub(crate) prevouts: Vec<TxOut>,
     pub(crate) quote: Quote,
-    /// The index of the fee payer's change output.
-    pub(crate) change: Option<usize>,
+    pub(crate) reservation: Arc<Reservation>,
+    pub(crate) background: Background,
+    pub(super) departure: Departure,
+}
+
+/// Whether a payment or a clone of it has been sent, or handed to someone who could send it. Until
+/// then, the same transaction on the chain is another payment that happens to be equal.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Departure(Arc<Mutex<bool>>);
+
+impl Departure {
+    fn lock(&self) -> MutexGuard<'_, bool> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn note(&self) {
+        *self.lock() = true;
+    }
+}
+
+impl PartialEq for Payment {
+    fn eq(&self, other: &Payment) -> bool {
+        (self.target, self.network, self.quote) == (other.target, other.network, other.quote)
+            && (&self.transaction, &self.prevouts) == (&other.transaction, &other.prevouts)
+    }
+}
+
+impl Eq for Payment {}
+
+/// Sends a transaction that may have been sent before, and displaces only those of `replacing`.
+pub(crate) fn send_again(
+    provider: &(impl Provider + ?Sized),
+    transaction: &Transaction,
+    replacing: &[Txid],
+) -> Result<Txid, ProviderError> {
+    let outcome = provider.broadcast_new(transaction, replacing);
+    if let Err(ProviderError::Refused(refusal)) = &outcome
+        && let Reason::Spent { by, .. } = refusal.reason
+        && by == transaction.txid(provider.target())
+        && provider
+            .transaction(by)
+            .or_else(ProviderError::unless_unsupported)?
+            .is_none_or(|known| known == *transaction)
+    {
+        return Ok(by);
+    }
+    outcome
 }
 
 impl Payment {
     /// The transaction, with the signatures that it has so far.
     pub fn transaction(&self) -> &Transaction {
+        if self.first_unsigned().is_none() {
+            self.departure.note();
+        }
         &self.transaction
     }
 
@@ -71,12 +121,24 @@ impl Payment {
     /// Broadcasts it. That is safe to repeat.
     ///
     /// # Errors
-    /// If an input is not signed, or the chain refuses.
+    /// If an input is not signed, another transaction has taken one of its coins, or the chain
+    /// refuses.
     pub fn send(&self, provider: &(impl Provider + ?Sized)) -> Result<Txid, WalletError> {
-        let is_bare = |input: &TxIn| input.script_sig.is_empty() && input.witness.is_empty();
-        match self.transaction.inputs.iter().position(is_bare) {
-            Some(input) => Err(WalletError::Unsigned(input)),
-            None => Ok(provider.broadcast(&self.transaction)?),
+        if let Some(input) = self.first_unsigned() {
+            return Err(WalletError::Unsigned(input));
         }
+        let mut has_left = self.departure.lock();
+        let outcome = if *has_left {
+            send_again(provider, &self.transaction, &[])
+        } else {
+            provider.broadcast_new(&self.transaction, &[])
+        };
+        *has_left |= !matches!(outcome, Err(ProviderError::Refused(_)));
+        Ok(outcome?)
+    }
+
+    fn first_unsigned(&self) -> Option<usize> {
+        let is_bare = |input: &TxIn| input.script_sig.is_empty() && input.witness.is_empty();
+        self.transaction.inputs.iter().position(is_bare)
     }
 }

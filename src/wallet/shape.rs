@@ -1,15 +1,11 @@
 //! The forms of transaction that covenants enforce, or must be able to read.
 
-use crate::Target;
-use crate::artifact::program::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
-use crate::chain::{Transaction, TxOut, wire};
+use crate::parent::MAX_PARENT_HEAD;
 
 /// As many P2PKH inputs as leave a transaction room to be relayed.
 const MAX_COINS: usize = 500;
 /// An input's outpoint, empty script and sequence.
 pub(super) const INPUT_SIZE: usize = 41;
-/// The longest stack item, which a tapscript covenant's parent must fit in.
-const MAX_PARENT: usize = 520;
 
 /// What covenants ask of the coins and change that are added to a transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,25 +36,4 @@ impl Shape {
         needs_change: false,
         is_parent: true,
     };
-}
-
-/// Whether a tapscript covenant at output 0 can read `transaction` back; if not, why.
-pub(crate) fn check_parent(transaction: &Transaction) -> Result<(), String> {
-    let size: usize = wire::base_size(Target::Tapscript, transaction);
-    let middle: &[TxOut] = match transaction.outputs.as_slice() {
-        [_coin, middle @ .., _state] => middle,
-        _ => return Err("it lacks the output that holds the state".to_owned()),
-    };
-    let middle: usize = middle.iter().map(|out| wire::output_size(Target::Tapscript, out)).sum();
-    let outputs = transaction.outputs.iter().map(|out| wire::output_size(Target::Tapscript, out));
-    let head: usize = size - outputs.sum::<usize>() - size_of::<u32>();
-    if head > MAX_PARENT_HEAD {
-        Err(format!("its inputs take {head} bytes, and the limit is {MAX_PARENT_HEAD}"))
-    } else if middle > MAX_PARENT_MIDDLE {
-        Err(format!("its other outputs take {middle} bytes, and the limit is {MAX_PARENT_MIDDLE}"))
-    } else if size > MAX_PARENT {
-        Err(format!("it has {size} bytes without witnesses, and the limit is {MAX_PARENT}"))
-    } else {
-        Ok(())
-    }
 }

@@ -3,19 +3,12 @@
 use super::WalletError;
 use crate::chain::sighash::{self, Sighashes};
 use crate::chain::{Network, Transaction, TxOut, standard, wire};
+use crate::keys::scripts;
 use crate::script::push;
 use crate::{PubKey, SignError, Signer, Target};
 
 /// A DER signature with low S, and its type byte.
 const MAX_ECDSA_SIZE: usize = 72;
-
-/// The locking scripts that `key` can spend, the usual one first.
-pub(crate) fn scripts(target: Target, key: PubKey) -> impl Iterator<Item = Vec<u8>> {
-    let hash: [u8; 20] = key.hash160();
-    let segwit: Option<[Vec<u8>; 2]> = (target == Target::Tapscript)
-        .then(|| [standard::p2wpkh(&hash), standard::p2tr(&key.x_only())]);
-    segwit.into_iter().flatten().chain([standard::p2pkh(&hash)])
-}
 
 /// The most weight that items of these lengths add to an unsigned input of a covenant: pushed on
 /// OP_CAT Layer, and on tapscript as the witness, whose script and control block are among them.

@@ -111,9 +111,13 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Whether the rules that Bitcoin keeps for policy apply. On OP_CAT Layer they always do.
+    /// Whether the rules that Bitcoin keeps for policy apply. OP_CAT Layer's reference applies them always.
     pub(super) fn is_standard(&self) -> bool {
-        self.flags != Flags::Consensus || self.dialect == Dialect::Layer
+        match self.flags {
+            Flags::Loose => false,
+            Flags::Consensus => self.dialect == Dialect::Layer,
+            Flags::Standard | Flags::Strict => true,
+        }
     }
 
     /// Something that consensus lets pass, so that an upgrade can give it a meaning.
@@ -179,7 +183,9 @@ impl<'a> Machine<'a> {
             observer.observe(&self.step(kind, None, true));
         }
         let last: Option<ScriptPlace> = last.map(place);
-        self.check_depth().map_err(|error| Fault(error, last))?;
+        if !(layer && self.flags == Flags::Loose) {
+            self.check_depth().map_err(|error| Fault(error, last))?;
+        }
         if branches.open.is_empty() {
             Ok(last)
         } else {

@@ -37,6 +37,9 @@ pub enum Flags {
     /// `Standard`, with OP_CAT Layer's unknown rules read strictly: push-only unlocking, a clean
     /// stack, the stack limit after every opcode, and only the six defined hash types.
     Strict,
+    /// `Consensus`, with OP_CAT Layer's unknown rules read loosely: whatever Bitcoin leaves to
+    /// policy passes, and the stack has no limit on its items. It suits transactions already mined.
+    Loose,
 }
 
 /// A failure that does not yet know its input.

@@ -1,7 +1,7 @@
 //! OP_CAT Layer, by its HTTP API.
 
 mod api;
-mod probe;
+pub(crate) mod probe;
 
 use std::fmt;
 use std::sync::Mutex;
@@ -15,7 +15,7 @@ use super::{Provider, ProviderError, Tip, TxStatus};
 use crate::chain::rules::{self, consensus};
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Reason, Transaction, TxIn, TxOut};
 use crate::chain::{Txid, standard};
-use crate::{Address, PubKey, Signer, Target, WalletError};
+use crate::{Address, PubKey, Target};
 
 const TARGET: Target = Target::OpCatLayer;
 /// The most spends of a covenant that one notice is traced back through.
@@ -85,18 +85,6 @@ impl HttpProvider {
         let api: Api = Api(Client::new(endpoint)?);
         api.tip()?;
         Ok(HttpProvider { api, network, memory: Mutex::default() })
-    }
-
-    /// Deploys a covenant of one satoshi and spends it again, at the cost of two small fees. Until
-    /// then deploying is refused, since a network with another signature preimage would lock every
-    /// deposit. The returned id serves [`accept_probe`](HttpProvider::accept_probe) from then on.
-    ///
-    /// # Errors
-    /// If `signer` cannot pay, or the network refuses either transaction.
-    pub fn probe(&self, signer: &impl Signer) -> Result<Txid, WalletError> {
-        let txid: Txid = probe::run(self, signer)?;
-        self.accept_probe(txid)?;
-        Ok(txid)
     }
 
     /// Allows deploying on the evidence of an earlier [`probe`](HttpProvider::probe), by anyone.

@@ -6,11 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::ledger::{Entry, Ledger};
 use crate::Target;
-use crate::chain::rules::{consensus, policy};
+use crate::chain::rules::{MAX_CHAIN, MAX_CHAIN_VSIZE, consensus, policy};
 use crate::chain::{FeeRate, Reason, Refusal, Txid};
+use crate::provider::MempoolEntry;
 
-const MAX_CHAIN: usize = 25;
-const MAX_CHAIN_VSIZE: usize = 101_000;
 /// A child this small of a lone parent may pass the limit on descendants by one.
 const CARVE_OUT_VSIZE: usize = 10_000;
 const MAX_REPLACED: usize = 100;
@@ -46,6 +45,17 @@ impl Ledger {
     pub(super) fn families(&self, roots: Vec<Txid>) -> Vec<Arc<Entry>> {
         self.reach(roots, |entry, pending| {
             pending.extend(entry.created().filter_map(|(outpoint, _)| self.spender(outpoint)));
+        })
+    }
+
+    pub(super) fn mempool_entry(&self, txid: Txid) -> Option<MempoolEntry> {
+        let entry = self.unconfirmed(txid)?;
+        let parents = entry.spent().map(|outpoint| outpoint.txid);
+        Some(MempoolEntry {
+            fee: entry.fee,
+            vsize: entry.vsize,
+            parents: parents.filter(|parent| self.unconfirmed(*parent).is_some()).collect(),
+            children: entry.created().filter_map(|(outpoint, _)| self.spender(outpoint)).collect(),
         })
     }
 

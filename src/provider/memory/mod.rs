@@ -16,10 +16,11 @@ pub use control::{SimulationError, Snapshot};
 use ledger::{Entry, Ledger};
 pub use saved::LedgerError;
 
-use super::{Provider, ProviderError, Tip, TxStatus};
+use super::mempool::{already_sent, would_undo};
+use super::{MempoolEntry, Provider, ProviderError, Tip, TxStatus};
 use crate::chain::{Coin, FeeRate, Flags, Network, OutPoint, SpendCase};
 use crate::chain::{Transaction, TxOut, Txid, rules};
-use crate::{PubKey, Target, wallet};
+use crate::{PubKey, Target, keys};
 
 /// A chain in memory. It runs every input's script with real signatures, keeps consensus apart
 /// from relay policy, and changes nothing when it refuses.
@@ -60,6 +61,15 @@ struct Settings {
     policy: bool,
     auto_mine: bool,
     history_limit: Option<u32>,
+}
+
+/// What is to become of a transaction that the chain would take.
+#[derive(Clone, Copy, PartialEq)]
+enum Submission<'a> {
+    Check,
+    Broadcast,
+    /// It must be new, and may displace only these.
+    New(&'a [Txid]),
 }
 
 impl State {
@@ -105,7 +115,7 @@ impl MemoryProvider {
 
     /// All that `key` can spend, over every standard script that pays it.
     pub fn balance(&self, key: PubKey) -> u64 {
-        let scripts = wallet::scripts(self.target(), key);
+        let scripts = keys::scripts(self.target(), key);
         scripts.map(|script| self.balance_of(&script)).fold(0, u64::saturating_add)
     }
 
@@ -144,7 +154,7 @@ impl MemoryProvider {
     /// # Errors
     /// Those of `broadcast`.
     pub fn check(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        self.submit(transaction, false)
+        self.submit(transaction, Submission::Check)
     }
 
     /// `transaction` with the outputs that it spends, to verify or trace. There is none if one of
@@ -175,7 +185,16 @@ impl MemoryProvider {
         self.state().recording.get_or_insert_default().push(case);
     }
 
-    fn submit(&self, transaction: &Transaction, apply: bool) -> Result<Txid, ProviderError> {
+    fn submit(
+        &self,
+        transaction: &Transaction,
+        kind: Submission<'_>,
+    ) -> Result<Txid, ProviderError> {
+        let apply = kind != Submission::Check;
+        let repeated = |txid| match kind {
+            Submission::New(_) => Err(already_sent(transaction, txid)),
+            _ => Ok(txid),
+        };
         let state: MutexGuard<'_, State> = self.state();
         let (target, settings): (Target, Settings) = (state.ledger.target, state.settings);
         let recording: bool = apply && state.recording.is_some();
@@ -191,7 +210,7 @@ impl MemoryProvider {
             Err(missing) => {
                 let txid: Txid = transaction.txid(target);
                 let known: bool = self.transaction(txid)?.as_ref() == Some(transaction);
-                return if known { Ok(txid) } else { Err(missing.into()) };
+                return if known { repeated(txid) } else { Err(missing.into()) };
             }
         };
         let relay: Option<FeeRate> = settings.policy.then_some(settings.fee_rate);
@@ -201,9 +220,14 @@ impl MemoryProvider {
         // A txid fixes its outputs, so what was judged above holds whatever happened meanwhile.
         let mut state: MutexGuard<'_, State> = self.state();
         if state.ledger.holds(&candidate.entry) {
-            return Ok(txid);
+            return repeated(txid);
         }
         let replaced: Vec<Arc<Entry>> = state.ledger.admit(&candidate, settings.policy)?;
+        if let Submission::New(replacing) = kind
+            && let Some(other) = replaced.iter().find(|entry| !replacing.contains(&entry.txid))
+        {
+            return Err(would_undo(other.txid));
+        }
         if apply {
             replaced.iter().for_each(|entry| state.ledger.remove(entry));
             let height: Option<u32> = settings.auto_mine.then(|| {
@@ -265,7 +289,19 @@ impl Provider for MemoryProvider {
     }
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        self.submit(transaction, true)
+        self.submit(transaction, Submission::Broadcast)
+    }
+
+    fn broadcast_new(
+        &self,
+        transaction: &Transaction,
+        replacing: &[Txid],
+    ) -> Result<Txid, ProviderError> {
+        self.submit(transaction, Submission::New(replacing))
+    }
+
+    fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
+        Ok(self.state().ledger.mempool_entry(txid))
     }
 
     fn has_policy(&self) -> bool {

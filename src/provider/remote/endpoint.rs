@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Fees;
+use crate::chain::DEFAULT_FEE_CEILING;
 
 /// The address of a node or service, with its credentials and limits. `Debug` shows no secret.
 ///
@@ -47,7 +47,7 @@ impl Endpoint {
             timeout: Duration::from_secs(120),
             retries: 3,
             max_reply: 32 << 20,
-            fee_ceiling: Fees::DEFAULT_CEILING,
+            fee_ceiling: DEFAULT_FEE_CEILING,
         }
     }
 
@@ -82,7 +82,7 @@ impl Endpoint {
         Endpoint { max_reply: bytes, ..self }
     }
 
-    /// The most satoshis that a broadcast may pay in fees: at first [`Fees::DEFAULT_CEILING`].
+    /// The most satoshis that a broadcast may pay in fees: at first 1,000,000.
     pub fn fee_ceiling(self, sats: u64) -> Endpoint {
         Endpoint { fee_ceiling: sats, ..self }
     }

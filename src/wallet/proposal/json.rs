@@ -20,11 +20,12 @@ struct Document {
     target: Target,
     #[serde(with = "hex")]
     tx: Vec<u8>,
+    #[serde(default)]
     prevouts: Vec<TxOut>,
     signatures: Vec<Wanted>,
 }
 
-pub(super) fn encode(Proposal { target, transaction, prevouts, wanted }: &Proposal) -> String {
+pub(super) fn encode(Proposal { target, transaction, prevouts, wanted, .. }: &Proposal) -> String {
     let document: Document = Document {
         version: VERSION,
         target: *target,
@@ -46,6 +47,6 @@ pub(super) fn decode(text: &str) -> Result<Proposal, ProposalError> {
     }
     Transaction::from_bytes(target, &tx)
         .map_err(|error| error.to_string())
-        .and_then(|transaction| Proposal::new(target, transaction, prevouts, signatures))
+        .and_then(|transaction| Proposal::bare(target, transaction, prevouts, signatures))
         .map_err(ProposalError::Invalid)
 }

@@ -1,20 +1,26 @@
 //! A transaction that travels to be read and signed where its keys are.
 
+mod background;
+mod forms;
 mod json;
 mod psbt;
+mod summary;
+mod v2;
 
-use std::fmt;
-
+use bitcoin::bip32::KeySource;
 use bitcoin::taproot::{LeafVersion, TapLeafHash};
 use secp256k1::{Message, PublicKey, SECP256K1, XOnlyPublicKey, ecdsa, schnorr};
 use serde::{Deserialize, Serialize};
+
+pub(crate) use background::Background;
 
 use super::{Payment, WalletError, check_signer, scripts, sign_inputs};
 use crate::chain::sighash::{self, Sighashes};
 use crate::chain::vm::Verifier;
 use crate::chain::{Flags, Network, Transaction, TxIn, TxOut, rules};
-use crate::input::{self, InputError};
-use crate::{Address, Provider, PubKey, Signer, Target};
+use crate::input::InputError;
+use crate::text::escaped;
+use crate::{Provider, PubKey, Signer, Target};
 
 const MAX_SIZE: u64 = 16 << 20;
 
@@ -51,8 +57,11 @@ pub struct Proposal {
     target: Target,
     /// The inputs that spend plain coins hold their signatures.
     transaction: Transaction,
+    /// One for each input, or none in a reply that holds only signatures.
     prevouts: Vec<TxOut>,
-    pub(crate) wanted: Vec<Wanted>,
+    wanted: Vec<Wanted>,
+    /// On tapscript, every field that it came with.
+    psbt: Option<psbt::Fields>,
 }
 
 /// A signature that is an argument of a covenant's method.
@@ -83,7 +92,7 @@ pub enum ProposalError {
     #[error("the proposal has version {0}, which this release does not read")]
     Version(u64),
     /// It is no PSBT, or its parts do not fit together; the text says why.
-    #[error("the proposal cannot be used: {0}")]
+    #[error("the proposal cannot be used: {}", escaped(.0))]
     Invalid(String),
 }
 
@@ -132,14 +141,17 @@ impl Wanted {
 }
 
 impl Proposal {
-    pub(crate) fn new(
+    /// Checks that the parts fit together. On tapscript it still needs its PSBT.
+    pub(crate) fn bare(
         target: Target,
         transaction: Transaction,
         prevouts: Vec<TxOut>,
         wanted: Vec<Wanted>,
     ) -> Result<Proposal, String> {
         rules::check_form(target, &transaction).map_err(|refusal| refusal.reason.to_string())?;
-        if prevouts.len() != transaction.inputs.len() {
+        if prevouts.is_empty() {
+            return Ok(Proposal { target, transaction, prevouts, wanted, psbt: None });
+        } else if prevouts.len() != transaction.inputs.len() {
             return Err("each input needs the output that it spends".to_owned());
         }
         rules::fee(&transaction, &prevouts).map_err(|refusal| refusal.reason.to_string())?;
@@ -154,30 +166,32 @@ impl Proposal {
                 return Err(format!("input {input} needs two sighash types, and a PSBT holds one"));
             }
         }
-        Ok(Proposal { target, transaction, prevouts, wanted })
+        Ok(Proposal { target, transaction, prevouts, wanted, psbt: None })
     }
 
-    /// Reads a PSBT in base 64, or OP_CAT Layer's JSON. Another wallet may have signed the PSBT.
-    ///
-    /// # Errors
-    /// If `text` is neither, lacks an input's spent output, or passes 16 MiB.
-    pub fn decode(text: &str) -> Result<Proposal, ProposalError> {
-        if text.len() as u64 > MAX_SIZE {
-            return Err(InputError::TooLarge(MAX_SIZE).into());
-        } else if text.contains('{') {
-            return json::decode(text);
+    /// The proposal, ready to travel.
+    pub(crate) fn with(mut self, background: &Background) -> Proposal {
+        if self.target == Target::Tapscript {
+            self.psbt = Some(psbt::Fields::new(&self, background));
         }
-        match input::lines(text).map(|(_, line)| line).collect::<String>().as_str() {
-            "" => Err(InputError::Empty.into()),
-            joined => psbt::decode(joined).map_err(ProposalError::Invalid),
-        }
+        self
     }
 
-    /// One line of text, with the signatures so far.
-    pub fn encode(&self) -> String {
-        match self.target {
-            Target::OpCatLayer => json::encode(self),
-            Target::Tapscript => psbt::encode(self),
+    /// Fails for a reply that holds only signatures, which nobody can judge.
+    pub(crate) fn check_whole(&self) -> Result<(), WalletError> {
+        if self.prevouts.is_empty() {
+            let why =
+                "the proposal does not say what each input spends, so it can only be imported";
+            return Err(WalletError::Invalid(why.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Tells a device where `key` comes from: its master fingerprint and BIP-32 path. A PSBT then
+    /// marks that key's coins, change and arguments. OP_CAT Layer's JSON has no place for it.
+    pub fn add_origin(&mut self, key: PubKey, origin: &KeySource) {
+        if let Some(psbt) = &mut self.psbt {
+            psbt.add_origin(&self.prevouts, key, origin);
         }
     }
 
@@ -191,18 +205,22 @@ impl Proposal {
         &self.transaction
     }
 
-    /// The outputs that it says its inputs spend, in order.
+    /// The outputs that it says its inputs spend, in order: none, if it does not say so of each.
     pub fn prevouts(&self) -> &[TxOut] {
         &self.prevouts
     }
 
-    /// The fee, in satoshis.
+    /// The fee in satoshis, or 0 without [`prevouts`](Proposal::prevouts).
     pub fn fee(&self) -> u64 {
         rules::fee(&self.transaction, &self.prevouts).unwrap_or(0)
     }
 
-    /// By how much it changes what `key` owns. A stake or a fee makes this negative.
+    /// By how much it changes what `key` owns. A stake or a fee makes this negative. It is 0
+    /// without [`prevouts`](Proposal::prevouts).
     pub fn gain(&self, key: PubKey) -> i64 {
+        if self.prevouts.is_empty() {
+            return 0;
+        }
         let own: Vec<Vec<u8>> = scripts(self.target, key).collect();
         let total = |outputs: &[TxOut]| {
             rules::total(outputs.iter().filter(|output| own.contains(&output.script))).unwrap_or(0)
@@ -216,6 +234,7 @@ impl Proposal {
     /// # Errors
     /// If one is spent, unknown or stated wrongly, or the provider gives no answer.
     pub fn check_coins(&self, provider: &(impl Provider + ?Sized)) -> Result<(), WalletError> {
+        self.check_whole()?;
         for (TxIn { outpoint, .. }, stated) in self.transaction.inputs.iter().zip(&self.prevouts) {
             if provider.coin(*outpoint)?.is_none_or(|coin| coin.output != *stated) {
                 let why: String =
@@ -238,7 +257,8 @@ impl Proposal {
         network: Network,
     ) -> Result<(), WalletError> {
         check_signer(network, signer)?;
-        let Proposal { target, mut transaction, prevouts, mut wanted } = self.clone();
+        self.check_whole()?;
+        let Proposal { target, mut transaction, prevouts, mut wanted, mut psbt } = self.clone();
         let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
         let mut signed: usize = sign_inputs(&mut transaction, &prevouts, &mut hashes, signer)?;
         let key: PubKey = signer.public();
@@ -249,7 +269,8 @@ impl Proposal {
                 let why: String = format!("input {} is a plain coin, and no covenant", one.input);
                 return Err(WalletError::Invalid(why));
             }
-            let digest: [u8; 32] = one.digest(&transaction, &mut hashes).expect("`new` checked it");
+            let digest: [u8; 32] =
+                one.digest(&transaction, &mut hashes).expect("`bare` checked it");
             one.signature = match target {
                 Target::OpCatLayer => signer.sign_ecdsa(&digest)?,
                 Target::Tapscript => signer.sign_schnorr(&digest)?.to_vec(),
@@ -259,8 +280,25 @@ impl Proposal {
         if signed == 0 {
             return Err(WalletError::NothingToSign(key));
         }
-        *self = Proposal { target, transaction, prevouts, wanted };
+        let signed = Proposal { target, transaction, prevouts, wanted, psbt: None };
+        if let Some(psbt) = &mut psbt {
+            psbt.update(self, &signed);
+        }
+        *self = Proposal { psbt, ..signed };
         Ok(())
+    }
+
+    /// The signature that it holds in answer to `request`, not yet verified.
+    pub(crate) fn signature(&self, request: &Wanted) -> Option<Vec<u8>> {
+        if let Some(psbt) = &self.psbt {
+            return psbt.signature(request);
+        }
+        let answers = |made: &&Wanted| {
+            (made.input, made.sighash_type) == (request.input, request.sighash_type)
+                && made.key == request.key
+                && !made.signature.is_empty()
+        };
+        self.wanted.iter().find(answers).map(|made| made.signature.clone())
     }
 
     /// `transaction` with this proposal's signed coins, each verified against `prevouts`.
@@ -270,7 +308,10 @@ impl Proposal {
         transaction: &Transaction,
         prevouts: &[TxOut],
     ) -> Result<Transaction, WalletError> {
-        let own: &Transaction = &self.transaction;
+        let own = &self
+            .psbt
+            .as_ref()
+            .map_or_else(|| self.transaction.clone(), |psbt| psbt.transaction(prevouts));
         let same: bool = own.to_bitcoin_unsigned() == transaction.to_bitcoin_unsigned();
         if !same || target != self.target || own.outputs != transaction.outputs {
             return Err(WalletError::Invalid("the proposal is for another transaction".to_owned()));
@@ -290,7 +331,9 @@ impl Payment {
     /// The payment, for payers whose keys are elsewhere.
     pub fn export(&self) -> Proposal {
         let (transaction, prevouts) = (self.transaction.clone(), self.prevouts.clone());
-        Proposal { target: self.target, transaction, prevouts, wanted: Vec::new() }
+        self.departure.note();
+        Proposal { target: self.target, transaction, prevouts, wanted: Vec::new(), psbt: None }
+            .with(&self.background)
     }
 
     /// Takes the signatures from an [exported](Payment::export) copy.
@@ -299,47 +342,6 @@ impl Payment {
     /// If it is for another transaction, or a signature does not verify. Nothing is then taken.
     pub fn import(&mut self, signed: &Proposal) -> Result<(), WalletError> {
         self.transaction = signed.merged(self.target, &self.transaction, &self.prevouts)?;
-        Ok(())
-    }
-}
-
-fn describe(TxOut { value, script, data }: &TxOut) -> String {
-    const SHOWN: usize = 83;
-    let place: String = match Address::from_script(script).map(|_| script.as_slice()) {
-        Ok([0x76, _, _, hash @ .., _, _]) => format!("P2PKH {}", hex::encode(hash)),
-        Ok([0, _, hash @ ..]) => format!("P2WPKH {}", hex::encode(hash)),
-        Ok(script) => format!("P2TR {}", hex::encode(&script[2..])),
-        Err(_) if script.len() <= SHOWN => format!("script {}", hex::encode(script)),
-        Err(_) => format!("script with SHA-256 {}", hex::encode(crate::hash::sha256(script))),
-    };
-    let data: String =
-        if data.is_empty() { String::new() } else { format!(", data {}", hex::encode(data)) };
-    format!("{value} sats, {place}{data}")
-}
-
-impl fmt::Display for Proposal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Transaction { inputs, outputs, lock_time, .. } = &self.transaction;
-        write!(formatter, "on {}, fee {} sats, lock time {lock_time}", self.target, self.fee())?;
-        for (index, (input, prevout)) in inputs.iter().zip(&self.prevouts).enumerate() {
-            let signed: &str = if is_signed(input) { " (signed)" } else { "" };
-            write!(
-                formatter,
-                "\n  input {index}: {} at {}{signed}",
-                describe(prevout),
-                input.outpoint
-            )?;
-        }
-        for (index, output) in outputs.iter().enumerate() {
-            write!(formatter, "\n  output {index}: {}", describe(output))?;
-        }
-        for Wanted { input, key, sighash_type, signature, .. } in &self.wanted {
-            let verb: &str = if signature.is_empty() { "needs" } else { "has" };
-            write!(formatter, "\n  input {input} {verb} a signature by {}", hex::encode(key))?;
-            if *sighash_type > sighash::ALL {
-                write!(formatter, ", over only part of this (type {sighash_type:#04x})")?;
-            }
-        }
         Ok(())
     }
 }

@@ -1,0 +1,153 @@
+//! From evaluated calls to one funded transaction.
+
+use bitcoin::hashes::Hash;
+
+use super::call::Plan;
+use super::instance::check_target;
+use super::sign::input_of;
+use super::unlock::View;
+use super::{CallError, Draft, Explanation, SignedCall};
+use crate::artifact::program;
+use crate::chain::vm::Verifier;
+use crate::chain::{Authority, Reason, Refusal};
+use crate::chain::{Coin, Flags, OutPoint, Transaction, TxIn, TxOut, Txid};
+use crate::wallet::{Funding, Payment, Shape};
+use crate::{Abi, Address, Fees, Provider, Signer, Target, Wallet, WalletError, parent};
+
+// The wallet builds within the limits that compiled scripts have.
+const _: () = assert!(parent::MAX_PARENT_HEAD == program::MAX_PARENT_HEAD);
+const _: () = assert!(parent::MAX_PARENT_MIDDLE == program::MAX_PARENT_MIDDLE);
+
+/// What a draft is built for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// It is signed and sent at once.
+    Send,
+    /// The caller keeps it, and may export it. Nothing may be signed.
+    Hold,
+}
+
+impl<P: Provider, S: Signer> Wallet<P, S> {
+    /// One transaction for all of `plans`, each at its own input and outputs.
+    pub(super) fn draft_plans<C: Abi>(
+        &self,
+        plans: Vec<Plan>,
+        fees: Fees,
+        purpose: Purpose,
+    ) -> Result<Draft<C>, CallError> {
+        plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
+        let mut seated: Vec<&Plan> = plans.iter().collect();
+        seated.sort_by_key(|plan| plan.spend.definition().seat.input);
+        let mut funding = self.funding(&seated)?.fees(fees);
+        if purpose == Purpose::Send {
+            funding = funding.signed_here();
+        }
+        let mut measure = |transaction: &Transaction, prevouts: &[TxOut]| {
+            let weight = |(input, plan): (usize, &&Plan)| {
+                plan.spend.weight(View { transaction, prevouts, input })
+            };
+            seated.iter().enumerate().map(weight).sum()
+        };
+        let is_allowed = |(input, plan): (usize, &&Plan)| {
+            plan.effects.allowed && plan.spend.definition().seat.input == input
+        };
+        let allowed = seated.iter().enumerate().all(is_allowed);
+        match self.fund_measured(funding, &mut measure) {
+            Ok(payment) => Ok(Draft::of(payment, plans, allowed)),
+            Err(error) if allowed || matches!(error, WalletError::Provider(_)) => Err(error.into()),
+            // More money would not help, so the failed check is the better answer.
+            Err(error) => {
+                let payment =
+                    self.funding(&seated)?.imagined(self.imaginary_coin(), &self.provider);
+                let refusal = self.rehearse(Draft::<C>::of(payment, plans, false), purpose);
+                Err(refusal.unwrap_or(error.into()))
+            }
+        }
+    }
+
+    /// The covenants' inputs and outputs, in the shape that their scripts ask for.
+    fn funding(&self, seated: &[&Plan]) -> Result<Funding, CallError> {
+        let mut by_output = seated.to_vec();
+        by_output.sort_by_key(|plan| plan.ending.first);
+        let mut outputs = Vec::new();
+        for plan in by_output {
+            while outputs.len() < plan.ending.first {
+                outputs.push(self.filler());
+            }
+            outputs.extend_from_slice(&plan.ending.outputs);
+        }
+        let mut states = seated.iter().filter_map(|plan| plan.ending.state_output.clone());
+        let (state, None) = (states.next(), states.next()) else {
+            return Err(CallError::Invalid(
+                "a tapscript transaction has room for one state".into(),
+            ));
+        };
+        let has_identity = seated.iter().any(|plan| plan.spend.held.identity().is_some());
+        let shape = match (self.provider.target(), &state) {
+            (Target::OpCatLayer, _) if has_identity => Shape::IDENTIFIED,
+            (Target::OpCatLayer, _) => Shape::FREE,
+            (Target::Tapscript, Some(_)) => Shape::STEP,
+            (Target::Tapscript, None) => Shape::ENDING,
+        };
+        let input = |plan: &&Plan| TxIn {
+            sequence: plan.timing.sequence,
+            ..TxIn::new(plan.spend.held.coin.outpoint)
+        };
+        let transaction = Transaction {
+            lock_time: seated.iter().map(|plan| plan.timing.lock_time).max().unwrap_or(0),
+            ..Transaction::new(seated.iter().map(input).collect(), outputs)
+        };
+        let prevouts = seated.iter().map(|plan| plan.spend.held.coin.output.clone()).collect();
+        Ok(Funding::extending(transaction, prevouts, shape).last_output(state))
+    }
+
+    /// The least payment to the wallet itself, for a position that no covenant prescribes.
+    fn filler(&self) -> TxOut {
+        let target = self.provider.target();
+        let own = Address::for_key(target, self.signer.public());
+        own.output(own.output(0).dust_limit(target))
+    }
+
+    /// A coin that no chain has, so a signature over it moves nothing.
+    fn imaginary_coin(&self) -> Coin {
+        Coin { outpoint: OutPoint::new(Txid::all_zeros(), 0), output: self.filler() }
+    }
+
+    /// The covenants' refusal of a draft that is never sent, if their scripts can be run.
+    fn rehearse<C: Abi>(&self, mut draft: Draft<C>, purpose: Purpose) -> Option<CallError> {
+        if purpose == Purpose::Hold && !draft.requests().ok()?.is_empty() {
+            return None;
+        }
+        let signer: &dyn Signer = &self.signer;
+        let prevouts = draft.unlock_covenants(Some(signer)).ok()?.0;
+        let call = SignedCall::new(draft, prevouts).call;
+        let mut verifier = Verifier::new(call.target(), &call.transaction, &call.prevouts);
+        let failure = call.spends.iter().find_map(|spend| {
+            let input = input_of(&call.transaction, spend).ok()?;
+            verifier.trace(input, Flags::Consensus, &mut |_| {}).err()
+        })?;
+        if failure.limit().is_some() {
+            return None;
+        }
+        Some(Explanation::of(call, Refusal::new(Authority::Consensus, Reason::Script(failure))))
+    }
+}
+
+impl<C: Abi> Draft<C> {
+    fn of(payment: Payment, plans: Vec<Plan>, allowed: bool) -> Draft<C> {
+        let mut plans = plans.into_iter();
+        let Plan { spend, mut effects, mut signers, .. } =
+            plans.next().expect("a draft has a call");
+        let mut spends = vec![spend];
+        effects.allowed = allowed;
+        for other in plans {
+            effects.other_payouts.extend(other.ending.payouts());
+            signers.extend(other.signers);
+            spends.push(other.spend);
+        }
+        let mut draft = Draft::new(payment, spends, effects);
+        draft.tampering.any = draft.spends.iter().any(|spend| spend.held.true_state.is_some());
+        draft.signers = signers;
+        draft
+    }
+}

@@ -1,0 +1,58 @@
+//! A proposal as its signer reads it.
+
+use std::fmt;
+
+use super::{Proposal, Wanted, is_signed};
+use crate::Address;
+use crate::chain::{Transaction, TxOut, sighash};
+use crate::script::op;
+
+fn describe(TxOut { value, script, data }: &TxOut) -> String {
+    const SHOWN: usize = 83;
+    let place: String = match Address::from_script(script).map(|_| script.as_slice()) {
+        Ok([op::DUP, _, _, hash @ .., _, _]) => format!("P2PKH {}", hex::encode(hash)),
+        Ok([op::HASH160, _, hash @ .., _]) => format!("P2SH {}", hex::encode(hash)),
+        Ok([op::ZERO, 20, hash @ ..]) => format!("P2WPKH {}", hex::encode(hash)),
+        Ok([op::ZERO, _, hash @ ..]) => format!("P2WSH {}", hex::encode(hash)),
+        Ok(script) => format!("P2TR {}", hex::encode(&script[2..])),
+        Err(_) if script.len() <= SHOWN => format!("script {}", hex::encode(script)),
+        Err(_) => format!("script with SHA-256 {}", hex::encode(crate::hash::sha256(script))),
+    };
+    let data: String =
+        if data.is_empty() { String::new() } else { format!(", data {}", hex::encode(data)) };
+    format!("{value} sats, {place}{data}")
+}
+
+impl fmt::Display for Proposal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Transaction { inputs, outputs, lock_time, .. } = &self.transaction;
+        if self.check_whole().is_err() {
+            return write!(
+                formatter,
+                "on {}, a reply that does not say what it spends",
+                self.target
+            );
+        }
+        write!(formatter, "on {}, fee {} sats, lock time {lock_time}", self.target, self.fee())?;
+        for (index, (input, prevout)) in inputs.iter().zip(&self.prevouts).enumerate() {
+            let signed: &str = if is_signed(input) { " (signed)" } else { "" };
+            write!(
+                formatter,
+                "\n  input {index}: {} at {}{signed}",
+                describe(prevout),
+                input.outpoint
+            )?;
+        }
+        for (index, output) in outputs.iter().enumerate() {
+            write!(formatter, "\n  output {index}: {}", describe(output))?;
+        }
+        for Wanted { input, key, sighash_type, signature, .. } in &self.wanted {
+            let verb: &str = if signature.is_empty() { "needs" } else { "has" };
+            write!(formatter, "\n  input {input} {verb} a signature by {}", hex::encode(key))?;
+            if *sighash_type > sighash::ALL {
+                write!(formatter, ", over only part of this (type {sighash_type:#04x})")?;
+            }
+        }
+        Ok(())
+    }
+}
