@@ -52,7 +52,7 @@ function promises(crate, known) {
   const show = (value) =>
     JSON.stringify(value, (key, part) => {
       if (key === "inputs") return part.map((input) => (Array.isArray(input) ? input[1] : input));
-      if (part?.id !== undefined && part.path) return [nameOf(part.id, part.path), part.args];
+      if (part?.id !== undefined && "path" in part) return [nameOf(part.id, part.path), part.args];
       return part === null && key ? undefined : part;
     });
   const isOpen = (item) => item.attrs.includes("non_exhaustive");
@@ -148,7 +148,7 @@ module.exports = { compare };
 if (require.main === module) {
   const crates = process.argv.slice(2).map((file) => JSON.parse(fs.readFileSync(file, "utf8")));
   const { made, broken } = compare(...crates);
-  for (const line of broken) console.error(`broken: ${line}`);
+  for (const line of broken) console.error(`broken: ${line.slice(0, 160)}`);
   console.log(`${made - broken.length} of ${made} released promises are kept`);
   process.exitCode = made > 0 && broken.length === 0 ? 0 : 1;
 }

@@ -47,6 +47,7 @@ const GROWTH = [
   ["pub struct S(u8);", "#[derive(Clone)] pub struct S(u16, u8);"],
   ["#[non_exhaustive] pub enum E { A(u8) }", "#[non_exhaustive] pub enum E { B, A(u8) }"],
   ["pub trait T {}", "pub trait T { fn f(&self) {} }"],
+  ["pub trait T { type A; fn f() -> Self::A; }", "pub trait T { fn g() {} type A; fn f() -> Self::A; }"],
   ["pub struct S; pub fn f(s: S) {}", "pub mod A { pub struct S; } pub use A::S; pub fn f(s: S) {}"],
 ];
 
