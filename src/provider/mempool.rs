@@ -102,6 +102,13 @@ pub(super) fn if_unspent(
             None => {}
         }
     }
+    for &doomed in replacing {
+        let children = provider.mempool_entry(doomed)?.map(|entry| entry.children);
+        if let Some(late) = children.into_iter().flatten().find(|child| !replacing.contains(child))
+        {
+            return Err(would_undo(late));
+        }
+    }
     send()
 }
 

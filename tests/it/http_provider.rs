@@ -11,7 +11,7 @@ use covenantry::provider::{Endpoint, HttpProvider};
 use covenantry::{Address, Key, Provider, ProviderError, Target, Wallet, WalletError};
 
 use crate::coins::*;
-use crate::layer_service::Service;
+use crate::layer_service::{Form, Service};
 use crate::scenarios::{self, Stage};
 use crate::two_players::{self, Connect};
 
@@ -28,16 +28,16 @@ impl Faucet for (&HttpProvider, &Service) {
 }
 
 fn funded() -> (Service, HttpProvider, Key) {
-    let (service, [alice, ..]) = (Service::start(false), keys());
+    let (service, [alice, ..]) = (Service::start(Form::default()), keys());
     service.chain.fund(alice.public(), 100_000).unwrap();
     let provider = service.connect();
     (service, provider, alice)
 }
 
 #[test]
-fn it_passes_the_suite_with_both_forms_of_reply() {
-    for plain in [false, true] {
-        let service = Service::start(plain);
+fn it_passes_the_suite_with_each_form_of_service() {
+    for form in Form::all() {
+        let service = Service::start(form);
         service.chain.set_auto_mine(false);
         service.chain.set_fee_rate(FeeRate::per_kvb(1100));
         let provider = service.connect();
@@ -58,7 +58,7 @@ fn deploying_waits_for_a_spent_probe() {
     assert!(is_unsafe(other.accept_probe(service.chain.history()[1])));
     assert!(is_unsafe(other.check_deployment()));
     assert_eq!((other.accept_probe(probe), other.check_deployment()), (Ok(()), Ok(())));
-    assert!(is_unsafe(Service::start(false).connect().accept_probe(probe)));
+    assert!(is_unsafe(Service::start(Form::default()).connect().accept_probe(probe)));
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn nothing_doubtful_is_sent() {
 
 #[test]
 fn retries_time_and_replies_are_bounded() {
-    let service = Service::start(false);
+    let service = Service::start(Form::default());
     let endpoint = service.server.endpoint().retries(1).max_reply(1000);
     let provider = HttpProvider::connect(endpoint.clone(), Network::Simulated).unwrap();
     let attempts = Arc::new(AtomicU32::new(0));
@@ -193,7 +193,7 @@ fn replies_that_make_no_sense_are_errors() {
 
 #[test]
 fn a_bad_endpoint_is_refused_without_repeating_its_secret() {
-    let service = Service::start(false);
+    let service = Service::start(Form::default());
     let with_login = service.server.url().replace("//", "//alice:hunter2@");
     let endpoints = [
         Endpoint::new(""),
@@ -249,7 +249,7 @@ fn a_public_network_takes_no_contract_that_names_a_test_key() {
     use covenantry::contracts::auction::Auction;
     use covenantry::{Artifact, CallError, named};
 
-    let (service, owner) = (Service::start(false), Key::random());
+    let (service, owner) = (Service::start(Form::default()), Key::random());
     service.chain.fund(owner.public(), 100_000).unwrap();
     let provider = HttpProvider::connect(service.server.endpoint(), Network::Test).unwrap();
     provider.probe(&owner).unwrap();
@@ -270,7 +270,7 @@ fn a_public_network_takes_no_contract_that_names_a_test_key() {
 
 #[test]
 fn https_needs_a_trusted_certificate() {
-    let service = Service::start_with(false, true);
+    let service = Service::start(Form { tls: true, ..Form::default() });
     let tip = |endpoint: Endpoint| HttpProvider::connect(endpoint.retries(0), Network::Test)?.tip();
     let authority = include_bytes!("../fixtures/tls/authority.pem").to_vec();
     assert_eq!(tip(service.server.endpoint().root_certificates(authority)), service.chain.tip());

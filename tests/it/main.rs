@@ -13,17 +13,23 @@ mod fixtures;
 mod gallery;
 #[cfg(feature = "http")]
 mod http_provider;
+#[cfg(feature = "http")]
+mod http_service_faults;
 mod language;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;
 mod observing;
+mod once;
 mod ownership;
 mod party;
 mod proposal;
 mod provider_suite;
+mod psbt;
 #[cfg(feature = "rpc")]
 mod regtest;
+#[cfg(feature = "rpc")]
+mod regtest_faults;
 #[cfg(feature = "rpc")]
 mod regtest_node;
 #[cfg(feature = "rpc")]
@@ -33,6 +39,7 @@ mod saved_ledger;
 mod saving;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod scenarios;
+mod selection;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
 mod sizes;

@@ -130,14 +130,15 @@ fn the_simulator_relays_what_the_node_relays() {
 #[ignore = "needs BITCOIND"]
 fn the_node_can_sign_our_psbt() {
     let (node, [alice, bob, _]) = (Node::start(), keys());
-    node.pay_key(&alice, 50_000);
     for finalize in [false, true] {
-        let funding = Funding::new(vec![TxOut::p2pkh(10_000, bob.public())]);
+        node.pay_key(&alice, 30_000);
+        node.pay_out(TxOut::p2pkh(30_000, alice.public()));
+        let funding = Funding::new(vec![TxOut::p2pkh(55_000, bob.public())]);
         let mut payment = funding.build(&node.rpc, alice.public()).unwrap();
-        let descriptor = format!("wpkh({})", alice.reveal_wif(Network::Regtest));
+        let descriptor = format!("combo({})", alice.reveal_wif(Network::Regtest));
         let params = json!([payment.export().encode(), [descriptor], "ALL", true, finalize]);
         let signed = node.rpc.call("descriptorprocesspsbt", params).unwrap();
-        payment.import(&Proposal::decode(signed["psbt"].as_str().unwrap()).unwrap()).unwrap();
+        payment.import(&Proposal::decode(&signed.to_string()).unwrap()).unwrap();
         payment.send(&node.rpc).unwrap();
     }
 }

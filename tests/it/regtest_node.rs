@@ -15,15 +15,29 @@ pub struct Node {
     pub rpc: RpcProvider,
     /// The URL and the cookie's path, for another process.
     pub address: String,
-    endpoint: Endpoint,
-    _process: Process,
+    pub endpoint: Endpoint,
+    pub process: Process,
 }
 
-struct Process(Child, #[expect(dead_code, reason = "removed on drop")] tempfile::TempDir);
+pub struct Process {
+    command: Command,
+    child: Child,
+    _folder: tempfile::TempDir,
+}
+
+impl Process {
+    /// Returns once the node has stopped and been started again, before it is ready.
+    pub fn restart(&mut self, rpc: &RpcProvider, meanwhile: impl FnOnce()) {
+        rpc.call("stop", json!([])).unwrap();
+        self.child.wait().unwrap();
+        meanwhile();
+        self.child = self.command.spawn().unwrap();
+    }
+}
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
+        self.child.kill().and_then(|()| self.child.wait()).ok();
     }
 }
 
@@ -34,10 +48,16 @@ fn miner() -> Key {
 impl Node {
     /// Starts the binary that `BITCOIND` names, and mines until the faucet has money.
     pub fn start() -> Node {
+        Node::start_with(&[])
+    }
+
+    pub fn start_with(options: &[&str]) -> Node {
         let binary = std::env::var_os("BITCOIND").expect("BITCOIND names a node's binary");
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let child = Command::new(binary)
+        let mut command = Command::new(binary);
+        let child = command
+            .args(options)
             .args(["-regtest", "-server", "-listen=0", "-connect=0", "-dnsseed=0"])
             .args(["-rpcbind=127.0.0.1", "-rpcallowip=127.0.0.1", &format!("-rpcport={port}")])
             .arg(format!("-datadir={}", folder.path().display()))
@@ -47,7 +67,7 @@ impl Node {
         let cookie = folder.path().join("regtest/.cookie");
         let address = format!("http://127.0.0.1:{port} {}", cookie.display());
         let endpoint = Endpoint::new(format!("http://127.0.0.1:{port}")).cookie(cookie);
-        let _process = Process(child, folder);
+        let process = Process { command, child, _folder: folder };
         let attempt = |_| {
             std::thread::sleep(Duration::from_millis(100));
             RpcProvider::connect(endpoint.clone()).ok()
@@ -56,7 +76,7 @@ impl Node {
             rpc: (0..600).find_map(attempt).expect("it starts"),
             address,
             endpoint,
-            _process,
+            process,
         };
         node.mine(101);
         node

@@ -55,8 +55,9 @@ fn it_logs_in_by_cookie_and_passes_on_the_nodes_words() {
     std::fs::write(&cookie, "user:secret\n").unwrap();
     let provider = connect().unwrap();
     assert_eq!(provider.fee_rate(), Ok(FeeRate::per_kvb(2345)));
-    let loading = ProviderError::Reply("scantxoutset: Loading (code -28)".to_owned());
-    assert_eq!(provider.coins(&[0x51]), Err(loading));
+    let loading = ProviderError::Connection("scantxoutset: Loading (code -28)".to_owned());
+    let impatient = RpcProvider::connect(node.endpoint().cookie(&cookie).retries(0)).unwrap();
+    assert_eq!(impatient.coins(&[0x51]), Err(loading));
     std::fs::write(&cookie, "user:stale").unwrap();
     assert_eq!(provider.tip(), Err(ProviderError::Unauthorized));
 }

@@ -15,9 +15,12 @@ pub struct Request {
     pub path: String,
     pub authorization: String,
     pub body: String,
+    /// The address that a client asked for, if it took this server for a proxy.
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "one provider tests the proxy"))]
+    pub tunnel: Option<String>,
 }
 
-/// A status and a body, or nothing to hang up.
+/// A status and a body, or nothing to hang up. A body may start with a `Retry-After` line.
 pub type Response = Option<(u16, String)>;
 
 pub struct Server {
@@ -76,8 +79,16 @@ fn encrypted(stream: TcpStream) -> impl Read + Write {
 }
 
 fn answer(mut stream: impl Read + Write, handler: impl Fn(&Request) -> Response) {
-    if let Some((status, body)) = read(&mut stream).and_then(|request| handler(&request)) {
-        let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\n");
+    let mut request = read(&mut stream);
+    // As a proxy, it opens a tunnel to itself, whatever the address.
+    if let Some(connect) = request.take_if(|request| !request.path.starts_with('/')) {
+        stream.write_all(b"HTTP/1.1 200 -\r\n\r\n").and_then(|()| stream.flush()).ok();
+        request = read(&mut stream).map(|inner| Request { tunnel: Some(connect.path), ..inner });
+    }
+    if let Some((status, body)) = request.and_then(|request| handler(&request)) {
+        let header = body.starts_with("Retry-After:").then(|| body.find("\r\n").unwrap() + 2);
+        let (header, body) = body.split_at(header.unwrap_or(0));
+        let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\n{header}");
         let reply = format!("{head}Content-Length: {}\r\n\r\n{body}", body.len());
         stream.write_all(reply.as_bytes()).and_then(|()| stream.flush()).ok();
     }

@@ -134,6 +134,29 @@ fn an_address_of_another_chain_is_refused() {
 }
 
 #[test]
+fn script_addresses_are_paid_on_bitcoin_alone() {
+    let script = bitcoin::Script::from_bytes(&[0x51]);
+    let network = bitcoin::Network::Regtest;
+    for known in
+        [bitcoin::Address::p2sh(script, network).unwrap(), bitcoin::Address::p2wsh(script, network)]
+    {
+        let address: Address = known.to_string().parse().unwrap();
+        assert_eq!(address.script(), known.script_pubkey().as_bytes());
+        assert_eq!(address.to_string(), known.to_string());
+        for chain in chains() {
+            let [alice, ..] = keys();
+            chain.fund(alice.public(), 10_000).unwrap();
+            let outcome = Wallet::new(&chain, &alice).pay(&address, 1000);
+            if chain.target() == Target::Tapscript {
+                assert_eq!(chain.balance_of(address.script()), 1000);
+            } else {
+                assert_eq!(outcome, Err(WalletError::WrongChain(address.clone())));
+            }
+        }
+    }
+}
+
+#[test]
 fn secrets_round_trip_and_are_never_shown() {
     let key = Key::random();
     let wif = key.reveal_wif(Network::Test);

@@ -1,63 +1,69 @@
 //! The routes of OP_CAT Layer's HTTP API, and both forms of their replies.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::chain::{Coin, FeeRate, OutPoint, Transaction, TxOut, Txid};
-use crate::provider::remote::{self, Client, Reply, excerpt};
+use super::answer::{self, Complaint};
+use crate::Target;
+use crate::chain::{FeeRate, OutPoint, Transaction, Txid};
+use crate::provider::remote::{self, Client, excerpt};
 use crate::provider::{ProviderError, Tip, TxStatus};
-use crate::{Address, Target};
-
-const PAGE: usize = 50;
-const MAX_COINS: usize = 100_000;
 
 #[derive(Debug)]
-pub(super) struct Api(pub(super) Client);
-
-#[derive(Deserialize)]
-struct Envelope {
-    code: i64,
-    msg: Option<String>,
-    #[serde(default)]
-    data: Value,
+pub(super) struct Api {
+    pub(super) client: Client,
+    /// Once the service has named spenders, losing that route is an error, and not a lack of spends.
+    has_spenders: AtomicBool,
 }
 
-/// The data of a JSON reply or the whole of a plain one; or the service's complaint.
-fn open(reply: &Reply) -> Result<Value, String> {
-    let text: &str = reply.body.trim();
-    match serde_json::from_str::<Envelope>(text) {
-        Ok(Envelope { code: 0, data, .. }) if reply.status == 200 => Ok(data),
-        Ok(Envelope { code, msg, .. }) => Err(format!("{} (code {code})", msg.unwrap_or_default())),
-        Err(_) if reply.status == 200 => Ok(text.trim_matches('"').into()),
-        Err(_) => Err(format!("{text} (HTTP {})", reply.status)),
+#[derive(Default, Deserialize)]
+struct Outspend {
+    spent: bool,
+    txid: Option<Txid>,
+}
+
+impl Complaint {
+    pub(super) fn into_error(self, route: &str) -> ProviderError {
+        ProviderError::Reply(format!("{route}: {}", excerpt(&self.text)))
     }
-}
-
-/// The service's codes are not published, so absence is told from its words.
-fn means_absent(complaint: &str) -> bool {
-    let complaint: String = complaint.to_lowercase();
-    ["not found", "no such", "not exist", "http 404"].iter().any(|words| complaint.contains(words))
 }
 
 impl Api {
-    /// The data at `route`, unless the service says that there is no such thing.
-    fn find<T: DeserializeOwned>(&self, route: &str) -> Result<Option<T>, ProviderError> {
-        let reply: Reply = self.0.request(&format!("/api/v1{route}"), None)?;
-        match open(&reply) {
-            Ok(data) => serde_json::from_value(data).map_err(|error| reply.unusable(route, error)),
-            Err(complaint) if reply.status == 404 || means_absent(&complaint) => Ok(None),
-            Err(complaint) => {
-                Err(ProviderError::Reply(format!("{route}: {}", excerpt(&complaint))))
-            }
-        }
+    pub(super) fn new(client: Client) -> Api {
+        Api { client, has_spenders: AtomicBool::new(false) }
+    }
+
+    /// The data at `route`, or the service's complaint.
+    pub(super) fn ask<T: DeserializeOwned>(
+        &self,
+        route: &str,
+    ) -> Result<Result<T, Complaint>, ProviderError> {
+        self.client.request(&format!("/api/v1{route}"), None, |reply| {
+            Ok(match answer::open(&reply)? {
+                Ok(data) => {
+                    Ok(serde_json::from_value(data)
+                        .map_err(|error| reply.unusable(route, error))?)
+                }
+                Err(complaint) => Err(complaint),
+            })
+        })
     }
 
     fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, ProviderError> {
-        self.find(route)?.ok_or_else(|| ProviderError::Reply(format!("{route}: nothing is there")))
+        self.ask(route)?.map_err(|complaint| complaint.into_error(route))
+    }
+
+    /// The data at a transaction's route, unless the service says that it has no such transaction.
+    fn find<T: DeserializeOwned>(&self, route: &str) -> Result<Option<T>, ProviderError> {
+        match self.ask(route)? {
+            Err(complaint) if complaint.is_unknown_transaction() => Ok(None),
+            answer => answer.map_err(|complaint| complaint.into_error(route)),
+        }
     }
 
     /// A value that may come as a JSON number, a JSON string or plain text.
@@ -68,14 +74,17 @@ impl Api {
         text.parse().map_err(unusable)
     }
 
+    pub(super) fn tip_hash(&self) -> Result<bitcoin::BlockHash, ProviderError> {
+        self.scalar("/block/tip/hash")
+    }
+
     pub(super) fn tip(&self) -> Result<Tip, ProviderError> {
         #[derive(Deserialize)]
         struct Block {
             mediantime: u32,
         }
         let height: u32 = self.scalar("/block/tip/height")?;
-        let hash: bitcoin::BlockHash = self.scalar("/block/tip/hash")?;
-        let block: Block = self.get(&format!("/block/{hash}"))?;
+        let block: Block = self.get(&format!("/block/{}", self.tip_hash()?))?;
         Ok(Tip { height, median_time: block.mediantime })
     }
 
@@ -92,44 +101,49 @@ impl Api {
         Ok(FeeRate::per_kvb(((per_byte * 1000.0 - 1e-6).ceil() as u64).max(1)))
     }
 
-    pub(super) fn coins(&self, address: &Address) -> Result<Vec<Coin>, ProviderError> {
-        #[derive(Deserialize)]
-        struct Listed {
-            txid: Txid,
-            vout: u32,
-            value: u64,
-            data: Option<String>,
-        }
-        let unusable = |why: String| ProviderError::Reply(format!("the coins of {address}: {why}"));
-        let mut coins: Vec<Coin> = Vec::new();
-        let mut seen: FxHashSet<OutPoint> = FxHashSet::default();
-        let mut after: String = String::new();
-        loop {
-            let route: String = format!("/address/{address}/utxos?max_utxos={PAGE}{after}");
-            let page: Vec<Listed> = self.find(&route)?.unwrap_or_default();
-            let (is_last, before): (bool, usize) = (page.len() < PAGE, coins.len());
-            for Listed { txid, vout, value, data } in page {
-                let data: Vec<u8> = hex::decode(data.unwrap_or_default())
-                    .map_err(|error| unusable(format!("data: {error}")))?;
-                let outpoint: OutPoint = OutPoint::new(txid, vout);
-                if seen.insert(outpoint) {
-                    coins.push(Coin { outpoint, output: TxOut { data, ..address.output(value) } });
-                }
-                after = format!("&after_txid={txid}&after_vout={vout}");
+    /// The data at a route that names spenders, if the service has such routes.
+    fn spends<T: DeserializeOwned + Default>(
+        &self,
+        route: &str,
+    ) -> Result<Option<T>, ProviderError> {
+        let has_spenders = self.has_spenders.load(Ordering::Relaxed);
+        match self.ask(route)? {
+            Ok(data) => {
+                self.has_spenders.store(true, Ordering::Relaxed);
+                Ok(Some(data))
             }
-            if is_last {
-                return Ok(coins);
-            } else if coins.len() == before {
-                return Err(unusable("the pages repeat".to_owned()));
-            } else if coins.len() > MAX_COINS {
-                return Err(unusable(format!("there are more than the limit of {MAX_COINS}")));
+            Err(complaint) if complaint.is_unknown_transaction() => {
+                Ok(has_spenders.then(T::default))
             }
+            Err(complaint) if complaint.is_unknown_route() && !has_spenders => Ok(None),
+            Err(complaint) => Err(complaint.into_error(route)),
         }
+    }
+
+    /// The spender of an output or the lack of one, if the service can tell.
+    pub(super) fn outspend(
+        &self,
+        outpoint: OutPoint,
+    ) -> Result<Option<Option<Txid>>, ProviderError> {
+        let route = format!("/tx/{}/outspend/{}", outpoint.txid, outpoint.vout);
+        match self.spends(&route)? {
+            Some(Outspend { spent: true, txid: None }) => {
+                Err(ProviderError::Reply(format!("{route}: no spender is named")))
+            }
+            answer => Ok(answer.map(|Outspend { spent, txid }| if spent { txid } else { None })),
+        }
+    }
+
+    /// The spenders of a transaction's outputs, if the service can list them.
+    pub(super) fn outspends(&self, txid: Txid) -> Result<BTreeSet<Txid>, ProviderError> {
+        let spends: Vec<Outspend> = self.ask(&format!("/tx/{txid}/outspends"))?.unwrap_or_default();
+        Ok(spends.into_iter().filter_map(|spend| spend.txid).collect())
     }
 
     pub(super) fn transaction(&self, txid: Txid) -> Result<Option<Transaction>, ProviderError> {
         let text: Option<String> = self.find(&format!("/tx/{txid}/raw"))?;
-        let text: Option<String> = text.filter(|text| !means_absent(text));
+        let text: Option<String> =
+            text.filter(|text| !Complaint::plain(text.clone()).is_unknown_transaction());
         text.map(|text| remote::decode(Target::OpCatLayer, &text, txid)).transpose()
     }
 
@@ -137,7 +151,7 @@ impl Api {
         #[derive(Deserialize)]
         struct Status {
             confirmed: bool,
-            #[serde(rename = "blockHeight")]
+            #[serde(rename = "blockHeight", alias = "block_height")]
             height: Option<i64>,
         }
         Ok(match self.find(&format!("/tx/{txid}/status"))? {
@@ -153,18 +167,27 @@ impl Api {
     }
 
     pub(super) fn send(&self, transaction: &Transaction, txid: Txid) -> Result<(), ProviderError> {
-        let text: String = hex::encode(transaction.to_bytes(Target::OpCatLayer));
-        let reply: Reply = self.0.request("/api/v1/tx", Some(("text/plain", &text)))?;
-        match open(&reply) {
-            Ok(Value::String(answer)) => match answer.parse::<Txid>() {
-                Ok(named) if named == txid => Ok(()),
-                Ok(_) => Err(reply.unusable("/tx", format!("the transaction's id is {txid}"))),
-                Err(_) => Err(remote::refusal(&answer)),
-            },
-            Err(complaint) if !matches!(reply.status, 300..400 | 404 | 405) => {
-                Err(remote::refusal(&complaint))
+        let text = hex::encode(transaction.to_bytes(Target::OpCatLayer));
+        self.client.request("/api/v1/tx", Some(("text/plain", &text)), |reply| {
+            let doubt = || Err(reply.server_fault());
+            let complaint = match answer::open(&reply)? {
+                Ok(Value::String(answer)) => match answer.parse::<Txid>() {
+                    Ok(named) if named == txid => return Ok(()),
+                    Err(_) if !answer.is_empty() => Complaint::plain(answer),
+                    _ => return doubt(),
+                },
+                Ok(_) => return doubt(),
+                Err(complaint) => complaint,
+            };
+            if complaint.is_already_known() {
+                Ok(())
+            } else if (300..400).contains(&reply.status) || complaint.is_unknown_route() {
+                Err(complaint.into_error("/tx").into())
+            } else if complaint.leaves_doubt() || (reply.is_repeat && complaint.blames_inputs()) {
+                doubt()
+            } else {
+                Err(remote::refusal(&complaint.text).into())
             }
-            _ => Err(reply.unusable("/tx", "there is no txid")),
-        }
+        })
     }
 }

@@ -1,20 +1,24 @@
 //! OP_CAT Layer, by its HTTP API.
 
+mod answer;
 mod api;
+mod listing;
 pub(crate) mod probe;
 
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::sync::Mutex;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use api::Api;
 
 use super::remote::{self, Client, Endpoint, lock};
-use super::{Provider, ProviderError, Tip, TxStatus};
+use super::{MempoolEntry, Provider, ProviderError, Tip, TxStatus, mempool};
 use crate::chain::rules::{self, consensus};
+use crate::chain::vm::Verifier;
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Reason, Transaction, TxIn, TxOut};
-use crate::chain::{Txid, standard};
+use crate::chain::{Flags, Txid, standard};
 use crate::{Address, PubKey, Target};
 
 const TARGET: Target = Target::OpCatLayer;
@@ -24,8 +28,8 @@ const MAX_TRACE: usize = 1000;
 /// OP_CAT Layer's HTTP API. It has been tested against a simulated service, and never against
 /// the live one.
 ///
-/// The API lists coins by address alone, and cannot say who spent an output. So
-/// [`spender`](Provider::spender) knows only of transactions that this provider has sent, has
+/// It uses the indexer's `outspend` and `scripthash` routes where the service has them. Elsewhere
+/// coins are listed by address alone, and [`spender`](Provider::spender) knows only of transactions that this provider has sent, has
 /// been [handed](HttpProvider::import), or has found through a [watched](HttpProvider::watch) key;
 /// and a covenant's [`coin`](Provider::coin) counts as unspent until its spender is known.
 ///
@@ -53,9 +57,11 @@ struct Memory {
     /// The transactions whose inputs are in `spenders`.
     read: FxHashSet<Txid>,
     /// More than one only after a reorganisation.
-    spenders: FxHashMap<OutPoint, Vec<Txid>>,
+    spenders: BTreeMap<OutPoint, Vec<Txid>>,
     /// Our unconfirmed transactions, which the service's lists of coins may not show yet.
     pending: Vec<Pending>,
+    /// The inputs whose scripts have passed, each with its transaction.
+    judged: FxHashSet<(OutPoint, Txid)>,
 }
 
 #[derive(Clone)]
@@ -82,7 +88,7 @@ impl HttpProvider {
     /// # Errors
     /// If the endpoint is malformed, or does not answer as this API does.
     pub fn connect(endpoint: Endpoint, network: Network) -> Result<HttpProvider, ProviderError> {
-        let api: Api = Api(Client::new(endpoint)?);
+        let api: Api = Api::new(Client::new(endpoint)?);
         api.tip()?;
         Ok(HttpProvider { api, network, memory: Mutex::default() })
     }
@@ -93,7 +99,7 @@ impl HttpProvider {
     /// Unless this network has `txid`, and that is a valid spend of a probe.
     pub fn accept_probe(&self, txid: Txid) -> Result<(), ProviderError> {
         if let Some(transaction) = self.api.transaction(txid)?
-            && self.verify(&transaction, u64::MAX)?.first().is_some_and(probe::is_probe)
+            && self.judge_history(&transaction, 0..1)?.first().is_some_and(probe::is_probe)
         {
             lock(&self.memory).probed = true;
             return Ok(());
@@ -101,8 +107,9 @@ impl HttpProvider {
         Err(ProviderError::UnsafeToDeploy(format!("{txid} spends no probe on this network")))
     }
 
-    /// Looks for spenders among the transactions that pay `key`, and among the covenant spends
-    /// before those. A contract that pays a notice to the waiting player can be followed so.
+    /// For a service that cannot name spenders: looks for them among the transactions that pay
+    /// `key`, and among the covenant spends before those.
+    /// A contract that pays a notice to the waiting player can be followed so.
     pub fn watch(&self, key: PubKey) {
         let address: Address = Address::p2pkh(key).on(self.network);
         let watched: &mut Vec<Address> = &mut lock(&self.memory).watched;
@@ -116,7 +123,7 @@ impl HttpProvider {
     /// # Errors
     /// If its scripts fail, or the network does not have it.
     pub fn import(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        self.verify(transaction, u64::MAX)?;
+        self.judge_history(transaction, 0..transaction.inputs.len())?;
         let txid: Txid = transaction.txid(TARGET);
         if self.api.status(txid)? == TxStatus::Unknown {
             return Err(ProviderError::NotOnChain(txid));
@@ -131,15 +138,97 @@ impl HttpProvider {
         Ok(parent.and_then(|parent| parent.outputs.into_iter().nth(outpoint.vout as usize)))
     }
 
-    /// Judges amounts and scripts, and gives the outputs that are spent.
-    fn verify(&self, transaction: &Transaction, ceiling: u64) -> Result<Vec<TxOut>, ProviderError> {
-        rules::check_form(TARGET, transaction)?;
-        let mut prevouts: Vec<TxOut> = Vec::new();
-        for &TxIn { outpoint, .. } in &transaction.inputs {
-            prevouts.push(self.output(outpoint)?.ok_or(consensus(Reason::MissingCoin(outpoint)))?);
+    fn prevouts(&self, transaction: &Transaction) -> Result<Vec<TxOut>, ProviderError> {
+        let prevout = |&TxIn { outpoint, .. }| {
+            Ok(self.output(outpoint)?.ok_or(consensus(Reason::MissingCoin(outpoint)))?)
+        };
+        transaction.inputs.iter().map(prevout).collect()
+    }
+
+    /// Runs these inputs of a transaction that the network is said to have, and gives its prevouts.
+    /// Any rule of ours that the network may lack would let a player move unseen, so the loosest
+    /// apply, and at one of the VM's limits the network's word stands.
+    fn judge_history(
+        &self,
+        transaction: &Transaction,
+        inputs: std::ops::Range<usize>,
+    ) -> Result<Vec<TxOut>, ProviderError> {
+        let prevouts = self.prevouts(transaction)?;
+        let mut verifier = Verifier::new(TARGET, transaction, &prevouts);
+        for input in inputs.take_while(|input| *input < prevouts.len()) {
+            if let Err(failure) = verifier.trace(input, Flags::Loose, &mut |_| {})
+                && failure.limit().is_none()
+            {
+                return Err(consensus(Reason::Script(failure)).into());
+            }
         }
-        remote::verify(TARGET, transaction, &prevouts, ceiling)?;
         Ok(prevouts)
+    }
+
+    /// Believes that `txid` spends a covenant only if the covenant's script agrees. Its other inputs
+    /// are the spender's choice, and are not run.
+    fn check_spender(&self, outpoint: OutPoint, txid: Txid) -> Result<(), ProviderError> {
+        if lock(&self.memory).judged.contains(&(outpoint, txid)) {
+            return Ok(());
+        }
+        let false_claim =
+            |why| ProviderError::Reply(format!("{txid} is said to spend {outpoint}, but {why}"));
+        let transaction =
+            self.api.transaction(txid)?.ok_or_else(|| false_claim("it is unknown".to_owned()))?;
+        let input = transaction.inputs.iter().position(|input| input.outpoint == outpoint);
+        let input = input.ok_or_else(|| false_claim("it has no such input".to_owned()))?;
+        if self.output(outpoint)?.is_some_and(|spent| !standard::is_p2pkh(&spent.script)) {
+            match self.judge_history(&transaction, input..input + 1) {
+                Err(ProviderError::Refused(refusal)) => {
+                    return Err(false_claim(refusal.reason.to_string()));
+                }
+                outcome => outcome?,
+            };
+        }
+        lock(&self.memory).judged.insert((outpoint, txid));
+        Ok(())
+    }
+
+    /// The spender that the service names, or else one that this provider has come across.
+    fn named_spender(&self, outpoint: OutPoint) -> Result<Option<Txid>, ProviderError> {
+        let indexed = self.api.outspend(outpoint)?;
+        if let Some(Some(txid)) = indexed {
+            return Ok(Some(txid));
+        }
+        // The index may not have caught up with a transaction that was sent a moment ago.
+        let noted = self.noted_spender(outpoint)?;
+        if noted.is_some() || indexed.is_some() {
+            return Ok(noted);
+        }
+        let watched = lock(&self.memory).watched.clone();
+        for address in &watched {
+            self.coins(address.script())?
+                .iter()
+                .try_for_each(|coin| self.trace(coin.outpoint.txid))?;
+        }
+        self.noted_spender(outpoint)
+    }
+
+    fn send(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
+        let prevouts = self.prevouts(transaction)?;
+        remote::verify(TARGET, transaction, &prevouts, self.api.client.fee_ceiling())?;
+        let txid = transaction.txid(TARGET);
+        self.api.send(transaction, txid)?;
+        let change = (0..)
+            .zip(&transaction.outputs)
+            .filter(|(_, output)| prevouts.iter().any(|spent| spent.script == output.script))
+            .map(|(vout, output)| Coin {
+                outpoint: OutPoint::new(txid, vout),
+                output: output.clone(),
+            })
+            .collect();
+        let spent = transaction.inputs.iter().map(|input| input.outpoint).collect();
+        let memory = &mut lock(&self.memory);
+        if !memory.read.contains(&txid) {
+            memory.pending.push(Pending { txid, spent, change });
+        }
+        memory.note(txid, transaction);
+        Ok(txid)
     }
 
     /// The spender among those noted that the network has now.
@@ -153,24 +242,24 @@ impl HttpProvider {
         Ok(None)
     }
 
-    /// Notes `txid` and the spends before it, for as long as input 0 is a covenant.
-    fn trace(&self, mut txid: Txid) -> Result<(), ProviderError> {
-        let mut found: Vec<(Txid, Transaction)> = Vec::new();
-        while found.len() < MAX_TRACE && !lock(&self.memory).read.contains(&txid) {
-            let Some(transaction) = self.api.transaction(txid)? else { break };
-            let Some(&TxIn { outpoint, .. }) = transaction.inputs.first() else { break };
-            let spent: Option<TxOut> = self.output(outpoint)?;
-            let is_covenant: bool = spent.is_some_and(|spent| !standard::is_p2pkh(&spent.script));
-            match if is_covenant { self.verify(&transaction, u64::MAX).map(drop) } else { Ok(()) } {
-                Ok(()) => found.push((txid, transaction)),
-                // Anyone can pay a watched key, so a strange payment must not block the rest.
-                Err(ProviderError::Refused(_) | ProviderError::Limit(_)) => break,
-                Err(error) => return Err(error),
+    /// Notes `txid` and the spends before it, back through each input that is a covenant.
+    fn trace(&self, txid: Txid) -> Result<(), ProviderError> {
+        let (mut pending, mut found) = (VecDeque::from([txid]), BTreeMap::new());
+        while let Some(txid) = pending.pop_front()
+            && found.len() < MAX_TRACE
+        {
+            if found.contains_key(&txid) || lock(&self.memory).read.contains(&txid) {
+                continue;
             }
-            if !is_covenant {
-                break;
+            let Some(transaction) = self.api.transaction(txid)? else { continue };
+            // Covenants take a transaction's first inputs.
+            for TxIn { outpoint, .. } in &transaction.inputs {
+                if self.output(*outpoint)?.is_none_or(|spent| standard::is_p2pkh(&spent.script)) {
+                    break;
+                }
+                pending.push_back(outpoint.txid);
             }
-            txid = outpoint.txid;
+            found.insert(txid, transaction);
         }
         // All at once, so that an error above leaves the whole trail to be read again.
         found.iter().for_each(|(txid, transaction)| lock(&self.memory).note(*txid, transaction));
@@ -188,10 +277,6 @@ impl Provider for HttpProvider {
     }
 
     fn coins(&self, script: &[u8]) -> Result<Vec<Coin>, ProviderError> {
-        let address: Address = Address::from_script(script)
-            .ok()
-            .filter(|_| standard::is_p2pkh(script))
-            .ok_or(ProviderError::Unsupported("list the coins of a script that is not P2PKH"))?;
         let mut pending: Vec<Pending> = Vec::new();
         let sent: Vec<Pending> = lock(&self.memory).pending.clone();
         for sent in sent {
@@ -200,19 +285,22 @@ impl Provider for HttpProvider {
                 _ => lock(&self.memory).pending.retain(|other| other.txid != sent.txid),
             }
         }
-        let mut coins: Vec<Coin> = self.api.coins(&address.on(self.network))?;
+        let spent: Vec<OutPoint> = pending.iter().flat_map(|sent| sent.spent.clone()).collect();
+        let mut coins: Vec<Coin> = listing::coins(&self.api, script, self.network, &spent)?;
         for change in pending.iter().flat_map(|sent| &sent.change) {
             if change.output.script == script && !coins.contains(change) {
                 coins.push(change.clone());
             }
         }
-        coins.retain(|coin| pending.iter().all(|sent| !sent.spent.contains(&coin.outpoint)));
+        coins.retain(|coin| !spent.contains(&coin.outpoint));
         Ok(coins)
     }
 
     fn coin(&self, outpoint: OutPoint) -> Result<Option<Coin>, ProviderError> {
         let Some(output) = self.output(outpoint)? else { return Ok(None) };
-        let unspent: bool = if standard::is_p2pkh(&output.script) {
+        let unspent: bool = if rules::is_unspendable(TARGET, &output) {
+            false
+        } else if standard::is_p2pkh(&output.script) {
             self.coins(&output.script)?.iter().any(|coin| coin.outpoint == outpoint)
         } else {
             self.spender(outpoint)?.is_none()
@@ -225,14 +313,18 @@ impl Provider for HttpProvider {
     }
 
     fn spender(&self, outpoint: OutPoint) -> Result<Option<Txid>, ProviderError> {
-        if let Some(txid) = self.noted_spender(outpoint)? {
-            return Ok(Some(txid));
-        }
-        let watched: Vec<Address> = lock(&self.memory).watched.clone();
-        for address in &watched {
-            self.api.coins(address)?.iter().try_for_each(|coin| self.trace(coin.outpoint.txid))?;
-        }
-        self.noted_spender(outpoint)
+        let spender = self.named_spender(outpoint)?;
+        spender.map(|txid| self.check_spender(outpoint, txid).map(|()| txid)).transpose()
+    }
+
+    fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
+        mempool::entry(self, txid, |_| {
+            let mut children = self.api.outspends(txid)?;
+            let outputs = OutPoint::new(txid, 0)..=OutPoint::new(txid, u32::MAX);
+            children
+                .extend(lock(&self.memory).spenders.range(outputs).filter_map(|(_, by)| by.last()));
+            Ok(children)
+        })
     }
 
     fn status(&self, txid: Txid) -> Result<TxStatus, ProviderError> {
@@ -248,28 +340,23 @@ impl Provider for HttpProvider {
     }
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        let prevouts: Vec<TxOut> = self.verify(transaction, self.api.0.fee_ceiling())?;
-        let txid: Txid = transaction.txid(TARGET);
-        match self.api.send(transaction, txid) {
-            // An earlier attempt may have arrived, and a service may call the repeat an error.
-            Err(ProviderError::Refused(_)) if matches!(self.transaction(txid), Ok(Some(_))) => {}
-            outcome => outcome?,
-        }
-        let change: Vec<Coin> = (0..)
-            .zip(&transaction.outputs)
-            .filter(|(_, output)| prevouts.iter().any(|spent| spent.script == output.script))
-            .map(|(vout, output)| Coin {
-                outpoint: OutPoint::new(txid, vout),
-                output: output.clone(),
-            })
-            .collect();
-        let spent: Vec<OutPoint> = transaction.inputs.iter().map(|input| input.outpoint).collect();
-        let memory: &mut Memory = &mut lock(&self.memory);
-        if !memory.read.contains(&txid) {
-            memory.pending.push(Pending { txid, spent, change });
-        }
-        memory.note(txid, transaction);
-        Ok(txid)
+        rules::check_form(TARGET, transaction)?;
+        self.send(transaction).or_else(|error| remote::unless_known(self, transaction, error))
+    }
+
+    fn broadcast_new(
+        &self,
+        transaction: &Transaction,
+        replacing: &[Txid],
+    ) -> Result<Txid, ProviderError> {
+        let txid = transaction.txid(TARGET);
+        mempool::if_unspent(self, transaction, replacing, || {
+            // A service that cannot name spenders still knows a transaction by its id.
+            match self.api.status(txid)? {
+                TxStatus::Unknown => self.broadcast(transaction),
+                _ => Err(mempool::already_sent(transaction, txid)),
+            }
+        })
     }
 
     fn check_deployment(&self) -> Result<(), ProviderError> {
@@ -282,6 +369,6 @@ impl Provider for HttpProvider {
 
 impl fmt::Debug for HttpProvider {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("HttpProvider").field(&self.network).field(&self.api.0).finish()
+        formatter.debug_tuple("HttpProvider").field(&self.network).field(&self.api.client).finish()
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::proxy::Route;
 use crate::chain::DEFAULT_FEE_CEILING;
 
 /// The address of a node or service, with its credentials and limits. `Debug` shows no secret.
@@ -24,6 +25,7 @@ pub struct Endpoint {
     pub(super) url: String,
     pub(super) credentials: Option<Credentials>,
     pub(super) roots: Option<Vec<u8>>,
+    pub(super) route: Route,
     pub(super) timeout: Duration,
     pub(super) retries: u32,
     pub(super) max_reply: u64,
@@ -44,6 +46,7 @@ impl Endpoint {
             url: url.into().trim().trim_end_matches('/').to_owned(),
             credentials: None,
             roots: None,
+            route: Route::Environment,
             timeout: Duration::from_secs(120),
             retries: 3,
             max_reply: 32 << 20,
@@ -66,13 +69,26 @@ impl Endpoint {
         Endpoint { roots: Some(pem.into()), ..self }
     }
 
+    /// Connects through this `http://` or `https://` proxy, whatever the environment says. The
+    /// proxy can read all that is sent to an `http://` endpoint, its password too.
+    pub fn proxy(self, url: impl Into<String>) -> Endpoint {
+        Endpoint { route: Route::Through(url.into()), ..self }
+    }
+
+    /// Connects directly, whatever proxy the environment names.
+    pub fn no_proxy(self) -> Endpoint {
+        Endpoint { route: Route::Direct, ..self }
+    }
+
     /// The longest that one attempt at a request may take: at first 120 seconds, since a node
-    /// scans all of its coins to find an address's.
+    /// scans all of its coins to find an address's. It also bounds the wait for a node that is
+    /// starting or scanning for another client, and for a server's `Retry-After`.
     pub fn timeout(self, timeout: Duration) -> Endpoint {
         Endpoint { timeout, ..self }
     }
 
     /// How often a request is repeated after a lost connection or a busy server: at first 3.
+    /// With 0 nothing is waited for.
     pub fn retries(self, retries: u32) -> Endpoint {
         Endpoint { retries, ..self }
     }

@@ -2,13 +2,14 @@
 
 mod client;
 mod endpoint;
+mod proxy;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(super) use client::{Client, Reply, excerpt};
+pub(super) use client::{Client, Failure, Reply, excerpt};
 pub use endpoint::Endpoint;
 
-use super::ProviderError;
+use super::{Provider, ProviderError, TxStatus};
 use crate::Target;
 use crate::chain::vm::Verifier;
 use crate::chain::{Authority, Reason, Refusal, Transaction, TxOut, Txid, rules};
@@ -39,6 +40,27 @@ pub(super) fn decode(target: Target, text: &str, txid: Txid) -> Result<Transacti
         Ok(transaction) if transaction.txid(target) == txid => Ok(transaction),
         Ok(_) => Err(bad("the bytes are those of another transaction".to_owned())),
         Err(error) => Err(bad(error.to_string())),
+    }
+}
+
+/// The outcome of a broadcast that ended in `error`. An earlier attempt may have arrived and even
+/// been mined, so a refusal stands only once the chain is known to lack the transaction.
+pub(super) fn unless_known(
+    provider: &impl Provider,
+    transaction: &Transaction,
+    error: ProviderError,
+) -> Result<Txid, ProviderError> {
+    let txid = transaction.txid(provider.target());
+    let ProviderError::Refused(refusal) = &error else { return Err(error) };
+    match provider.transaction(txid) {
+        Ok(Some(known)) if known == *transaction => Ok(txid),
+        // A pruned node has the outputs, and no bytes to compare.
+        Ok(None) if matches!(provider.status(txid), Ok(TxStatus::Confirmed { .. })) => Ok(txid),
+        Err(silence) if !matches!(refusal.reason, Reason::Script(_)) => {
+            let why = format!("{refusal}, and whether it arrived before is unknown: {silence}");
+            Err(ProviderError::Connection(why))
+        }
+        _ => Err(error),
     }
 }
 

@@ -125,6 +125,13 @@ impl Coins {
         Err(ProviderError::Reply("the node's tip keeps moving; let it finish syncing".to_owned()))
     }
 
+    /// An output of `txid` for each script that was last seen to have one.
+    pub(super) fn outputs_of(&self, txid: Txid) -> Vec<OutPoint> {
+        let all = OutPoint::new(txid, 0)..=OutPoint::new(txid, u32::MAX);
+        let first = |script: &Confirmed| script.coins.range(all.clone()).next().map(|(at, _)| *at);
+        self.scripts.values().filter_map(first).collect()
+    }
+
     fn refresh_mempool(&mut self, node: &Node) -> Result<(), ProviderError> {
         let txids: FxHashSet<Txid> = node.call("getrawmempool", json!([]))?;
         self.mempool.retain(|txid, _| txids.contains(txid));

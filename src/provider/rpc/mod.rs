@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 
 use coins::Coins;
 use node::{ChainInfo, Complaint, Node, Sats};
-use search::{Found, Search};
+use search::{Found, Located, Search};
 
 use super::remote::{self, Client, Endpoint, lock};
-use super::{Provider, ProviderError, Tip, TxStatus};
+use super::{MempoolEntry, Provider, ProviderError, Tip, TxStatus};
 use crate::Target;
 use crate::chain::rules::{self, consensus};
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Reason, Transaction, TxOut, Txid};
@@ -25,6 +25,8 @@ const WEEK_OF_BLOCKS: u32 = 1008;
 /// The node's codes for a transaction that it will not take, and for one that is already mined.
 const REFUSED: [i64; 3] = [-22, -25, -26];
 const ALREADY_MINED: i64 = -27;
+/// All the coins that there are, as a limit on what an unspendable output may hold.
+const ANY_BURN: u32 = 21_000_000;
 
 /// A Bitcoin Inquisition node, which needs neither a wallet nor a transaction index.
 ///
@@ -99,8 +101,9 @@ impl RpcProvider {
         self.node.call(method, params)
     }
 
-    fn locate(&self, txid: Txid) -> Result<Option<(Transaction, TxStatus)>, ProviderError> {
-        lock(&self.search).transaction(&self.node, txid)
+    fn locate(&self, txid: Txid) -> Result<Located, ProviderError> {
+        let known = lock(&self.coins).outputs_of(txid);
+        lock(&self.search).transaction(&self.node, txid, known)
     }
 
     /// The output, unless a block spends it: a spend in the mempool may yet be replaced.
@@ -118,8 +121,7 @@ impl RpcProvider {
             {
                 return Ok(output);
             }
-            let params: Value = json!([outpoint.txid, outpoint.vout, false]);
-            if let Some(coin) = self.node.call::<Option<node::Unspent>>("gettxout", params)? {
+            if let Some(coin) = self.node.confirmed(outpoint)? {
                 return Ok(coin.into_output());
             }
         }
@@ -131,8 +133,9 @@ impl RpcProvider {
         let prevouts: Vec<TxOut> = prevouts.collect::<Result<_, _>>()?;
         remote::verify(TARGET, transaction, &prevouts, self.node.0.fee_ceiling())?;
         let text: String = hex::encode(transaction.to_bytes(TARGET));
-        // The zero lifts the node's own ceiling, since the endpoint's has been applied.
-        match self.node.ask::<Txid>("sendrawtransaction", json!([text, 0]))? {
+        // The zero lifts the node's own ceiling, since the endpoint's has been applied. An
+        // OP_RETURN may hold value, as it may in the simulator and in every other node's mempool.
+        match self.node.ask::<Txid>("sendrawtransaction", json!([text, 0, ANY_BURN]))? {
             Ok(_) | Err(Complaint { code: ALREADY_MINED, .. }) => Ok(()),
             Err(Complaint { code, message }) if REFUSED.contains(&code) => {
                 Err(remote::refusal(&message))
@@ -160,39 +163,41 @@ impl Provider for RpcProvider {
     }
 
     fn transaction(&self, txid: Txid) -> Result<Option<Transaction>, ProviderError> {
-        Ok(self.locate(txid)?.map(|(transaction, _)| transaction))
+        Ok(self.locate(txid)?.1)
     }
 
     fn spender(&self, outpoint: OutPoint) -> Result<Option<Txid>, ProviderError> {
-        #[derive(Deserialize)]
-        struct Spending {
-            spendingtxid: Option<Txid>,
-        }
         if i32::try_from(outpoint.vout).is_err() || self.node.unspent(outpoint)?.is_some() {
             return Ok(None);
         }
-        let params: Value = json!([[{"txid": outpoint.txid, "vout": outpoint.vout}]]);
-        let [unconfirmed]: [Spending; 1] = self.node.call("gettxspendingprevout", params)?;
-        if unconfirmed.spendingtxid.is_some() {
-            return Ok(unconfirmed.spendingtxid);
+        if let Some((_, unconfirmed)) = self.node.spending([outpoint].into_iter())?.pop() {
+            return Ok(Some(unconfirmed));
         }
-        let found: Found<Option<Txid>> = lock(&self.search).spender(&self.node, outpoint)?;
-        let was_a_coin = |(parent, status): (Transaction, TxStatus)| {
-            let output: Option<&TxOut> = parent.outputs.get(outpoint.vout as usize);
-            status != TxStatus::Unconfirmed
-                && output.is_some_and(|output| !rules::is_unspendable(TARGET, output))
+        let found = lock(&self.search).spender(&self.node, outpoint)?;
+        let was_a_coin = |(status, parent): Located| {
+            let is_spendable = |parent: Transaction| {
+                let output = parent.outputs.get(outpoint.vout as usize);
+                output.is_some_and(|output| !rules::is_unspendable(TARGET, output))
+            };
+            matches!(status, TxStatus::Confirmed { .. }) && parent.is_none_or(is_spendable)
         };
         match found {
             Found::At(spender, _) => Ok(spender),
-            Found::OutOfReach if self.locate(outpoint.txid)?.is_some_and(was_a_coin) => {
-                Err(ProviderError::Unsupported("find a spender that is past its `search_depth`"))
+            Found::OutOfReach if was_a_coin(self.locate(outpoint.txid)?) => {
+                Err(ProviderError::Unsupported(
+                    "find a spender that is pruned, or past its `search_depth`",
+                ))
             }
             Found::OutOfReach | Found::Nowhere => Ok(None),
         }
     }
 
     fn status(&self, txid: Txid) -> Result<TxStatus, ProviderError> {
-        Ok(self.locate(txid)?.map_or(TxStatus::Unknown, |(_, status)| status))
+        Ok(self.locate(txid)?.0)
+    }
+
+    fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
+        self.node.mempool_entry(txid)
     }
 
     fn tip(&self) -> Result<Tip, ProviderError> {
@@ -219,14 +224,9 @@ impl Provider for RpcProvider {
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
         rules::check_form(TARGET, transaction)?;
-        let txid: Txid = transaction.txid(TARGET);
         match self.send(transaction) {
-            // An earlier attempt may have arrived, and even been mined.
-            Err(error @ ProviderError::Refused(_)) => match self.transaction(txid) {
-                Ok(Some(known)) if known == *transaction => Ok(txid),
-                _ => Err(error),
-            },
-            outcome => outcome.map(|()| txid),
+            Ok(()) => Ok(transaction.txid(TARGET)),
+            Err(error) => remote::unless_known(self, transaction, error),
         }
     }
 

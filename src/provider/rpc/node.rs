@@ -1,5 +1,7 @@
 //! JSON-RPC calls to a node, and the forms of their answers.
 
+use std::collections::BTreeSet;
+
 use bitcoin::{Amount, BlockHash, Denomination};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
@@ -8,11 +10,15 @@ use serde_json::{Value, json};
 
 use crate::Target;
 use crate::chain::{OutPoint, Transaction, TxOut, Txid};
-use crate::provider::ProviderError;
-use crate::provider::remote::{self, Client, Reply, excerpt};
+use crate::provider::remote::{self, Client, Failure, Reply, excerpt};
+use crate::provider::{MempoolEntry, ProviderError};
 
 /// The node's code for a transaction or block that it does not have.
 const NOT_FOUND: i64 = -5;
+const MISCELLANEOUS: i64 = -1;
+const INVALID_PARAMETER: i64 = -8;
+const NOT_CONNECTED: i64 = -9;
+const WARMING_UP: i64 = -28;
 
 #[derive(Debug)]
 pub(super) struct Node(pub(super) Client);
@@ -25,6 +31,20 @@ pub(super) struct Complaint {
 }
 
 impl Complaint {
+    /// Whether the node is starting, stopping, or running its one scan for another client.
+    fn will_pass(&self) -> bool {
+        match self.code {
+            WARMING_UP => true,
+            NOT_CONNECTED => self.message.starts_with("Shutting down"),
+            INVALID_PARAMETER => self.message.starts_with("Scan already in progress"),
+            _ => false,
+        }
+    }
+
+    fn is_pruned(&self) -> bool {
+        self.code == MISCELLANEOUS && self.message.starts_with("Block not available")
+    }
+
     pub(super) fn into_error(self, method: &str) -> ProviderError {
         ProviderError::Reply(format!("{method}: {} (code {})", excerpt(&self.message), self.code))
     }
@@ -48,6 +68,9 @@ pub(super) struct ChainInfo {
     pub(super) blocks: u32,
     pub(super) mediantime: u32,
     pub(super) bestblockhash: BlockHash,
+    /// The lowest block that a pruned node still has.
+    #[serde(default)]
+    pub(super) pruneheight: u32,
 }
 
 #[derive(Deserialize)]
@@ -92,15 +115,29 @@ impl Node {
             error: Option<Complaint>,
         }
         let call: Value = json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params});
-        let reply: Reply = self.0.request("", Some(("application/json", &call.to_string())))?;
-        let unusable = |error: serde_json::Error| reply.unusable(method, error);
-        match serde_json::from_str(&reply.body).map_err(unusable)? {
-            Answer { error: Some(complaint), .. } => Ok(Err(complaint)),
-            _ if reply.status != 200 => Err(reply.unusable(method, "the request failed")),
-            Answer { result, .. } => {
-                serde_json::from_str(result.map_or("null", RawValue::get)).map(Ok).map_err(unusable)
+        self.0.request("", Some(("application/json", &call.to_string())), |reply: Reply| {
+            let unusable = |error: serde_json::Error| reply.unusable(method, error);
+            match serde_json::from_str(&reply.body) {
+                Ok(Answer { error: Some(complaint), .. }) if complaint.will_pass() => {
+                    let why = format!(
+                        "{method}: {} (code {})",
+                        excerpt(&complaint.message),
+                        complaint.code
+                    );
+                    Err(Failure::NotReady(ProviderError::Connection(why)))
+                }
+                Ok(Answer { error: Some(complaint), .. }) => Ok(Err(complaint)),
+                _ if reply.status >= 500 => Err(reply.server_fault()),
+                Err(error) => Err(unusable(error).into()),
+                _ if reply.status != 200 => {
+                    Err(reply.unusable(method, "the request failed").into())
+                }
+                Ok(Answer { result, .. }) => {
+                    Ok(Ok(serde_json::from_str(result.map_or("null", RawValue::get))
+                        .map_err(unusable)?))
+                }
             }
-        }
+        })
     }
 
     pub(super) fn call<T: DeserializeOwned>(
@@ -127,12 +164,67 @@ impl Node {
             .ok_or_else(|| ProviderError::Reply(format!("getblock: the answer is not {hash}")))
     }
 
+    /// The output, unless a block or the mempool spends it.
     pub(super) fn unspent(&self, outpoint: OutPoint) -> Result<Option<Unspent>, ProviderError> {
+        self.output(outpoint, true)
+    }
+
+    /// The output as the last block has it, whatever the mempool does.
+    pub(super) fn confirmed(&self, outpoint: OutPoint) -> Result<Option<Unspent>, ProviderError> {
+        self.output(outpoint, false)
+    }
+
+    /// Each of `outpoints` that the mempool spends, with its spender.
+    pub(super) fn spending(
+        &self,
+        outpoints: impl Iterator<Item = OutPoint>,
+    ) -> Result<Vec<(OutPoint, Txid)>, ProviderError> {
+        #[derive(Deserialize)]
+        struct Spending {
+            txid: Txid,
+            vout: u32,
+            spendingtxid: Option<Txid>,
+        }
+        let asked: Value = outpoints.map(|at| json!({"txid": at.txid, "vout": at.vout})).collect();
+        let answers: Vec<Spending> = self.call("gettxspendingprevout", json!([asked]))?;
+        let spent = |one: Spending| Some((OutPoint::new(one.txid, one.vout), one.spendingtxid?));
+        Ok(answers.into_iter().filter_map(spent).collect())
+    }
+
+    pub(super) fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
+        #[derive(Deserialize)]
+        struct Entry {
+            vsize: usize,
+            fees: Fees,
+            depends: BTreeSet<Txid>,
+            spentby: BTreeSet<Txid>,
+        }
+        #[derive(Deserialize)]
+        struct Fees {
+            base: Sats,
+        }
+        match self.ask("getmempoolentry", json!([txid]))? {
+            Ok(Entry { vsize, fees, depends, spentby }) => Ok(Some(MempoolEntry {
+                fee: fees.base.0,
+                vsize,
+                parents: depends,
+                children: spentby,
+            })),
+            Err(Complaint { code: NOT_FOUND, .. }) => Ok(None),
+            Err(other) => Err(other.into_error("getmempoolentry")),
+        }
+    }
+
+    fn output(
+        &self,
+        outpoint: OutPoint,
+        with_mempool: bool,
+    ) -> Result<Option<Unspent>, ProviderError> {
         // The node reads an index as a signed number.
         if i32::try_from(outpoint.vout).is_err() {
             return Ok(None);
         }
-        self.call("gettxout", json!([outpoint.txid, outpoint.vout]))
+        self.call("gettxout", json!([outpoint.txid, outpoint.vout, with_mempool]))
     }
 
     /// A transaction from `block`; or from the mempool, and the node's index if it keeps one. It
@@ -152,6 +244,7 @@ impl Node {
                 Ok(Some((remote::decode(Target::Tapscript, &hex, txid)?, blockhash)))
             }
             Err(Complaint { code: NOT_FOUND, .. }) => Ok(None),
+            Err(other) if other.is_pruned() => Ok(None),
             Err(other) => Err(other.into_error("getrawtransaction")),
         }
     }

@@ -30,8 +30,25 @@ struct Summary {
 pub(super) enum Found<T> {
     At(T, u32),
     Nowhere,
-    /// Older blocks were left unread.
+    /// Older blocks were left unread, or are pruned.
     OutOfReach,
+}
+
+/// How far a transaction has come, and the transaction itself unless its block is pruned.
+pub(super) type Located = (TxStatus, Option<Transaction>);
+
+/// The height of the block that made one of these outputs, if no block has spent it.
+fn height_by_coin(
+    node: &Node,
+    outpoints: impl IntoIterator<Item = OutPoint>,
+) -> Result<Option<u32>, ProviderError> {
+    for outpoint in outpoints {
+        if let Some(coin) = node.confirmed(outpoint)? {
+            let tip = node.header(coin.bestblock)?.height;
+            return Ok(coin.confirmations.checked_sub(1).and_then(|depth| tip.checked_sub(depth)));
+        }
+    }
+    Ok(None)
 }
 
 impl Search {
@@ -61,8 +78,8 @@ impl Search {
         marks: &[u32],
         read: impl Fn(&bitcoin::Transaction) -> Option<T>,
     ) -> Result<Found<T>, ProviderError> {
-        let ChainInfo { blocks: tip, bestblockhash: mut hash, .. } = node.chain()?;
-        let floor: u32 = tip.saturating_sub(self.depth);
+        let ChainInfo { blocks: tip, bestblockhash: mut hash, pruneheight, .. } = node.chain()?;
+        let floor: u32 = tip.saturating_sub(self.depth).max(pruneheight.saturating_sub(1));
         self.summaries.retain(|_, summary| summary.height > floor);
         for height in (floor + 1..=tip).rev() {
             let mut block: Option<bitcoin::Block> = None;
@@ -82,38 +99,47 @@ impl Search {
         Ok(if floor == 0 { Found::Nowhere } else { Found::OutOfReach })
     }
 
-    /// A transaction of the mempool or of the best chain.
+    /// A transaction of the mempool or of the best chain. `known` are outputs of it that may be unspent.
     pub(super) fn transaction(
         &mut self,
         node: &Node,
         txid: Txid,
-    ) -> Result<Option<(Transaction, TxStatus)>, ProviderError> {
+        known: Vec<OutPoint>,
+    ) -> Result<Located, ProviderError> {
         /// A covenant and its change are among the first outputs.
-        const OUTPUTS_TRIED: u32 = 4;
-        let fetch = |block: Option<BlockHash>| match node.transaction(txid, block)? {
+        const FIRST_OUTPUTS: u32 = 4;
+        /// The mempool can be asked about many in one request.
+        const SPENT_OUTPUTS: u32 = 1_000;
+        match node.transaction(txid, None)? {
+            Some((transaction, None)) => return Ok((TxStatus::Unconfirmed, Some(transaction))),
             Some((transaction, Some(block))) => {
-                let Header { height, confirmations } = node.header(block)?;
-                Ok((confirmations > 0).then_some((transaction, TxStatus::Confirmed { height })))
+                if let Header { height, confirmations: 1.. } = node.header(block)? {
+                    return Ok((TxStatus::Confirmed { height }, Some(transaction)));
+                }
             }
-            found => Ok::<_, ProviderError>(found.map(|(tx, _)| (tx, TxStatus::Unconfirmed))),
-        };
-        if let Some(found) = fetch(None)? {
-            return Ok(Some(found));
+            None => {}
         }
-        // An unspent output gives away its block, however old that is.
-        for vout in 0..OUTPUTS_TRIED {
-            if let Some(coin) = node.unspent(OutPoint::new(txid, vout))?
-                && let Some(depth) = coin.confirmations.checked_sub(1)
-                && let Some(height) = node.header(coin.bestblock)?.height.checked_sub(depth)
-                && let Some(found) = fetch(Some(node.call("getblockhash", json!([height]))?))?
-            {
-                return Ok(Some(found));
+        // An output that no block has spent gives away its block, however old that is.
+        let outputs = |count| (0..count).map(move |vout| OutPoint::new(txid, vout));
+        let mut height = height_by_coin(node, known.into_iter().chain(outputs(FIRST_OUTPUTS)))?;
+        if height.is_none() {
+            let spent = node.spending(outputs(SPENT_OUTPUTS))?;
+            height = height_by_coin(node, spent.into_iter().map(|(outpoint, _)| outpoint))?;
+        }
+        if let Some(height) = height {
+            let found =
+                node.transaction(txid, Some(node.call("getblockhash", json!([height]))?))?;
+            if found.is_some() || height < node.chain()?.pruneheight {
+                return Ok((
+                    TxStatus::Confirmed { height },
+                    found.map(|(transaction, _)| transaction),
+                ));
             }
         }
         let read = |tx: &bitcoin::Transaction| (tx.compute_txid() == txid).then(|| tx.into());
         Ok(match self.find(node, &[self.mark(txid)], read)? {
-            Found::At(transaction, height) => Some((transaction, TxStatus::Confirmed { height })),
-            Found::Nowhere | Found::OutOfReach => None,
+            Found::At(transaction, height) => (TxStatus::Confirmed { height }, Some(transaction)),
+            Found::Nowhere | Found::OutOfReach => (TxStatus::Unknown, None),
         })
     }
 
