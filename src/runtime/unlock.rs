@@ -215,7 +215,7 @@ pub(crate) fn installed(target: Target, input: &TxIn) -> (Vec<Vec<u8>>, Option<&
     let mut items: Option<Vec<Vec<u8>>> = None;
     let _verdict = Verifier::new(target, &alone, &[TxOut::new(0, [op::ONE])]).trace(
         0,
-        Flags::Consensus,
+        Flags::Loose,
         &mut |step| {
             if step.script == ScriptKind::Locking {
                 items.get_or_insert_with(|| step.stack().map(<[u8]>::to_vec).collect());

@@ -89,9 +89,9 @@ fn a_broadcast_whose_answer_is_lost_pays_once() {
 fn change_can_be_spent_before_the_service_lists_it() {
     let (service, provider, alice) = funded();
     service.chain.set_auto_mine(false);
-    let mut stale = None;
+    let mut stale = std::collections::BTreeMap::new();
     service.misbehave(move |request, honest| match request.path.contains("utxos") {
-        true => stale.get_or_insert_with(honest).clone(),
+        true => stale.entry(request.path.clone()).or_insert_with(honest).clone(),
         false => honest(),
     });
     for _ in 0..3 {

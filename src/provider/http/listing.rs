@@ -147,7 +147,9 @@ impl<'a> Listing<'a> {
                 Err(complaint) if complaint.is_stale_cursor() => return Ok(Pages::Stale),
                 Err(complaint) => return Err(complaint.into_error(&route)),
             };
-            if page.iter().any(|listed| listed.outpoint() == cursor) {
+            // A service that ignores cursors has still given a short list whole.
+            if page.len() >= PAGE_SIZES[1] && page.iter().any(|listed| listed.outpoint() == cursor)
+            {
                 return Err(self.unusable("the pages repeat"));
             }
         }
@@ -180,11 +182,19 @@ impl<'a> Listing<'a> {
         struct Input {
             txid: Txid,
             vout: u32,
+            prevout: Option<Spent>,
+        }
+        #[derive(Deserialize)]
+        struct Spent {
+            #[serde(with = "hex")]
+            scriptpubkey: Vec<u8>,
         }
         // The route is optional, so its complaint is no failure.
         let unconfirmed: Option<Vec<Unconfirmed>> =
             self.api.ask(&format!("{}/txs/mempool", self.owner))?.unwrap_or_default();
         let inputs = unconfirmed.into_iter().flatten().flat_map(|transaction| transaction.vin);
+        let inputs = inputs
+            .filter(|at| at.prevout.as_ref().is_none_or(|spent| spent.scriptpubkey == self.script));
         let mut cursors: Vec<OutPoint> = inputs.map(|at| OutPoint::new(at.txid, at.vout)).collect();
         cursors.extend(spent);
         cursors.sort_unstable();

@@ -287,12 +287,17 @@ impl Provider for HttpProvider {
         }
         let spent: Vec<OutPoint> = pending.iter().flat_map(|sent| sent.spent.clone()).collect();
         let mut coins: Vec<Coin> = listing::coins(&self.api, script, self.network, &spent)?;
-        for change in pending.iter().flat_map(|sent| &sent.change) {
-            if change.output.script == script && !coins.contains(change) {
-                coins.push(change.clone());
+        // Once the list has dropped a transaction's inputs it knows best: the change may be spent.
+        for sent in &pending {
+            let listed = coins.len();
+            coins.retain(|coin| !sent.spent.contains(&coin.outpoint));
+            if coins.len() < listed {
+                coins.retain(|coin| !sent.change.contains(coin));
+                coins.extend(
+                    sent.change.iter().filter(|coin| coin.output.script == script).cloned(),
+                );
             }
         }
-        coins.retain(|coin| !spent.contains(&coin.outpoint));
         Ok(coins)
     }
 
