@@ -32,13 +32,10 @@ pub(super) struct Purse<'a> {
 }
 
 /// The kinds of coin that are tried, in this order.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq)]
 enum Tier {
-    /// Confirmed, and in no other draft.
     Confirmed,
-    /// Within the limits on unconfirmed chains, and in no other draft.
-    Unreserved,
-    /// Within those limits.
+    /// Within the limits on unconfirmed chains.
     Relayable,
     /// Any, so that the chain is the one to say why it waits.
     Any,
@@ -76,7 +73,9 @@ impl Purse<'_> {
         // Nearly always the largest coin at the usual address is enough, and nothing else is read.
         if !sweep {
             let largest = backlog.provider.largest_coins(&scripts[0], 1)?;
-            if largest.iter().all(|coin| self.is_worthwhile(coin))
+            if largest
+                .iter()
+                .all(|coin| self.is_worthwhile(coin) && !self.reserved.contains(&coin.outpoint))
                 && let Ok(found) = self.try_tier(Tier::Confirmed, &largest, backlog, attempt)?
             {
                 return Ok(found);
@@ -96,12 +95,21 @@ impl Purse<'_> {
         let owned = coins.len();
         coins.retain(|coin| !segwit_only || !standard::is_p2pkh(&coin.output.script));
 
-        let first = if sweep { Tier::Relayable } else { Tier::Confirmed };
-        for tier in [Tier::Confirmed, Tier::Unreserved, Tier::Relayable] {
-            if tier >= first
-                && let Ok(found) = self.try_tier(tier, &coins, backlog, attempt)?
-            {
-                return Ok(found);
+        // The second round is the one that would be made if no draft were held.
+        let mut unreserved = coins.clone();
+        unreserved.retain(|coin| !self.reserved.contains(&coin.outpoint));
+        let rounds: &[_] = if sweep || unreserved.len() == coins.len() {
+            &[&coins]
+        } else {
+            &[&unreserved, &coins]
+        };
+        let tiers: &[_] =
+            if sweep { &[Tier::Relayable] } else { &[Tier::Confirmed, Tier::Relayable] };
+        for candidates in rounds {
+            for tier in tiers {
+                if let Ok(found) = self.try_tier(*tier, candidates, backlog, attempt)? {
+                    return Ok(found);
+                }
             }
         }
         if self.may_be_empty
@@ -175,9 +183,7 @@ impl Purse<'_> {
         backlog: &mut Backlog<'_, impl Provider + ?Sized>,
     ) -> Result<bool, ProviderError> {
         let parent = coin.outpoint.txid;
-        if tier <= Tier::Unreserved && self.reserved.contains(&coin.outpoint) {
-            return Ok(false);
-        } else if backlog.is_confirmed(parent)? {
+        if backlog.is_confirmed(parent)? {
             return Ok(true);
         } else if tier == Tier::Confirmed {
             return Ok(false);
@@ -201,7 +207,7 @@ impl Purse<'_> {
         let room = match tier {
             // No choice of coins changes the room that the covenants' ancestors leave.
             Tier::Confirmed | Tier::Any => usize::MAX,
-            Tier::Unreserved | Tier::Relayable => backlog.room(self.parents(coins))?,
+            Tier::Relayable => backlog.room(self.parents(coins))?,
         };
         Ok(attempt(Offer { coins, top_up: backlog.top_up(self.parents(coins), self.rate)?, room }))
     }

@@ -141,6 +141,22 @@ fn a_held_draft_keeps_nothing_from_a_later_call() {
     }
 }
 
+#[test]
+fn a_held_coin_is_taken_when_the_free_one_is_too_dear() {
+    for chain in chains() {
+        let ([a, b], [alice, bob, _]) = (counters(&chain), keys());
+        chain.fund(bob.public(), 9_000_000).unwrap();
+        let wallet = Wallet::new(&chain, &alice)
+            .fees(Fees::default().rate(FeeRate::per_vbyte(10)).ceiling(20_000));
+        let mut bulky = vec![TxOut::p2pkh(600, bob.public()); 200];
+        bulky.push(wallet.address().output(5_000_000));
+        Wallet::new(&chain, &bob).send(bulky).unwrap();
+        let held = wallet.draft(&a, Increment {}).unwrap();
+        let receipt = wallet.call(&b, Increment {}).unwrap();
+        assert_eq!(receipt.transaction.inputs[1].outpoint, held.inputs[1].outpoint);
+    }
+}
+
 contract! {
     Voucher {
         props Holder { holder: PubKey }

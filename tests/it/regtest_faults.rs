@@ -59,7 +59,10 @@ fn a_restart_and_its_warm_up_are_waited_for() {
         Ok(_) => Some(false),
         Err(error) => error.to_string().contains("code -28").then_some(true),
     };
-    assert!(std::iter::repeat_with(is_warming_up).flatten().next().unwrap(), "no warm-up was seen");
+    assert!(
+        std::iter::repeat_with(is_warming_up).take(9_000_000).flatten().next().expect("it starts"),
+        "no warm-up was seen"
+    );
     assert_eq!(node.connect().tip(), tip);
     assert_eq!(waiting.unwrap().join().unwrap(), tip);
 }
