@@ -2,7 +2,8 @@
 
 use super::unlock::installed;
 use crate::Target;
-use crate::chain::TxIn;
+use crate::chain::vm::Verifier;
+use crate::chain::{Flags, OutPoint, ScriptKind, Transaction, TxIn, TxOut};
 use crate::script::{op, push};
 
 /// The most keys, and so signatures, of one `OP_CHECKMULTISIG`.
@@ -16,11 +17,29 @@ const IS_SIGNED: [u8; 3] = [op::SIZE, op::NIP, op::NOTZERO];
 pub(super) fn items(target: Target, input: &TxIn) -> (Vec<Vec<u8>>, Option<&[u8]>) {
     match target {
         Target::Tapscript => installed(target, input),
-        Target::OpCatLayer => {
-            let script_sig = without_context(&input.script_sig);
-            (installed(target, &TxIn { script_sig, ..TxIn::new(input.outpoint) }).0, None)
-        }
+        Target::OpCatLayer => (left_by(target, &input.script_sig), None),
     }
+}
+
+/// Whether a block might hold a call in which a wrong signature is merely false.
+pub(super) fn may_pass_wrong_signatures(target: Target) -> bool {
+    match target {
+        Target::OpCatLayer => true,
+        Target::Tapscript => false,
+    }
+}
+
+/// The stack that an unlocking script leaves, under the loosest rules that the chain may have.
+fn left_by(target: Target, script: &[u8]) -> Vec<Vec<u8>> {
+    let input = TxIn { script_sig: without_context(script), ..TxIn::new(OutPoint::null()) };
+    let (alone, coin) = (Transaction::new(vec![input], Vec::new()), [TxOut::new(0, [op::ONE])]);
+    let mut items: Option<Vec<Vec<u8>>> = None;
+    let _verdict = Verifier::new(target, &alone, &coin).trace(0, Flags::Loose, &mut |step| {
+        if step.script == ScriptKind::Locking {
+            items.get_or_insert_with(|| step.stack().map(<[u8]>::to_vec).collect());
+        }
+    });
+    items.unwrap_or_default()
 }
 
 /// A script that leaves the same stack as `script` did when it passed, and needs no transaction.

@@ -58,7 +58,10 @@ impl<C: Abi> Artifact<C> {
     ) -> Result<Instance<C>, CallError> {
         let (locking, parent): (Locking, Transaction) = self.located(provider, &props, outpoint)?;
         let state: Value = state.encode(self.state_type())?;
-        check_bounds(self.state_type(), &state)?;
+        // A caller can store a key that is off the curve, so that alone is no fault here.
+        if !self.state_type().admits(&state) {
+            check_bounds(self.state_type(), &state)?;
+        }
         let mut held: Held = holding(locking, &parent, outpoint, state, "it holds another state")?;
         held.trace_ancestry(provider, &parent)?;
         Instance::new(genuine(provider, held, &parent)?)

@@ -17,6 +17,9 @@ use crate::script::number;
 use crate::text::escaped;
 use crate::{Abi, Dynamic, Provider, ProviderError};
 
+/// The most signatures of one call whose every combination of right and wrong is tried.
+const MAX_DOUBTED: usize = 10;
+
 /// What has happened to an instance.
 #[non_exhaustive]
 pub struct Followed<C: Abi = Dynamic> {
@@ -79,9 +82,21 @@ pub(super) fn fetch(provider: &impl Provider, txid: Txid) -> Result<Transaction,
     found.filter(|found| found.txid(provider.target()) == txid).ok_or_else(lacking)
 }
 
+/// Reads a call that the chain has accepted, under whichever rules.
 pub(crate) fn read<C: Abi>(
     held: &Arc<Held>,
     transaction: Transaction,
+) -> Result<Receipt<C>, CallError> {
+    let is_loose = accepted::may_pass_wrong_signatures(held.target());
+    read_doubting(held, transaction, if is_loose { MAX_DOUBTED } else { 0 })
+}
+
+/// Reads a call. If it makes no sense with every signature valid, it is tried with each choice
+/// among the first `doubted` taken as absent.
+pub(crate) fn read_doubting<C: Abi>(
+    held: &Arc<Held>,
+    transaction: Transaction,
+    doubted: usize,
 ) -> Result<Receipt<C>, CallError> {
     let held: Arc<Held> = match &held.true_state {
         Some(state) => Arc::new(held.claiming(state.clone())),
@@ -95,7 +110,8 @@ pub(crate) fn read<C: Abi>(
     let (items, leaf) = accepted::items(held.target(), input);
     let mut outcome: Result<(Spend, Effects), String> = Err("no method is unlocked".into());
     for unlock in selected(&held.locking, &items, leaf) {
-        outcome = outcome.or_else(|_| replay(&held, unlock, &items, &transaction, position));
+        outcome =
+            outcome.or_else(|_| replay(&held, unlock, &items, &transaction, position, doubted));
     }
     let (spend, effects) = outcome.map_err(CallError::NotACall)?;
     let txid: Txid = transaction.txid(held.target());
@@ -129,6 +145,7 @@ fn replay(
     stack: &[Vec<u8>],
     transaction: &Transaction,
     input: usize,
+    doubted: usize,
 ) -> Result<(Spend, Effects), String> {
     let Unlock { method, items, args: recipe, .. } = &held.parts().program.unlocks[unlock];
     let definition = &held.contract().methods[*method];
@@ -161,6 +178,32 @@ fn replay(
     } else {
         Arc::new(Held { companions, ..(**held).clone() })
     };
+    let types = definition.args.scalars();
+    let is_signature = |at: &usize| {
+        matches!(types[*at], Type::Sig(_) | Type::DataSig) && scalars[*at] != types[*at].filler()
+    };
+    let signatures: Vec<usize> = (0..scalars.len()).filter(is_signature).take(doubted).collect();
+    let without = |wrong: usize| {
+        let mut scalars = scalars.clone();
+        for (_, at) in signatures.iter().enumerate().filter(|(bit, _)| wrong >> bit & 1 == 1) {
+            scalars[*at] = types[*at].filler();
+        }
+        judge(held, unlock, scalars, transaction, input)
+    };
+    without(0)
+        .or_else(|why| (1..1 << signatures.len()).find_map(|wrong| without(wrong).ok()).ok_or(why))
+}
+
+/// What the source says of a call with these scalar arguments, if it allows these outputs.
+fn judge(
+    held: &Arc<Held>,
+    unlock: usize,
+    mut scalars: Vec<Value>,
+    transaction: &Transaction,
+    input: usize,
+) -> Result<(Spend, Effects), String> {
+    let method = &held.parts().program.unlocks[unlock].method;
+    let definition = &held.contract().methods[*method];
     let timing: Timing =
         Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[input].sequence };
     loop {

@@ -1,6 +1,6 @@
 //! Whatever the chain accepts, an observer can read.
 
-use covenantry::chain::Transaction;
+use covenantry::chain::{Flags, Transaction};
 use covenantry::prelude::*;
 
 use crate::party::{Party, built, world};
@@ -131,4 +131,40 @@ fn forgotten_history_is_not_called_forgery() {
     chain.set_history_limit(Some(1));
     chain.mine(5);
     assert_short(artifact.attach(&chain, (), second.outpoint()).unwrap_err());
+}
+
+contract! {
+    Poll {
+        props Voter { key: PubKey }
+        state Total;
+        method Vote { sig: Sig, n: Int<1, 10> } => |p, s, a, _| {
+            next(expr!(Total { total: s.total + cond(check_sig(a.sig, p.key), 10, 1) * a.n }))
+        };
+    }
+}
+
+#[test]
+fn what_only_the_loosest_rules_pass_is_read_too() {
+    let (chain, alice, _) = world(Target::OpCatLayer);
+    let (artifact, voter) = (built(Poll, chain.target()), Voter { key: alice.public() });
+    let poll = alice.deploy(&artifact, voter, Total { total: 0 }, 1_000).unwrap();
+    let signed =
+        alice.sign(alice.draft(&poll, Vote { sig: Sig::absent(), n: 7 }).unwrap()).unwrap();
+    type Edit = fn(&mut Vec<Vec<u8>>, &[u8]);
+    let edits: [Edit; 3] = [
+        |items, _| drop(items.splice(0..0, vec![vec![1]; 2_000])),
+        |items, _| items.iter_mut().find(|item| **item == [7]).unwrap().push(0),
+        |items, wrong| items.iter_mut().find(|item| item.is_empty()).unwrap().extend(wrong),
+    ];
+    for (index, edit) in edits.into_iter().enumerate() {
+        let mut call = signed.clone();
+        call.edit_items(|items| edit(items, &DataSig::by(&alice.key, b"another").0));
+        let case = chain.spend_case(&call).unwrap();
+        assert!(
+            case.verify(Flags::Loose).is_ok() && case.verify(Flags::Strict).is_err(),
+            "{index}"
+        );
+        let receipt = poll.observe(&call).unwrap_or_else(|error| panic!("{index}: {error}"));
+        assert_eq!(receipt.args(), Some(Vote { sig: Sig::absent(), n: 7 }));
+    }
 }

@@ -46,8 +46,11 @@ pub(super) fn rule_by_items(forgery: &Forgery, sent: &Sent) -> Ruling {
     if !inputs(sent).is_some_and(|inputs| is_accepted(sent, &inputs)) {
         return Ruling::Refused;
     }
-    let fault = |truth: &Arc<Held>| match observe::read::<Dynamic>(truth, sent.transaction.clone())
-    {
+    let fault = |truth: &Arc<Held>| match observe::read_doubting::<Dynamic>(
+        truth,
+        sent.transaction.clone(),
+        0,
+    ) {
         Err(CallError::NotACall(why)) => Some(why),
         _ => None,
     };
