@@ -17,8 +17,8 @@ const FACTOR: usize = 10;
 const MOST_GROWTH: f64 = 15.0;
 /// Below this, memory is the allocator's and the program's own, and not the operation's.
 const LEAST_MEGABYTES: f64 = 1.0;
-/// An operation is repeated for this long, and its quickest run counts.
-const REPEATING: Duration = Duration::from_millis(300);
+/// An operation is repeated for at least this many seconds, and the mean counts.
+const REPEATING: f64 = 0.3;
 /// A measurement that takes longer is stopped, and fails.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -29,20 +29,35 @@ fn megabytes(key: &str) -> Option<f64> {
     Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 
+/// The processor time of this process and its children, which other work on the machine leaves alone.
+fn processor_seconds() -> Option<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string("/proc/self/stat").ok()?;
+    // After the name come 11 other fields, and then the user and system ticks of each.
+    let ticks = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(4);
+    Some(ticks.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / TICKS_A_SECOND)
+}
+
 /// The seconds of one run, and the most megabytes that it and its inputs held.
 fn measure(operation: &Operation, size: usize) -> [f64; 2] {
     let at_start = megabytes("VmRSS:");
     let mut run = (operation.prepare)(size);
     // This resets the peak, so that what the preparation held and freed does not count.
     drop(std::fs::write("/proc/self/clear_refs", "5"));
-    let (start, mut best, mut peak) = (Instant::now(), f64::MAX, None);
-    while start.elapsed() < REPEATING {
-        let began = Instant::now();
-        run();
-        best = best.min(began.elapsed().as_secs_f64());
-        peak = peak.or_else(|| megabytes("VmHWM:"));
+    let (clock, processor) = (Instant::now(), processor_seconds());
+    let spent = || match processor.zip(processor_seconds()) {
+        Some((before, now)) => now - before,
+        None => clock.elapsed().as_secs_f64(),
+    };
+    run();
+    let held = megabytes("VmHWM:").zip(at_start).map_or(0.0, |(peak, start)| peak - start);
+    let mut runs: u32 = 1;
+    while spent() < REPEATING {
+        let more = runs.div_ceil(4);
+        (0..more).for_each(|_| run());
+        runs += more;
     }
-    [best, peak.zip(at_start).map_or(0.0, |(peak, start)| peak - start).max(LEAST_MEGABYTES)]
+    [spent() / f64::from(runs), held.max(LEAST_MEGABYTES)]
 }
 
 /// Nothing, if the process fails or is too slow.

@@ -9,7 +9,7 @@ use crate::text::escaped;
 /// One source file's part of the report.
 #[derive(Default)]
 struct Record {
-    /// By name: the line, and the calls that were accepted.
+    /// By name: the line, and the calls that were accepted, or if none was, those that were refused.
     functions: BTreeMap<String, (u32, u64)>,
     /// For each line, the count of each outcome of each row there.
     branches: BTreeMap<u32, Vec<Vec<u64>>>,
@@ -30,11 +30,14 @@ impl Coverage {
                 let name = format!("{}.{}@{}", sheet.contract, method.name, sheet.target);
                 // A comma would end the name.
                 let name = escaped(name).to_string().replace(',', ";");
-                let calls =
-                    method.rows.iter().filter(|row| row.is_ending()).map(|row| &row.accepted);
+                let endings = method.rows.iter().filter(|row| row.is_ending());
+                let calls = match sum(endings.map(|row| &row.accepted)) {
+                    0 => sum(method.rows.iter().map(|row| &row.refused)),
+                    accepted => accepted,
+                };
                 let record = files.entry(&method.place.file).or_default();
                 let (_, count) = record.functions.entry(name).or_insert((method.place.line, 0));
-                *count = count.saturating_add(sum(calls));
+                *count = count.saturating_add(calls);
             }
             for (_, row) in sheet.rows().filter(|(_, row)| !row.is_exempt) {
                 let counts = &[row.accepted, row.refused][..2 - usize::from(row.is_ending())];
@@ -79,7 +82,7 @@ impl Record {
     }
 
     /// `genhtml` takes a function to reach to the next, and refuses one that was never called if a
-    /// line there was hit, as by a refusal or in another method's helper. The function is then left
+    /// line there was hit, as in another method's helper. The function is then left
     /// out, and its own line still shows that it was missed.
     fn consistent_functions(&self, lines: &BTreeMap<u32, u64>) -> Vec<(u32, &str, u64)> {
         let mut starts: BTreeMap<u32, Vec<(&str, u64)>> = BTreeMap::new();
