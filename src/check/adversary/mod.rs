@@ -52,7 +52,7 @@ struct Siege {
 
 impl Default for Adversary {
     fn default() -> Adversary {
-        Adversary { keys: Vec::new(), bytes_per_item: usize::MAX, most_parts: 64 }
+        Adversary { keys: Vec::new(), bytes_per_item: 520, most_parts: 64 }
     }
 }
 
@@ -69,7 +69,8 @@ impl Adversary {
         self
     }
 
-    /// For a quicker run, alters only this many bytes of each unlocking item, and not all.
+    /// Alters at most this many bytes of each unlocking item, evenly spread: 520 unless it is set,
+    /// which is all of any item on tapscript.
     #[must_use]
     pub fn bytes_per_item(self, bytes_per_item: usize) -> Adversary {
         Adversary { bytes_per_item, ..self }

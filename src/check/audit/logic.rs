@@ -10,10 +10,12 @@ use crate::ir::{Code, Op, Place, Step};
 
 impl Auditor<'_> {
     pub(super) fn logic(&mut self) {
+        // A path's own conditions would also be held against an arm of `cond` that it never takes.
+        let Some(facts) = Facts::given(self.terms, &[], None) else { return };
         for path in &self.terms.paths {
             match first_impossible(self.terms, &path.conditions) {
                 Some(position) => self.dead_path(path, position),
-                None => self.dead_expressions(path),
+                None => self.dead_expressions(path, &facts),
             }
         }
         self.idle_steps();
@@ -41,17 +43,14 @@ impl Auditor<'_> {
     }
 
     /// Intervals do not see these stop a path, or they stop only a part of a condition.
-    fn dead_expressions(&mut self, path: &Path<'_>) {
+    fn dead_expressions(&mut self, path: &Path<'_>, facts: &Facts<'_>) {
         let terms = self.terms;
-        // A path's own conditions would also be held against an arm of `cond` that it never takes.
-        let Some(facts) = Facts::given(terms, &[], None) else { return };
         let evaluated = path.steps.iter().filter_map(|(step, _)| step.enforced());
         let roots = (evaluated.map(|node| terms.id(path.method, node)))
             .chain(path.conditions.iter().map(|(id, _)| *id))
             .chain(self.results(path));
-        for id in self.evaluated(&facts, roots) {
-            if let Some(why) = self.never_equal(id).or_else(|| never::undefined(terms, &facts, id))
-            {
+        for id in self.evaluated(facts, roots) {
+            if let Some(why) = self.never_equal(id).or_else(|| never::undefined(terms, facts, id)) {
                 self.report(Code::DeadBranch, Scope::Path(path), self.place_of(path, id), why);
             }
         }
