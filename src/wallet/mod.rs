@@ -32,7 +32,7 @@ use secp256k1::rand::Rng;
 use crate::chain::{Coin, Network, Reason, Refusal, TxOut, Txid, locks};
 pub(crate) use crate::keys::scripts;
 pub(crate) use crate::parent::check_parent;
-use crate::{Address, Provider, ProviderError, Signer};
+use crate::{Address, Provider, Signer};
 
 /// How often a transaction is built again because another took its coin first.
 pub(crate) const MAX_RACES: usize = 1_000;
@@ -168,22 +168,35 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             // Two processes that make equal payments at once must not make the same transaction.
             funding.transaction.lock_time = secp256k1::rand::thread_rng().gen_range(LONG_AGO);
         }
-        let mut lost = None;
-        for _ in 0..MAX_RACES {
+        let attempt = || {
             let mut payment = self.fund(funding.clone())?;
             payment.sign(&self.signer)?;
-            match payment.send(&self.provider) {
-                // The same refusal twice is no race: the provider lists a coin that is gone.
-                Err(WalletError::Provider(ProviderError::Refused(refusal)))
-                    if is_coin_taken(&refusal) && lost.as_ref() != Some(&refusal) =>
-                {
-                    lost = Some(refusal)
-                }
-                outcome => return outcome,
-            }
-        }
-        Err(ProviderError::Refused(lost.expect("each turn of the loop sets it")).into())
+            payment.send(&self.provider)
+        };
+        until_sent(attempt, |error| match error {
+            WalletError::Provider(error) => error.refusal(),
+            _ => None,
+        })
     }
+}
+
+/// Repeats `attempt`, which chooses coins and sends, for as long as it loses races for them.
+pub(crate) fn until_sent<T, E>(
+    mut attempt: impl FnMut() -> Result<T, E>,
+    refusal: fn(&E) -> Option<&Refusal>,
+) -> Result<T, E> {
+    let mut lost = None;
+    for _ in 0..MAX_RACES {
+        let outcome = attempt();
+        match outcome.as_ref().err().and_then(refusal) {
+            // The same refusal twice is no race: the provider lists a coin that is gone.
+            Some(new) if is_coin_taken(new) && lost.as_ref() != Some(new) => {
+                lost = Some(new.clone())
+            }
+            _ => return outcome,
+        }
+    }
+    attempt()
 }
 
 /// Whether a transaction was held back because one of its inputs is gone. A node's own words do
