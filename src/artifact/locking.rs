@@ -8,7 +8,7 @@ use bitcoin::taproot::{LeafVersion, TapLeafHash, TapNodeHash, TapTweakHash};
 use secp256k1::{SECP256K1, XOnlyPublicKey};
 
 use super::program::Template;
-use super::recipe::Source;
+use super::recipe::{OverLimit, Source};
 use super::{Artifact, Parts};
 use crate::Target;
 use crate::abi::{self, Abi, Twin, ValueError};
@@ -53,10 +53,15 @@ impl<C: Abi> Artifact<C> {
         let props: Value = props.encode(self.props_type())?;
         abi::check_bounds(self.props_type(), &props)?;
         let prop_items: Vec<Vec<u8>> = props.scalars().into_iter().map(item_of).collect();
-        let templates: &[Template] = &self.parts.program.scripts;
-        let mut scripts = templates
-            .iter()
-            .map(|template| (template.depth, template.fill(&hole_items(template, &prop_items))));
+        let mut scripts = Vec::new();
+        for template in &self.parts.program.scripts {
+            let items = try_hole_items(template, &prop_items).map_err(|limit| {
+                ValueError::new(format!("cannot be written into the script: {limit}"))
+                    .under(self.props_type())
+            })?;
+            scripts.push((template.depth, template.fill(&items)));
+        }
+        let mut scripts = scripts.into_iter();
         let (script, id, leaves): (Vec<u8>, [u8; 32], Vec<Leaf>) = match self.target() {
             Target::OpCatLayer => {
                 let script: Vec<u8> = scripts.next().unwrap_or_default().1;
@@ -82,7 +87,11 @@ pub(crate) fn item_of(scalar: &Value) -> Vec<u8> {
 }
 
 pub(super) fn hole_items(template: &Template, props: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    template.holes.run(|source| match source {
+    try_hole_items(template, props).unwrap_or_default()
+}
+
+fn try_hole_items(template: &Template, props: &[Vec<u8>]) -> Result<Vec<Vec<u8>>, OverLimit> {
+    template.holes.try_run(|source| match source {
         Source::Prop(index) => props.get(index).cloned().unwrap_or_default(),
         _ => Vec::new(),
     })

@@ -42,7 +42,7 @@ pub(crate) struct Instruction {
     pub(crate) place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Code {
     Op(u8),
     /// The shortest push of these bytes.

@@ -7,12 +7,23 @@ use serde::{Deserialize, Serialize};
 use crate::hash;
 use crate::script::number;
 
-/// No item of a real spend comes near this; a step that would pass it gives the empty item.
-const MAX_ITEM: usize = 1 << 17;
-/// Wider operands are garbage too, and would make arithmetic slow.
-const MAX_NUMBER: usize = 4_096;
-/// Once a run holds this many bytes, its further steps give the empty item.
+/// No block has room for a longer item.
+const MAX_ITEM: usize = 4_000_000;
+/// The widest operand of arithmetic, in bytes: four times the widest integer of the language.
+pub(crate) const MAX_NUMBER: usize = 4_096;
+/// The most bytes that all the steps of one run may make.
 const MAX_TOTAL: usize = 1 << 28;
+
+/// A recipe that would take too much time or memory. It has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum OverLimit {
+    #[error("an item is over the limit of {MAX_ITEM} bytes")]
+    Item,
+    #[error("a number is over the limit of {MAX_NUMBER} bytes")]
+    Number,
+    #[error("the items are over the limit of {MAX_TOTAL} bytes in all")]
+    Total,
+}
 
 /// What a recipe can ask of the call and its transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -119,27 +130,57 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    /// The results. A step that makes no sense gives the empty item instead of an error, so that a
-    /// bad call is still built and the script does the refusing.
-    pub(crate) fn run(&self, mut read: impl FnMut(Source) -> Vec<u8>) -> Vec<Vec<u8>> {
+    pub(crate) fn run(&self, read: impl FnMut(Source) -> Vec<u8>) -> Vec<Vec<u8>> {
+        self.try_run(read).unwrap_or_default()
+    }
+
+    /// The results. A step with no value, such as a division by zero, gives the empty item. Only a
+    /// call that the source refuses has one, and it is still built, so that the script refuses it.
+    pub(crate) fn try_run(
+        &self,
+        mut read: impl FnMut(Source) -> Vec<u8>,
+    ) -> Result<Vec<Vec<u8>>, OverLimit> {
         let mut items: Vec<Vec<u8>> = Vec::with_capacity(self.steps.len());
-        let mut total: usize = 0;
+        let mut total = 0;
         for step in &self.steps {
-            let item: Vec<u8> = match step {
-                _ if total > MAX_TOTAL => Vec::new(),
+            let item = match step {
                 Step::Bytes(bytes) => bytes.clone(),
                 Step::Read(source) => read(*source),
                 Step::Apply(function, operands) => {
-                    let operands =
-                        operands.iter().map(|at| items.get(*at as usize).map(Vec::as_slice));
-                    let operands: Option<Vec<&[u8]>> = operands.collect();
-                    operands.and_then(|operands| function.apply(&operands)).unwrap_or_default()
+                    let operands: Vec<&[u8]> =
+                        operands.iter().map(|at| items[*at as usize].as_slice()).collect();
+                    function.check_limits(&operands)?;
+                    function.apply(&operands).unwrap_or_default()
                 }
             };
             total += item.len();
+            if total > MAX_TOTAL {
+                return Err(OverLimit::Total);
+            }
             items.push(item);
         }
-        self.results.iter().map(|at| items.get(*at as usize).cloned().unwrap_or_default()).collect()
+        Ok(self.results.iter().map(|at| items[*at as usize].clone()).collect())
+    }
+
+    /// The most bytes in each result, given the most in each source.
+    pub(crate) fn longest(&self, read: impl Fn(Source) -> usize) -> Vec<usize> {
+        let mut lengths: Vec<usize> = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            lengths.push(match step {
+                Step::Bytes(bytes) => bytes.len(),
+                Step::Read(source) => read(*source),
+                Step::Apply(function, operands) => {
+                    let count = operands.last().and_then(|at| match &self.steps[*at as usize] {
+                        Step::Bytes(bytes) => count(bytes),
+                        _ => None,
+                    });
+                    let operands: Vec<usize> =
+                        operands.iter().map(|at| lengths[*at as usize]).collect();
+                    function.longest(&operands, count).min(MAX_ITEM)
+                }
+            });
+        }
+        self.results.iter().map(|at| lengths[*at as usize]).collect()
     }
 
     pub(crate) fn sources(&self) -> impl Iterator<Item = Source> {
@@ -161,23 +202,64 @@ impl Recipe {
 }
 
 impl Function {
-    pub(crate) fn apply(self, operands: &[&[u8]]) -> Option<Vec<u8>> {
-        let count = |item: &[u8]| usize::try_from(operand(item)?).ok().filter(|n| *n <= MAX_ITEM);
+    fn check_limits(self, operands: &[&[u8]]) -> Result<(), OverLimit> {
+        let numbers: &[&[u8]] = match self {
+            Function::Cat | Function::Size | Function::Equal => &[],
+            Function::Sha256 | Function::Ripemd160 => &[],
+            Function::Take | Function::Skip | Function::Choose => {
+                &operands[operands.len().saturating_sub(1)..]
+            }
+            _ => operands,
+        };
+        if numbers.iter().any(|number| number.len() > MAX_NUMBER) {
+            return Err(OverLimit::Number);
+        }
+        match (self, operands) {
+            (Function::Cat, [a, b]) if a.len() + b.len() > MAX_ITEM => Err(OverLimit::Item),
+            (Function::Pad, [_, width]) if number::decode(width) > MAX_ITEM.into() => {
+                Err(OverLimit::Item)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The most bytes in the result. `count` is the last operand, if that is a constant.
+    fn longest(self, operands: &[usize], count: Option<usize>) -> usize {
+        let [first, last] = [operands.first(), operands.last()].map(|end| *end.unwrap_or(&0));
+        match self {
+            Function::Cat | Function::Mul => first + last,
+            Function::Take => count.map_or(first, |count| count.min(first)),
+            Function::Skip => first.saturating_sub(count.unwrap_or(0)),
+            Function::Size => number::encode(&first.into()).len(),
+            Function::Pad => count.unwrap_or(MAX_ITEM),
+            Function::Trim | Function::Abs | Function::Div | Function::Floor => first,
+            Function::Rem | Function::Modulo => last,
+            Function::Choose | Function::Min | Function::Max => {
+                operands.iter().copied().max().unwrap_or(0)
+            }
+            Function::Equal | Function::Less => 1,
+            Function::Add | Function::Sub => first.max(last) + 1,
+            Function::Sha256 => 32,
+            Function::Ripemd160 => 20,
+        }
+    }
+
+    fn apply(self, operands: &[&[u8]]) -> Option<Vec<u8>> {
         Some(match (self, operands) {
-            (Function::Cat, [a, b]) if a.len() + b.len() <= MAX_ITEM => [*a, *b].concat(),
+            (Function::Cat, [a, b]) => [*a, *b].concat(),
             (Function::Take, [bytes, n]) => bytes[..count(n)?.min(bytes.len())].to_vec(),
             (Function::Skip, [bytes, n]) => bytes.get(count(n)?..)?.to_vec(),
             (Function::Size, [bytes]) => number::encode(&bytes.len().into()),
             (Function::Pad, [value, width]) => {
-                number::encode_padded(&operand(value)?, count(width)?)?
+                number::encode_padded(&number::decode(value), count(width)?)?
             }
             (Function::Choose, [choices @ .., n]) => choices.iter().rev().nth(count(n)?)?.to_vec(),
             (Function::Equal, [a, b]) => number::encode(&(a == b).into()),
             (Function::Sha256, [bytes]) => hash::sha256(bytes).to_vec(),
             (Function::Ripemd160, [bytes]) => hash::ripemd160(bytes).to_vec(),
-            (Function::Trim, [a]) => number::encode(&operand(a)?),
-            (Function::Abs, [a]) => number::encode(&operand(a)?.abs()),
-            (_, [a, b]) => number::encode(&self.arithmetic(operand(a)?, operand(b)?)?),
+            (Function::Trim, [a]) => number::encode(&number::decode(a)),
+            (Function::Abs, [a]) => number::encode(&number::decode(a).abs()),
+            (_, [a, b]) => number::encode(&self.arithmetic(number::decode(a), number::decode(b))?),
             _ => return None,
         })
     }
@@ -200,6 +282,36 @@ impl Function {
     }
 }
 
-fn operand(item: &[u8]) -> Option<IBig> {
-    (item.len() <= MAX_NUMBER).then(|| number::decode(item))
+fn count(item: &[u8]) -> Option<usize> {
+    number::decode(item).try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn apply(function: Function, operands: [Vec<u8>; 2]) -> Result<Vec<u8>, OverLimit> {
+        let mut steps = Vec::from(operands.map(Step::Bytes));
+        steps.push(Step::Apply(function, vec![0, 1]));
+        let recipe = Recipe { steps, results: vec![2] };
+        let result = recipe.try_run(|_| unreachable!())?.concat();
+        assert!(result.len() <= recipe.longest(|_| unreachable!())[0], "{function:?}");
+        Ok(result)
+    }
+
+    #[test]
+    fn a_limit_is_an_error_and_never_a_value() {
+        let count = |count: usize| number::encode(&count.into());
+        let long = vec![7; 200_000];
+        assert_eq!(apply(Function::Cat, [long.clone(), vec![8]]).unwrap().len(), 200_001);
+        assert_eq!(apply(Function::Skip, [long.clone(), count(199_999)]), Ok(vec![7]));
+        assert_eq!(apply(Function::Take, [long.clone(), count(1 << 30)]), Ok(long.clone()));
+        assert_eq!(apply(Function::Add, [long, vec![1]]), Err(OverLimit::Number));
+        assert_eq!(apply(Function::Cat, [vec![7; MAX_ITEM], vec![8]]), Err(OverLimit::Item));
+        assert_eq!(apply(Function::Pad, [vec![1], count(MAX_ITEM + 1)]), Err(OverLimit::Item));
+
+        let steps = vec![Step::Read(Source::State); MAX_TOTAL / MAX_ITEM + 1];
+        let greedy = Recipe { steps, results: Vec::new() };
+        assert_eq!(greedy.try_run(|_| vec![0; MAX_ITEM]), Err(OverLimit::Total));
+    }
 }

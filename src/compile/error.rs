@@ -30,3 +30,28 @@ impl CompileError {
             .with_help("this is a fault in Covenantry; please report it with this contract")
     }
 }
+
+impl From<CompileError> for Vec<CompileError> {
+    fn from(error: CompileError) -> Vec<CompileError> {
+        vec![error]
+    }
+}
+
+/// Fails if there are any errors.
+pub(super) fn none(errors: Vec<CompileError>) -> Result<(), Vec<CompileError>> {
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// Every value, or else every error.
+pub(super) fn all<T, E: Into<Vec<CompileError>>>(
+    results: impl IntoIterator<Item = Result<T, E>>,
+) -> Result<Vec<T>, Vec<CompileError>> {
+    let (mut values, mut errors) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(error) => errors.extend(error.into()),
+        }
+    }
+    none(errors).map(|()| values)
+}

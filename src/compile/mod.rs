@@ -5,6 +5,7 @@ mod checker;
 #[cfg(test)]
 mod differential;
 mod error;
+mod filler;
 mod flow;
 mod forks;
 mod lower;
@@ -14,6 +15,7 @@ mod schedule;
 mod simplify;
 mod total;
 mod tree;
+mod updates;
 
 use builder::Builder;
 pub use error::CompileError;
@@ -48,10 +50,10 @@ pub(crate) fn compile(
     contract: &Contract,
     target: Target,
     level: Level,
-) -> Result<Program, CompileError> {
+) -> Result<Program, Vec<CompileError>> {
     let is_optimised: bool = level == Level::Optimised;
     let methods = contract.methods.iter().map(|method| prepare(method, target, is_optimised));
-    let methods: Vec<(Builder, Region)> = methods.collect::<Result<_, _>>()?;
+    let methods: Vec<(Builder, Region)> = error::all(methods)?;
     match target {
         Target::OpCatLayer => one_script(contract, &methods, is_optimised),
         Target::Tapscript => leaves(contract, methods, is_optimised),
@@ -80,7 +82,7 @@ fn one_script(
     contract: &Contract,
     methods: &[(Builder, Region)],
     is_optimised: bool,
-) -> Result<Program, CompileError> {
+) -> Result<Program, Vec<CompileError>> {
     let bodies: Vec<Body<'_>> =
         methods.iter().map(|(builder, root)| Body { graph: &builder.graph, root }).collect();
     let mut lowered: Lowered = lower::layer::lower(contract, &bodies, is_optimised)?;
@@ -94,7 +96,7 @@ fn leaves(
     contract: &Contract,
     methods: Vec<(Builder, Region)>,
     is_optimised: bool,
-) -> Result<Program, CompileError> {
+) -> Result<Program, Vec<CompileError>> {
     let weight = |ending: &region::Ending| {
         let continues: bool =
             ending.outputs.iter().any(|output| matches!(output.payee, Payee::Successor { .. }));
@@ -105,34 +107,42 @@ fn leaves(
     let total: u64 = weights.iter().sum();
     let (mut templates, mut unlocks): (Vec<Option<Template>>, Vec<Unlock>) =
         (Vec::new(), Vec::new());
+    let mut errors: Vec<CompileError> = Vec::new();
     for (method, (mut builder, root)) in methods.into_iter().enumerate() {
         for (ending, path) in root.paths(&mut builder).iter().enumerate() {
-            let simpler: Option<(Builder, Region)> =
-                is_optimised.then(|| simplify::simplify(&builder.graph, path));
-            let (builder, root): (&Builder, &Region) =
-                simpler.as_ref().map_or((&builder, path), |(builder, root)| (builder, root));
-            builder.status()?;
-            let mut lowered: Lowered = lower::tapscript::lower(
-                contract,
-                method,
-                &Body { graph: &builder.graph, root },
-                is_optimised,
-            )?;
-            let share: usize =
-                (schedule::MAX_WORK as u64 * weights[templates.len()] / total) as usize;
-            let schedule: Schedule = assemble(&mut lowered, is_optimised.then_some(share))?;
-            unlocks.push(Unlock {
-                ending: Some(ending),
-                ..unlock(&mut lowered, &schedule, method, 0)
-            });
-            templates.push(Some(template(&lowered.flow, schedule)));
+            let mut leaf = || -> Result<(), Vec<CompileError>> {
+                let simpler: Option<(Builder, Region)> =
+                    is_optimised.then(|| simplify::simplify(&builder.graph, path));
+                let (builder, root): (&Builder, &Region) =
+                    simpler.as_ref().map_or((&builder, path), |(builder, root)| (builder, root));
+                builder.status()?;
+                let mut lowered: Lowered = lower::tapscript::lower(
+                    contract,
+                    method,
+                    &Body { graph: &builder.graph, root },
+                    is_optimised,
+                )?;
+                let share: usize =
+                    (schedule::MAX_WORK as u64 * weights[templates.len()] / total) as usize;
+                let mut schedule: Schedule = assemble(&mut lowered, is_optimised.then_some(share))?;
+                filler::pay_for_signatures(&lowered.flow, lowered.root, &mut schedule);
+                unlocks.push(Unlock {
+                    ending: Some(ending),
+                    ..unlock(&mut lowered, &schedule, method, 0)
+                });
+                templates.push(Some(template(&lowered.flow, schedule)));
+                Ok(())
+            };
+            errors.extend(leaf().err().into_iter().flatten());
         }
     }
+    error::none(errors)?;
     let mut scripts: Vec<Template> = Vec::with_capacity(templates.len());
     for (leaf, depth) in tree::arrange(&weights) {
         unlocks[leaf].script = scripts.len();
         scripts.extend(templates[leaf].take().map(|template| Template { depth, ..template }));
     }
+    filler::tell_apart(&mut scripts);
     Ok(Program { scripts, unlocks })
 }
 

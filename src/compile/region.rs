@@ -3,7 +3,7 @@
 //! A spend is allowed when every demand on its path is met, so their order carries no meaning.
 
 use super::builder::Builder;
-use crate::ir::{Block, End, Graph, Lock, Method, NodeId, Op, Output, Place, Rest, Step, Type};
+use crate::ir::{Block, End, Graph, Lock, Method, NodeId, Op, Output, Place, Rest, Step};
 
 /// The tag of an assumption that holds everywhere.
 pub(super) const EVERYWHERE: u32 = 0;
@@ -79,10 +79,11 @@ impl Region {
             builder.here = node.place.clone();
             copies.push(match &node.op {
                 Op::Const(value, ty) => builder.constant(value.clone(), ty),
-                Op::Narrow(bounds) => narrow(&mut builder, operands[0], bounds),
+                Op::Narrow(bounds) => builder.narrow(operands[0], bounds),
                 Op::Cond if is_optimised && let Some(check) = builder.one_signature(&operands) => {
                     check
                 }
+                Op::Cond if let Some(update) = builder.chosen_update(&operands) => update,
                 op => builder.node(op.clone(), &operands),
             });
         }
@@ -197,23 +198,4 @@ impl Region {
         }
         uses
     }
-}
-
-/// Narrows only the parts of a value that may be out of bounds.
-fn narrow(builder: &mut Builder, id: NodeId, bounds: &Type) -> NodeId {
-    let node: &crate::ir::Node = &builder.graph[id];
-    let (op, mut operands): (Op, Vec<NodeId>) = (node.op.clone(), node.operands.clone());
-    match (&op, bounds) {
-        _ if bounds.covers(&node.ty) => return id,
-        (Op::Record(_) | Op::Array, _) => {
-            for (operand, bounds) in operands.iter_mut().zip(bounds.parts()) {
-                *operand = narrow(builder, *operand, bounds);
-            }
-        }
-        (Op::Set, Type::Array(element, _)) if bounds.covers(&builder.graph[operands[0]].ty) => {
-            operands[2] = narrow(builder, operands[2], element);
-        }
-        _ => return builder.node(Op::Narrow(bounds.clone()), &[id]),
-    }
-    builder.node(op, &operands)
 }

@@ -1,5 +1,7 @@
 //! Expressions whose types are known only when the contract is shaped.
 
+use rustc_hash::FxHashMap;
+
 use super::Int;
 use super::expr::Expr;
 use super::kind::{Kind, Shape};
@@ -57,12 +59,12 @@ impl Expr<Any> {
     #[track_caller]
     fn position(self, name: &str) -> Option<usize> {
         let Type::Record(shape) = self.ty()? else { return None };
-        shape.fields.iter().position(|field| field.name == name)
+        scope::field_position(&shape, name)
     }
 
     #[track_caller]
     fn no_field(self, name: &str) -> Handle {
-        let ty: String = self.ty().map(|ty| ty.to_string()).unwrap_or_default();
+        let Some(ty) = self.ty() else { return self.handle };
         scope::fail(format!("`{ty}` has no field `{name}`"))
     }
 }
@@ -78,9 +80,11 @@ pub fn record_of<N: AsRef<str>>(
         return Expr::wrap(scope::fail(format!("`{ty}` is not a record")));
     };
     let mut operands: Vec<Handle> = Vec::new();
+    let by_name: FxHashMap<&str, Handle> =
+        given.iter().rev().map(|(name, value)| (name.as_ref(), value.handle)).collect();
     for field in &shape.fields {
-        operands.push(match given.iter().find(|(name, _)| name.as_ref() == field.name) {
-            Some((_, value)) => value.handle,
+        operands.push(match by_name.get(field.name.as_str()) {
+            Some(value) => *value,
             None => scope::fail(format!("the field `{}` of `{ty}` is missing", field.name)),
         });
     }

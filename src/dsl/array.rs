@@ -69,14 +69,17 @@ fn gather<A: Kind>(elements: impl IntoIterator<Item: IntoExpr>) -> Expr<A> {
         operands.push(handle(element));
     }
     if operands.is_empty() {
-        return Expr::wrap(scope::fail("an array needs an element".into()));
+        return Expr::wrap(scope::fail_unless_echo("an array needs an element".into()));
     }
     Expr::apply(Op::Array, &operands)
 }
 
 #[track_caller]
 pub(super) fn total(terms: Vec<Expr<Int>>) -> Expr<Int> {
-    let Some((&(mut sum), rest)) = terms.split_first() else { return lit(0) };
+    let Some((&(mut sum), rest)) = terms.split_first() else {
+        // Only a broken array has no elements, and its sum must not pass for zero.
+        return scope::broken_after_mistake().map_or(lit(0), Expr::wrap);
+    };
     for term in rest {
         sum = sum + *term;
     }
@@ -118,6 +121,7 @@ impl<A: Array> Expr<A> {
         let length: usize = self.len();
         match usize::try_from(&number) {
             Ok(position) if position < length => index,
+            _ if self.ty().is_none() => index,
             _ => scope::fail(format!("the index {number} is outside an array of {length}")),
         }
     }
@@ -195,7 +199,7 @@ impl<A: Array> Expr<A> {
         other: Expr<B>,
     ) -> impl Iterator<Item = (Expr<A::Element>, Expr<B::Element>)> {
         let (left, right): (usize, usize) = (self.len(), other.len());
-        if left != right {
+        if left != right && left.min(right) > 0 {
             scope::fail(format!("arrays of {left} and {right} elements cannot be paired"));
         }
         self.elements().into_iter().zip(other.elements())

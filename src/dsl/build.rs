@@ -50,7 +50,8 @@ impl Buildable for Definition {
 /// ```
 ///
 /// # Errors
-/// A mistake in the contract, or something in it that `target` cannot do, with its place.
+/// [Each](BuildError::all) mistake in the contract, and each thing in it that `target` cannot do,
+/// with its place.
 pub fn build_artifact<B: Buildable>(
     contract: B,
     target: Target,
@@ -68,19 +69,31 @@ pub fn build_artifact_at<B: Buildable>(
     level: Level,
 ) -> Result<Artifact<B::Abi>, BuildError> {
     let definition: Definition = contract.into_definition();
-    definition.validate()?;
-    let Definition { contract, files, neighbours, .. } = definition;
-    let located = |error: CompileError| {
+    let (mut errors, sound) = definition.mistakes();
+    let Definition { mut contract, files, neighbours, .. } = definition;
+    let mut unsupported: Vec<CompileError> = Vec::new();
+    if target == Target::Tapscript {
+        let beside = neighbours.into_iter().filter(|(method, _)| sound.contains(method));
+        unsupported.extend(beside.filter_map(|(method, other)| {
+            check_room_for_state(&contract.methods[method], other).err()
+        }));
+    }
+    // The sound methods are compiled even beside a mistake, for their own errors.
+    let methods = std::mem::take(&mut contract.methods).into_iter().enumerate();
+    contract.methods = methods.filter(|(at, _)| sound.contains(at)).map(|(_, it)| it).collect();
+    let program = match (!sound.is_empty()).then(|| compile(&contract, target, level)) {
+        Some(Err(found)) => {
+            unsupported.splice(0..0, found);
+            None
+        }
+        compiled => compiled.and_then(Result::ok),
+    };
+    errors.extend(unsupported.into_iter().map(|error| {
         BuildError::new(BuildErrorKind::Compile, error.message, error.place)
             .with_help(error.help.unwrap_or_default())
-            .with_source(&files)
-    };
-    let program: Program = compile(&contract, target, level).map_err(located)?;
-    if target == Target::Tapscript {
-        for (method, other) in neighbours {
-            check_room_for_state(&contract.methods[method], other).map_err(located)?;
-        }
-    }
+    }));
+    BuildError::report(errors, &files)?;
+    let program: Program = program.expect("a contract with no mistake has a method");
     let sources: Sources = files.read(source::cited(&contract, &program));
     Ok(Artifact::assemble(contract, target, program, sources))
 }

@@ -59,8 +59,8 @@ pub struct Definition {
     pub(super) files: Files,
     /// Each companion, with the method that names it.
     pub(super) neighbours: Vec<(usize, Neighbour)>,
-    /// The first mistake.
-    error: Option<BuildError>,
+    /// The mistakes that were seen as it was written. A method with one is not in `contract`.
+    errors: Vec<BuildError>,
 }
 
 impl Definition {
@@ -77,7 +77,7 @@ impl Definition {
             methods: Vec::new(),
             place: files.place(Location::caller()),
         };
-        Definition { contract, files, neighbours: Vec::new(), error: None }
+        Definition { contract, files, neighbours: Vec::new(), errors: Vec::new() }
     }
 
     /// Sets the record that is fixed at deployment. It comes before the methods.
@@ -121,30 +121,41 @@ impl Definition {
     /// Looks for the mistakes that do not depend on a target.
     ///
     /// # Errors
-    /// The first mistake, with its place.
+    /// [Each independent mistake](BuildError::all), with its place.
     pub fn validate(&self) -> Result<(), BuildError> {
-        let invalid = |Invalid { message, place, help }| {
+        BuildError::report(self.mistakes().0, &self.files)
+    }
+
+    /// Its mistakes, and the positions of the methods that can be compiled in spite of them.
+    pub(super) fn mistakes(&self) -> (Vec<BuildError>, Vec<usize>) {
+        let mut found: Vec<Invalid> = Vec::new();
+        let mut sound = Vec::new();
+        if self.errors.is_empty() || !self.contract.methods.is_empty() {
+            found = ir::declaration_mistakes(&self.contract);
+        }
+        if found.is_empty() {
+            for (index, method) in self.contract.methods.iter().enumerate() {
+                let mut own = ir::method_mistakes(&self.contract, method);
+                let neighbours = self.neighbours.iter().filter(|(owner, _)| *owner == index);
+                own.extend(neighbours.filter_map(|(_, other)| check_shares(method, *other).err()));
+                sound.extend(own.is_empty().then_some(index));
+                found.extend(own);
+            }
+        }
+        if found.is_empty() {
+            found = ir::payee_mistakes(&self.contract);
+        }
+        let located = found.into_iter().map(|Invalid { message, place, help }| {
             BuildError::new(BuildErrorKind::Definition, message, place)
                 .with_help(help.unwrap_or_default())
-        };
-        let verdict: Result<(), BuildError> = match &self.error {
-            Some(error) => Err(error.clone()),
-            None => ir::validate(&self.contract)
-                .and_then(|()| {
-                    let check = |(method, neighbour): &(usize, Neighbour)| {
-                        check_shares(&self.contract.methods[*method], *neighbour)
-                    };
-                    self.neighbours.iter().try_for_each(check)
-                })
-                .map_err(invalid),
-        };
-        verdict.map_err(|error| error.with_source(&self.files))
+        });
+        (self.errors.iter().cloned().chain(located).collect(), sound)
     }
 
     #[track_caller]
     fn fail(mut self, message: String) -> Definition {
         let place: Place = self.files.place(Location::caller());
-        self.error.get_or_insert(BuildError::new(BuildErrorKind::Definition, message, place));
+        self.errors.push(BuildError::new(BuildErrorKind::Definition, message, place));
         self
     }
 
@@ -175,9 +186,6 @@ impl Definition {
         args: Type,
         body: impl FnOnce(Expr<P>, Expr<S>, Expr<A>, Ctx) -> Outcome<S>,
     ) -> Definition {
-        if self.error.is_some() {
-            return self;
-        }
         let place: Place = self.files.place(Location::caller());
         let ir::Contract { props, state, .. } = &self.contract;
         let open = Scope::open(self.files.clone(), state.clone());
@@ -189,8 +197,8 @@ impl Definition {
         );
         outcome.origin.claim();
         let scope: Scope = open.close();
-        (self.files, self.error) = (scope.files, scope.error);
-        if self.error.is_none() {
+        self.files = scope.files;
+        if scope.errors.is_empty() {
             let mut body: Block = outcome.block;
             let Seating { seat, checks, definitions } = scope.seating;
             body.steps.splice(0..0, checks);
@@ -200,6 +208,7 @@ impl Definition {
             let graph: Graph = prune(&scope.graph, &mut body, &scope.conversions);
             self.contract.methods.push(Method { name, args, seat, graph, body, place });
         }
+        self.errors.extend(scope.errors);
         self
     }
 }

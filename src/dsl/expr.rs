@@ -103,7 +103,7 @@ impl<T: Kind> Expr<T> {
         Expr::wrap(self.handle)
     }
 
-    /// Its type, with the bounds inferred so far. There is none after a mistake in the method.
+    /// Its type, with the bounds inferred so far. There is none if it is made of a mistake.
     #[track_caller]
     pub fn ty(self) -> Option<Type> {
         self.handle.ty()

@@ -3,18 +3,23 @@
 use crate::ir::{Block, Graph, NodeId, Step};
 
 /// The part of `graph` that `body` needs, with `body` renumbered to match. Each of `conversions`
-/// that nothing uses becomes a step of its own, so that its check is not lost.
+/// that the script would not evaluate becomes a step of its own, so that its check is not lost.
+/// A log or an event does not count as a use, since the script has none.
 pub(super) fn prune(graph: &Graph, body: &mut Block, conversions: &[NodeId]) -> Graph {
-    let mut used: Vec<bool> = vec![false; graph.len()];
-    body.visit_roots(&mut |id, _| used[id.index()] = true);
-    let first_added: usize = body.steps.len();
+    let (mut enforced, mut used) = (vec![false; graph.len()], vec![false; graph.len()]);
+    body.visit_roots(&mut |id, is_enforced| {
+        used[id.index()] = true;
+        enforced[id.index()] |= is_enforced;
+    });
+    let first_added = body.steps.len();
     for (id, node) in graph.iter().rev() {
-        if !used[id.index()] && conversions.binary_search(&id).is_ok() {
-            used[id.index()] = true;
+        if !enforced[id.index()] && conversions.binary_search(&id).is_ok() {
+            (enforced[id.index()], used[id.index()]) = (true, true);
             body.steps.push(Step::Evaluate { value: id });
         }
-        if used[id.index()] {
-            node.operands.iter().for_each(|operand| used[operand.index()] = true);
+        for operand in &node.operands {
+            enforced[operand.index()] |= enforced[id.index()];
+            used[operand.index()] |= used[id.index()];
         }
     }
     body.steps[first_added..].reverse();

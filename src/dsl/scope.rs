@@ -4,12 +4,15 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rustc_hash::FxHashMap;
+
 use super::company::Seating;
-use super::error::{BuildError, BuildErrorKind};
+use super::error::{BuildError, BuildErrorKind, MAX_ERRORS};
 use super::files::Files;
-use crate::ir::{Graph, NodeId, Op, Place, Type, Value};
+use crate::ir::{Graph, NodeId, Op, Place, RecordType, Type, Value};
 
 type Caller = &'static Location<'static>;
 
@@ -45,8 +48,10 @@ pub(super) struct Scope {
     /// The checked conversions that the author wrote.
     pub(super) conversions: Vec<NodeId>,
     pub(super) seating: Seating,
-    /// The first mistake.
-    pub(super) error: Option<BuildError>,
+    /// For each record that has been read by name, the position of each field.
+    fields: FxHashMap<*const RecordType, (Arc<RecordType>, FxHashMap<String, usize>)>,
+    /// The mistakes so far, one for each place.
+    pub(super) errors: Vec<BuildError>,
 }
 
 /// The current scope. Dropping it ends the scope, so a body that panics leaves none behind.
@@ -77,40 +82,40 @@ impl Scope {
             state,
             conversions: Vec::new(),
             seating: Seating::default(),
-            error: None,
+            fields: FxHashMap::default(),
+            errors: Vec::new(),
         };
         SCOPES.with_borrow_mut(|scopes| scopes.push(scope));
         Open(())
     }
 
-    fn fail(&mut self, kind: BuildErrorKind, message: String, at: Caller) {
-        let place: Place = self.files.place(at);
-        self.error.get_or_insert_with(|| BuildError::new(kind, message, place));
+    fn fail(&mut self, kind: BuildErrorKind, message: String, help: &str, at: Caller) {
+        let place = self.files.place(at);
+        if self.errors.len() < MAX_ERRORS && self.errors.iter().all(|error| *error.place() != place)
+        {
+            self.errors.push(BuildError::new(kind, message, place).with_help(help));
+        }
     }
 
     fn owns(&mut self, origin: Origin, used: Caller) -> bool {
-        if origin.scope != self.id && self.error.is_none() {
-            let made: Place = self.files.place(origin.at);
-            let owner: &str =
-                if origin.scope == 0 { "outside any method" } else { "in another method" };
-            self.fail(
-                BuildErrorKind::ForeignExpr,
-                format!("this was made {owner}, at {made}"),
-                used,
-            );
-            self.error = self.error.take().map(|error| {
-                error.with_help("share a function that makes the expression, not the expression")
-            });
+        if origin.scope != self.id {
+            let made = self.files.place(origin.at);
+            let owner = if origin.scope == 0 { "outside any method" } else { "in another method" };
+            let message = format!("this was made {owner}, at {made}");
+            let help = "share a function that makes the expression, not the expression";
+            self.fail(BuildErrorKind::ForeignExpr, message, help, used);
         }
         origin.scope == self.id
     }
 
+    /// What is made of a broken expression is broken too, and is no new mistake.
     fn push(&mut self, op: Op, operands: &[Handle], at: Caller) -> NodeId {
-        if !operands.iter().all(|operand| self.owns(operand.origin, at)) || self.error.is_some() {
+        if !operands.iter().all(|operand| self.owns(operand.origin, at) && operand.node != BROKEN) {
             return BROKEN;
         }
         let place: Place = self.files.place(at);
         let pushed: Result<NodeId, String> = match self.graph.len() {
+            Graph::MAX_NODES.. if !self.errors.is_empty() => return BROKEN,
             Graph::MAX_NODES.. => {
                 Err(format!("a method is over the limit of {} expressions", Graph::MAX_NODES))
             }
@@ -120,7 +125,7 @@ impl Scope {
             }
         };
         pushed.unwrap_or_else(|message| {
-            self.fail(BuildErrorKind::Definition, message, at);
+            self.fail(BuildErrorKind::Definition, message, "", at);
             BROKEN
         })
     }
@@ -134,8 +139,37 @@ fn current<R>(act: impl FnOnce(&mut Scope) -> R) -> Option<R> {
 #[track_caller]
 pub(super) fn fail(message: String) -> Handle {
     let at: Caller = Location::caller();
-    current(|scope| scope.fail(BuildErrorKind::Definition, message, at));
+    current(|scope| scope.fail(BuildErrorKind::Definition, message, "", at));
     Handle { origin: Origin::here(), node: BROKEN }
+}
+
+/// As [`fail`], for a mistake that may only follow from an earlier one: a broken array has no
+/// elements, and a broken record no fields.
+#[track_caller]
+pub(super) fn fail_unless_echo(message: String) -> Handle {
+    match broken_after_mistake() {
+        Some(broken) => broken,
+        None => fail(message),
+    }
+}
+
+/// A broken expression, if the method has a mistake already.
+#[track_caller]
+pub(super) fn broken_after_mistake() -> Option<Handle> {
+    let broken = Handle { origin: Origin::here(), node: BROKEN };
+    current(|scope| !scope.errors.is_empty())?.then_some(broken)
+}
+
+/// The position of a record's field.
+pub(super) fn field_position(record: &Arc<RecordType>, name: &str) -> Option<usize> {
+    let positions = || record.fields.iter().map(|field| field.name.clone()).zip(0..).collect();
+    current(|scope| {
+        let (_, known) = scope
+            .fields
+            .entry(Arc::as_ptr(record))
+            .or_insert_with(|| (record.clone(), positions()));
+        known.get(name).copied()
+    })?
 }
 
 /// The caller's line.
@@ -188,7 +222,7 @@ impl Handle {
         self.node
     }
 
-    /// Its type, unless a mistake has been recorded.
+    /// Its type, unless it is broken.
     #[track_caller]
     pub(super) fn ty(self) -> Option<Type> {
         self.origin.claim();

@@ -14,6 +14,7 @@ pub(crate) mod terms;
 mod types;
 mod validate;
 mod validate_company;
+mod validate_payees;
 mod validate_signatures;
 mod value;
 mod walk;
@@ -27,7 +28,8 @@ pub(crate) use graph::{Graph, HashKind, Input, Node, NodeId, Op};
 pub use place::Place;
 pub use range::Range;
 pub use types::{EnumType, Field, RecordType, Sighash, Type};
-pub(crate) use validate::{Invalid, validate};
+pub(crate) use validate::{Invalid, declaration_mistakes, method_mistakes, validate};
+pub(crate) use validate_payees::payee_mistakes;
 pub use value::{Signature, Value};
 
 /// The most satoshis that any coin can hold.

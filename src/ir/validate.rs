@@ -35,23 +35,37 @@ pub(super) fn require(
 
 /// Checks all that the evaluator and the compiler take for granted.
 pub(crate) fn validate(contract: &Contract) -> Result<(), Invalid> {
-    let place: &Place = &contract.place;
-    require(!contract.name.is_empty(), place, || "a contract needs a name".into())?;
-    stored(&contract.props, "props", place)?;
-    stored(&contract.state, "state", place)?;
-    require(contract.initial.iter().all(|state| contract.state.admits(state)), place, || {
-        "the initial state is outside the state's bounds".into()
-    })?;
-    require((1..=MAX_METHODS).contains(&contract.methods.len()), place, || {
-        format!("a contract has 1 to {MAX_METHODS} methods, not {}", contract.methods.len())
-    })?;
-    distinct(contract.methods.iter().map(|method| &method.name), "method", place)?;
-    for method in &contract.methods {
-        Scope { contract, method }.check()?;
-        validate_company::check(contract, method)?;
-        validate_signatures::one_key_each(method)?;
+    let in_methods = contract.methods.iter().flat_map(|method| method_mistakes(contract, method));
+    declaration_mistakes(contract).into_iter().chain(in_methods).next().map_or(Ok(()), Err)
+}
+
+/// What is wrong with a contract, apart from its methods' bodies.
+pub(crate) fn declaration_mistakes(contract: &Contract) -> Vec<Invalid> {
+    let Contract { name, props, state, initial, methods, place, .. } = contract;
+    let verdicts = [
+        require(!name.is_empty(), place, || "a contract needs a name".into()),
+        stored(props, "props", place),
+        stored(state, "state", place),
+        require(initial.iter().all(|first| state.admits(first)), place, || {
+            "the initial state is outside the state's bounds".into()
+        }),
+        require((1..=MAX_METHODS).contains(&methods.len()), place, || {
+            format!("a contract has 1 to {MAX_METHODS} methods, not {}", methods.len())
+        }),
+        distinct(methods.iter().map(|method| &method.name), "method", place),
+    ];
+    verdicts.into_iter().filter_map(Result::err).collect()
+}
+
+/// What is wrong with one method of a contract whose declarations are sound.
+pub(crate) fn method_mistakes(contract: &Contract, method: &Method) -> Vec<Invalid> {
+    // The other rules walk the method, so it must be well formed first.
+    if let Err(mistake) = (Scope { contract, method }).check() {
+        return vec![mistake];
     }
-    Ok(())
+    let verdicts =
+        [validate_company::check(contract, method), validate_signatures::one_key_each(method)];
+    verdicts.into_iter().filter_map(Result::err).collect()
 }
 
 pub(super) fn stored(ty: &Type, role: &str, place: &Place) -> Result<(), Invalid> {

@@ -78,6 +78,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             let safe = locking.safe_deposits();
             return Err(CallError::UnsafeDeposit { deposit: value, place, safe });
         }
+        locking.check_budget(self.provider.has_policy())?;
         self.provider.check_deployment()?;
         check_keys(self.provider.network(), [&locking.0.props, &first])?;
         let twin: C::State = Twin::decode(artifact.state_type(), &first)?;

@@ -7,6 +7,7 @@ use super::{Check, Explanation};
 use crate::artifact::deposits;
 use crate::chain::{OutPoint, Reason, Refusal, ScriptFailure};
 use crate::ir::Place;
+use crate::text::escaped;
 use crate::{ProviderError, PubKey, SignError, Target, ValueError, WalletError};
 
 /// A deployment or a call that did not go through. `Debug` prints it as `Display` does, so that
@@ -51,6 +52,32 @@ pub enum CallError {
         place: Place,
         /// As [`Locking::safe_deposits`](crate::artifact::Locking::safe_deposits).
         safe: Option<RangeInclusive<u64>>,
+    },
+    /// An ending's largest call would be more than the chain takes, so a coin could be stuck.
+    #[error(
+        "a call of `{}` that ends at {place} may take {size} virtual bytes, and the chain takes \
+         {limit}: make the state, the arguments or the outputs smaller",
+        escaped(method)
+    )]
+    #[non_exhaustive]
+    OverBudget {
+        /// The method's name.
+        method: String,
+        /// The ending.
+        place: Place,
+        /// Its largest transaction, with a fee input and change.
+        size: usize,
+        /// The most that nodes relay or, with relay policy off, that a block holds.
+        limit: usize,
+    },
+    /// A payment would be lost: nobody could spend it, or anybody could.
+    #[error("{what} {why}")]
+    #[non_exhaustive]
+    UnsafePayee {
+        /// The field that names the payee, or the place of the output.
+        what: String,
+        /// What is wrong with it.
+        why: String,
     },
     /// The coin is not a usable instance of this contract.
     #[error("{outpoint} is not an instance of this contract: {why}")]

@@ -5,6 +5,7 @@
 
 mod accepted;
 mod attach;
+mod budget;
 pub(crate) mod call;
 mod deploy;
 mod draft;

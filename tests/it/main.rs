@@ -1,6 +1,8 @@
 //! The integration tests, one module a topic.
 
 mod artifact;
+mod budgets;
+mod build_errors;
 mod check;
 #[cfg(feature = "cli")]
 mod cli;
@@ -16,6 +18,7 @@ mod http_provider;
 #[cfg(feature = "http")]
 mod http_service_faults;
 mod language;
+mod large;
 #[cfg(feature = "http")]
 mod layer_service;
 mod ledger;

@@ -1,16 +1,19 @@
 //! Joins, measures and cuts byte strings.
 
+use super::ops::MAX_FOLDED;
 use super::{Flow, Id, Kind, Len};
 use crate::artifact::recipe::Function;
 use crate::script::op;
 
 /// How far a slice looks into a chain of joins for the piece that holds it.
 const MAX_DESCENT: usize = 64;
+/// From this many neighbouring constants on, they are joined all at once.
+const LONG_RUN: usize = 128;
 
 impl Flow {
     pub(in crate::compile) fn cat(&mut self, parts: &[Id]) -> Id {
         let mut merged: Vec<Id> = Vec::with_capacity(parts.len());
-        for &part in parts {
+        for part in self.with_long_runs_joined(parts) {
             match merged.last().copied().and_then(|last| self.merged(last, part)) {
                 Some(both) => *merged.last_mut().expect("it was just read") = both,
                 None => merged.push(part),
@@ -19,6 +22,31 @@ impl Flow {
         let joined: Option<Id> =
             merged.into_iter().reduce(|all, part| self.op(op::CAT, &[all, part]));
         joined.unwrap_or_else(|| self.constant(&[]))
+    }
+
+    /// Joining a long run of constants two at a time would keep every prefix of it.
+    fn with_long_runs_joined(&mut self, parts: &[Id]) -> Vec<Id> {
+        let is_constant = |id: &Id| self.as_bytes(*id).is_some();
+        let runs: Vec<&[Id]> = parts.chunk_by(|a, b| is_constant(a) && is_constant(b)).collect();
+        let mut joined = Vec::new();
+        for run in runs {
+            if run.len() < LONG_RUN {
+                joined.extend(run);
+                continue;
+            }
+            let bytes: Vec<u8> =
+                run.iter().filter_map(|id| self.as_bytes(*id)).flatten().copied().collect();
+            joined.extend(bytes.chunks(MAX_FOLDED).map(|chunk| self.constant(chunk)));
+        }
+        joined
+    }
+
+    /// `times` copies of `unit`, by doubling.
+    pub(in crate::compile) fn repeated(&mut self, unit: Id, times: usize) -> Id {
+        (0..times.ilog2()).rev().fold(unit, |all, bit| {
+            let doubled = self.op(op::CAT, &[all, all]);
+            if times >> bit & 1 == 1 { self.op(op::CAT, &[doubled, unit]) } else { doubled }
+        })
     }
 
     fn merged(&mut self, left: Id, right: Id) -> Option<Id> {

@@ -13,13 +13,15 @@ mod reuse;
 mod spell;
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 pub(super) use spell::{cost, spell};
 
 use crate::Target;
+use crate::artifact::layout;
 use crate::artifact::recipe::{Function, Source};
-use crate::ir::Place;
+use crate::ir::{Place, RecordType};
 use crate::script::number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -114,10 +116,25 @@ pub(super) struct Node {
     pub(super) place: Place,
 }
 
+/// Where each field starts in the stored form of a record, worked out once for each type.
+#[derive(Default)]
+pub(super) struct Offsets(FxHashMap<*const RecordType, (Arc<RecordType>, Vec<usize>)>);
+
+impl Offsets {
+    pub(super) fn of(&mut self, target: Target, record: &Arc<RecordType>) -> &[usize] {
+        let starts = || {
+            let widths = record.fields.iter().map(|field| layout::width(target, &field.ty));
+            widths.scan(0, |end, width| Some(std::mem::replace(end, *end + width))).collect()
+        };
+        &self.0.entry(Arc::as_ptr(record)).or_insert_with(|| (record.clone(), starts())).1
+    }
+}
+
 pub(super) struct Flow {
     pub(super) target: Target,
     /// The place given to new nodes.
     pub(super) here: Place,
+    pub(super) offsets: Offsets,
     nodes: Vec<Node>,
     known: FxHashMap<(Kind, Vec<Id>, u32), Id>,
     /// Checks that must run if the script uses a node.
@@ -139,6 +156,7 @@ impl Flow {
         Flow {
             target,
             here: here.clone(),
+            offsets: Offsets::default(),
             nodes: Vec::new(),
             known: FxHashMap::default(),
             obligations: FxHashMap::default(),
@@ -169,7 +187,9 @@ impl Flow {
         }
         let is_fixed: bool = operands.iter().all(|id| self[*id].is_fixed)
             && match key.0 {
-                Kind::Op(opcode) => ops::is_foldable(opcode),
+                Kind::Op(opcode) => {
+                    ops::is_foldable(opcode, operands.iter().map(|id| self[*id].len))
+                }
                 Kind::Source(source) => matches!(source, Source::Prop(_)),
                 Kind::Const(_) | Kind::Calc(_) | Kind::Hole(_) | Kind::Choose | Kind::Size => true,
                 Kind::Slice { .. } | Kind::Pin(_) => true,

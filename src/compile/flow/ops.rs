@@ -3,14 +3,21 @@
 use dashu_int::IBig;
 
 use super::{Flow, Id, Kind, Len, cost};
+use crate::artifact::recipe::MAX_NUMBER;
 use crate::script::{number, op};
 
-/// Whether a recipe can compute what this opcode does.
-pub(super) fn is_foldable(opcode: u8) -> bool {
-    !matches!(
-        opcode,
-        op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT | op::CHECKSIG | op::CHECKSIGFROMSTACK
-    )
+/// The longest constant that is joined beforehand. The script joins a longer one itself.
+pub(super) const MAX_FOLDED: usize = 1 << 17;
+
+/// Whether a recipe can compute what this opcode does with operands of these lengths.
+pub(super) fn is_foldable(opcode: u8, mut operands: impl Iterator<Item = Len>) -> bool {
+    match opcode {
+        op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT => false,
+        op::CHECKSIG | op::CHECKSIGFROMSTACK => false,
+        op::CAT => operands.map(|len| len.max).sum::<usize>() <= MAX_FOLDED,
+        op::EQUAL | op::RIPEMD160..=op::HASH256 => true,
+        _ => operands.all(|len| len.min <= MAX_NUMBER),
+    }
 }
 
 fn gives_boolean(opcode: u8) -> bool {
@@ -157,7 +164,8 @@ impl Flow {
         operands.dedup();
         let before: usize =
             operands.iter().map(|bytes| cost(self.target, bytes)).sum::<usize>() + 1;
-        let value: Vec<u8> = self.recipe(&[id]).run(|_| Vec::new()).concat();
+        let Ok(results) = self.recipe(&[id]).try_run(|_| Vec::new()) else { return id };
+        let value: Vec<u8> = results.concat();
         match matches!(self[id].kind, Kind::Op(_)) && cost(self.target, &value) > before {
             true => id,
             false => self.constant(&value),

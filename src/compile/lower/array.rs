@@ -3,6 +3,7 @@
 use dashu_int::IBig;
 
 use super::method::Lowerer;
+use super::overlay::Overlay;
 use super::term::Term;
 use super::value::Rep;
 use crate::artifact::layout;
@@ -20,6 +21,11 @@ impl Lowerer<'_> {
             [&index.range.min, &index.range.max].map(|end| end.try_into().unwrap_or(0));
         if first == last {
             return self.flow.part(array, first);
+        }
+        if let Rep::Overlaid(overlay) = array {
+            let index = Rep::from(index);
+            let cells = [&overlay.base, &overlay.written].map(|it| self.element(it, &index, ty));
+            return self.flow.overlaid_cell(overlay, cells);
         }
         if let Rep::Packed(stored, Type::Array(layout, _)) = array {
             return Rep::Packed(
@@ -47,7 +53,7 @@ impl Lowerer<'_> {
         match rep {
             Rep::Num(number) => number.range.as_point().is_some(),
             Rep::Parts(parts) => parts.iter().all(|part| self.is_constant(part)),
-            Rep::Bytes(_) | Rep::Packed(..) => false,
+            Rep::Bytes(_) | Rep::Packed(..) | Rep::Overlaid(_) => false,
         }
     }
 
@@ -61,14 +67,22 @@ impl Lowerer<'_> {
     ) -> Rep {
         let Type::Array(element, length) = ty else { unreachable!("the graph is typed") };
         let index: Term = self.flow.position(index, length - 1);
-        if let Rep::Packed(stored, packed @ Type::Array(layout, _)) = array
+        if let Rep::Overlaid(overlay) = array
+            && overlay.holds(new_ty)
+        {
+            let written = self.spliced(&overlay.written, &index, new);
+            return Rep::Overlaid(Overlay { written, ..Overlay::clone(overlay) }.into());
+        }
+        if let Rep::Packed(_, Type::Array(layout, _)) = array
             && index.raw.is_some()
             && layout.covers(new_ty)
         {
-            let mut pieces: [Id; 3] = self.splice(*stored, &index, layout, *length);
-            pieces[1] = self.flow.pack(new, layout);
-            let spliced: Id = self.flow.cat(&pieces);
-            return Rep::Packed(self.flow.pin(spliced, 0, self.flow[*stored].len), packed.clone());
+            return self.spliced(array, &index, new);
+        }
+        if let (Rep::Parts(old), Some(at)) = (array, index.as_constant())
+            && let Some(parts) = at.try_into().ok().and_then(|at| old.set(at, new.clone()))
+        {
+            return Rep::Parts(parts);
         }
         let old: Vec<Rep> = self.flow.parts(array);
         let part = |(at, old): (usize, Rep)| {
@@ -76,6 +90,17 @@ impl Lowerer<'_> {
             self.flow.pick_value(&is_chosen, &[old, new.clone()], element)
         };
         Rep::Parts(old.into_iter().enumerate().map(part).collect())
+    }
+
+    /// A packed array with `new`, which its layout holds, at `index`.
+    fn spliced(&mut self, array: &Rep, index: &Term, new: &Rep) -> Rep {
+        let Rep::Packed(stored, ty @ Type::Array(layout, length)) = array else {
+            unreachable!("the array is packed")
+        };
+        let mut pieces: [Id; 3] = self.splice(*stored, index, layout, *length);
+        pieces[1] = self.flow.pack(new, layout);
+        let spliced: Id = self.flow.cat(&pieces);
+        Rep::Packed(self.flow.pin(spliced, 0, self.flow[*stored].len), ty.clone())
     }
 
     /// What precedes the element at `index`, the element, and what follows it.

@@ -60,12 +60,6 @@ impl Lowerer<'_> {
 
     fn wait(&mut self, lock: Lock, until: NodeId, scope: u32) -> Result<Id, CompileError> {
         let is_relative: bool = matches!(lock, Lock::Blocks | Lock::Intervals);
-        if is_relative && !self.flow.is_tapscript() {
-            let message: &str =
-                "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
-            return Err(CompileError::new(message, &self.flow.here)
-                .with_help("wait for a height or a time instead, or compile for tapscript"));
-        }
         let until: Rep = self.flow.assume(&self.rep(until), &lock.bounds(), scope);
         let until: Num = self.flow.num(&until);
         let flag: Num = self.flow.integer(if lock == Lock::Intervals { IN_INTERVALS } else { 0 });

@@ -78,6 +78,9 @@ impl Lowerer<'_> {
     /// it from the start, and may then need no limbs.
     fn demanded_ranges(&self, args: &Type) -> FxHashMap<usize, Range> {
         let mut ranges: FxHashMap<usize, Range> = FxHashMap::default();
+        let counts = args.parts().into_iter().map(Type::scalar_count);
+        let firsts: Vec<usize> =
+            counts.scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect();
         let live = self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0);
         for (_, node) in live.filter(|_| self.is_optimised && self.flow.is_tapscript()) {
             let (Op::Assume(..), Type::Int(range)) = (&node.op, &node.ty) else { continue };
@@ -85,8 +88,7 @@ impl Lowerer<'_> {
             if let Op::Field(position) = field.op
                 && matches!(self.graph[field.operands[0]].op, Op::Read(Input::Args, _))
             {
-                let index: usize =
-                    args.parts()[..position].iter().map(|ty| ty.scalar_count()).sum();
+                let index: usize = firsts[position];
                 let known: &mut Range = ranges.entry(index).or_insert_with(|| range.clone());
                 *known = known.meet(range).unwrap_or_else(|| range.clone());
             }

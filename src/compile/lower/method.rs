@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::number::Num;
+use super::overlay::{Chain, chains};
 use super::term::Term;
 use super::value::Rep;
 use crate::compile::CompileError;
 use crate::compile::flow::{Flow, Id};
-use crate::compile::region::{EVERYWHERE, Region};
-use crate::ir::{Graph, HashKind, Input, Node, NodeId, Op, Place, Range, Type};
+use crate::compile::region::{Demand, EVERYWHERE, Region, Tail};
+use crate::ir::{Graph, HashKind, Input, Lock, Node, NodeId, Op, Place, Range, Type};
 use crate::script::op;
 
 /// The widest integer that tapscript emulates: room for sums of 64-bit numbers, and small factors.
@@ -36,6 +37,7 @@ pub(super) struct Lowerer<'a> {
     /// The scope of the method's outermost block; with none, the whole script is one block.
     first_scope: Option<u32>,
     reps: Vec<Option<Rep>>,
+    pub(super) chains: FxHashMap<NodeId, Chain>,
     /// For a raw number, the ranges that other operations hold it to, and those operations.
     pub(super) implied: FxHashMap<Id, Vec<(Range, Id)>>,
 }
@@ -50,6 +52,7 @@ impl<'a> Lowerer<'a> {
     ) -> Self {
         let (uses, reps) = (root.uses(graph), vec![None; graph.len()]);
         Lowerer {
+            chains: chains(graph, &uses),
             flow,
             graph,
             uses,
@@ -81,11 +84,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers every expression in use. What the script turns out not to need is never emitted.
-    pub(super) fn expressions(
-        &mut self,
-        context: &Context,
-        args: &Rep,
-    ) -> Result<(), CompileError> {
+    pub(super) fn expressions(&mut self, context: &Context, args: &Rep) {
         let mut is_inner: Vec<bool> = vec![false; self.graph.len()];
         for (_, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
             for operand in node.operands.iter().filter(|id| self.graph[**id].op == node.op) {
@@ -97,18 +96,50 @@ impl<'a> Lowerer<'a> {
                 continue;
             }
             self.flow.here = node.place.clone();
-            self.check_expressible(node)?;
             let formula: Option<Term> = match node.op {
                 Op::And | Op::Or if self.is_optimised && !is_inner[id.index()] => self.formula(id),
                 _ => None,
             };
-            let rep: Rep = formula.map_or_else(|| self.expression(node, context, args), Rep::from);
+            let rep: Rep = formula.map_or_else(|| self.expression(id, context, args), Rep::from);
             self.reps[id.index()] = Some(match (rep, node.ty.range()) {
                 (Rep::Num(number), Some(range)) => Rep::Num(self.flow.tightened(number, &range)),
                 (rep, _) => rep,
             });
         }
-        Ok(())
+    }
+
+    /// All that the target cannot do, less what only follows from an operand's being too large.
+    pub(super) fn unsupported(&self, root: &Region) -> Vec<CompileError> {
+        let mut errors = Vec::new();
+        let mut is_tainted = vec![false; self.graph.len()];
+        for (id, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
+            if let Err(error) = self.check_expressible(node) {
+                is_tainted[id.index()] = true;
+                if node.op == Op::CheckDataSig
+                    || !node.operands.iter().any(|it| is_tainted[it.index()])
+                {
+                    errors.push(error);
+                }
+            }
+        }
+        let mut pending = vec![root];
+        while let Some(region) = pending.pop() {
+            for (demand, place) in &region.demands {
+                if let Demand::Wait(Lock::Blocks | Lock::Intervals, _) = demand
+                    && !self.flow.is_tapscript()
+                {
+                    let message =
+                        "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
+                    errors.push(CompileError::new(message, place).with_help(
+                        "wait for a height or a time instead, or compile for tapscript",
+                    ));
+                }
+            }
+            if let Tail::Fork { then, otherwise, .. } = &region.tail {
+                pending.extend([&**otherwise, &**then]);
+            }
+        }
+        errors
     }
 
     fn check_expressible(&self, node: &Node) -> Result<(), CompileError> {
@@ -125,7 +156,8 @@ impl<'a> Lowerer<'a> {
         fits_tapscript(&node.ty, &describe(&node.op), &node.place)
     }
 
-    fn expression(&mut self, node: &Node, context: &Context, args: &Rep) -> Rep {
+    fn expression(&mut self, id: NodeId, context: &Context, args: &Rep) -> Rep {
+        let node: &Node = &self.graph[id];
         let reps: Vec<Rep> = node.operands.iter().map(|id| self.rep(*id)).collect();
         let ty = |position: usize| &self.graph[node.operands[position]].ty;
         match (&node.op, reps.as_slice()) {
@@ -134,10 +166,13 @@ impl<'a> Lowerer<'a> {
             (Op::Read(input, _), _) => {
                 context.read(*input).expect("validation finds each input").clone()
             }
-            (Op::Record(_) | Op::Array, _) => Rep::Parts(reps.into()),
+            (Op::Record(_) | Op::Array, _) => Rep::Parts(reps.iter().cloned().collect()),
             (Op::Field(index), [record]) => self.flow.part(record, *index),
             (Op::At, [array, index]) => self.element(array, index, ty(0)),
-            (Op::Set, [array, index, new]) => self.updated(array, index, (new, ty(2)), &node.ty),
+            (Op::Set, [array, index, new]) => {
+                let array = self.with_room(array, id);
+                self.updated(&array, index, (new, ty(2)), &node.ty)
+            }
             (Op::Cond, [condition, then, otherwise]) => {
                 let position: Term = self.flow.term(condition);
                 self.flow.pick_value(&position, &[otherwise.clone(), then.clone()], &node.ty)

@@ -12,6 +12,7 @@ mod lanes;
 pub(super) mod layer;
 mod method;
 mod number;
+mod overlay;
 mod product;
 mod signature;
 pub(super) mod tapscript;

@@ -35,6 +35,10 @@ impl Flow {
             (true, true) => self.sized(signature, SCHNORR_BYTES),
             (true, false) => signature,
             (false, _) => {
+                let signature: Id = match self.is_tapscript() && is_required {
+                    true => self.sized(signature, SCHNORR_BYTES),
+                    false => signature,
+                };
                 let mut suffix: Id = self.constant(&[sighash as u8]);
                 if !is_required {
                     let (is_signed, nothing): (Term, Id) =
@@ -49,9 +53,15 @@ impl Flow {
         };
         let key: Id = self.signing_key(signature, key, is_required);
         let is_valid: Id = self.op(op::CHECKSIG, &[typed, key]);
-        if is_default && !is_required {
-            let operands: [Id; 2] = [self.size(signature), self.number(SCHNORR_BYTES)];
-            let is_untyped: Id = self.op(op::LESSTHANOREQUAL, &operands);
+        if self.is_tapscript() && !is_required {
+            // One byte more could be a type of the spender's choice. With one less, the script's
+            // own type byte would complete a signature of the default type.
+            let (opcode, size) = match is_default {
+                true => (op::LESSTHANOREQUAL, SCHNORR_BYTES),
+                false => (op::NUMNOTEQUAL, SCHNORR_BYTES - 1),
+            };
+            let operands: [Id; 2] = [self.size(signature), self.number(size)];
+            let is_untyped: Id = self.op(opcode, &operands);
             let check: Id = self.verify(is_untyped, 0);
             self.oblige(is_valid, check);
         }

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use dashu_int::IBig;
+use rpds::Vector;
 
 use super::number::Num;
+use super::overlay::Overlay;
 use super::term::Term;
 use crate::artifact::layout;
 use crate::compile::flow::{Flow, Id, Len};
@@ -19,7 +21,9 @@ pub(super) enum Rep {
     Bytes(Id),
     /// A value in the state layout of this type.
     Packed(Id, Type),
-    Parts(Rc<[Rep]>),
+    /// Persistent, so that a long run of updates shares what it leaves alone.
+    Parts(Vector<Rep>),
+    Overlaid(Rc<Overlay>),
 }
 
 impl From<Term> for Rep {
@@ -79,17 +83,20 @@ impl Flow {
     }
 
     pub(super) fn part(&mut self, rep: &Rep, index: usize) -> Rep {
-        let width = |ty: &Type| layout::width(self.target, ty);
+        let target = self.target;
+        let width = |ty: &Type| layout::width(target, ty);
         let (stored, start, ty): (Id, usize, &Type) = match rep {
             Rep::Parts(parts) => return parts[index].clone(),
+            Rep::Overlaid(overlay) => {
+                let cells = [&overlay.base, &overlay.written].map(|array| self.part(array, index));
+                return self.overlaid_cell(overlay, cells);
+            }
             Rep::Packed(stored, Type::Array(element, _)) => {
                 (*stored, width(element) * index, element)
             }
-            Rep::Packed(stored, Type::Record(shape)) => (
-                *stored,
-                shape.fields[..index].iter().map(|field| width(&field.ty)).sum(),
-                &shape.fields[index].ty,
-            ),
+            Rep::Packed(stored, Type::Record(shape)) => {
+                (*stored, self.offsets.of(target, shape)[index], &shape.fields[index].ty)
+            }
             _ => unreachable!("the graph is typed"),
         };
         let length: usize = width(ty);
@@ -98,7 +105,8 @@ impl Flow {
 
     pub(super) fn parts(&mut self, rep: &Rep) -> Vec<Rep> {
         match rep {
-            Rep::Parts(parts) => parts.to_vec(),
+            Rep::Parts(parts) => parts.iter().cloned().collect(),
+            Rep::Overlaid(overlay) => (0..overlay.length).map(|at| self.part(rep, at)).collect(),
             Rep::Packed(_, ty) => {
                 (0..ty.parts().len()).map(|index| self.part(rep, index)).collect()
             }

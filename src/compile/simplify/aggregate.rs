@@ -38,7 +38,7 @@ impl Simplifier {
             // An array with a value that its layout cannot hold would have to be unpacked.
             let is_wider: bool = self.builder.graph[before].ty != self.builder.graph[array].ty;
             let is_computed: bool = self.builder.value(index).is_none();
-            if overlap.is_some() && !(is_wider && is_computed) {
+            if overlap.is_some() && !(is_wider && is_computed && self.compares_indexes) {
                 return None;
             }
             let choice: [NodeId; 3] = [

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::region::{Demand, Ending, Region, Tail};
+use super::updates::MAX_COMPARED_UPDATES;
 use crate::ir::{Graph, Node, NodeId, Op, Output, Place, Type, Value, apply};
 
 /// How deeply one rule may call on others.
@@ -27,8 +28,20 @@ pub(super) fn simplify(graph: &Graph, root: &Region) -> (Builder, Region) {
         tag: root.tag,
         sets: sets.map(|(id, _)| id).collect(),
     };
+    pass.rules.compares_indexes = most_widenings(graph, &pass.sets) <= MAX_COMPARED_UPDATES;
     let root: Region = pass.region(root, None);
     (pass.rules.builder, root)
+}
+
+/// The most times that one chain of these updates widens its array.
+fn most_widenings(graph: &Graph, sets: &[NodeId]) -> usize {
+    let mut counts: FxHashMap<NodeId, usize> = FxHashMap::default();
+    for &set in sets {
+        let before = graph[set].operands[0];
+        let widens = graph[before].ty != graph[set].ty;
+        counts.insert(set, counts.get(&before).unwrap_or(&0) + usize::from(widens));
+    }
+    counts.into_values().max().unwrap_or(0)
 }
 
 struct Pass<'a> {
@@ -123,6 +136,8 @@ pub(super) struct Simplifier {
     updates: FxHashMap<(NodeId, NodeId), NodeId>,
     /// For each node, the innermost region whose assumptions it rests on.
     scopes: Vec<u32>,
+    /// Whether a read of a widened array compares its index with that of each update.
+    compares_indexes: bool,
     depth: usize,
 }
 
@@ -134,6 +149,7 @@ impl Simplifier {
             learned: Vec::new(),
             updates: FxHashMap::default(),
             scopes: Vec::new(),
+            compares_indexes: true,
             depth: 0,
         }
     }

@@ -1,6 +1,7 @@
 //! When each partial operation succeeds, and what stands for it once that is demanded.
 
 use crate::compile::builder::Builder;
+use crate::compile::updates::MAX_COMPARED_UPDATES;
 use crate::ir::{Node, NodeId, Op, Range, Type};
 
 impl Builder {
@@ -68,7 +69,13 @@ impl Builder {
             Type::Int(range) => (id, range.clone()),
             Type::Bytes { min, max } => (self.node(Op::Len, &[id]), Range::new(*min, *max)),
             Type::Array(element, _) if let Some((_, updates)) = self.updates(id, bounds) => {
-                for (at, [_, new]) in updates.iter().enumerate() {
+                for (at, [index, new]) in updates.iter().enumerate() {
+                    if updates.len() > MAX_COMPARED_UPDATES {
+                        let last: NodeId = self.node(Op::At, &[id, *index]);
+                        let holds: NodeId = self.within(last, element);
+                        all = self.both(all, holds);
+                        continue;
+                    }
                     let either: [NodeId; 2] =
                         [self.within(*new, element), self.is_overwritten(&updates[at..])];
                     let holds: NodeId = self.node(Op::Or, &either);
@@ -102,14 +109,13 @@ impl Builder {
     /// An array within `bounds`, and the index and value of each update that makes `id` of it.
     /// Narrowing these values alone lets the array stay packed.
     fn updates(&self, mut id: NodeId, bounds: &Type) -> Option<(NodeId, Vec<[NodeId; 2]>)> {
-        const MAX_UPDATES: usize = 8;
         let mut updates: Vec<[NodeId; 2]> = Vec::new();
         while !bounds.covers(&self.graph[id].ty) {
-            let [before, index, new] =
-                self.operands(id, &Op::Set).filter(|_| updates.len() < MAX_UPDATES)?;
-            updates.insert(0, [index, new]);
+            let [before, index, new] = self.operands(id, &Op::Set)?;
+            updates.push([index, new]);
             id = before;
         }
+        updates.reverse();
         Some((id, updates))
     }
 
@@ -129,7 +135,9 @@ impl Builder {
             return self.node(Op::Assume(bounds, tag), &[id]);
         };
         for (at, &[index, mut new]) in updates.iter().enumerate() {
-            if at + 1 < updates.len() && !element.covers(&self.graph[new].ty) {
+            if updates.len() > MAX_COMPARED_UPDATES {
+                new = self.node(Op::At, &[id, index]);
+            } else if at + 1 < updates.len() && !element.covers(&self.graph[new].ty) {
                 let choice: [NodeId; 3] =
                     [self.is_overwritten(&updates[at..]), self.filler(&element), new];
                 new = self.node(Op::Cond, &choice);

@@ -1,5 +1,6 @@
 //! Each construct of the language, through real spends, on both targets and at both levels.
 
+mod observed;
 mod signatures;
 
 use std::sync::Arc;

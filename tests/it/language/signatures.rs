@@ -131,3 +131,58 @@ fn a_signature_that_two_arms_require_stays_optional_in_a_third() {
         assert_refused(rig.run(named! { sig: Sig::absent(), arm: 1 }), Check::Named("signed"));
     }
 }
+
+record! {
+    Share { sig: Sig<{ Sighash::Single as u8 }> }
+}
+
+/// The script appends the type byte, so 63 bytes would make a signature of the default type.
+#[test]
+fn a_tapscript_signature_of_another_type_cannot_be_cut_to_fit() {
+    use bitcoin::hashes::Hash;
+    use bitcoin::sighash::{Prevouts, SighashCache, TapSighashType};
+    use bitcoin::taproot::{LeafVersion, TapLeafHash};
+
+    let secret = secp256k1::SecretKey::from_slice(&[7; 32]).unwrap();
+    let (bob, pair) = (Key::from(secret), secret.keypair(secp256k1::SECP256K1));
+    for is_required in [true, false] {
+        let definition = Definition::new("Share").method("run", Share::ty(), |_, _, args, _| {
+            let signed = check_sig(args.field::<Sig>("sig"), bob.public());
+            match is_required {
+                true => any_outputs().check("signed", signed),
+                false => outputs([p2pkh_output(1_000 + signed.to_int(), [7_u8; 20])]),
+            }
+        });
+        let (chain, alice, _) = crate::party::world(Target::Tapscript);
+        chain.set_policy(false);
+        let artifact = build_artifact(definition, Target::Tapscript).unwrap();
+        let coin = alice.deploy(&artifact, named! {}, named! {}, 10_000).unwrap();
+        let call = DynamicCall::new("run", named! { sig: bob.sig() });
+        let honest = alice.sign(alice.draft(&coin, call).unwrap()).unwrap();
+
+        let case = honest.spend_case().unwrap();
+        let prevouts: Vec<_> = case.prevouts().iter().map(TxOut::to_bitcoin).collect();
+        let leaf = bitcoin::Script::from_bytes(coin.locking().covenant_scripts()[0]);
+        let digest = SighashCache::new(&honest.to_bitcoin())
+            .taproot_script_spend_signature_hash(
+                0,
+                &Prevouts::All(&prevouts),
+                TapLeafHash::from_script(leaf, LeafVersion::TapScript),
+                TapSighashType::Default,
+            )
+            .unwrap();
+        let message = secp256k1::Message::from_digest(digest.to_byte_array());
+        let signatures = (0..=u16::MAX).map(|nonce| {
+            let random = nonce.to_le_bytes().repeat(16).try_into().unwrap();
+            secp256k1::SECP256K1.sign_schnorr_with_aux_rand(&message, &pair, &random).serialize()
+        });
+        let fitting = signatures.into_iter().find(|it| it[63] == Sighash::Single as u8).unwrap();
+
+        let mut cut = honest.clone();
+        cut.edit_items(|items| {
+            *items.iter_mut().find(|item| item.len() == 64).unwrap() = fitting[..63].to_vec();
+        });
+        assert!(cut.send(&*chain).unwrap_err().script_failure().is_some());
+        honest.send(&*chain).unwrap();
+    }
+}

@@ -25,6 +25,17 @@ pub(super) struct Coin {
     pub(super) identity: Id,
 }
 
+/// The transaction that made the coin.
+struct Parent {
+    /// The input that the spender points to.
+    entry: Id,
+    /// The coin's position among the outputs.
+    index: Id,
+    /// The number of inputs, and all that follows that number.
+    count: Id,
+    inputs: Id,
+}
+
 struct Proof<'a> {
     flow: &'a mut Flow,
     scope: u32,
@@ -34,7 +45,7 @@ struct Proof<'a> {
 /// The root's effects. `free_scope` and the one after it belong to no other block.
 pub(super) fn prove(flow: &mut Flow, contract: &Contract, coin: &Coin, free_scope: u32) -> Vec<Id> {
     let mut root: Proof<'_> = Proof { flow, scope: 0, effects: Vec::new() };
-    let (entry, index): (Id, Id) = root.parent_input(coin.outpoint);
+    let Parent { entry, index, count, inputs } = root.parent(coin.outpoint);
     let grandparent: Id = root.flow.source(Source::Grandparent, MAX_TRANSACTION);
     let grandparent: Id = root.flow.item(grandparent);
     if contract.origin == Some(Origin::Minted) {
@@ -56,6 +67,8 @@ pub(super) fn prove(flow: &mut Flow, contract: &Contract, coin: &Coin, free_scop
     let mut first: Proof<'_> =
         Proof { flow: root.flow, scope: free_scope + 1, effects: Vec::new() };
     first.genesis(contract, coin, entry, index);
+    // The successor must read this transaction's outputs, and no covenant has bounded them.
+    first.outputs(count, inputs);
     let first: Id = first.block();
     let has_grandparent: Id = root.flow.size(grandparent);
     root.effects.push(root.flow.branch(has_grandparent, [heir, first], 0).0);
@@ -111,8 +124,13 @@ impl Proof<'_> {
         self.flow.pin(entry, 0, Len::exactly(ENTRY))
     }
 
-    /// The input of the coin's parent that the spender points to, and the coin's output index.
-    fn parent_input(&mut self, outpoint: Id) -> (Id, Id) {
+    /// The outputs that follow `count` inputs.
+    fn outputs(&mut self, count: Id, inputs: Id) -> Id {
+        let length: Id = self.offset(count);
+        self.list(inputs, length).1
+    }
+
+    fn parent(&mut self, outpoint: Id) -> Parent {
         let halves: [Id; 2] = [Source::ParentHead, Source::ParentTail]
             .map(|half| self.flow.source(half, MAX_TRANSACTION));
         let parent: Id = self.flow.calc(Function::Cat, &halves, MAX_TRANSACTION);
@@ -124,7 +142,7 @@ impl Proof<'_> {
         let position: Id = self.flow.item(position);
         // The split refuses a negative one.
         self.require(op::LESSTHAN, &[position, count]);
-        (self.entry(inputs, position), index)
+        Parent { entry: self.entry(inputs, position), index, count, inputs }
     }
 
     /// Checks that the parent's input marks output `index`, and gives that input's script hash.
@@ -136,8 +154,7 @@ impl Proof<'_> {
         let spent: Id = self.follow(input, grandparent);
         let version: Id = self.flow.number(VERSION);
         let (count, inputs): (Id, Id) = self.list(grandparent, version);
-        let length: Id = self.offset(count);
-        let outputs: Id = self.list(inputs, length).1;
+        let outputs: Id = self.outputs(count, inputs);
         let output: Id = self.entry(outputs, spent);
         self.flow.slice(output, 8, 32)
     }

@@ -66,7 +66,8 @@ pub(in crate::compile) fn lower(
     contract: &Contract,
     bodies: &[Body<'_>],
     is_optimised: bool,
-) -> Result<Lowered, CompileError> {
+) -> Result<Lowered, Vec<CompileError>> {
+    let mut errors = Vec::new();
     let mut flow: Flow = Flow::new(Target::OpCatLayer, &contract.place);
     let covenant: Covenant<'_> = Covenant::new(&mut flow, contract, bodies);
     let shared: Context = Context {
@@ -90,7 +91,8 @@ pub(in crate::compile) fn lower(
         let (args, scalars): (Rep, Vec<Id>) =
             lowerer.given(index, method, &mut context, &mut checks);
         let earlier: Id = covenant.seat(lowerer.flow, &method.seat, &context, &mut checks);
-        lowerer.expressions(&context, &args)?;
+        errors.extend(lowerer.unsupported(body.root));
+        lowerer.expressions(&context, &args);
         let signed: Option<NodeId> =
             binding_check(&mut lowerer, body.root).filter(|_| is_optimised);
         let binding: Option<[Id; 2]> =
@@ -107,6 +109,7 @@ pub(in crate::compile) fn lower(
         recovered.push(scalars);
         scope += 2 * body.root.endings().len() as u32 - 1;
     }
+    crate::compile::error::none(errors)?;
     flow.here = contract.place.clone();
     let (root, selector): (Id, Option<Id>) = covenant.bind(&mut flow, arms, scope);
     Ok(Lowered { flow, root, selector, recovered })

@@ -55,7 +55,7 @@ pub(in crate::compile) fn lower(
     index: usize,
     body: &Body<'_>,
     is_optimised: bool,
-) -> Result<Lowered, CompileError> {
+) -> Result<Lowered, Vec<CompileError>> {
     let method: &Method = &contract.methods[index];
     check_company(contract, method)?;
     for (ty, what) in [
@@ -95,7 +95,8 @@ pub(in crate::compile) fn lower(
         Lowerer::new(&mut flow, body.graph, body.root, None, is_optimised);
     let mut checks: Checks = Checks::new(0);
     let (args, recovered): (Rep, Vec<Id>) = lowerer.given(index, method, &mut context, &mut checks);
-    lowerer.expressions(&context, &args)?;
+    crate::compile::error::none(lowerer.unsupported(body.root))?;
+    lowerer.expressions(&context, &args);
     lowerer.demands(body.root, None, &mut checks)?;
     let leaf: Leaf<'_, '_> =
         Leaf { lowerer, contract, seat, context, checks, value, own_script, state };

@@ -1,0 +1,94 @@
+//! An array of integers after many updates that its stored form cannot hold.
+//!
+//! Widening every cell would take bytes for each. The stored array stays as it is, and the updates
+//! go to a second, wider one, whose cells all start as a number that means "not written".
+
+use rustc_hash::FxHashMap;
+
+use super::method::{Lowerer, MAX_TAPSCRIPT_ITEM};
+use super::value::Rep;
+use crate::artifact::layout::{self, NumberLayout};
+use crate::compile::flow::Flow;
+use crate::compile::updates::MAX_COMPARED_UPDATES;
+use crate::ir::{Graph, NodeId, Op, Range, Type};
+
+/// After a few updates, an array of at most this many cells is shorter taken apart.
+const MAX_UNPACKED: usize = 32;
+
+#[derive(Clone, Debug)]
+pub(super) struct Overlay {
+    /// Both are packed.
+    pub(super) base: Rep,
+    pub(super) written: Rep,
+    pub(super) length: usize,
+    /// What a cell may be. One below this is "not written".
+    pub(super) cells: Range,
+}
+
+/// The longest run of updates that starts with a given one.
+#[derive(Clone, Copy)]
+pub(super) struct Chain {
+    updates: usize,
+    last: NodeId,
+}
+
+/// The chain of each update that is in use.
+pub(super) fn chains(graph: &Graph, uses: &[u32]) -> FxHashMap<NodeId, Chain> {
+    let mut chains: FxHashMap<NodeId, Chain> = FxHashMap::default();
+    for (id, node) in graph.iter().rev() {
+        if node.op == Op::Set && uses[id.index()] > 0 {
+            let own = *chains.entry(id).or_insert(Chain { updates: 1, last: id });
+            let longer = Chain { updates: own.updates + 1, ..own };
+            let before = chains.entry(node.operands[0]).or_insert(longer);
+            if before.updates < longer.updates {
+                *before = longer;
+            }
+        }
+    }
+    chains
+}
+
+impl Overlay {
+    pub(super) fn holds(&self, cell: &Type) -> bool {
+        cell.range().is_some_and(|range| self.cells.covers(&range))
+    }
+}
+
+impl Lowerer<'_> {
+    /// `array`, with an overlay if the updates from `update` on need one.
+    pub(super) fn with_room(&mut self, array: &Rep, update: NodeId) -> Rep {
+        let Chain { updates, last } = self.chains[&update];
+        let (Rep::Packed(_, stored), Type::Array(cell, length)) = (array, &self.graph[last].ty)
+        else {
+            return array.clone();
+        };
+        let is_computed = |id: NodeId| self.graph[id].ty.range().is_some_and(|it| it.min != it.max);
+        let Type::Int(cells) = &**cell else { return array.clone() };
+        let room = Range::new(&cells.min - 1, cells.max.clone());
+        let wide = Type::array(Type::Int(room.clone()), *length);
+        let fits = !self.flow.is_tapscript()
+            || layout::width(self.flow.target, &wide) <= MAX_TAPSCRIPT_ITEM;
+        if updates <= MAX_COMPARED_UPDATES && *length <= MAX_UNPACKED
+            || stored.covers(&self.graph[update].ty)
+            || !is_computed(self.graph[update].operands[1])
+            || !fits
+        {
+            return array.clone();
+        }
+        let unwritten = NumberLayout::of(self.flow.target, &room).encode(&room.min);
+        let unwritten = self.flow.constant(&unwritten);
+        let written = Rep::Packed(self.flow.repeated(unwritten, *length), wide);
+        let (base, cells) = (array.clone(), cells.clone());
+        Rep::Overlaid(Overlay { base, written, length: *length, cells }.into())
+    }
+}
+
+impl Flow {
+    /// One cell of an overlaid array, from that cell in each of its two arrays.
+    pub(super) fn overlaid_cell(&mut self, overlay: &Overlay, cells: [Rep; 2]) -> Rep {
+        let [base, written] = cells.map(|cell| self.num(&cell));
+        let is_unwritten = self.less(&written, &self.integer(overlay.cells.min.clone()));
+        let cell = self.pick_number(&is_unwritten, &[written, base]);
+        Rep::Num(self.tightened(cell, &overlay.cells))
+    }
+}
