@@ -184,9 +184,10 @@ fn every_guard_of_an_identity_is_missed_when_gone() {
         },
     );
     // Four bounds keep the proof inside its lists of inputs and outputs. A cheat on one needs a
-    // transaction id to line up with other bytes, which the adversary does not search for.
+    // transaction id to line up with other bytes, which the adversary does not search for. A
+    // fifth bounds the outputs of a genesis: a cheat on it is a deployment, and has its own test.
     let is_bound = |guard: &String| guard.contains("THAN");
-    assert!(missed.len() <= 4 && missed.iter().all(is_bound), "{missed:#?}");
+    assert!(missed.len() <= 5 && missed.iter().all(is_bound), "{missed:#?}");
 }
 
 #[test]
