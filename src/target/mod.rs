@@ -1,9 +1,14 @@
-//! The chains that Covenantry compiles for and simulates.
+//! The chains that Covenantry compiles for and simulates, and what each can do.
+
+pub(crate) mod layer;
+mod spec;
+pub(crate) mod tapscript;
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+pub(crate) use spec::{Field, Lack, Limits, Spec, StatePlace};
 
 /// A chain, with its script language and transaction format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,6 +31,13 @@ impl Target {
         match self {
             Target::OpCatLayer => "opcat",
             Target::Tapscript => "tapscript",
+        }
+    }
+
+    pub(crate) fn spec(self) -> &'static Spec {
+        match self {
+            Target::OpCatLayer => &layer::SPEC,
+            Target::Tapscript => &tapscript::SPEC,
         }
     }
 }
