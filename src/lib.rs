@@ -56,6 +56,7 @@
 
 mod abi;
 pub mod artifact;
+mod build;
 pub mod chain;
 pub mod check;
 mod compile;
@@ -81,9 +82,10 @@ pub mod wallet;
 pub use abi::plain_name as __plain_name;
 pub use abi::{Abi, DataSig, Dynamic, DynamicCall, MethodOf, SharedSigner, Sig, Twin, ValueError};
 pub use artifact::{Artifact, ArtifactError};
-pub use compile::{CompileError, Level};
+pub use build::{build_artifact, build_artifact_at, build_stages};
+pub use compile::{CompileError, Level, Stage};
 pub use dashu_int::IBig;
-pub use dsl::{BuildError, build_artifact, build_artifact_at};
+pub use dsl::BuildError;
 pub use input::{InputError, read_json};
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer, WatchOnly};
 pub use provider::{MemoryProvider, Provider, ProviderError};

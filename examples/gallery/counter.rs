@@ -7,8 +7,8 @@ use covenantry::prelude::*;
 use crate::common::{Fallible, Party, Stage};
 
 pub fn play(stage: &Stage, artifact: &Artifact<Counter>) -> Fallible {
-    let anyone: Party = stage.party("anyone")?;
-    let mut counter: Instance<Counter> = anyone.deploy(artifact, (), Count { count: 0 }, 1_000)?;
+    let anyone = stage.party("anyone")?;
+    let mut counter = anyone.deploy(artifact, (), Count { count: 0 }, 1_000)?;
     for step in 1..=3 {
         let receipt =
             stage.accepted(&format!("increment/{step}"), anyone.call(&counter, Increment {}))?;
@@ -16,16 +16,16 @@ pub fn play(stage: &Stage, artifact: &Artifact<Counter>) -> Fallible {
         stage.say(format_args!("  count is {}", counter.state().count));
     }
 
-    let ahead: Instance<Counter> = counter.claiming(Count { count: 99 })?;
+    let ahead = counter.claiming(Count { count: 99 })?;
     stage.refused("false-count", Check::State, anyone.call(&ahead, Increment {}))?;
-    let mut skip: Draft<Counter> = anyone.draft(&ahead, Increment {})?;
+    let mut skip = anyone.draft(&ahead, Increment {})?;
     skip.claim_state(counter.state())?;
     stage.refused("skip-ahead", Check::Outputs, anyone.submit(skip))?;
-    let mut skim: Draft<Counter> = anyone.draft(&counter, Increment {})?;
+    let mut skim = anyone.draft(&counter, Increment {})?;
     skim.outputs[0].value -= 1;
     stage.refused("skim", Check::Outputs, anyone.submit(skim))?;
 
-    let full: Instance<Counter> = anyone.deploy(artifact, (), Count { count: i64::MAX }, 1_000)?;
+    let full = anyone.deploy(artifact, (), Count { count: i64::MAX }, 1_000)?;
     stage.refused("overflow", Check::Operation, anyone.call(&full, Increment {}))?;
     Ok(())
 }

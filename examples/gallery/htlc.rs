@@ -8,7 +8,7 @@ use crate::common::{Fallible, Party, Stage};
 
 pub fn play(stage: &Stage, artifact: &Artifact<Htlc>) -> Fallible {
     let (sender, receiver) = (stage.party("sender")?, stage.party("receiver")?);
-    let secret: [u8; 32] = *b"thirty-two bytes nobody guesses!";
+    let secret = *b"thirty-two bytes nobody guesses!";
     let swap: Swap = Swap {
         sender: sender.public(),
         receiver: receiver.public(),
@@ -18,7 +18,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Htlc>) -> Fallible {
     let claim = |by: &Party, secret: [u8; 32]| Claim { receiver_sig: by.sig(), secret };
     let refund = |by: &Party| Refund { sender_sig: by.sig() };
 
-    let lock: Instance<Htlc> = sender.deploy(artifact, swap.clone(), (), 50_000)?;
+    let lock = sender.deploy(artifact, swap.clone(), (), 50_000)?;
     stage.refused(
         "wrong-secret",
         Check::Named("secret is right"),
@@ -30,13 +30,13 @@ pub fn play(stage: &Stage, artifact: &Artifact<Htlc>) -> Fallible {
         sender.call(&lock, claim(&sender, secret)),
     )?;
     stage.accepted("claim", receiver.call(&lock, claim(&receiver, secret)))?;
-    let seen: Claim = lock.follow(&stage.chain)?.calls[0].args().ok_or("it was not a claim")?;
+    let seen = lock.follow(&stage.chain)?.calls[0].args().ok_or("it was not a claim")?;
     stage.say(format_args!(
         "  the sender reads the secret: {}",
         String::from_utf8_lossy(&seen.secret)
     ));
 
-    let lock: Instance<Htlc> = sender.deploy(artifact, swap, (), 50_000)?;
+    let lock = sender.deploy(artifact, swap, (), 50_000)?;
     stage.refused("early-refund", Check::TimeLock, sender.call(&lock, refund(&sender)))?;
     let mut backdated = sender.draft(&lock, refund(&sender))?;
     backdated.lock_time = 0;

@@ -66,11 +66,9 @@ fn main() -> ExitCode {
             }
             return Ok(());
         };
-        let found: Option<&Exhibit> =
-            GALLERY.iter().find(|exhibit| exhibit.name == name.replace('_', "-"));
-        let exhibit: &Exhibit =
-            found.ok_or(format!("there is no `{name}`: give no name for a list"))?;
-        let target: Target = options.target.unwrap_or(exhibit.targets[0]);
+        let found = GALLERY.iter().find(|exhibit| exhibit.name == name.replace('_', "-"));
+        let exhibit = found.ok_or(format!("there is no `{name}`: give no name for a list"))?;
+        let target = options.target.unwrap_or(exhibit.targets[0]);
         (exhibit.play)(&Stage::new(target, options.mode), target)
     })
 }

@@ -8,7 +8,7 @@ use crate::common::{Fallible, Stage};
 pub fn play(stage: &Stage, artifact: &Artifact<OracleBet>) -> Fallible {
     let (bull, bear, oracle) =
         (stage.party("bull")?, stage.party("bear")?, Key::from_seed("oracle"));
-    let event: Hash256 = *b"the price of tea on new year 27!";
+    let event = *b"the price of tea on new year 27!";
     let terms: Bet = Bet {
         oracle: oracle.public(),
         event,
@@ -21,9 +21,9 @@ pub fn play(stage: &Stage, artifact: &Artifact<OracleBet>) -> Fallible {
         price: price.into(),
         oracle_sig: DataSig::by(key, &attestation(event, price)),
     };
-    let attested: Check<'_> = Check::Named("oracle attested");
+    let attested = Check::Named("oracle attested");
 
-    let bet: Instance<OracleBet> = bull.deploy(artifact, terms.clone(), (), 20_001)?;
+    let bet = bull.deploy(artifact, terms.clone(), (), 20_001)?;
     stage.refused("own-attestation", attested, bull.call(&bet, settle(&bull.key, event, 900)))?;
     stage.refused("another-event", attested, bull.call(&bet, settle(&oracle, [1; 32], 900)))?;
     stage.refused(
@@ -41,10 +41,10 @@ pub fn play(stage: &Stage, artifact: &Artifact<OracleBet>) -> Fallible {
     stage.refused("paid-to-the-loser", Check::Outputs, bull.submit(sore))?;
     stage.accepted("under", bear.call(&bet, settle(&oracle, event, 500)))?;
 
-    let bet: Instance<OracleBet> = bull.deploy(artifact, terms.clone(), (), 20_001)?;
+    let bet = bull.deploy(artifact, terms.clone(), (), 20_001)?;
     stage.accepted("over", bull.call(&bet, settle(&oracle, event, 501)))?;
 
-    let bet: Instance<OracleBet> = bull.deploy(artifact, terms, (), 20_001)?;
+    let bet = bull.deploy(artifact, terms, (), 20_001)?;
     stage.refused("early-expiry", Check::TimeLock, bear.call(&bet, Expire {}))?;
     stage.chain.mine(100);
     stage.accepted("expire", bear.call(&bet, Expire {}))?;

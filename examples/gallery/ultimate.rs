@@ -10,12 +10,12 @@ const DRAW: &str = "33 38 83 37 70 08 84 43 34 45 50 03 35 54 46 68 85 57 74 40 
     27 48 06 65 53 26 67 52 21 11 16 62 20 04 17 13 25 56 10 02 24 05 15 12 18";
 
 pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
-    let (alice, bob): (Party, Party) = (stage.party("alice")?, stage.party("bob")?);
-    let players: Players = Players { alice: alice.public(), bob: bob.public() };
-    let mut game: Instance<Ultimate> = alice.deploy(artifact, players, Game::START, 10_001)?;
-    let mut tried_a_closed_board: bool = false;
+    let (alice, bob) = (stage.party("alice")?, stage.party("bob")?);
+    let players = Players { alice: alice.public(), bob: bob.public() };
+    let mut game = alice.deploy(artifact, players, Game::START, 10_001)?;
+    let mut tried_a_closed_board = false;
     for number in 1.. {
-        let state: &Game = game.state();
+        let state = game.state();
         let (player, other) = if state.is_alice_turn { (&alice, &bob) } else { (&bob, &alice) };
         let mark = |by: &Party, board: i64, cell: i64| {
             by.call(&game, Move { player_sig: by.sig(), board, cell })
@@ -30,7 +30,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
             stage.refused("out-of-turn", Check::Named("player signed"), mark(other, 0, 1))?;
             stage.refused("cell-nine", Check::Argument, mark(player, 0, 9))?;
         }
-        let closed: Option<usize> = state.results.iter().position(|result| *result != OPEN);
+        let closed = state.results.iter().position(|result| *result != OPEN);
         if let Some(closed) = closed.filter(|_| state.forced == ANY_BOARD && !tried_a_closed_board)
         {
             stage.refused(
@@ -41,7 +41,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
             tried_a_closed_board = true;
         }
 
-        let (board, cell): (i64, i64) = first_allowed(state).ok_or("no move is left")?;
+        let (board, cell) = first_allowed(state).ok_or("no move is left")?;
         match stage.accepted(&format!("move/{number}"), mark(player, board, cell))?.next {
             Some(next) => game = next,
             None => break,
@@ -49,13 +49,12 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
     }
     stage.say(format_args!("\nBefore the last move:\n{}", drawn(game.state())));
 
-    let mut game: Option<Instance<Ultimate>> =
-        Some(alice.deploy(artifact, game.props(), Game::START, 10_001)?);
+    let mut game = Some(alice.deploy(artifact, game.props(), Game::START, 10_001)?);
     for ((number, digits), player) in
         (1..).zip(DRAW.split(' ')).zip([&alice, &bob].into_iter().cycle())
     {
         let spot: i64 = digits.parse()?;
-        let call: Move = Move { player_sig: player.sig(), board: spot / 10, cell: spot % 10 };
+        let call = Move { player_sig: player.sig(), board: spot / 10, cell: spot % 10 };
         let result = player.call(&game.ok_or("the game ended early")?, call);
         game = stage.accepted(&format!("draw/{number}"), result)?.next;
     }
@@ -73,7 +72,7 @@ fn first_allowed(game: &Game) -> Option<(i64, i64)> {
 fn drawn(game: &Game) -> String {
     let mut text: String = String::new();
     for (row, column) in (0..81).map(|at| (at / 9, at % 9)) {
-        let cell: i64 = game.boards[row / 3 * 3 + column / 3][row % 3 * 3 + column % 3];
+        let cell = game.boards[row / 3 * 3 + column / 3][row % 3 * 3 + column % 3];
         text.push_str([" .", " X", " O"][cell as usize]);
         text.push_str(match (row, column) {
             (2 | 5, 8) => "\n-------+-------+-------\n",

@@ -9,14 +9,14 @@ use crate::common::{Fallible, Party, Stage};
 pub fn play(stage: &Stage, artifact: &Artifact<Vault>) -> Fallible {
     let (owner, guard, thief) =
         (stage.party("owner")?, stage.party("guard")?, stage.party("thief")?);
-    let custody: Custody = Custody { owner: owner.public(), canceller: guard.public(), delay: 144 };
-    let vault: Instance<Vault> = owner.deploy(artifact, custody, Status::IDLE, 100_000)?;
+    let custody = Custody { owner: owner.public(), canceller: guard.public(), delay: 144 };
+    let vault = owner.deploy(artifact, custody, Status::IDLE, 100_000)?;
     let request = |by: &Party, to: &Party| Request {
         owner_sig: by.sig(),
         destination: to.public().hash160(),
     };
     let cancel = |by: &Party| Cancel { cancel_sig: by.sig() };
-    let pending: Check<'_> = Check::Named("withdrawal is pending");
+    let pending = Check::Named("withdrawal is pending");
 
     stage.chain.mine(144);
     stage.refused("withdraw-unasked", pending, thief.call(&vault, Withdraw {}))?;
@@ -33,7 +33,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Vault>) -> Fallible {
         .next
         .ok_or("emptied")?;
     stage.refused("withdraw-at-once", Check::TimeLock, thief.call(&vault, Withdraw {}))?;
-    let mut hasty: Draft<Vault> = thief.draft(&vault, Withdraw {})?;
+    let mut hasty = thief.draft(&vault, Withdraw {})?;
     hasty.inputs[0].sequence = 1;
     stage.refused("shorter-delay", Check::TimeLock, thief.submit(hasty))?;
     let vault =
@@ -54,7 +54,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Vault>) -> Fallible {
         thief.call(&vault, cancel(&thief)),
     )?;
     stage.chain.mine(144);
-    let mut redirected: Draft<Vault> = thief.draft(&vault, Withdraw {})?;
+    let mut redirected = thief.draft(&vault, Withdraw {})?;
     redirected.outputs[0] = TxOut::p2pkh(100_000, thief.public());
     stage.refused("redirected", Check::Outputs, thief.submit(redirected))?;
     stage.accepted("withdraw", owner.call(&vault, Withdraw {}))?;

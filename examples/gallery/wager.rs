@@ -10,7 +10,7 @@ const STAKE: u64 = 25_000;
 const PERIOD: u32 = 20;
 
 pub fn play(stage: &Stage, artifact: &Artifact<Wager>) -> Fallible {
-    let (alice, bob): (Party, Party) = (stage.party("alice")?, stage.party("bob")?);
+    let (alice, bob) = (stage.party("alice")?, stage.party("bob")?);
     let stake = || -> Fallible<Instance<Wager>> {
         let terms: Match =
             Match { alice: alice.public(), bob: bob.public(), period: PERIOD.into() };
@@ -25,22 +25,21 @@ pub fn play(stage: &Stage, artifact: &Artifact<Wager>) -> Fallible {
     let forfeit = |by: &Party| Forfeit { waiting_sig: by.sig() };
 
     for (name, moves) in [("win", &[0, 3, 1, 4, 2][..]), ("draw", &[0, 1, 2, 4, 3, 5, 7, 6, 8])] {
-        let mut game: Option<Instance<Wager>> = Some(stake()?);
+        let mut game = Some(stake()?);
         for ((number, &n), player) in (1..).zip(moves).zip([&alice, &bob].into_iter().cycle()) {
-            let current: Instance<Wager> = game.ok_or("the game ended early")?;
+            let current = game.ok_or("the game ended early")?;
             game = stage
                 .accepted(&format!("{name}/{number}"), player.call(&current, step(player, n)))?
                 .next;
         }
     }
 
-    let game: Instance<Wager> = stake()?;
+    let game = stake()?;
     stage.refused("out-of-turn", Check::Named("player signed"), bob.call(&game, step(&bob, 4)))?;
-    let mut unseen: Draft<Wager> = alice.draft(&game, step(&alice, 4))?;
+    let mut unseen = alice.draft(&game, step(&alice, 4))?;
     unseen.outputs.remove(1);
     stage.refused("no-notice", Check::Outputs, alice.submit(unseen))?;
-    let mut hurried: Draft<Wager> =
-        alice.draft(&game.claiming(Game::start(0))?, step(&alice, 4))?;
+    let mut hurried = alice.draft(&game.claiming(Game::start(0))?, step(&alice, 4))?;
     hurried.claim_state(game.state())?;
     stage.refused("earlier-deadline", Check::Outputs, alice.submit(hurried))?;
     let game =
@@ -51,7 +50,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Wager>) -> Fallible {
         bob.call(&game, step(&bob, 4)),
     )?;
     stage.refused("early-forfeit", Check::TimeLock, alice.call(&game, forfeit(&alice)))?;
-    let mut backdated: Draft<Wager> = alice.draft(&game, forfeit(&alice))?;
+    let mut backdated = alice.draft(&game, forfeit(&alice))?;
     backdated.lock_time = stage.chain.height();
     stage.refused("backdated-forfeit", Check::TimeLock, alice.submit(backdated))?;
     stage.chain.mine(2 * PERIOD);
@@ -62,7 +61,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Wager>) -> Fallible {
     )?;
     stage.accepted("forfeit/2", alice.call(&game, forfeit(&alice)))?;
 
-    let game: Instance<Wager> = stake()?;
+    let game = stake()?;
     let cancel = |alice_sig: Sig, bob_sig: Sig| Cancel { alice_sig, bob_sig };
     stage.refused(
         "cancel-without-bob",

@@ -95,8 +95,7 @@ impl<'a> Deposits<'a> {
         let mut found: BTreeSet<TermId> = [root].into();
         let mut pending: Vec<TermId> = vec![root];
         while let Some(term) = pending.pop().map(|id| &self.terms.all[id]) {
-            let is_lazy: bool = matches!(term.op, Op::Cond | Op::And | Op::Or);
-            let needed = term.operands.iter().take(if is_lazy { 1 } else { usize::MAX });
+            let needed = term.operands.iter().take(if term.op.is_lazy() { 1 } else { usize::MAX });
             pending.extend(needed.filter(|operand| found.insert(**operand)));
         }
         found.into_iter().collect()

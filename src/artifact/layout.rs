@@ -6,12 +6,7 @@ use crate::Target;
 use crate::ir::{NodeId, Payee, Range, Type, Value};
 use crate::script::number;
 
-/// The longest state that a tapscript state output holds itself; a longer one is stored as its
-/// SHA-256.
-pub(crate) const MAX_PLAIN_STATE: usize = 75;
-
-/// The bytes in one limb of a wide tapscript integer.
-pub(crate) const LIMB_BYTES: usize = 3;
+pub(crate) use crate::target::tapscript::MAX_PLAIN_STATE;
 
 /// How one integer, Boolean or variant is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,23 +22,17 @@ pub(crate) enum NumberLayout {
 
 impl NumberLayout {
     pub(crate) fn of(target: Target, range: &Range) -> NumberLayout {
-        let widest: usize = if target == Target::Tapscript { 4 } else { 1 };
-        for width in 1..=widest {
-            let least: IBig = IBig::ONE << (8 * (width - 1));
+        for width in 1..=target.spec().biased_bytes {
+            let least = IBig::ONE << (8 * (width - 1));
             if range.span() < &least * 127 {
                 return NumberLayout::Biased { width, bias: least - range.min() };
             }
         }
-        match target {
-            Target::OpCatLayer => NumberLayout::Padded { width: range.bits() / 8 + 1 },
-            Target::Tapscript => {
-                let bias: IBig = match *range.min() < IBig::ZERO {
-                    true => IBig::ONE << range.bits(),
-                    false => IBig::ZERO,
-                };
-                NumberLayout::Unsigned { width: range.shifted(&bias).bits().div_ceil(8), bias }
-            }
+        if target.spec().has_num2bin {
+            return NumberLayout::Padded { width: range.bits() / 8 + 1 };
         }
+        let bias = if *range.min() < IBig::ZERO { IBig::ONE << range.bits() } else { IBig::ZERO };
+        NumberLayout::Unsigned { width: range.shifted(&bias).bits().div_ceil(8), bias }
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -90,15 +79,15 @@ pub(crate) fn width(target: Target, ty: &Type) -> usize {
     }
 }
 
-/// The state that a tapscript transaction must carry for `payee`, with its type. `own` is the
-/// paying contract's.
+/// The state that `payee` is given, with its type, unless that has no bytes. `own` is the paying
+/// contract's type of state.
 pub(crate) fn carried<'a>(payee: &'a Payee, own: &'a Type) -> Option<(NodeId, &'a Type)> {
     let (state, ty): (NodeId, &Type) = match payee {
         Payee::Successor { state } => (*state, own),
         Payee::Contract { state, layout, .. } => (*state, layout),
         _ => return None,
     };
-    (width(Target::Tapscript, ty) > 0).then_some((state, ty))
+    ty.scalars().iter().any(|scalar| scalar.lengths() != Some((0, 0))).then_some((state, ty))
 }
 
 /// The stored form of `value`. One outside its type's bounds still gives [`width`] bytes, so that
@@ -106,7 +95,7 @@ pub(crate) fn carried<'a>(payee: &'a Payee, own: &'a Type) -> Option<(NodeId, &'
 pub(crate) fn encode(target: Target, ty: &Type, value: &Value) -> Vec<u8> {
     let mut stored: Vec<u8> = Vec::new();
     for (ty, value) in ty.scalars().into_iter().zip(value.scalars()) {
-        let end: usize = stored.len() + width(target, ty);
+        let end = stored.len() + width(target, ty);
         if let (Some(range), Some(number)) = (ty.range(), value.number()) {
             stored.extend(NumberLayout::of(target, &range).encode(&number));
         } else if let (Some((min, max)), Value::Bytes(bytes)) = (ty.lengths(), value) {
@@ -124,19 +113,20 @@ pub(crate) fn encode(target: Target, ty: &Type, value: &Value) -> Vec<u8> {
 
 /// The value that `stored` holds, if it is the one encoding of a value of `ty`.
 pub(crate) fn decode(target: Target, ty: &Type, stored: &[u8]) -> Option<Value> {
-    let value: Value = read(target, ty, &mut &stored[..])?;
+    let value = read(target, ty, &mut &stored[..])?;
     (ty.admits(&value) && encode(target, ty, &value) == stored).then_some(value)
 }
 
 fn read(target: Target, ty: &Type, rest: &mut &[u8]) -> Option<Value> {
     if let Some(range) = ty.range() {
-        let layout: NumberLayout = NumberLayout::of(target, &range);
+        let layout = NumberLayout::of(target, &range);
         return Value::from_number(ty, layout.decode(rest.split_off(..layout.width())?));
     }
     if let Some((min, max)) = ty.lengths() {
-        let length: usize = match min == max {
-            true => max,
-            false => read(target, &Type::int(min, max), rest)?.number()?.try_into().ok()?,
+        let length: usize = if min == max {
+            max
+        } else {
+            read(target, &Type::int(min, max), rest)?.number()?.try_into().ok()?
         };
         return Some(Value::Bytes(rest.split_off(..max)?.get(..length)?.to_vec()));
     }

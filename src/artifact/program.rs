@@ -5,17 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::recipe::Recipe;
 use crate::ir::Place;
 
-/// On OP_CAT Layer a script with no signature of its own to bind the preimage checks one under
-/// this key. It proves no identity: its secret is one half, whose point has a short x coordinate.
-pub(crate) const BINDING_SECRET: [u8; 32] = [
-    0x7f, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
-    0x5d, 0x57, 0x6e, 0x73, 0x57, 0xa4, 0x50, 0x1d, 0xdf, 0xe9, 0x2f, 0x46, 0x68, 0x1b, 0x20, 0xa1,
-];
-
-/// On tapscript, the most bytes that a stateful coin's parent may have before its first output's
-/// value (five native segwit inputs), and between that output and the state output.
-pub(crate) const MAX_PARENT_HEAD: usize = 240;
-pub(crate) const MAX_PARENT_MIDDLE: usize = 160;
+pub(crate) use crate::target::layer::BINDING_SECRET;
+pub(crate) use crate::target::tapscript::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Program {

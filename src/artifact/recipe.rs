@@ -5,8 +5,11 @@ use dashu_int::ops::{Abs, DivEuclid, RemEuclid};
 use serde::{Deserialize, Serialize};
 
 use crate::hash;
+use crate::ir::Type;
 use crate::script::number;
 
+/// No signature of any kind is longer.
+pub(crate) const MAX_DER_SIGNATURE: usize = 72;
 /// No block has room for a longer item.
 const MAX_ITEM: usize = 4_000_000;
 /// The widest operand of arithmetic, in bytes: four times the widest integer of the language.
@@ -79,6 +82,14 @@ pub(crate) enum Source {
     Minter,
 }
 
+impl Source {
+    /// The most bytes that a prop or an argument of this type has, within its bounds.
+    pub(crate) fn longest_scalar(ty: &Type) -> usize {
+        let number = ty.range().map(|range| range.bits() / 8 + 1);
+        number.or(ty.lengths().map(|(_, max)| max)).unwrap_or(MAX_DER_SIGNATURE)
+    }
+}
+
 /// An operation on items. Numbers are script numbers of any length, and truth is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -113,9 +124,10 @@ pub(crate) enum Function {
     Ripemd160,
 }
 
+/// How one step of a recipe makes its item.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Step {
+pub(crate) enum Formula {
     Bytes(#[serde(with = "hex")] Vec<u8>),
     Read(Source),
     /// A function of earlier steps.
@@ -124,7 +136,7 @@ pub(crate) enum Step {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Recipe {
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<Formula>,
     /// The steps whose items are wanted, in order.
     pub(crate) results: Vec<u32>,
 }
@@ -144,9 +156,9 @@ impl Recipe {
         let mut total = 0;
         for step in &self.steps {
             let item = match step {
-                Step::Bytes(bytes) => bytes.clone(),
-                Step::Read(source) => read(*source),
-                Step::Apply(function, operands) => {
+                Formula::Bytes(bytes) => bytes.clone(),
+                Formula::Read(source) => read(*source),
+                Formula::Apply(function, operands) => {
                     let operands: Vec<&[u8]> =
                         operands.iter().map(|at| items[*at as usize].as_slice()).collect();
                     function.check_limits(&operands)?;
@@ -167,11 +179,11 @@ impl Recipe {
         let mut lengths: Vec<usize> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {
             lengths.push(match step {
-                Step::Bytes(bytes) => bytes.len(),
-                Step::Read(source) => read(*source),
-                Step::Apply(function, operands) => {
+                Formula::Bytes(bytes) => bytes.len(),
+                Formula::Read(source) => read(*source),
+                Formula::Apply(function, operands) => {
                     let count = operands.last().and_then(|at| match &self.steps[*at as usize] {
-                        Step::Bytes(bytes) => count(bytes),
+                        Formula::Bytes(bytes) => count(bytes),
                         _ => None,
                     });
                     let operands: Vec<usize> =
@@ -185,7 +197,7 @@ impl Recipe {
 
     pub(crate) fn sources(&self) -> impl Iterator<Item = Source> {
         self.steps.iter().filter_map(|step| match step {
-            Step::Read(source) => Some(*source),
+            Formula::Read(source) => Some(*source),
             _ => None,
         })
     }
@@ -195,7 +207,7 @@ impl Recipe {
         let before = |ids: &[u32], end: usize| ids.iter().all(|id| (*id as usize) < end);
         before(&self.results, self.steps.len())
             && self.steps.iter().enumerate().all(|(index, step)| match step {
-                Step::Apply(_, operands) => before(operands, index),
+                Formula::Apply(_, operands) => before(operands, index),
                 _ => true,
             })
     }
@@ -291,8 +303,8 @@ mod tests {
     use super::*;
 
     fn apply(function: Function, operands: [Vec<u8>; 2]) -> Result<Vec<u8>, OverLimit> {
-        let mut steps = Vec::from(operands.map(Step::Bytes));
-        steps.push(Step::Apply(function, vec![0, 1]));
+        let mut steps = Vec::from(operands.map(Formula::Bytes));
+        steps.push(Formula::Apply(function, vec![0, 1]));
         let recipe = Recipe { steps, results: vec![2] };
         let result = recipe.try_run(|_| unreachable!())?.concat();
         assert!(result.len() <= recipe.longest(|_| unreachable!())[0], "{function:?}");
@@ -310,7 +322,7 @@ mod tests {
         assert_eq!(apply(Function::Cat, [vec![7; MAX_ITEM], vec![8]]), Err(OverLimit::Item));
         assert_eq!(apply(Function::Pad, [vec![1], count(MAX_ITEM + 1)]), Err(OverLimit::Item));
 
-        let steps = vec![Step::Read(Source::State); MAX_TOTAL / MAX_ITEM + 1];
+        let steps = vec![Formula::Read(Source::State); MAX_TOTAL / MAX_ITEM + 1];
         let greedy = Recipe { steps, results: Vec::new() };
         assert_eq!(greedy.try_run(|_| vec![0; MAX_ITEM]), Err(OverLimit::Total));
     }

@@ -31,21 +31,24 @@ impl CompileError {
     }
 }
 
-impl From<CompileError> for Vec<CompileError> {
-    fn from(error: CompileError) -> Vec<CompileError> {
+/// All the errors of one compile: at least one.
+pub(crate) type Errors = Vec<CompileError>;
+
+impl From<CompileError> for Errors {
+    fn from(error: CompileError) -> Errors {
         vec![error]
     }
 }
 
 /// Fails if there are any errors.
-pub(super) fn none(errors: Vec<CompileError>) -> Result<(), Vec<CompileError>> {
+pub(super) fn none(errors: Errors) -> Result<(), Errors> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 /// Every value, or else every error.
-pub(super) fn all<T, E: Into<Vec<CompileError>>>(
+pub(super) fn all<T, E: Into<Errors>>(
     results: impl IntoIterator<Item = Result<T, E>>,
-) -> Result<Vec<T>, Vec<CompileError>> {
+) -> Result<Vec<T>, Errors> {
     let (mut values, mut errors) = (Vec::new(), Vec::new());
     for result in results {
         match result {

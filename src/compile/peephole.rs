@@ -49,8 +49,7 @@ impl Effect {
             (op::ROLL, Some(depth)) => (depth + 1, (1..=depth).chain([0]).collect()),
             _ => return None,
         };
-        let (kept, moved): (&[u8], &[u8]) =
-            self.items.split_at(self.items.len().checked_sub(taken)?);
+        let (kept, moved) = self.items.split_at(self.items.len().checked_sub(taken)?);
         let items: Vec<u8> =
             kept.iter().copied().chain(left.into_iter().map(|at| moved[at])).collect();
         Some(Effect { items, reach: self.reach.max(DEPTH.saturating_sub(kept.len() as u8)) })
@@ -78,7 +77,7 @@ static SHORTEST: LazyLock<Table> = LazyLock::new(|| {
             }
             for shuffle in shuffles.iter().filter(|shuffle| bytes + size(&[**shuffle]) <= MAX_BYTES)
             {
-                let longer: Vec<Shuffle> = [&run[..], &[*shuffle]].concat();
+                let longer = [&run[..], &[*shuffle]].concat();
                 by_size[size(&longer)].extend(effect.then(*shuffle).map(|effect| (effect, longer)));
             }
             table.insert(effect.items, (run, effect.reach));
@@ -120,17 +119,17 @@ fn best_replacement(script: &[Instruction]) -> Option<(usize, &'static [Shuffle]
         };
         let Some(next) = effect.then(shuffle) else { break };
         (effect, length) = (next, length + size(&[shuffle]));
-        // Where the order of the next opcode's operands is nothing to it, either will do.
-        let is_unordered: bool = matches!(
+        // A commutative opcode takes its operands in either order.
+        let is_unordered = matches!(
             script.get(length).map(|instruction| &instruction.code),
             Some(Code::Op(
                 op::EQUAL | op::EQUALVERIFY | op::ADD | op::MUL | op::BOOLAND
                     ..=op::NUMNOTEQUAL | op::MIN | op::MAX
             ))
         );
-        let exchanged: Option<Effect> = effect.then((op::SWAP, None)).filter(|_| is_unordered);
+        let exchanged = if is_unordered { effect.then((op::SWAP, None)) } else { None };
         for wanted in [&effect].into_iter().chain(&exchanged) {
-            let saved: usize = best.map_or(0, |(length, run)| length - size(run));
+            let saved = best.map_or(0, |(length, run)| length - size(run));
             if let Some((run, reach)) = SHORTEST.get(&wanted.items)
                 && *reach <= wanted.reach
                 && size(run) + saved < length
@@ -153,7 +152,7 @@ mod tests {
     }
 
     #[test]
-    fn runs_shrink_and_operands_change_places_only_where_that_is_nothing() {
+    fn runs_shrink_and_operands_change_places_only_before_a_commutative_opcode() {
         assert_eq!(shortened(&[op::ROT, op::ROT, op::ROT]), []);
         assert_eq!(shortened(&[op::DUP, op::ROT, op::ROT]), [Code::Op(op::TUCK)]);
         assert_eq!(shortened(&[op::SWAP, op::ADD]), [Code::Op(op::ADD)]);

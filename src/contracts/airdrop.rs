@@ -31,10 +31,10 @@ impl Grant {
 }
 
 fn claim(_: Expr<()>, state: Expr<Unclaimed>, args: Expr<Claim>, ctx: Ctx) -> Outcome<Unclaimed> {
-    let grant: Expr<Grant> = args.grant;
-    let leaf: Expr<Bytes> = concat(grant.recipient, grant.amount.to_bytes(8));
+    let grant = args.grant;
+    let leaf = concat(grant.recipient, grant.amount.to_bytes(8));
     let (is_listed, root) = merkle_update(state.root, leaf, b"", args.proof);
-    let payment: Output = p2pkh_output(grant.amount, grant.recipient);
+    let payment = p2pkh_output(grant.amount, grant.recipient);
     branches(
         [when(grant.amount.eq(ctx.value), outputs([payment.clone()]))],
         outputs([successor(ctx.value - grant.amount, expr!(Unclaimed { root })), payment]),

@@ -23,10 +23,10 @@ contract! {
 }
 
 fn settle(props: Expr<Parties>, _: Expr<()>, args: Expr<Settle>, ctx: Ctx) -> Outcome<()> {
-    let payee: Expr<PubKey> = args.verdict.select(|verdict| match verdict {
+    let payee = args.verdict.select(|verdict| match verdict {
         Verdict::Release => props.seller,
         Verdict::Refund => props.buyer,
     });
-    let keys: [Expr<PubKey>; 3] = [props.buyer, props.seller, props.arbiter];
+    let keys = [props.buyer, props.seller, props.arbiter];
     outputs([key_output(ctx.value, payee)]).check("two signed", check_multisig(2, args.sigs, keys))
 }

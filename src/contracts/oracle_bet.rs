@@ -32,8 +32,8 @@ pub fn attestation(event: Hash256, price: u32) -> Vec<u8> {
 }
 
 fn settle(props: Expr<Bet>, _: Expr<()>, args: Expr<Settle>, ctx: Ctx) -> Outcome<()> {
-    let message: Expr<Bytes> = concat(props.event, args.price.to_bytes(4));
-    let winner: Expr<PubKey> = cond(args.price.gt(props.strike), props.over, props.under);
+    let message = concat(props.event, args.price.to_bytes(4));
+    let winner = cond(args.price.gt(props.strike), props.over, props.under);
     outputs([key_output(ctx.value, winner)])
         .check("oracle attested", check_data_sig(args.oracle_sig, message, props.oracle))
 }

@@ -26,24 +26,24 @@ impl Game {
 
 fn play(props: Expr<Players>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Outcome<Game> {
     let (board, is_alice_turn) = (state.board, state.is_alice_turn);
-    let player: Expr<PubKey> = cond(is_alice_turn, props.alice, props.bob);
-    let mark: Expr<Int> = cond(is_alice_turn, 1, 2);
-    let bounded: Expr<bool> = and(args.n.ge(0), args.n.lt(9));
-    let index: Expr<Int> = cond(bounded, args.n, 0);
-    let empty: Expr<bool> = board.at(index).eq(0);
-    let signed: Expr<bool> = check_sig(args.player_sig, player);
-    let precondition: Expr<bool> = and(and(bounded, empty), signed);
+    let player = cond(is_alice_turn, props.alice, props.bob);
+    let mark = cond(is_alice_turn, 1, 2);
+    let bounded = and(args.n.ge(0), args.n.lt(9));
+    let index = cond(bounded, args.n, 0);
+    let empty = board.at(index).eq(0);
+    let signed = check_sig(args.player_sig, player);
+    let precondition = and(and(bounded, empty), signed);
 
     let marked = |i: usize| cond(index.eq(i), true, cond(board.at(i).eq(mark), true, false));
-    let won: Expr<bool> = some(LINES, |[a, b, c]| and(and(marked(a), marked(b)), marked(c)));
-    let full: Expr<bool> = board.every(|cell, i| cond(lit(i).eq(index), true, cell.ne(0)));
+    let won = some(LINES, |[a, b, c]| and(and(marked(a), marked(b)), marked(c)));
+    let full = board.every(|cell, i| cond(lit(i).eq(index), true, cell.ne(0)));
 
-    let win: Outcome<Game> = outputs([p2pkh_output(ctx.value, hash160(player))]);
-    let draw: Outcome<Game> = outputs([
+    let win = outputs([p2pkh_output(ctx.value, hash160(player))]);
+    let draw = outputs([
         p2pkh_output(ctx.value - ctx.value / 2, hash160(props.alice)),
         p2pkh_output(ctx.value / 2, hash160(props.bob)),
     ]);
-    let go_on: Outcome<Game> =
+    let go_on =
         next(expr!(Game { board: board.set(index, mark), is_alice_turn: not(is_alice_turn) }));
     branches(
         [

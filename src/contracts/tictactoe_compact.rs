@@ -22,9 +22,9 @@ impl Game {
 }
 
 fn play(props: Expr<Players>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Outcome<Game> {
-    let player: Expr<PubKey> = cond(state.is_alice_turn, props.alice, props.bob);
-    let mark: Expr<Int> = cond(state.is_alice_turn, 1, 2);
-    let board: Expr<[Cell; 9]> = state.board.set(args.n, mark);
+    let player = cond(state.is_alice_turn, props.alice, props.bob);
+    let mark = cond(state.is_alice_turn, 1, 2);
+    let board = state.board.set(args.n, mark);
     branches(
         [
             when(has_line(board, mark), prize(ctx.value, player)),

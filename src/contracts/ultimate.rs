@@ -37,12 +37,12 @@ impl Game {
 }
 
 fn play(props: Expr<Players>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Outcome<Game> {
-    let player: Expr<PubKey> = cond(state.is_alice_turn, props.alice, props.bob);
-    let mark: Expr<Int> = cond(state.is_alice_turn, 1, 2);
-    let before: Expr<[Cell; 9]> = state.boards.at(args.board);
-    let after: Expr<[Cell; 9]> = before.set(args.cell, mark);
-    let result: Expr<Int> = cond(has_line(after, mark), mark, cond(is_full(after), DRAWN, OPEN));
-    let results: Expr<[Int<OPEN, DRAWN>; 9]> = state.results.set(args.board, result);
+    let player = cond(state.is_alice_turn, props.alice, props.bob);
+    let mark = cond(state.is_alice_turn, 1, 2);
+    let before = state.boards.at(args.board);
+    let after = before.set(args.cell, mark);
+    let result = cond(has_line(after, mark), mark, cond(is_full(after), DRAWN, OPEN));
+    let results = state.results.set(args.board, result);
     branches(
         [
             when(has_line(results, mark), prize(ctx.value, player)),

@@ -40,12 +40,12 @@ impl Game {
 }
 
 fn play(props: Expr<Match>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Outcome<Game> {
-    let player: Expr<PubKey> = cond(state.is_alice_turn, props.alice, props.bob);
-    let notice: Output = key_output(NOTICE, cond(state.is_alice_turn, props.bob, props.alice));
-    let mark: Expr<Int> = cond(state.is_alice_turn, 1, 2);
-    let board: Expr<[Cell; 9]> = state.board.set(args.n, mark);
-    let deadline: Expr<Int> = state.deadline + props.period;
-    let game: Expr<Game> = expr!(Game { board, is_alice_turn: !state.is_alice_turn, deadline });
+    let player = cond(state.is_alice_turn, props.alice, props.bob);
+    let notice = key_output(NOTICE, cond(state.is_alice_turn, props.bob, props.alice));
+    let mark = cond(state.is_alice_turn, 1, 2);
+    let board = state.board.set(args.n, mark);
+    let deadline = state.deadline + props.period;
+    let game = expr!(Game { board, is_alice_turn: !state.is_alice_turn, deadline });
     branches(
         [
             when(has_line(board, mark), prize(ctx.value, player)),
@@ -61,7 +61,7 @@ fn play(props: Expr<Match>, state: Expr<Game>, args: Expr<Move>, ctx: Ctx) -> Ou
 }
 
 fn forfeit(props: Expr<Match>, state: Expr<Game>, args: Expr<Forfeit>, ctx: Ctx) -> Outcome<Game> {
-    let waiting: Expr<PubKey> = cond(state.is_alice_turn, props.bob, props.alice);
+    let waiting = cond(state.is_alice_turn, props.bob, props.alice);
     prize(ctx.value, waiting)
         .check("waiting player signed", check_sig(args.waiting_sig, waiting))
         .after_height(state.deadline)

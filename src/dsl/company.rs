@@ -6,8 +6,6 @@ use super::kind::{Data, Kind};
 use super::output::{Output, contract_output_as};
 use super::scope::{self, Handle};
 use super::{Bytes, Int, concat, sha256};
-use crate::artifact::layout;
-use crate::compile::CompileError;
 use crate::ir::{
     self, Aspect, IDENTITY_BYTES, Input, Method, NodeId, Op, Origin, Payee, Seat, Step, Type,
 };
@@ -31,7 +29,7 @@ pub(super) struct Seating {
 
 /// A companion's input, and its definition. That is made only once the method's own is complete,
 /// since the two may name each other.
-pub(super) type Neighbour = (usize, fn() -> Definition);
+pub(crate) type Neighbour = (usize, fn() -> Definition);
 
 impl Ctx {
     /// This contract's own id: its [`Locking::id`](crate::artifact::Locking::id). Written into the
@@ -175,28 +173,4 @@ pub(super) fn check_shares(
         }
     }
     Ok(())
-}
-
-/// On tapscript a companion's state is a second output after the change, which an ending that
-/// allows only change would always refuse.
-pub(super) fn check_room_for_state(
-    method: &Method,
-    (input, definition): Neighbour,
-) -> Result<(), CompileError> {
-    let other: ir::Contract = definition().contract;
-    let has_state = |output: &ir::Output| layout::carried(&output.payee, &other.state).is_some();
-    let rivals = other.methods.iter().filter(|rival| rival.seat.input == input);
-    let always_carries: bool = rivals
-        .flat_map(|rival| rival.body.endings())
-        .all(|ending| ending.outputs().iter().any(has_state));
-    let is_closed =
-        |ending: &&ir::Block| matches!(ending.end, ir::End::Outputs { rest: ir::Rest::Change, .. });
-    match method.body.endings().into_iter().find(is_closed).filter(|_| always_carries) {
-        Some(ending) => Err(CompileError::new(
-            format!("on tapscript this ending leaves no room for the state of `{}`", other.name),
-            &ending.place,
-        )
-        .with_help("use `outputs_then_any` or `any_outputs`")),
-        None => Ok(()),
-    }
 }

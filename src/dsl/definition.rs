@@ -56,9 +56,9 @@ pub struct Ctx {
 #[must_use]
 pub struct Definition {
     pub(crate) contract: ir::Contract,
-    pub(super) files: Files,
+    pub(crate) files: Files,
     /// Each companion, with the method that names it.
-    pub(super) neighbours: Vec<(usize, Neighbour)>,
+    pub(crate) neighbours: Vec<(usize, Neighbour)>,
     /// The mistakes that were seen as it was written. A method with one is not in `contract`.
     errors: Vec<BuildError>,
 }
@@ -127,7 +127,7 @@ impl Definition {
     }
 
     /// Its mistakes, and the positions of the methods that can be compiled in spite of them.
-    pub(super) fn mistakes(&self) -> (Vec<BuildError>, Vec<usize>) {
+    pub(crate) fn mistakes(&self) -> (Vec<BuildError>, Vec<usize>) {
         let mut found: Vec<Invalid> = Vec::new();
         let mut sound = Vec::new();
         if self.errors.is_empty() || !self.contract.methods.is_empty() {

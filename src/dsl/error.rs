@@ -38,14 +38,14 @@ pub enum BuildErrorKind {
 }
 
 impl BuildError {
-    pub(super) fn new(kind: BuildErrorKind, message: String, place: Place) -> BuildError {
+    pub(crate) fn new(kind: BuildErrorKind, message: String, place: Place) -> BuildError {
         let others = Vec::new();
         BuildError(Box::new(Details { kind, message, place, help: None, line: None, others }))
     }
 
     /// Fails with all of `errors`, if there are any, each with its source line. Only the first at
     /// any one place is kept, since a loop or a shared function repeats a mistake.
-    pub(super) fn report(errors: Vec<BuildError>, files: &Files) -> Result<(), BuildError> {
+    pub(crate) fn report(errors: Vec<BuildError>, files: &Files) -> Result<(), BuildError> {
         let mut places = BTreeSet::new();
         let distinct = errors.into_iter().filter(|error| places.insert(error.place().clone()));
         let mut shown = distinct.take(MAX_ERRORS).map(|error| error.with_source(files));
@@ -54,7 +54,7 @@ impl BuildError {
         Err(first)
     }
 
-    pub(super) fn with_help(mut self, help: impl Into<String>) -> BuildError {
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> BuildError {
         self.0.help = Some(help.into()).filter(|help| !help.is_empty());
         self
     }

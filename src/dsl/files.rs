@@ -14,7 +14,7 @@ use crate::ir::Place;
 const MAX_SOURCE_SIZE: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Files {
+pub(crate) struct Files {
     /// Each path as rustc gave it, and its name in artifacts.
     known: Vec<(&'static str, Arc<str>)>,
     /// The folder of the crate that declares the contract.
@@ -71,7 +71,7 @@ impl Files {
     }
 
     /// The text of each of these lines that can be read.
-    pub(super) fn read<'a>(&self, places: impl IntoIterator<Item = &'a Place>) -> Sources {
+    pub(crate) fn read<'a>(&self, places: impl IntoIterator<Item = &'a Place>) -> Sources {
         let mut texts: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         let mut sources: Sources = Sources::default();
         for place in places {

@@ -25,7 +25,6 @@
 
 mod any;
 mod array;
-mod build;
 mod bytes;
 mod company;
 #[cfg(doctest)]
@@ -48,7 +47,6 @@ mod signature;
 
 pub use any::{Any, constant, record_of};
 pub use array::{Array, array, list};
-pub use build::{Buildable, build_artifact, build_artifact_at};
 pub use bytes::{ByteString, concat, hash160, hash256, ripemd160, sha256};
 pub use company::{Companion, mint, minted_identity};
 pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time};
@@ -65,6 +63,9 @@ pub use output::{
     p2pkh_output, successor,
 };
 pub use signature::{check_data_sig, check_multisig, check_sig};
+
+// These have always had a path here.
+pub use crate::build::{Buildable, build_artifact, build_artifact_at};
 
 /// What the macros expand to. It is no part of the API.
 #[doc(hidden)]

@@ -79,7 +79,7 @@ impl Method {
         if self.seat.companions.is_empty() {
             return Vec::new();
         }
-        let mut is_used: Vec<bool> = vec![false; self.graph.len()];
+        let mut is_used = vec![false; self.graph.len()];
         self.body.clone().visit_roots(&mut |id, is_enforced| is_used[id.index()] |= is_enforced);
         // An observer derives events from the spend alone.
         self.body.visit_steps(&mut |step| {
@@ -112,8 +112,7 @@ impl Method {
 
     /// The outputs that any of its endings may prescribe.
     pub(crate) fn output_span(&self) -> std::ops::Range<usize> {
-        let most: Option<usize> =
-            self.body.endings().iter().map(|ending| ending.outputs().len()).max();
+        let most = self.body.endings().iter().map(|ending| ending.outputs().len()).max();
         self.seat.first_output..self.seat.first_output + most.unwrap_or(0)
     }
 }

@@ -173,7 +173,7 @@ impl Output {
 
     /// This output with every node replaced.
     pub(crate) fn map(&self, mut replace: impl FnMut(NodeId) -> NodeId) -> Output {
-        let mut output: Output = self.clone();
+        let mut output = self.clone();
         output.when = self.when.map(&mut replace);
         output.value = replace(self.value);
         match &mut output.payee {

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::terms::{Condition, Path, Term, TermId, Terms};
-use super::{Input, Op, Range, Step};
+use super::{Input, Op, Range, Step, Value};
 
 /// Each round carries what is known one step further between conditions.
 const ROUNDS: usize = 4;
@@ -85,40 +85,24 @@ impl<'a> Facts<'a> {
     fn computed(&self, id: TermId) -> Option<Range> {
         let Term { op, operands, .. } = &self.terms.all[id];
         let at = |position: usize| self.range(*operands.get(position)?);
-        let decided = |yes: bool, no: bool| (yes || no).then(|| Range::point(yes));
         match op {
             Op::Eq | Op::Le if operands[0] == operands[1] => Some(Range::point(true)),
             Op::Lt if operands[0] == operands[1] => Some(Range::point(false)),
-            Op::Eq => {
-                let (a, b): (&Range, &Range) = (at(0)?, at(1)?);
-                decided(a == b && a.as_point().is_some(), a.meet(b).is_none())
-            }
-            Op::Lt => decided(at(0)?.max < at(1)?.min, at(0)?.min >= at(1)?.max),
-            Op::Le => decided(at(0)?.max <= at(1)?.min, at(0)?.min > at(1)?.max),
-            Op::Cond => match self.truth(operands[0]) {
-                Some(truth) => at(if truth { 1 } else { 2 }).cloned(),
-                None => Some(at(1)?.join(at(2)?)),
-            },
-            Op::Not => Some(Range::point(1).sub(at(0)?)),
-            Op::And | Op::Min => Some(at(0)?.lesser(at(1)?)),
-            Op::Or | Op::Max => Some(at(0)?.greater(at(1)?)),
-            Op::Add => Some(at(0)?.add(at(1)?)),
-            Op::Sub => Some(at(0)?.sub(at(1)?)),
-            Op::Mul => Some(at(0)?.mul(at(1)?)),
-            Op::Div => Some(at(0)?.div(at(1)?)),
-            Op::Rem => match (at(0)?.as_point(), at(1)?.as_point()) {
-                (Some(a), Some(b)) if !b.is_zero() => Some(Range::point(a % b)),
-                _ => Some(at(0)?.rem(at(1)?)),
-            },
-            Op::Abs => Some(at(0)?.abs()),
-            Op::Narrow(_) | Op::Ordinal => at(0).cloned(),
-            _ => None,
+            _ => self.exact(id).or_else(|| op.range(at)),
         }
+    }
+
+    /// The value of an operation on two integers that are both known. Ranges alone may miss it.
+    fn exact(&self, id: TermId) -> Option<Range> {
+        let Term { op, operands, .. } = &self.terms.all[id];
+        let &[left, right] = operands.as_slice() else { return None };
+        let known = |id: TermId| Some(Value::Int(self.range(id)?.as_point()?.clone()));
+        op.apply(&[&known(left)?, &known(right)?]).ok()?.number().map(Range::point)
     }
 
     /// Passes what is required of a term on to its operands.
     fn backward(&mut self, id: TermId) -> Option<()> {
-        let Some(own) = self.ranges[id].clone().filter(|_| self.is_evaluated[id]) else {
+        let (Some(own), true) = (self.ranges[id].clone(), self.is_evaluated[id]) else {
             return Some(());
         };
         let Term { op, operands, .. } = &self.terms.all[id];
@@ -148,10 +132,9 @@ impl<'a> Facts<'a> {
     /// Requires `low + gap <= high`.
     fn order(&mut self, low: TermId, high: TermId, gap: u8) -> Option<()> {
         let (Some(a), Some(b)) = (self.range(low), self.range(high)) else { return Some(()) };
-        let (least, most): (IBig, IBig) = (&a.min + gap, &b.max - gap);
+        let (least, most) = (&a.min + gap, &b.max - gap);
         (least <= b.max).then_some(())?;
-        let bounds: [Range; 2] =
-            [Range::new(a.min.clone(), most), Range::new(least, b.max.clone())];
+        let bounds = [Range::new(a.min.clone(), most), Range::new(least, b.max.clone())];
         self.require(low, &bounds[0]).and(self.require(high, &bounds[1]))
     }
 
@@ -172,7 +155,7 @@ impl<'a> Terms<'a> {
 
     /// Whether a call can come as far as the step at `position` of `path`, and be refused there.
     pub(crate) fn can_refuse(&self, path: &Path<'_>, position: usize) -> bool {
-        let (step, before): (&Step, usize) = path.steps[position];
+        let (step, before) = path.steps[position];
         let before: &[Condition] = &path.conditions[..before];
         match step {
             Step::Check { condition, .. } => {

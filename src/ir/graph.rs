@@ -4,8 +4,8 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::infer::{TypeError, infer};
-use super::{Aspect, Place, Type, Value};
+use super::op::TypeError;
+use super::{Aspect, Op, Place, Type};
 
 /// A node's position in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,85 +31,6 @@ pub(crate) enum Input {
     Identity,
     /// An aspect of the companion at this input.
     Companion(usize, Aspect),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum HashKind {
-    Sha256,
-    Hash256,
-    Ripemd160,
-    Hash160,
-}
-
-/// An operation. Each evaluates all its operands, left to right, unless it says otherwise.
-/// A partial one refuses the spend, but only when it is evaluated.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Op {
-    /// A value, and a type that gives its shape; the node's own bounds are the value's.
-    Const(Value, Type),
-    Read(Input, Type),
-    /// A record of this type's names, with an operand for each field.
-    Record(Type),
-    Field(usize),
-    /// An operand for each element.
-    Array,
-    /// `array, index`. Partial.
-    At,
-    /// `array, index, element`. Partial.
-    Set,
-    /// `condition, then, otherwise`: evaluates only the arm taken.
-    Cond,
-    /// Evaluates its second operand only when the first is true.
-    And,
-    /// Evaluates its second operand only when the first is false.
-    Or,
-    Not,
-    /// On any two values of one shape that hold no signature.
-    Eq,
-    Lt,
-    Le,
-    Add,
-    Sub,
-    Mul,
-    /// Truncates toward zero. Partial.
-    Div,
-    /// Takes the dividend's sign. Partial.
-    Rem,
-    Abs,
-    Min,
-    Max,
-    /// Its operand, if that lies within this type's bounds. Partial.
-    Narrow(Type),
-    /// A Boolean as 0 or 1, a variant as its position.
-    Ordinal,
-    /// A public key's 33 bytes.
-    KeyBytes,
-    Concat,
-    /// `bytes, start, length`. Partial.
-    Slice,
-    Len,
-    /// An integer as this many bytes, little-endian and unsigned. Partial.
-    ToBytes(usize),
-    /// The unsigned little-endian integer that a byte string spells.
-    FromBytes,
-    Hash(HashKind),
-    /// `signature, key`: false for an absent signature. Partial: any other wrong one refuses.
-    CheckSig,
-    /// `signature, message, key`, partial as `CheckSig` is. The digest is the message's SHA-256.
-    CheckDataSig,
-    /// Whether a signature of either kind is present. Only the compiler makes it.
-    #[serde(skip)]
-    IsSigned,
-    /// Its operand, known to lie within this type's bounds wherever the numbered block runs.
-    /// Only the compiler makes it; it evaluates as `Narrow` does.
-    #[serde(skip)]
-    Assume(Type, u32),
-    /// Its operand, for a partial operation that is known to succeed wherever the numbered block
-    /// runs. Only the compiler makes it.
-    #[serde(skip)]
-    Pin(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,7 +59,7 @@ impl Graph {
         operands: Vec<NodeId>,
         place: Place,
     ) -> Result<NodeId, TypeError> {
-        let ty: Type = self.type_of(&op, &operands)?;
+        let ty = self.type_of(&op, &operands)?;
         self.nodes.push(Node { op, operands, ty, place });
         Ok(NodeId(self.nodes.len() as u32 - 1))
     }
@@ -146,7 +67,7 @@ impl Graph {
     /// The type that such a node would have.
     pub(crate) fn type_of(&self, op: &Op, operands: &[NodeId]) -> Result<Type, TypeError> {
         let types = operands.iter().map(|id| self.get(*id).map(|node| &node.ty));
-        infer(op, &types.collect::<Option<Vec<&Type>>>().ok_or(TypeError::UnknownOperand)?)
+        op.result_type(&types.collect::<Option<Vec<&Type>>>().ok_or(TypeError::UnknownOperand)?)
     }
 
     pub(crate) fn get(&self, id: NodeId) -> Option<&Node> {

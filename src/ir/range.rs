@@ -48,7 +48,7 @@ impl Range {
 
     /// What a script number of `width` bytes holds.
     pub(crate) fn signed(width: usize) -> Range {
-        let max: IBig = (IBig::ONE << (8 * width).saturating_sub(1)) - 1;
+        let max = (IBig::ONE << (8 * width).saturating_sub(1)) - 1;
         Range::new(-&max, max)
     }
 
@@ -78,7 +78,7 @@ impl Range {
     }
 
     pub(crate) fn meet(&self, other: &Range) -> Option<Range> {
-        let (min, max): (&IBig, &IBig) = ((&self.min).max(&other.min), (&self.max).min(&other.max));
+        let (min, max) = ((&self.min).max(&other.min), (&self.max).min(&other.max));
         (min <= max).then(|| Range::new(min.clone(), max.clone()))
     }
 
@@ -111,13 +111,13 @@ impl Range {
 
     /// Remainders, which take the dividend's sign.
     pub(crate) fn rem(&self, divisor: &Range) -> Range {
-        let most: IBig = (divisor.magnitude() - IBig::ONE).max(IBig::ZERO);
-        let min: IBig = self.min.clone().clamp(-&most, IBig::ZERO);
+        let most = (divisor.magnitude() - IBig::ONE).max(IBig::ZERO);
+        let min = self.min.clone().clamp(-&most, IBig::ZERO);
         Range::new(min, self.max.clone().clamp(IBig::ZERO, most))
     }
 
     pub(crate) fn abs(&self) -> Range {
-        let least: IBig = self.min.clone().max(-&self.max).max(IBig::ZERO);
+        let least = self.min.clone().max(-&self.max).max(IBig::ZERO);
         Range::new(least, self.magnitude())
     }
 

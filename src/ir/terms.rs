@@ -49,8 +49,7 @@ impl<'a> Terms<'a> {
             for (_, node) in graph.iter() {
                 let operands: Vec<TermId> =
                     node.operands.iter().map(|id| ids[id.index()]).collect();
-                let is_own: bool =
-                    matches!(node.op, Op::Read(Input::Args | Input::Companion(..), _));
+                let is_own = matches!(node.op, Op::Read(Input::Args | Input::Companion(..), _));
                 let key = (&node.op, operands.clone(), is_own.then_some(index));
                 let constant: Option<&Value> =
                     if let Op::Const(value, _) = &node.op { Some(value) } else { None };
@@ -87,7 +86,7 @@ impl<'a> Terms<'a> {
     }
 
     fn walk(&mut self, mut path: Path<'a>) {
-        let block: &'a Block = path.ending;
+        let block = path.ending;
         for step in &block.steps {
             path.steps.push((step, path.conditions.len()));
             if let Step::Check { condition, .. } = step {
@@ -96,8 +95,8 @@ impl<'a> Terms<'a> {
         }
         let End::Branches { arms, default } = &block.end else { return self.paths.push(path) };
         for arm in arms {
-            let when: TermId = self.id(path.method, arm.when);
-            let mut taken: Path<'a> = Path { ending: &arm.then, ..path.clone() };
+            let when = self.id(path.method, arm.when);
+            let mut taken = Path { ending: &arm.then, ..path.clone() };
             taken.conditions.push((when, true));
             self.walk(taken);
             path.conditions.push((when, false));
@@ -111,7 +110,7 @@ impl<'a> Terms<'a> {
 
     /// `roots` and all that they are computed from, users first.
     pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = TermId>) -> Vec<TermId> {
-        let mut is_needed: Vec<bool> = vec![false; self.all.len()];
+        let mut is_needed = vec![false; self.all.len()];
         roots.into_iter().for_each(|root| is_needed[root] = true);
         let mut found: Vec<TermId> = Vec::new();
         for id in (0..self.all.len()).rev() {
@@ -135,7 +134,7 @@ impl<'a> Terms<'a> {
         let Term { op: Op::Narrow(bounds), operands, .. } = &self.all[id] else {
             return Vec::new();
         };
-        let mut pending: Vec<(TermId, &Type)> = vec![(operands[0], bounds)];
+        let mut pending = vec![(operands[0], bounds)];
         let mut found: Vec<(TermId, Range)> = Vec::new();
         while let Some((id, bounds)) = pending.pop() {
             match &self.all[id] {

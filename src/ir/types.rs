@@ -164,9 +164,10 @@ impl Type {
 
     /// Every scalar inside, depth first: the order of [`Value::scalars`].
     pub(crate) fn scalars(&self) -> Vec<&Type> {
-        match self.is_aggregate() {
-            true => self.parts().into_iter().flat_map(Type::scalars).collect(),
-            false => vec![self],
+        if self.is_aggregate() {
+            self.parts().into_iter().flat_map(Type::scalars).collect()
+        } else {
+            vec![self]
         }
     }
 
@@ -212,7 +213,7 @@ impl Type {
                 if one.name == other.name && one.fields.len() == other.fields.len() =>
             {
                 let fields = one.fields.iter().zip(&other.fields).map(|(one, other)| {
-                    let ty: Type = one.ty.combine(&other.ty, ranges)?;
+                    let ty = one.ty.combine(&other.ty, ranges)?;
                     (one.name == other.name).then_some((&one.name, ty))
                 });
                 Some(Type::record(&one.name, fields.collect::<Option<Vec<_>>>()?))

@@ -118,7 +118,7 @@ impl Scope<'_> {
     fn check(&self) -> Result<(), Invalid> {
         let Method { args, graph, body, place, .. } = self.method;
         declared(args, "arguments", place)?;
-        let signatures: usize = args.scalars().iter().filter(|ty| ty.holds_signature()).count();
+        let signatures = args.scalars().iter().filter(|ty| ty.holds_signature()).count();
         require(signatures <= MAX_SIGNATURES, place, || {
             format!("a method is over the limit of {MAX_SIGNATURES} signatures")
         })?;
@@ -176,7 +176,7 @@ impl Scope<'_> {
     }
 
     fn block(&self, block: &Block, depth: usize) -> Result<(), Invalid> {
-        let place: &Place = &block.place;
+        let place = &block.place;
         require(depth <= Block::MAX_DEPTH, place, || {
             format!("branches nest deeper than the limit of {}", Block::MAX_DEPTH)
         })?;
@@ -242,7 +242,7 @@ impl Scope<'_> {
     }
 
     fn within(&self, id: NodeId, bounds: &Type, role: &str, place: &Place) -> Result<(), Invalid> {
-        let ty: &Type = self.type_of(id, place)?;
+        let ty = self.type_of(id, place)?;
         require(bounds.covers(ty), place, || {
             format!("{role} must lie within `{bounds}`, and this `{ty}` may not")
         })

@@ -33,11 +33,11 @@ pub(super) fn check(contract: &Contract, method: &Method) -> Result<(), Invalid>
     for ending in method.body.endings() {
         let outputs: &[Output] = ending.outputs();
         for (position, output) in outputs.iter().enumerate() {
-            let is_minted: bool = matches!(output.payee, Payee::Contract { is_minted: true, .. });
+            let is_minted = matches!(output.payee, Payee::Contract { is_minted: true, .. });
             require(!is_minted || contract.origin.is_some(), &output.place, || {
                 "only a contract with an identity can mint".into()
             })?;
-            let is_fixed: bool = first_output + position < 8 * MARK_BYTES
+            let is_fixed = first_output + position < 8 * MARK_BYTES
                 && outputs[..=position].iter().all(|output| output.when.is_none());
             require(
                 contract.origin.is_none() || !output.is_heir() || is_fixed,

@@ -6,17 +6,17 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::validate::Invalid;
-use super::{Block, End, Graph, Method, NodeId, Op, Step};
+use super::{Block, End, Graph, Method, NodeId, Op, Precondition, Step};
 
 /// For each signature that an expression may check: what stands for its key, and where.
 type Trials = Rc<BTreeMap<NodeId, (NodeId, NodeId)>>;
 
 pub(super) fn one_key_each(method: &Method) -> Result<(), Invalid> {
-    let graph: &Graph = &method.graph;
+    let graph = &method.graph;
     if graph.iter().filter(|(_, node)| is_trial(&node.op)).nth(1).is_none() {
         return Ok(());
     }
-    let first: Vec<NodeId> = first_spellings(graph);
+    let first = first_equals(graph);
     let none: Trials = Trials::default();
     // A conflict counts only if a block uses the node, so it is kept as that node's result.
     let mut trials: Vec<Result<Trials, NodeId>> = Vec::with_capacity(graph.len());
@@ -26,7 +26,7 @@ pub(super) fn one_key_each(method: &Method) -> Result<(), Invalid> {
         let all = || (0..node.operands.len()).try_fold(none.clone(), |all, at| both(all, of(at)?));
         let found = || match node.op {
             Op::Cond => both(of(0)?, either(of(1)?, &of(2)?, first[id.index()])),
-            Op::CheckSig | Op::CheckDataSig => {
+            _ if is_trial(&node.op) => {
                 both(all()?, Rc::new([(name(0), (name(node.operands.len() - 1), id))].into()))
             }
             _ => all(),
@@ -46,11 +46,11 @@ pub(super) fn one_key_each(method: &Method) -> Result<(), Invalid> {
 }
 
 fn is_trial(op: &Op) -> bool {
-    matches!(op, Op::CheckSig | Op::CheckDataSig)
+    op.precondition() == Some(Precondition::Signature)
 }
 
 /// For each node, the first that is written the same way.
-fn first_spellings(graph: &Graph) -> Vec<NodeId> {
+fn first_equals(graph: &Graph) -> Vec<NodeId> {
     let mut known: FxHashMap<(&Op, Vec<NodeId>), NodeId> = FxHashMap::default();
     let mut first: Vec<NodeId> = Vec::with_capacity(graph.len());
     for (id, node) in graph.iter() {

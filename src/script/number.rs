@@ -7,7 +7,7 @@ const SIGN: u8 = 0x80;
 
 /// The minimal encoding of `number`.
 pub(crate) fn encode(number: &IBig) -> Vec<u8> {
-    let mut bytes: Vec<u8> = number.unsigned_abs().to_le_bytes().into_vec();
+    let mut bytes = number.unsigned_abs().to_le_bytes().into_vec();
     if bytes.last().is_some_and(|top| top & SIGN != 0) {
         bytes.push(0);
     }
@@ -29,11 +29,11 @@ pub(crate) fn decode(bytes: &[u8]) -> IBig {
 
 /// `number` in exactly `width` bytes, as `OP_NUM2BIN` writes it, if it fits.
 pub(crate) fn encode_padded(number: &IBig, width: usize) -> Option<Vec<u8>> {
-    let mut bytes: Vec<u8> = encode(number);
+    let mut bytes = encode(number);
     if bytes.len() > width {
         return None;
     }
-    let sign: u8 = bytes.last().map_or(0, |top| top & SIGN);
+    let sign = bytes.last().map_or(0, |top| top & SIGN);
     if let Some(top) = bytes.last_mut() {
         *top &= !SIGN;
     }

@@ -115,10 +115,11 @@ pub(crate) fn is_success(opcode: u8) -> bool {
 
 /// The opcode's name on `target`, such as `OP_DUP`.
 pub(crate) fn name(target: Target, opcode: u8) -> String {
-    match (target, opcode) {
-        (_, ONE..=SIXTEEN) => format!("OP_{}", opcode - ONE + 1),
-        (Target::Tapscript, CHECKSIGADD) => "OP_CHECKSIGADD".to_owned(),
-        (Target::Tapscript, _) if is_success(opcode) => format!("OP_SUCCESS{opcode}"),
+    let is_taproot = target.spec().has_success_opcodes;
+    match opcode {
+        ONE..=SIXTEEN => format!("OP_{}", opcode - ONE + 1),
+        CHECKSIGADD if is_taproot => "OP_CHECKSIGADD".to_owned(),
+        _ if is_taproot && is_success(opcode) => format!("OP_SUCCESS{opcode}"),
         _ => match assigned_name(opcode) {
             Some(name) => format!("OP_{name}"),
             None => format!("OP_UNKNOWN_{opcode:02x}"),

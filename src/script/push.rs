@@ -57,8 +57,8 @@ pub(crate) struct Truncated {
 pub(crate) fn read(script: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>, Truncated>> {
     let mut next: usize = 0;
     std::iter::from_fn(move || {
-        let offset: usize = next;
-        let opcode: u8 = *script.get(offset)?;
+        let offset = next;
+        let opcode = *script.get(offset)?;
         let Some((item, end)) = operand(script, offset, opcode) else {
             next = script.len();
             return Some(Err(Truncated { offset }));
@@ -70,7 +70,7 @@ pub(crate) fn read(script: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>
 
 fn operand(script: &[u8], offset: usize, opcode: u8) -> Option<(Option<&[u8]>, usize)> {
     static SMALL: [u8; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16];
-    let after: usize = offset + 1;
+    let after = offset + 1;
     let width: usize = match opcode {
         0..op::PUSHDATA1 => 0,
         op::PUSHDATA1 => 1,
@@ -78,17 +78,17 @@ fn operand(script: &[u8], offset: usize, opcode: u8) -> Option<(Option<&[u8]>, u
         op::PUSHDATA4 => 4,
         op::NEGATIVE_ONE => return Some((Some(&[0x81]), after)),
         op::ONE..=op::SIXTEEN => {
-            let index: usize = usize::from(opcode - op::ONE);
+            let index = usize::from(opcode - op::ONE);
             return Some((Some(&SMALL[index..=index]), after));
         }
         _ => return Some((None, after)),
     };
-    let start: usize = after + width;
+    let start = after + width;
     let length: usize = match width {
         0 => usize::from(opcode),
         _ => script.get(after..start)?.iter().rev().fold(0, |sum, b| sum << 8 | usize::from(*b)),
     };
-    let end: usize = start.checked_add(length)?;
+    let end = start.checked_add(length)?;
     Some((Some(script.get(start..end)?), end))
 }
 

@@ -57,7 +57,7 @@ impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Target, UnknownTarget> {
-        let known: Option<&Target> = Target::ALL.iter().find(|target| target.name() == name);
+        let known = Target::ALL.iter().find(|target| target.name() == name);
         known.copied().ok_or_else(|| UnknownTarget(name.to_owned()))
     }
 }

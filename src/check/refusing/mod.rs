@@ -4,12 +4,11 @@ pub(super) mod never;
 
 use std::collections::VecDeque;
 
-use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, Term, TermId, Terms};
-use crate::ir::{Op, Range, Step, Type};
+use crate::ir::{Precondition, Range, Step, Type};
 
 /// The terms that all checks of a contract may look at together. Most contracts are so small that
 /// each check sees all of them.
@@ -151,23 +150,10 @@ fn may_have_no_value(
     id: TermId,
 ) -> bool {
     let Term { op, operands, .. } = &terms.all[id];
-    let range = |position: usize| range_of(operands[position]);
-    let escapes =
-        |position: usize, bounds: Range| range(position).is_none_or(|own| !bounds.covers(&own));
-    match (op, operands.first().map(|first| terms.all[*first].ty)) {
-        (Op::At | Op::Set, Some(Type::Array(_, length))) => {
-            escapes(1, Range::new(0, length.saturating_sub(1)))
-        }
-        (Op::Div | Op::Rem, _) => range(1).is_none_or(|divisor| divisor.contains(&IBig::ZERO)),
-        (Op::Narrow(bounds), Some(ty)) => {
-            bounds.range().map_or_else(|| !bounds.covers(ty), |bounds| escapes(0, bounds))
-        }
-        (Op::ToBytes(width), _) => escapes(0, Range::unsigned(*width)),
-        (Op::Slice, Some(Type::Bytes { min, .. })) => {
-            let inside: Range = Range::new(0, *min);
-            let mut ends = range(1).zip(range(2)).into_iter().map(|(from, size)| from.add(&size));
-            ends.all(|end| !inside.covers(&end)) || escapes(1, inside.clone()) || escapes(2, inside)
-        }
-        _ => false,
-    }
+    let known = |id: &TermId| match (terms.all[*id].ty, range_of(*id)) {
+        (Type::Int(_), Some(range)) => Type::Int(range),
+        (ty, _) => ty.clone(),
+    };
+    let types: Vec<Type> = operands.iter().map(known).collect();
+    op.precondition() != Some(Precondition::Signature) && op.may_refuse(&Vec::from_iter(&types))
 }

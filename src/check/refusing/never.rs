@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Term, TermId, Terms};
-use crate::ir::{Contract, Op, Range, Type, Value, apply};
+use crate::ir::{Contract, Op, Precondition, Range, Type, Value};
 
 /// A contract's terms, in which each comparison of byte strings or aggregates that cannot be true
 /// is known to be false.
@@ -19,7 +19,7 @@ pub(in crate::check) fn terms_of(contract: &Contract) -> Terms<'_> {
             operands.iter().map(|id| constants[*id].as_ref()).collect();
         let constant = match op {
             Op::Hash(_) | Op::Concat | Op::Slice | Op::ToBytes(_) | Op::KeyBytes | Op::Eq => {
-                given.and_then(|given| apply(op, &given).ok())
+                given.and_then(|given| op.apply(&given).ok())
             }
             _ => known.cloned(),
         };
@@ -67,26 +67,28 @@ pub(in crate::check) fn undefined(
         let is_outside = range(position)?.meet(&bounds).is_none();
         is_outside.then(|| format!("{what} is never within {bounds}"))
     };
-    match (op, terms.all[*operands.first()?].ty) {
-        (Op::At | Op::Set, Type::Array(_, length)) => {
-            outside(1, Range::new(0, length.saturating_sub(1)), "this index")
+    let (precondition, first) = (op.precondition()?, terms.all[*operands.first()?].ty);
+    let bounded = |what: &str| match precondition.bounds(first)? {
+        (position, Type::Int(bounds)) => outside(position, bounds, what),
+        (_, bounds) => {
+            disjoint(first, &bounds).map(|[own, bounds]| format!("a `{own}` is never a `{bounds}`"))
         }
-        (Op::Div | Op::Rem, _) => {
+    };
+    match precondition {
+        Precondition::Index => bounded("this index"),
+        Precondition::Within(_) => bounded("this value"),
+        Precondition::Fits(_) => bounded("this number"),
+        Precondition::Divisor => {
             range(1)?.as_point()?.is_zero().then(|| "this divides by 0".into())
         }
-        (Op::Narrow(Type::Int(bounds)), _) => outside(0, bounds.clone(), "this value"),
-        (Op::Narrow(bounds), ty) => {
-            disjoint(ty, bounds).map(|[own, bounds]| format!("a `{own}` is never a `{bounds}`"))
-        }
-        (Op::ToBytes(width), _) => outside(0, Range::unsigned(*width), "this number"),
-        (Op::Slice, Type::Bytes { max, .. }) => {
+        Precondition::Inside => {
             let (start, length) = (range(1)?, range(2)?);
-            let is_outside = start.add(length).min > (*max).into()
+            let is_outside = start.add(length).min > first.lengths()?.1.into()
                 || start.max < IBig::ZERO
                 || length.max < IBig::ZERO;
             is_outside.then(|| "this slice never lies within its bytes".into())
         }
-        _ => None,
+        Precondition::Signature => None,
     }
 }
 

@@ -1,31 +1,31 @@
-//! Runs a script on a stack of terms.
+//! Runs a script on a stack of symbols.
 
 use rustc_hash::FxHashSet;
 
-use super::terms::{Shape, Term};
-use super::{Duty, Expected, Mismatch};
+use super::symbols::{Form, Symbol};
+use super::{Expected, Mismatch};
 use crate::Target;
 use crate::artifact::program::Code;
-use crate::compile::flow::Id;
+use crate::compile::lir::{Id, Scope};
 use crate::compile::schedule::Schedule;
 use crate::script::op;
 
 /// A block that is running.
 struct Frame {
     duty: usize,
-    evaluated: FxHashSet<Term>,
+    evaluated: FxHashSet<Symbol>,
     /// The conditions that it has branched on.
-    branches_seen: FxHashSet<Term>,
+    branches_seen: FxHashSet<Symbol>,
 }
 
 /// An `OP_IF` that has not ended.
 struct Open {
-    condition: Term,
+    condition: Symbol,
     /// Whether the running side is the one for a true condition.
     is_true_side: bool,
     duties: [usize; 2],
     /// The stacks at the `OP_IF`, or after `OP_ELSE` those that the first side left.
-    other: [Vec<Term>; 2],
+    other: [Vec<Symbol>; 2],
     has_else: bool,
 }
 
@@ -33,8 +33,8 @@ struct Machine<'a> {
     target: Target,
     expected: Expected,
     schedule: &'a Schedule,
-    stack: Vec<Term>,
-    alt: Vec<Term>,
+    stack: Vec<Symbol>,
+    alt: Vec<Symbol>,
     frames: Vec<Frame>,
     open: Vec<Open>,
     /// The position of the running opcode.
@@ -42,7 +42,7 @@ struct Machine<'a> {
 }
 
 pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Result<(), Mismatch> {
-    let root: usize = expected.duties.len() - 1;
+    let root = expected.duties.len() - 1;
     let mut machine: Machine<'_> = Machine {
         target,
         expected,
@@ -57,8 +57,8 @@ pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Re
     machine.enter(root);
     for instruction in &schedule.instructions {
         match &instruction.code {
-            Code::Push(bytes) => machine.push(Shape::Bytes(bytes.clone())),
-            Code::Hole(index) => machine.push(Shape::Unknown(
+            Code::Push(bytes) => machine.push(Form::Bytes(bytes.clone())),
+            Code::Hole(index) => machine.push(Form::Unknown(
                 *schedule.holes.get(*index).ok_or(Mismatch::Forbidden(machine.at))?,
             )),
             Code::Op(opcode) => machine.opcode(*opcode)?,
@@ -68,25 +68,24 @@ pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Re
     if machine.stack.len() != 1 || !machine.open.is_empty() {
         return Err(Mismatch::Unclean);
     }
-    if machine.expected.terms.bytes(machine.stack[0]) != Some(&[1]) {
+    if machine.expected.symbols.bytes(machine.stack[0]) != Some(&[1]) {
         machine.evaluate(op::VERIFY, 1)?;
     }
     machine.leave()
 }
 
 impl Machine<'_> {
-    fn push(&mut self, shape: Shape) {
-        self.stack.push(self.expected.terms.term(shape));
+    fn push(&mut self, form: Form) {
+        self.stack.push(self.expected.symbols.symbol(form));
     }
 
     fn slide_under(&mut self, items: &[Id]) {
-        let items = items.iter().map(|item| self.expected.terms.term(Shape::Unknown(*item)));
+        let items = items.iter().map(|item| self.expected.symbols.symbol(Form::Unknown(*item)));
         self.stack.splice(0..0, items);
     }
 
-    fn pop(&mut self, count: usize) -> Result<Vec<Term>, Mismatch> {
-        let rest: usize =
-            self.stack.len().checked_sub(count).ok_or(Mismatch::Underflow(self.at))?;
+    fn pop(&mut self, count: usize) -> Result<Vec<Symbol>, Mismatch> {
+        let rest = self.stack.len().checked_sub(count).ok_or(Mismatch::Underflow(self.at))?;
         Ok(self.stack.split_off(rest))
     }
 
@@ -95,34 +94,34 @@ impl Machine<'_> {
         taken: usize,
         left: impl IntoIterator<Item = usize>,
     ) -> Result<(), Mismatch> {
-        let items: Vec<Term> = self.pop(taken)?;
+        let items = self.pop(taken)?;
         self.stack.extend(left.into_iter().map(|at| items[at]));
         Ok(())
     }
 
     /// Applies an opcode to the top `count` items, which it removes.
-    fn evaluate(&mut self, opcode: u8, count: usize) -> Result<Term, Mismatch> {
-        let operands: Vec<Term> = self.pop(count)?;
-        let term: Term = self.expected.terms.apply(opcode, operands);
-        self.record(term)
+    fn evaluate(&mut self, opcode: u8, count: usize) -> Result<Symbol, Mismatch> {
+        let operands = self.pop(count)?;
+        let symbol = self.expected.symbols.apply(opcode, operands);
+        self.record(symbol)
     }
 
-    fn record(&mut self, term: Term) -> Result<Term, Mismatch> {
-        let is_open = |scope: &u32| {
+    fn record(&mut self, symbol: Symbol) -> Result<Symbol, Mismatch> {
+        let is_open = |scope: &Scope| {
             self.frames.iter().any(|frame| self.expected.duties[frame.duty].scope == *scope)
         };
-        let is_allowed: bool =
-            self.expected.scopes.get(&term).is_some_and(|scopes| scopes.iter().any(is_open));
-        if !is_allowed && self.expected.terms.bytes(term).is_none() {
+        let is_allowed =
+            self.expected.scopes.get(&symbol).is_some_and(|scopes| scopes.iter().any(is_open));
+        if !is_allowed && self.expected.symbols.bytes(symbol).is_none() {
             return Err(Mismatch::Unexpected(self.at));
         }
-        self.frames.last_mut().into_iter().for_each(|frame| _ = frame.evaluated.insert(term));
-        Ok(term)
+        self.frames.last_mut().into_iter().for_each(|frame| _ = frame.evaluated.insert(symbol));
+        Ok(symbol)
     }
 
     fn opcode(&mut self, opcode: u8) -> Result<(), Mismatch> {
-        let is_tapscript: bool = self.target == Target::Tapscript;
-        if is_tapscript && (op::is_success(opcode) || opcode == op::CHECKSIGADD) {
+        let spec = self.target.spec();
+        if spec.has_success_opcodes && (op::is_success(opcode) || opcode == op::CHECKSIGADD) {
             return Err(Mismatch::Forbidden(self.at));
         }
         let (plain, count): (u8, usize) = match opcode {
@@ -148,21 +147,23 @@ impl Machine<'_> {
                     .map(|top| self.stack.push(top))
                     .ok_or(Mismatch::Underflow(self.at));
             }
-            op::IF | op::NOTIF if !is_tapscript => return self.begin(opcode == op::IF),
+            op::IF | op::NOTIF if !spec.has_script_per_ending => {
+                return self.begin(opcode == op::IF);
+            }
             op::ELSE => return self.switch(),
             op::ENDIF => return self.end(),
             op::VERIFY => return self.evaluate(opcode, 1).map(drop),
             op::SIZE | op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => {
                 self.rearrange(1, [0, 0])?;
-                let result: Term = self.evaluate(opcode, 1)?;
+                let result = self.evaluate(opcode, 1)?;
                 self.stack.extend((opcode == op::SIZE).then_some(result));
                 return Ok(());
             }
             op::SPLIT => {
-                let split: Term = self.evaluate(opcode, 2)?;
+                let split = self.evaluate(opcode, 2)?;
                 [false, true]
                     .into_iter()
-                    .for_each(|is_right| self.push(Shape::Side(is_right, split)));
+                    .for_each(|is_right| self.push(Form::Side(is_right, split)));
                 return Ok(());
             }
             op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => (opcode - 1, 2),
@@ -179,32 +180,30 @@ impl Machine<'_> {
             op::WITHIN | op::CHECKSIGFROMSTACK => (opcode, 3),
             _ => return Err(Mismatch::Forbidden(self.at)),
         };
-        let result: Term = self.evaluate(plain, count)?;
+        let result = self.evaluate(plain, count)?;
         self.stack.push(result);
         if plain == opcode { Ok(()) } else { self.opcode(op::VERIFY) }
     }
 
     fn reach(&mut self, opcode: u8) -> Result<(), Mismatch> {
-        let count: Term = self.pop(1)?[0];
-        if let Some(depth) = self.expected.terms.count(count) {
-            let at: usize =
-                self.stack.len().checked_sub(depth + 1).ok_or(Mismatch::Underflow(self.at))?;
-            let item: Term =
-                if opcode == op::PICK { self.stack[at] } else { self.stack.remove(at) };
+        let count = self.pop(1)?[0];
+        if let Some(depth) = self.expected.symbols.count(count) {
+            let at = self.stack.len().checked_sub(depth + 1).ok_or(Mismatch::Underflow(self.at))?;
+            let item = if opcode == op::PICK { self.stack[at] } else { self.stack.remove(at) };
             self.stack.push(item);
             return Ok(());
         }
-        let ceiling: Option<usize> =
-            self.expected.terms.ceiling(count).filter(|_| opcode == op::ROLL);
-        let depth: usize = ceiling.ok_or(Mismatch::Unbounded(self.at))?;
-        let operands: Vec<Term> = [self.pop(depth + 1)?, vec![count]].concat();
-        (0..depth).for_each(|_| self.push(Shape::Leftover));
-        let chosen: Term = self.expected.terms.term(Shape::Rolled(operands));
+        let (op::ROLL, Some(depth)) = (opcode, self.expected.symbols.ceiling(count)) else {
+            return Err(Mismatch::Unbounded(self.at));
+        };
+        let operands = [self.pop(depth + 1)?, vec![count]].concat();
+        (0..depth).for_each(|_| self.push(Form::Leftover));
+        let chosen = self.expected.symbols.symbol(Form::Rolled(operands));
         self.record(chosen).map(|chosen| self.stack.push(chosen))
     }
 
     fn enter(&mut self, duty: usize) {
-        let method: Option<usize> = self.expected.duties[duty].method;
+        let method = self.expected.duties[duty].method;
         for (_, items) in self.schedule.own_items.iter().filter(|(own, _)| Some(*own) == method) {
             self.slide_under(items);
         }
@@ -217,42 +216,39 @@ impl Machine<'_> {
 
     /// Ends a block. What it must evaluate may have been evaluated by a block around it.
     fn leave(&mut self) -> Result<(), Mismatch> {
-        let frame: &Frame = self.frames.last().ok_or(Mismatch::Unclean)?;
-        let duty: &Duty = &self.expected.duties[frame.duty];
-        let is_done: bool =
-            duty.branches.keys().all(|condition| frame.branches_seen.contains(condition))
-                && duty
-                    .evaluates
-                    .iter()
-                    .all(|term| self.frames.iter().any(|frame| frame.evaluated.contains(term)));
+        let frame = self.frames.last().ok_or(Mismatch::Unclean)?;
+        let duty = &self.expected.duties[frame.duty];
+        let is_done = duty.branches.keys().all(|condition| frame.branches_seen.contains(condition))
+            && duty
+                .evaluates
+                .iter()
+                .all(|symbol| self.frames.iter().any(|frame| frame.evaluated.contains(symbol)));
         self.frames.pop();
         if is_done { Ok(()) } else { Err(Mismatch::Omitted(self.at)) }
     }
 
     fn begin(&mut self, is_true_side: bool) -> Result<(), Mismatch> {
-        let condition: Term = self.pop(1)?[0];
+        let condition = self.pop(1)?[0];
         let frame: &mut Frame = self.frames.last_mut().ok_or(Mismatch::Unclean)?;
-        let duties: [usize; 2] = *self.expected.duties[frame.duty]
+        let duties = *self.expected.duties[frame.duty]
             .branches
             .get(&condition)
             .ok_or(Mismatch::Unexpected(self.at))?;
         frame.branches_seen.insert(condition);
-        let other: [Vec<Term>; 2] = [self.stack.clone(), self.alt.clone()];
+        let other = [self.stack.clone(), self.alt.clone()];
         self.open.push(Open { condition, is_true_side, duties, other, has_else: false });
         self.enter(duties[usize::from(!is_true_side)]);
         Ok(())
     }
 
     fn switch(&mut self) -> Result<(), Mismatch> {
-        let open: &mut Open = self
-            .open
-            .last_mut()
-            .filter(|open| !open.has_else)
-            .ok_or(Mismatch::Forbidden(self.at))?;
+        let Some(open @ Open { has_else: false, .. }) = self.open.last_mut() else {
+            return Err(Mismatch::Forbidden(self.at));
+        };
         (open.has_else, open.is_true_side) = (true, !open.is_true_side);
         std::mem::swap(&mut self.stack, &mut open.other[0]);
         std::mem::swap(&mut self.alt, &mut open.other[1]);
-        let duty: usize = open.duties[usize::from(!open.is_true_side)];
+        let duty = open.duties[usize::from(!open.is_true_side)];
         self.leave()?;
         self.enter(duty);
         Ok(())
@@ -262,16 +258,16 @@ impl Machine<'_> {
         if self.open.last().is_some_and(|open| !open.has_else) {
             self.switch()?;
         }
-        let open: Open = self.open.pop().ok_or(Mismatch::Forbidden(self.at))?;
+        let open = self.open.pop().ok_or(Mismatch::Forbidden(self.at))?;
         self.leave()?;
         for (stack, other) in [&mut self.stack, &mut self.alt].into_iter().zip(open.other) {
             if stack.len() != other.len() {
                 return Err(Mismatch::Uneven(self.at));
             }
             for (slot, other) in stack.iter_mut().zip(other) {
-                let (then, otherwise): (Term, Term) =
+                let (then, otherwise) =
                     if open.is_true_side { (*slot, other) } else { (other, *slot) };
-                *slot = self.expected.terms.merged(open.condition, then, otherwise);
+                *slot = self.expected.symbols.merged(open.condition, then, otherwise);
             }
         }
         Ok(())

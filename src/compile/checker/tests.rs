@@ -1,26 +1,19 @@
 use super::*;
 use crate::Target;
 use crate::artifact::program::{Code, Instruction};
-use crate::compile::lower::{Body, Lowered, layer, tapscript};
-use crate::compile::{assemble, prepare};
+use crate::compile::lower::Lowered;
+use crate::compile::script::Script;
+use crate::compile::{Compilation, Level, Options, backend};
 use crate::contracts::{auction::Auction, tictactoe_compact::TicTacToe};
 use crate::dsl::Contract;
 
+/// The contract's last script.
 fn scheduled<C: Contract>(target: Target) -> (Lowered, Schedule) {
     let contract = C::definition().contract;
-    let mut methods: Vec<_> =
-        contract.methods.iter().map(|method| prepare(method, target, true).unwrap()).collect();
-    let mut lowered = if target == Target::Tapscript {
-        let (builder, root) = &mut methods[0];
-        let path = root.paths(builder).pop().unwrap();
-        tapscript::lower(&contract, 0, &Body { graph: &builder.graph, root: &path }, true)
-    } else {
-        let bodies: Vec<_> =
-            methods.iter().map(|(builder, root)| Body { graph: &builder.graph, root }).collect();
-        layer::lower(&contract, &bodies, true)
-    }
-    .unwrap();
-    let schedule = assemble(&mut lowered, Some(20_000)).unwrap();
+    let options = Options { search: 20_000, ..Options::at(Level::Optimised) };
+    let mut compilation = Compilation::new(&contract, target, options);
+    let Script { lowered, schedule, .. } =
+        backend::of(target).scripts(&mut compilation).unwrap().pop().unwrap();
     (lowered, schedule)
 }
 
@@ -32,13 +25,13 @@ fn samples() -> impl Iterator<Item = (Lowered, Schedule)> {
 
 #[test]
 fn a_script_with_any_one_opcode_missing_is_a_mismatch() {
-    for (Lowered { flow, root, .. }, mut schedule) in samples() {
+    for (Lowered { lir, root, .. }, mut schedule) in samples() {
         for at in 0..schedule.instructions.len() {
             let removed = schedule.instructions.remove(at);
-            assert!(check(&flow, root, &schedule).is_err(), "{:?} at {at}", removed.code);
+            assert!(check(&lir, root, &schedule).is_err(), "{:?} at {at}", removed.code);
             schedule.instructions.insert(at, removed);
         }
-        assert_eq!(check(&flow, root, &schedule), Ok(()));
+        assert_eq!(check(&lir, root, &schedule), Ok(()));
     }
 }
 
@@ -55,13 +48,13 @@ fn a_weakened_check_or_a_wrong_operation_is_a_mismatch() {
         (op::ROLL, op::PICK),
     ];
     let mut tried = std::collections::BTreeSet::new();
-    for (Lowered { flow, root, .. }, mut schedule) in samples() {
+    for (Lowered { lir, root, .. }, mut schedule) in samples() {
         for (at, (right, wrong)) in
             (0..schedule.instructions.len()).flat_map(|at| swaps.map(|swap| (at, swap)))
         {
             if schedule.instructions[at].code == Code::Op(right) {
                 schedule.instructions[at].code = Code::Op(wrong);
-                assert!(check(&flow, root, &schedule).is_err(), "{right:#x} at {at}");
+                assert!(check(&lir, root, &schedule).is_err(), "{right:#x} at {at}");
                 schedule.instructions[at].code = Code::Op(right);
                 tried.insert(right);
             }
@@ -72,7 +65,7 @@ fn a_weakened_check_or_a_wrong_operation_is_a_mismatch() {
 
 #[test]
 fn another_push_or_hole_is_a_mismatch() {
-    for (Lowered { flow, root, .. }, mut schedule) in samples() {
+    for (Lowered { lir, root, .. }, mut schedule) in samples() {
         for at in 0..schedule.instructions.len() {
             let wrong = match &schedule.instructions[at].code {
                 Code::Push(bytes) => Code::Push([bytes, &[0][..]].concat()),
@@ -80,7 +73,7 @@ fn another_push_or_hole_is_a_mismatch() {
                 Code::Op(_) => continue,
             };
             let right = std::mem::replace(&mut schedule.instructions[at].code, wrong);
-            assert!(check(&flow, root, &schedule).is_err(), "{right:?} at {at}");
+            assert!(check(&lir, root, &schedule).is_err(), "{right:?} at {at}");
             schedule.instructions[at].code = right;
         }
     }
@@ -88,28 +81,28 @@ fn another_push_or_hole_is_a_mismatch() {
 
 #[test]
 fn a_free_count_and_uneven_branches_are_named() {
-    let (Lowered { flow, root, .. }, mut schedule) = scheduled::<Auction>(Target::OpCatLayer);
-    let step = |code: Code| Instruction { code, place: flow[root].place.clone() };
+    let (Lowered { lir, root, .. }, mut schedule) = scheduled::<Auction>(Target::OpCatLayer);
+    let step = |code: Code| Instruction { code, place: lir[root].place.clone() };
     let end = schedule.instructions.iter().position(|it| it.code == Code::Op(op::ENDIF)).unwrap();
     schedule.instructions.insert(end, step(Code::Push(vec![1])));
-    assert_eq!(check(&flow, root, &schedule), Err(Mismatch::Uneven(end + 1)));
+    assert_eq!(check(&lir, root, &schedule), Err(Mismatch::Uneven(end + 1)));
     schedule.instructions.insert(0, step(Code::Op(op::ROLL)));
-    assert_eq!(check(&flow, root, &schedule), Err(Mismatch::Unbounded(0)));
+    assert_eq!(check(&lir, root, &schedule), Err(Mismatch::Unbounded(0)));
 }
 
 #[test]
 fn items_in_another_order_are_a_mismatch() {
-    for (Lowered { flow, root, .. }, mut schedule) in samples() {
+    for (Lowered { lir, root, .. }, mut schedule) in samples() {
         schedule.items.swap(0, 1);
-        assert!(check(&flow, root, &schedule).is_err());
+        assert!(check(&lir, root, &schedule).is_err());
     }
 }
 
 #[test]
 fn tapscript_may_hold_no_opcode_that_would_make_it_succeed() {
-    let (Lowered { flow, root, .. }, mut schedule) = scheduled::<TicTacToe>(Target::Tapscript);
+    let (Lowered { lir, root, .. }, mut schedule) = scheduled::<TicTacToe>(Target::Tapscript);
     for opcode in (0..=u8::MAX).filter(|opcode| op::is_success(*opcode)) {
         schedule.instructions[0].code = Code::Op(opcode);
-        assert_eq!(check(&flow, root, &schedule), Err(Mismatch::Forbidden(0)));
+        assert_eq!(check(&lir, root, &schedule), Err(Mismatch::Forbidden(0)));
     }
 }

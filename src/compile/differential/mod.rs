@@ -1,6 +1,7 @@
 //! Random contracts and calls: the evaluator, the plain build and the optimised build must agree.
 
 mod dice;
+mod fingerprints;
 mod generate;
 mod idioms;
 mod rules;
@@ -12,12 +13,16 @@ use std::sync::Arc;
 
 use dice::{DENSE, Dice};
 
+use super::Options;
+use super::middle::Body;
 use crate::SharedSigner;
 use crate::Twin;
 use crate::artifact::layout;
+use crate::build::build_with;
 use crate::chain::vm::Verifier;
 use crate::chain::{Flags, ScriptFailure};
-use crate::ir::Type;
+use crate::dsl::Definition;
+use crate::ir::{Op, RegionId, Type};
 use crate::runtime::{SignedCall, coin_outputs};
 use crate::{
     Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
@@ -32,53 +37,93 @@ struct Tally {
     accepted: usize,
     /// One accepted call in this many is also altered in several ways. Calls grow in proportion.
     cheat_every: usize,
-    /// The operations in the contracts that compiled.
-    operations: BTreeSet<String>,
+    /// The operators in the contracts that compiled.
+    operators: BTreeSet<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+struct Effort {
+    deployments: usize,
+    /// How many times shorter the search is than in a user's build.
+    search_divisor: usize,
+    is_hasty: bool,
+}
+
+/// Unoptimised test builds search slowly, so most contracts get a part of the budget.
+const QUICK: Effort = Effort { deployments: 2, search_divisor: 13, is_hasty: false };
+const SHIPPED: Effort = Effort { deployments: 12, search_divisor: 1, is_hasty: false };
+
+impl Tally {
+    /// The operators that a source may have, and that no contract had.
+    fn missing_operators(&self) -> Vec<&'static str> {
+        let own = [
+            Op::IsSigned,
+            Op::Pin(RegionId::OUTERMOST),
+            Op::Assume(Type::Bool, RegionId::OUTERMOST),
+        ];
+        let is_missing =
+            |name: &&str| !self.operators.contains(name) && own.iter().all(|op| op.name() != *name);
+        Op::NAMES.iter().copied().filter(is_missing).collect()
+    }
 }
 
 /// Tries every seed, so that a long run shows all its faults.
-fn run(
-    target: Target,
-    seeds: std::ops::Range<u64>,
-    deployments: usize,
-    cheat_every: usize,
-) -> Tally {
+fn run(target: Target, seeds: std::ops::Range<u64>, effort: Effort, cheat_every: usize) -> Tally {
     let mut tally = Tally { cheat_every, ..Tally::default() };
     let fails = |seed: &u64| {
-        catch_unwind(AssertUnwindSafe(|| try_seed(target, *seed, deployments, &mut tally))).is_err()
+        catch_unwind(AssertUnwindSafe(|| try_seed(target, *seed, effort, &mut tally))).is_err()
     };
     let failed: Vec<u64> = seeds.filter(fails).collect();
     assert!(failed.is_empty(), "on {target}, these seeds fail: {failed:?}");
     tally
 }
 
-fn try_seed(target: Target, seed: u64, deployments: usize, tally: &mut Tally) {
+fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
+    // Only a script with branches has anywhere earlier to run an opcode.
+    effort.is_hasty = !target.spec().has_script_per_ending && seed.is_multiple_of(4);
     let mut dice = Dice::new(seed);
     let definition = generate::contract(&mut dice);
-    super::schedule::IS_HASTY.set(target == Target::OpCatLayer && seed.is_multiple_of(4));
-    let built = [Level::Plain, Level::Optimised]
-        .map(|level| build_artifact_at(definition.clone(), target, level));
-    super::schedule::IS_HASTY.set(false);
+    try_contract(
+        &mut dice,
+        &definition,
+        target,
+        effort,
+        tally,
+        &format!("seed {seed} on {target}"),
+    );
+}
+
+fn try_contract(
+    dice: &mut Dice,
+    definition: &Definition,
+    target: Target,
+    effort: Effort,
+    tally: &mut Tally,
+    name: &str,
+) {
+    let built = [Level::Plain, Level::Optimised].map(|level| {
+        let shipped = Options::at(level);
+        let search = shipped.search / effort.search_divisor;
+        build_with(
+            definition.clone(),
+            target,
+            Options { search, is_hasty: effort.is_hasty, ..shipped },
+        )
+    });
     tally.contracts += 1;
     for error in built.iter().filter_map(|built| built.as_ref().err()) {
-        assert!(
-            !error.message().contains("internal"),
-            "seed {seed} on {target}: {}",
-            error.message()
-        );
+        assert!(!error.to_string().contains("internal error"), "{name}: {error}");
     }
     let [Ok(plain), Ok(optimised)] = built else { return };
     tally.compiled += 1;
     for method in &definition.contract.methods {
-        let (builder, root) = super::Region::of(method, false);
-        let uses = root.uses(&builder.graph);
-        let used = builder.graph.iter().filter(|(id, _)| uses[id.index()] > 0);
-        tally.operations.extend(
-            used.map(|(_, node)| format!("{:?}", node.op).split('(').next().unwrap().to_owned()),
-        );
+        let body = Body::of(method, Level::Plain);
+        let uses = body.root.uses(body.graph());
+        let used = body.graph().iter().filter(|(id, _)| uses[id.index()] > 0);
+        tally.operators.extend(used.map(|(_, node)| node.op.name()));
     }
-    for _ in 0..deployments {
-        play(&mut dice, [&plain, &optimised], tally, &format!("seed {seed} on {target}"));
+    for _ in 0..effort.deployments {
+        play(dice, [&plain, &optimised], tally, name);
     }
 }
 
@@ -219,41 +264,71 @@ fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
 
 #[test]
 fn builds_agree_with_the_evaluator_on_opcat_layer() {
-    let tally = run(Target::OpCatLayer, 0..60, 2, 1);
+    let tally = run(Target::OpCatLayer, 0..60, QUICK, 1);
     assert!(tally.accepted * 5 > tally.calls && tally.accepted < tally.calls, "{tally:?}");
-    assert_eq!(tally.operations.len(), 33, "{tally:?}");
+    assert_eq!(tally.missing_operators(), [""; 0]);
 }
 
 #[test]
 fn builds_agree_with_the_evaluator_on_tapscript() {
-    let tally = run(Target::Tapscript, 0..60, 2, 1);
+    let tally = run(Target::Tapscript, 0..60, QUICK, 1);
     assert!(
         tally.accepted * 5 > tally.calls && tally.compiled * 5 >= tally.contracts * 4,
         "{tally:?}"
     );
-    assert_eq!(tally.operations.len(), 32, "all but CheckDataSig: {tally:?}");
+    assert_eq!(tally.missing_operators(), [Op::CheckDataSig.name()]);
 }
 
 #[test]
 fn dense_contracts_agree_with_the_evaluator() {
     for &target in Target::ALL {
-        let tally = run(target, DENSE..DENSE + 20, 2, 2);
+        let tally = run(target, DENSE..DENSE + 20, QUICK, 2);
         assert!(tally.accepted * 10 > tally.calls && tally.compiled > 10, "{tally:?}");
     }
 }
 
-/// Contracts on which a long campaign once found a fault.
 #[test]
-fn the_hard_seeds_agree() {
-    for (target, seed) in [
-        (Target::OpCatLayer, 307),
-        (Target::OpCatLayer, 653),
-        (Target::OpCatLayer, 761),
-        (Target::OpCatLayer, 2732),
-        (Target::Tapscript, 674),
-    ] {
-        assert_eq!(run(target, seed..seed + 1, 12, 1).compiled, 1);
+fn builds_with_the_shipped_search_agree_with_the_evaluator() {
+    for &target in Target::ALL {
+        let tally = run(target, 60..68, Effort { deployments: 2, ..SHIPPED }, 1);
+        assert!(tally.compiled >= 5 && tally.accepted > 0, "{tally:?}");
     }
+}
+
+/// Contracts on which a long campaign found a fault. They are kept as IR, since a seed gives
+/// another contract once the generator changes.
+#[test]
+fn the_stored_regressions_agree() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/regressions");
+    let mut count = 0;
+    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut definition = Definition::new("Stored");
+        definition.contract = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        let mut tally = Tally { cheat_every: 1, ..Tally::default() };
+        for &target in Target::ALL {
+            let hasty = [false, !target.spec().has_script_per_ending];
+            for is_hasty in BTreeSet::from(hasty) {
+                let (effort, name) =
+                    (Effort { deployments: 12, is_hasty, ..QUICK }, path.display());
+                let name = format!("{name} on {target}");
+                try_contract(&mut Dice::new(0), &definition, target, effort, &mut tally, &name);
+            }
+        }
+        assert!(tally.compiled > 0, "{}", path.display());
+        count += 1;
+    }
+    assert!(count >= 5);
+}
+
+/// `SEED=n` adds that seed's contract to the stored regressions.
+#[test]
+#[ignore = "writes a fixture: see docs/architecture.md"]
+fn store_regression() {
+    let seed: u64 = std::env::var("SEED").expect("SEED is a number").parse().unwrap();
+    let contract = generate::contract(&mut Dice::new(seed)).contract;
+    let path = format!("{}/tests/fixtures/regressions/{seed}.json", env!("CARGO_MANIFEST_DIR"));
+    std::fs::write(&path, serde_json::to_vec(&contract).unwrap()).unwrap();
+    assert_eq!(contract, serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
 }
 
 /// `SEEDS=first..end` chooses the contracts, and `TARGET` one target.
@@ -265,7 +340,7 @@ fn campaign() {
     let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
     for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
         let Tally { contracts, compiled, calls, accepted, .. } =
-            run(target, first.parse().unwrap()..end.parse().unwrap(), 12, 8);
+            run(target, first.parse().unwrap()..end.parse().unwrap(), SHIPPED, 8);
         println!(
             "{target}: {compiled} of {contracts} contracts compiled; {calls} calls, {accepted} accepted"
         );
@@ -311,66 +386,4 @@ fn the_most_methods_and_endings_compile_and_play() {
     let mut tally = Tally::default();
     play(&mut Dice::new(2), [&artifact, &artifact], &mut tally, "many methods");
     assert!(tally.accepted > 6, "{tally:?}");
-}
-
-/// Shows that a change to the compiler changes no byte. The first run writes the file that
-/// `FINGERPRINTS` names, and later ones compare with it.
-#[test]
-#[ignore = "compares two versions of the compiler: see docs/architecture.md"]
-fn fingerprints() {
-    let random =
-        (0..800).chain(DENSE..DENSE + 200).map(|seed| generate::contract(&mut Dice::new(seed)));
-    let mut lines = Vec::new();
-    for (at, definition) in gallery().into_iter().chain(random).enumerate() {
-        for (target, level) in
-            Target::ALL.iter().flat_map(|it| [(*it, Level::Plain), (*it, Level::Optimised)])
-        {
-            let built = build_artifact_at(definition.clone(), target, level);
-            let digest = built.map_or("no artifact".into(), |artifact| {
-                let program = &artifact.parts.program;
-                let scripts = program.scripts.iter().map(|script| {
-                    let codes: Vec<_> = script.instructions.iter().map(|it| &it.code).collect();
-                    (script.depth, format!("{codes:?}"), &script.holes)
-                });
-                let all = serde_json::to_vec(&(scripts.collect::<Vec<_>>(), &program.unlocks));
-                hex::encode(crate::hash::sha256(&all.unwrap()))
-            });
-            lines.push(format!(
-                "{} {at} on {target}, {level:?}: {digest}",
-                definition.contract.name
-            ));
-        }
-    }
-    let path = std::env::var("FINGERPRINTS").expect("FINGERPRINTS names a file");
-    let Ok(before) = std::fs::read_to_string(&path) else {
-        return std::fs::write(path, lines.join("\n")).unwrap();
-    };
-    let changed: Vec<_> =
-        lines.iter().zip(before.lines()).filter(|(now, then)| now != then).collect();
-    assert!(changed.is_empty() && lines.len() == before.lines().count(), "{changed:#?}");
-}
-
-fn gallery() -> Vec<crate::dsl::Definition> {
-    use crate::contracts::*;
-    use crate::dsl::Contract;
-    vec![
-        tictactoe_compact::TicTacToe::definition(),
-        tictactoe::TicTacToe::definition(),
-        counter::Counter::definition(),
-        auction::Auction::definition(),
-        vault::Vault::definition(),
-        htlc::Htlc::definition(),
-        escrow::Escrow::definition(),
-        oracle_bet::OracleBet::definition(),
-        airdrop::Airdrop::definition(),
-        wager::Wager::definition(),
-        ultimate::Ultimate::definition(),
-        ownership::shared::SharedGame::definition(),
-        ownership::admin::AdminGame::definition(),
-        ownership::admin::MintCap::definition(),
-        ownership::admin::Mark::definition(),
-        ownership::multisig::MultisigGame::definition(),
-        ownership::multisig::Mark::definition(),
-        ownership::trophy::Trophy::definition(),
-    ]
 }

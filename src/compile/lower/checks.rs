@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 
 use dashu_int::IBig;
 
-use super::method::Lowerer;
-use super::term::Term;
-use crate::compile::flow::{Flow, Id};
+use super::codec::padded_signed;
+use super::{Affine, Lowerer};
+use crate::compile::lir::{Builder, Graph, Id, Scope};
 use crate::ir::{Place, Range};
 use crate::script::op;
 
-pub(super) struct Checks {
-    pub(super) scope: u32,
-    pub(super) effects: Vec<Id>,
+/// A conjunction is taken apart into at most this many checks.
+const MAX_CONJUNCTS: usize = 1_024;
+
+pub(crate) struct Checks {
+    pub(crate) scope: Scope,
+    pub(crate) effects: Vec<Id>,
     bounds: BTreeMap<Id, Bounds>,
 }
 
@@ -24,74 +27,80 @@ struct Bounds {
 }
 
 impl Checks {
-    pub(super) fn new(scope: u32) -> Checks {
+    pub(crate) fn new(scope: Scope) -> Checks {
         Checks { scope, effects: Vec::new(), bounds: BTreeMap::new() }
     }
 
-    pub(super) fn bound(&mut self, flow: &Flow, id: Id, min: Option<IBig>, max: Option<IBig>) {
-        let unbounded = || Bounds { min: None, max: None, place: flow.here.clone() };
-        let bounds: &mut Bounds = self.bounds.entry(flow.unpinned(id)).or_insert_with(unbounded);
+    /// Requires the number `id` to lie within these bounds, both included.
+    pub(crate) fn bound(&mut self, lir: &Builder, id: Id, min: Option<IBig>, max: Option<IBig>) {
+        let unbounded = || Bounds { min: None, max: None, place: lir.here.clone() };
+        let bounds = self.bounds.entry(lir.unpinned(id)).or_insert_with(unbounded);
         bounds.min = bounds.min.take().into_iter().chain(min).max();
         bounds.max = bounds.max.take().into_iter().chain(max).min();
     }
 
-    pub(super) fn require(&mut self, flow: &mut Flow, condition: &Term) {
-        if *condition == Term::constant(1) {
+    pub(crate) fn require(&mut self, lir: &mut Builder, condition: &Affine) {
+        if *condition == Affine::constant(1) {
             return;
         }
-        let holds: Id = flow.nonzero(condition);
-        for part in flow.conjuncts(holds) {
-            let comparison = [(op::LESSTHAN, 1_u8), (op::LESSTHANOREQUAL, 0)]
-                .into_iter()
-                .find_map(|(opcode, gap)| Some((flow.operands::<2>(part, opcode)?, gap)));
-            match comparison.map(|([low, high], gap)| {
-                (low, flow.as_number(low), high, flow.as_number(high), gap)
-            }) {
-                Some((low, None, _, Some(limit), gap)) => {
-                    self.bound(flow, low, None, Some(limit - gap))
-                }
-                Some((_, Some(limit), high, None, gap)) => {
-                    self.bound(flow, high, Some(limit + gap), None)
-                }
-                _ => self.effects.push(flow.verify(part, self.scope)),
+        let holds = condition.emit_truth(lir);
+        for part in conjuncts(lir, holds) {
+            match as_bound(lir, part) {
+                Some((id, min, max)) => self.bound(lir, id, min, max),
+                None => self.effects.push(lir.verify(part, self.scope)),
             }
         }
     }
 }
 
-impl Flow {
-    /// The operands of a tree of `OP_BOOLAND`s, which can be verified one by one.
-    pub(super) fn conjuncts(&self, id: Id) -> Vec<Id> {
-        const MAX_PARTS: usize = 1_024;
-        let (mut pending, mut parts): (Vec<Id>, Vec<Id>) = (vec![id], Vec::new());
-        while let Some(id) = pending.pop() {
-            match self.operands(id, op::BOOLAND).filter(|_| pending.len() + parts.len() < MAX_PARTS)
-            {
-                Some([left, right]) => pending.extend([right, left]),
-                None => parts.push(id),
-            }
-        }
-        parts
+/// For a comparison of a number with a constant: the number, and its least or greatest value.
+fn as_bound(lir: &Graph, id: Id) -> Option<(Id, Option<IBig>, Option<IBig>)> {
+    let ([low, high], gap) = [(op::LESSTHAN, 1_u8), (op::LESSTHANOREQUAL, 0)]
+        .into_iter()
+        .find_map(|(opcode, gap)| Some((lir.operands(id, opcode)?, gap)))?;
+    match (lir.as_number(low), lir.as_number(high)) {
+        (None, Some(limit)) => Some((low, None, Some(limit - gap))),
+        (Some(limit), None) => Some((high, Some(limit + gap), None)),
+        _ => None,
     }
+}
+
+/// The operands of a tree of `OP_BOOLAND`s, which can be verified one by one.
+pub(crate) fn conjuncts(lir: &Graph, id: Id) -> Vec<Id> {
+    let (mut pending, mut parts) = (vec![id], Vec::new());
+    while let Some(id) = pending.pop() {
+        match lir.operands(id, op::BOOLAND) {
+            Some([left, right]) if pending.len() + parts.len() < MAX_CONJUNCTS => {
+                pending.extend([right, left]);
+            }
+            _ => parts.push(id),
+        }
+    }
+    parts
+}
+
+/// Verifies that `number` lies in `range`, trusting nothing that its own range says.
+pub(crate) fn range_check(lir: &mut Builder, number: &Affine, range: &Range) -> Id {
+    let operands = [number.emit(lir), lir.number(range.min.clone()), lir.number(&range.max + 1)];
+    let is_within = lir.op(op::WITHIN, &operands);
+    lir.verify(is_within, Scope::ROOT)
 }
 
 impl Lowerer<'_> {
-    /// The block's effects. `open` holds its scope and those of the blocks around it.
-    pub(super) fn close(&mut self, checks: Checks, open: &[u32]) -> Vec<Id> {
-        let mut effects: Vec<Id> = Vec::new();
+    /// The effects of the block that has these checks.
+    pub(crate) fn close(&mut self, checks: Checks) -> Vec<Id> {
+        let mut effects = Vec::new();
         for (id, bounds) in checks.bounds {
-            self.flow.here = bounds.place.clone();
-            let suffices = |(range, witness): &&(Range, Id)| {
-                open.contains(&self.flow[*witness].scope)
+            self.lir.here = bounds.place.clone();
+            let suffices = |(range, enforcer): &&(Range, Id)| {
+                self.lir.scopes.encloses(self.lir[*enforcer].scope, checks.scope)
                     && bounds.min.iter().all(|min| *min <= range.min)
                     && bounds.max.iter().all(|max| range.max <= *max)
             };
-            let witness: Option<Id> = self
-                .implied
-                .get(&id)
-                .and_then(|all| all.iter().find(suffices))
-                .map(|found| found.1);
-            effects.push(witness.unwrap_or_else(|| bounds.check(self.flow, id, checks.scope)));
+            effects.push(match self.implied.get(&id).and_then(|all| all.iter().find(suffices)) {
+                Some((_, enforcer)) => *enforcer,
+                None => bounds.check(self.lir, id, checks.scope),
+            });
         }
         effects.extend(checks.effects);
         effects
@@ -99,28 +108,24 @@ impl Lowerer<'_> {
 }
 
 impl Bounds {
-    fn check(self, flow: &mut Flow, id: Id, scope: u32) -> Id {
-        let (opcode, operands): (u8, Vec<Id>) = match (self.min, self.max) {
+    fn check(self, lir: &mut Builder, id: Id, scope: Scope) -> Id {
+        let (opcode, operands) = match (self.min, self.max) {
+            (Some(min), Some(max)) if min == max => (op::NUMEQUAL, vec![id, lir.number(min)]),
             (Some(min), Some(max)) => {
-                let range: Range = Range::new(min.clone(), max.clone());
-                let width: usize = range.bits() / 8 + 1;
-                if !flow.is_tapscript()
-                    && !flow[id].is_fixed
-                    && min < max
-                    && range == Range::signed(width)
-                {
-                    let pinned: Id = flow.pin(id, scope, flow[id].len);
-                    return flow.padded_signed(pinned, width);
+                // `OP_NUM2BIN` refuses exactly the numbers that do not fit its width.
+                let width = Range::new(min.clone(), max.clone()).bits() / 8 + 1;
+                let fitting = Range::signed(width);
+                let is_by_width = (&min, &max) == (&fitting.min, &fitting.max);
+                if is_by_width && lir.target.spec().has_num2bin && !lir[id].is_fixed {
+                    let confined = lir.confine(id, scope);
+                    return padded_signed(lir, confined, width);
                 }
-                match min == max {
-                    true => (op::NUMEQUAL, vec![id, flow.number(min)]),
-                    false => (op::WITHIN, vec![id, flow.number(min), flow.number(max + 1)]),
-                }
+                (op::WITHIN, vec![id, lir.number(min), lir.number(max + 1)])
             }
-            (Some(min), None) => (op::LESSTHANOREQUAL, vec![flow.number(min), id]),
-            (None, max) => (op::LESSTHANOREQUAL, vec![id, flow.number(max.unwrap_or_default())]),
+            (Some(min), None) => (op::LESSTHANOREQUAL, vec![lir.number(min), id]),
+            (None, max) => (op::LESSTHANOREQUAL, vec![id, lir.number(max.unwrap_or_default())]),
         };
-        let holds: Id = flow.op(opcode, &operands);
-        flow.verify(holds, scope)
+        let holds = lir.op(opcode, &operands);
+        lir.verify(holds, scope)
     }
 }

@@ -1,21 +1,23 @@
-//! Boolean structure: an "any of these, all of those" formula is factored, or done in lanes.
+//! Boolean structure: an "any of these, all of those" formula is factored, or handed to
+//! the back end to test at once.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::method::Lowerer;
-use super::term::Term;
-use crate::ir::{Node, NodeId, Op};
+use super::{Affine, Lowerer};
+use crate::ir::{NodeId, Op};
 use crate::script::op;
 
+/// A formula of more clauses is lowered as it is written.
 const MAX_CLAUSES: usize = 4_096;
-/// Factoring takes time quadratic in these.
+/// The most clauses that are factored, since that takes time by their square.
 const MAX_FACTORED: usize = 256;
-pub(super) const MAX_LITERALS: usize = 16;
+/// The most literals in a clause that is looked into.
+pub(crate) const MAX_LITERALS: usize = 16;
 
 impl Lowerer<'_> {
     /// A shorter form of the `And` or `Or` at `root`, if there is one.
-    pub(super) fn formula(&mut self, root: NodeId) -> Option<Term> {
+    pub(super) fn formula(&mut self, root: NodeId) -> Option<Affine> {
         let (outer, inner, opcodes): (Op, Op, [u8; 2]) = match self.graph[root].op {
             Op::Or => (Op::Or, Op::And, [op::BOOLOR, op::BOOLAND]),
             _ => (Op::And, Op::Or, [op::BOOLAND, op::BOOLOR]),
@@ -24,21 +26,21 @@ impl Lowerer<'_> {
             .operands
             .iter()
             .map(|half| self.flattened(*half, &outer, MAX_CLAUSES, false));
-        let mut clauses: Vec<NodeId> = halves.collect::<Option<Vec<Vec<NodeId>>>>()?.concat();
-        let mut terms: Vec<Term> = self.in_lanes(&mut clauses, outer == Op::Or);
+        let mut clauses = halves.collect::<Option<Vec<Vec<NodeId>>>>()?.concat();
+        let mut truths = self.backend.test_together(self, &mut clauses, outer == Op::Or);
         let literals = |clause: NodeId| {
             self.flattened(clause, &inner, MAX_LITERALS, false).unwrap_or(vec![clause])
         };
         let clauses: Vec<Vec<NodeId>> = clauses.into_iter().map(literals).collect();
-        if terms.is_empty() && most_shared(&clauses).is_none() {
+        if truths.is_empty() && most_shared(&clauses).is_none() {
             return None;
         }
-        terms.push(self.factored(clauses, opcodes));
-        Some(self.flow.connect(opcodes[0], &terms))
+        truths.push(self.factored(clauses, opcodes));
+        Some(Affine::connect(self.lir, opcodes[0], &truths))
     }
 
     /// The operands of a tree of `op`s, if there are at most `limit`.
-    pub(super) fn flattened(
+    pub(crate) fn flattened(
         &self,
         root: NodeId,
         op: &Op,
@@ -47,11 +49,13 @@ impl Lowerer<'_> {
     ) -> Option<Vec<NodeId>> {
         let (mut pending, mut leaves): (Vec<NodeId>, Vec<NodeId>) = (vec![root], Vec::new());
         while let Some(id) = pending.pop() {
-            let node: &Node = &self.graph[id];
-            match node.op == *op && (opens_shared || self.uses[id.index()] == 1) {
-                _ if pending.len() + leaves.len() >= limit => return None,
-                true => pending.extend(node.operands.iter().rev()),
-                false => leaves.push(id),
+            let node = &self.graph[id];
+            if pending.len() + leaves.len() >= limit {
+                return None;
+            } else if node.op == *op && (opens_shared || self.uses[id.index()] == 1) {
+                pending.extend(node.operands.iter().rev());
+            } else {
+                leaves.push(id);
             }
         }
         let mut seen: rustc_hash::FxHashSet<NodeId> = rustc_hash::FxHashSet::default();
@@ -60,21 +64,21 @@ impl Lowerer<'_> {
     }
 
     /// Takes out the literal that most clauses share, again and again.
-    fn factored(&mut self, mut clauses: Vec<Vec<NodeId>>, [outer, inner]: [u8; 2]) -> Term {
-        let mut terms: Vec<Term> = Vec::new();
+    fn factored(&mut self, mut clauses: Vec<Vec<NodeId>>, [outer, inner]: [u8; 2]) -> Affine {
+        let mut truths: Vec<Affine> = Vec::new();
         while let Some(shared) = most_shared(&clauses) {
             let mut rest: Vec<Vec<NodeId>> =
                 clauses.extract_if(.., |clause| clause.contains(&shared)).collect();
             rest.iter_mut().for_each(|clause| clause.retain(|literal| *literal != shared));
-            let pair: [Term; 2] = [self.factored(rest, [outer, inner]), self.term(shared)];
-            terms.push(self.flow.connect(inner, &pair));
+            let pair = [self.factored(rest, [outer, inner]), self.affine(shared)];
+            truths.push(Affine::connect(self.lir, inner, &pair));
         }
         for clause in clauses {
-            let literals: Vec<Term> =
-                clause.into_iter().map(|literal| self.term(literal)).collect();
-            terms.push(self.flow.connect(inner, &literals));
+            let literals: Vec<Affine> =
+                clause.into_iter().map(|literal| self.affine(literal)).collect();
+            truths.push(Affine::connect(self.lir, inner, &literals));
         }
-        self.flow.connect(outer, &terms)
+        Affine::connect(self.lir, outer, &truths)
     }
 }
 

@@ -2,130 +2,127 @@
 
 use rustc_hash::FxHashMap;
 
-use super::checks::Checks;
-use super::method::Lowerer;
-use super::number::Num;
-use super::term::Term;
-use super::value::Rep;
+use super::repr::starts;
+use super::{Affine, Checks, Context, Integer, Lowerer, Repr, arithmetic, range_check};
 use crate::artifact::recipe::Source;
-use crate::compile::flow::{Flow, Id, Len};
-use crate::ir::{Input, Method, Node, Op, Range, Type};
+use crate::compile::lir::{Builder, Id, Len};
+use crate::ir::{Input, Method, Op, Range, Type};
 
-/// The longest DER signature.
-const MAX_SIGNATURE: usize = 72;
+/// A scalar argument that is a number.
+pub(crate) struct Argument {
+    pub(crate) method: usize,
+    /// Its position among the scalars that the spend gives.
+    pub(crate) index: usize,
+    /// The length of any value of its type.
+    pub(crate) len: Len,
+    /// What the script must hold it to.
+    pub(crate) range: Range,
+}
 
-fn encoded_len(ty: &Type) -> Len {
-    match (ty.range(), ty.lengths()) {
-        (Some(range), _) => Len::up_to(range.bits() / 8 + 1),
-        (_, Some((min, max))) => Len { min, max },
-        _ => Len::up_to(MAX_SIGNATURE),
+impl Argument {
+    /// The argument as one item, and that item.
+    pub(crate) fn as_one_item(&self, lir: &mut Builder, checks: &mut Checks) -> (Integer, Id) {
+        let item = lir.argument(self.method, self.index, self.len);
+        checks.bound(lir, item, Some(self.range.min.clone()), Some(self.range.max.clone()));
+        (Affine::of(item, self.range.clone()).into(), item)
     }
+}
+
+/// An item for the number `value`, checked to lie in `range` if the script uses it. A value that
+/// the props fix needs neither.
+pub(crate) fn bounded_item(lir: &mut Builder, value: Id, range: &Range) -> Id {
+    let item = lir.item(value);
+    let check = range_check(lir, &Affine::of(item, Range::signed(4)), range);
+    lir.attach(item, check);
+    item
+}
+
+pub(crate) fn props(lir: &mut Builder, ty: &Type) -> Repr {
+    let scalar = |(index, ty): (usize, &Type)| {
+        let prop = lir.source(Source::Prop(index), item_len(ty));
+        let Some(range) = ty.range() else { return Repr::Bytes(prop) };
+        let number = arithmetic(lir).prop(lir, prop, &range);
+        Repr::Integer(arithmetic(lir).within(number, &range))
+    };
+    assemble(ty, &mut ty.scalars().into_iter().enumerate().map(scalar))
+}
+
+fn item_len(scalar: &Type) -> Len {
+    Len { min: scalar.lengths().map_or(0, |(min, _)| min), max: Source::longest_scalar(scalar) }
 }
 
 /// A value of `ty`, from its scalars in order.
-fn assemble(ty: &Type, scalars: &mut impl Iterator<Item = Rep>) -> Rep {
-    match ty.is_aggregate() {
-        true => Rep::Parts(ty.parts().into_iter().map(|part| assemble(part, scalars)).collect()),
-        false => scalars.next().expect("there is a value for each scalar"),
-    }
-}
-
-impl Flow {
-    pub(super) fn props(&mut self, ty: &Type) -> Rep {
-        let scalar = |(index, ty): (usize, &Type)| {
-            let prop: Id = self.source(Source::Prop(index), encoded_len(ty));
-            let Some(range) = ty.range() else { return Rep::Bytes(prop) };
-            let number: Num = self.hinted(prop, &range, &mut Vec::new());
-            Rep::Num(self.tightened(number, &range))
-        };
-        assemble(ty, &mut ty.scalars().into_iter().enumerate().map(scalar))
+fn assemble(ty: &Type, scalars: &mut impl Iterator<Item = Repr>) -> Repr {
+    if ty.is_aggregate() {
+        Repr::Parts(ty.parts().into_iter().map(|part| assemble(part, scalars)).collect())
+    } else {
+        scalars.next().expect("there is a value for each scalar")
     }
 }
 
 impl Lowerer<'_> {
-    /// What a spend gives, and for each scalar how to read it back from the items.
-    pub(super) fn arguments(
+    /// Checks all that a spend of the method at `position` gives, and adds its arguments and its
+    /// companions to `context`. Gives each scalar as it is read back from the items.
+    pub(crate) fn take_arguments(
         &mut self,
-        method: usize,
-        definition: &Method,
+        position: usize,
+        method: &Method,
+        context: &mut Context,
         checks: &mut Checks,
-    ) -> (Rep, Vec<Id>) {
-        let demanded: FxHashMap<usize, Range> = self.demanded_ranges(&definition.args);
-        let ty: &Type = &definition.given();
+    ) -> Vec<Id> {
+        let (asserted, given) = (self.asserted_ranges(&method.args), method.given());
         let scalar = |(index, ty): (usize, &Type)| {
-            let range: Option<Range> = demanded.get(&index).cloned().or(ty.range());
-            match range {
-                Some(range) if !self.flow.is_narrow(&range) => {
-                    self.wide_argument(index, &range, checks)
-                }
-                Some(range) => {
-                    let item: Id = self.flow.argument(method, index, encoded_len(ty));
-                    checks.bound(self.flow, item, Some(range.min.clone()), Some(range.max.clone()));
-                    (Term::of(item, range).into(), item)
-                }
-                None => {
-                    let item: Id = self.flow.argument(method, index, encoded_len(ty));
-                    (Rep::Bytes(self.checked_bytes(item, ty, checks)), item)
-                }
-            }
+            let len = item_len(ty);
+            let Some(range) = asserted.get(&index).cloned().or(ty.range()) else {
+                let item = self.lir.argument(position, index, len);
+                return (Repr::Bytes(checked_bytes(self.lir, item, ty, checks)), item);
+            };
+            let argument = Argument { method: position, index, len, range };
+            let (number, whole) = self.backend.arithmetic().argument(self.lir, &argument, checks);
+            (Repr::Integer(number), whole)
         };
-        let (scalars, recovered): (Vec<Rep>, Vec<Id>) =
-            ty.scalars().into_iter().enumerate().map(scalar).unzip();
-        (assemble(ty, &mut scalars.into_iter()), recovered)
+        let (scalars, recovered): (Vec<Repr>, Vec<Id>) =
+            given.scalars().into_iter().enumerate().map(scalar).unzip();
+        let parts = assemble(&given, &mut scalars.into_iter()).parts(self.lir);
+        let aspects = method.aspects().into_iter().map(|((at, it), _)| Input::Companion(at, it));
+        context.inputs.extend([Input::Args].into_iter().chain(aspects).zip(parts));
+        recovered
     }
 
-    /// On tapscript a leaf has one path, so an argument can have the bounds that its checks give
-    /// it from the start, and may then need no limbs.
-    fn demanded_ranges(&self, args: &Type) -> FxHashMap<usize, Range> {
+    /// A script with one path can give an argument the bounds that its checks assert from the
+    /// start. It may then need fewer limbs.
+    fn asserted_ranges(&self, args: &Type) -> FxHashMap<usize, Range> {
         let mut ranges: FxHashMap<usize, Range> = FxHashMap::default();
-        let counts = args.parts().into_iter().map(Type::scalar_count);
-        let firsts: Vec<usize> =
-            counts.scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect();
-        let live = self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0);
-        for (_, node) in live.filter(|_| self.is_optimised && self.flow.is_tapscript()) {
+        if !self.level.is_optimised() || !self.lir.target.spec().has_script_per_ending {
+            return ranges;
+        }
+        let firsts = starts(args.parts().into_iter().map(Type::scalar_count));
+        for (_, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
             let (Op::Assume(..), Type::Int(range)) = (&node.op, &node.ty) else { continue };
-            let field: &Node = &self.graph[node.operands[0]];
+            let field = &self.graph[node.operands[0]];
             if let Op::Field(position) = field.op
                 && matches!(self.graph[field.operands[0]].op, Op::Read(Input::Args, _))
             {
-                let index: usize = firsts[position];
-                let known: &mut Range = ranges.entry(index).or_insert_with(|| range.clone());
+                let known = ranges.entry(firsts[position]).or_insert_with(|| range.clone());
                 *known = known.meet(range).unwrap_or_else(|| range.clone());
             }
         }
         ranges
     }
+}
 
-    fn wide_argument(&mut self, index: usize, range: &Range, checks: &mut Checks) -> (Rep, Id) {
-        let value: Id = self.flow.source(Source::Arg(index), Len::up_to(range.bits() / 8 + 1));
-        // A range of one value still needs its items, so that another value is refused.
-        let room: Range = range.join(&range.shifted(&range.span().is_zero().into()));
-        let mut items: Vec<Id> = Vec::new();
-        let number: Num = self.flow.hinted(value, &room, &mut items);
-        let is_within: Term = self.flow.lies_in(&number, range);
-        checks.require(self.flow, &is_within);
-        for limb in number.limbs.iter().filter_map(|limb| limb.raw) {
-            let bytes: Option<[Id; 2]> = self.flow.operands(limb, crate::script::op::CAT);
-            checks.effects.push(bytes.map_or(limb, |[sized, _]| sized));
-        }
-        checks.effects.extend(items.last());
-        let recovered: Id = self.flow.offstage(&number);
-        (Rep::Num(self.flow.tightened(number, range)), recovered)
+fn checked_bytes(lir: &mut Builder, item: Id, ty: &Type, checks: &mut Checks) -> Id {
+    let Some((min, max)) = ty.lengths() else { return item };
+    if min != max {
+        let size = lir.size(item);
+        checks.bound(lir, size, (min > 0).then(|| min.into()), Some(max.into()));
+        return item;
     }
-
-    fn checked_bytes(&mut self, item: Id, ty: &Type, checks: &mut Checks) -> Id {
-        let Some((min, max)) = ty.lengths() else { return item };
-        if min != max {
-            let size: Id = self.flow.size(item);
-            checks.bound(self.flow, size, (min > 0).then(|| min.into()), Some(max.into()));
-            return item;
-        }
-        let bytes: Id = self.flow.sized(item, max);
-        checks.effects.push(bytes);
-        if *ty == Type::PubKey {
-            let parity: Id = self.flow.slice(bytes, 0, 1);
-            checks.bound(self.flow, parity, Some(2.into()), Some(3.into()));
-        }
-        bytes
+    let bytes = lir.sized(item, max);
+    checks.effects.push(bytes);
+    if *ty == Type::PubKey {
+        let parity = lir.slice(bytes, 0, 1);
+        checks.bound(lir, parity, Some(2.into()), Some(3.into()));
     }
+    bytes
 }

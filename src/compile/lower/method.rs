@@ -1,299 +1,255 @@
-//! Lowers one method's expressions.
+//! Lowers one method's expressions, each by its operator.
 
 use rustc_hash::FxHashMap;
 
-use super::number::Num;
 use super::overlay::{Chain, chains};
-use super::term::Term;
-use super::value::Rep;
-use crate::compile::CompileError;
-use crate::compile::flow::{Flow, Id};
-use crate::compile::region::{Demand, EVERYWHERE, Region, Tail};
-use crate::ir::{Graph, HashKind, Input, Lock, Node, NodeId, Op, Place, Range, Type};
+use super::{Affine, Integer, Repr, is_signed, read_unsigned, write_unsigned};
+use crate::compile::Level;
+use crate::compile::backend::{self, Backend};
+use crate::compile::lir::{Builder, Id, Scope};
+use crate::compile::middle::{Body, Region, Tail};
+use crate::ir::{Graph, HashKind, Input, NodeId, Op, Range, RegionId};
 use crate::script::op;
 
-/// The widest integer that tapscript emulates: room for sums of 64-bit numbers, and small factors.
-const MAX_TAPSCRIPT_BITS: usize = 80;
-/// The longest item that tapscript's stack holds.
-pub(super) const MAX_TAPSCRIPT_ITEM: usize = 520;
-
-/// What a method reads besides its arguments.
+/// What a method reads: its props, its state, its arguments, and what it knows of the transaction.
 #[derive(Clone)]
-pub(super) struct Context {
-    pub(super) inputs: Vec<(Input, Rep)>,
+pub(crate) struct Context {
+    pub(crate) inputs: Vec<(Input, Repr)>,
 }
 
 impl Context {
-    pub(super) fn read(&self, wanted: Input) -> Option<&Rep> {
-        self.inputs.iter().find(|(input, _)| *input == wanted).map(|(_, rep)| rep)
+    pub(super) fn read(&self, wanted: Input) -> Option<&Repr> {
+        self.inputs.iter().find(|(input, _)| *input == wanted).map(|(_, repr)| repr)
     }
 }
 
-pub(super) struct Lowerer<'a> {
-    pub(super) flow: &'a mut Flow,
-    pub(super) graph: &'a Graph,
+/// The block of the script in which each region of a method runs.
+pub(crate) enum Scoping {
+    /// The script has no branch.
+    OneBlock,
+    ByRegion(FxHashMap<RegionId, Scope>),
+}
+
+impl Scoping {
+    /// `scope` for `root`, and a new one for each region inside it.
+    pub(crate) fn by_region(lir: &mut Builder, root: &Region, scope: Scope) -> Scoping {
+        let mut scopes = FxHashMap::from_iter([(RegionId::EVERYWHERE, Scope::ROOT)]);
+        let mut pending = vec![(root, None)];
+        while let Some((region, parent)) = pending.pop() {
+            let scope = parent.map_or(scope, |parent| lir.scopes.open(parent));
+            scopes.insert(region.id, scope);
+            if let Tail::Fork { then, otherwise, .. } = &region.tail {
+                pending.extend([(&**otherwise, Some(scope)), (&**then, Some(scope))]);
+            }
+        }
+        Scoping::ByRegion(scopes)
+    }
+}
+
+pub(crate) struct Lowerer<'a> {
+    pub(crate) lir: &'a mut Builder,
+    pub(crate) graph: &'a Graph,
+    pub(super) backend: &'static dyn Backend,
+    pub(super) level: Level,
+    /// How often each expression is used.
     pub(super) uses: Vec<u32>,
-    pub(super) is_optimised: bool,
-    /// The scope of the method's outermost block; with none, the whole script is one block.
-    first_scope: Option<u32>,
-    reps: Vec<Option<Rep>>,
     pub(super) chains: FxHashMap<NodeId, Chain>,
     /// For a raw number, the ranges that other operations hold it to, and those operations.
     pub(super) implied: FxHashMap<Id, Vec<(Range, Id)>>,
+    scoping: Scoping,
+    reprs: Vec<Option<Repr>>,
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn new(
-        flow: &'a mut Flow,
-        graph: &'a Graph,
-        root: &Region,
-        first_scope: Option<u32>,
-        is_optimised: bool,
+    pub(crate) fn new(
+        lir: &'a mut Builder,
+        body: &'a Body,
+        scoping: Scoping,
+        level: Level,
     ) -> Self {
-        let (uses, reps) = (root.uses(graph), vec![None; graph.len()]);
+        let (graph, uses) = (body.graph(), body.root.uses(body.graph()));
         Lowerer {
-            chains: chains(graph, &uses),
-            flow,
+            backend: backend::of(lir.target),
+            lir,
             graph,
+            level,
+            chains: chains(graph, &uses),
             uses,
-            is_optimised,
-            first_scope,
-            reps,
             implied: FxHashMap::default(),
+            scoping,
+            reprs: vec![None; graph.len()],
         }
     }
 
-    pub(super) fn scope(&self, tag: u32) -> u32 {
-        self.first_scope.filter(|_| tag != EVERYWHERE).map_or(0, |first| first + tag - 1)
+    pub(crate) fn scope(&self, region: RegionId) -> Scope {
+        match &self.scoping {
+            Scoping::OneBlock => Scope::ROOT,
+            Scoping::ByRegion(scopes) => scopes[&region],
+        }
     }
 
-    pub(super) fn rep(&self, id: NodeId) -> Rep {
-        self.reps[id.index()].clone().expect("operands are lowered before their users")
+    pub(crate) fn repr(&self, id: NodeId) -> Repr {
+        self.reprs[id.index()].clone().expect("operands are lowered before their users")
     }
 
-    pub(super) fn num(&mut self, id: NodeId) -> Num {
-        self.flow.num(&self.rep(id))
+    pub(super) fn integer(&mut self, id: NodeId) -> Integer {
+        self.repr(id).integer(self.lir)
     }
 
-    pub(super) fn term(&mut self, id: NodeId) -> Term {
-        self.flow.term(&self.rep(id))
+    pub(crate) fn affine(&mut self, id: NodeId) -> Affine {
+        self.repr(id).affine(self.lir)
     }
 
-    pub(super) fn bytes(&mut self, id: NodeId) -> Id {
-        self.flow.bytes(&self.rep(id))
+    pub(crate) fn bytes(&mut self, id: NodeId) -> Id {
+        self.repr(id).bytes(self.lir)
     }
 
     /// Lowers every expression in use. What the script turns out not to need is never emitted.
-    pub(super) fn expressions(&mut self, context: &Context, args: &Rep) {
-        let mut is_inner: Vec<bool> = vec![false; self.graph.len()];
-        for (_, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
-            for operand in node.operands.iter().filter(|id| self.graph[**id].op == node.op) {
+    pub(crate) fn expressions(&mut self, context: &Context) {
+        let graph = self.graph;
+        let used: Vec<_> = graph.iter().filter(|(id, _)| self.uses[id.index()] > 0).collect();
+        // An `And` that only another `And` uses is part of that one's formula. So is such an `Or`.
+        let mut is_inner = vec![false; graph.len()];
+        for (_, node) in &used {
+            for operand in node.operands.iter().filter(|id| graph[**id].op == node.op) {
                 is_inner[operand.index()] = self.uses[operand.index()] == 1;
             }
         }
-        for (id, node) in self.graph.iter() {
-            if self.uses[id.index()] == 0 {
-                continue;
-            }
-            self.flow.here = node.place.clone();
-            let formula: Option<Term> = match node.op {
-                Op::And | Op::Or if self.is_optimised && !is_inner[id.index()] => self.formula(id),
-                _ => None,
-            };
-            let rep: Rep = formula.map_or_else(|| self.expression(id, context, args), Rep::from);
-            self.reps[id.index()] = Some(match (rep, node.ty.range()) {
-                (Rep::Num(number), Some(range)) => Rep::Num(self.flow.tightened(number, &range)),
-                (rep, _) => rep,
+        for (id, node) in used {
+            self.lir.here = node.place.clone();
+            let is_formula = matches!(node.op, Op::And | Op::Or) && !is_inner[id.index()];
+            let formula =
+                if is_formula && self.level.is_optimised() { self.formula(id) } else { None };
+            let repr = formula.map_or_else(|| self.expression(id, context), Repr::from);
+            self.reprs[id.index()] = Some(match (repr, node.ty.range()) {
+                (Repr::Integer(number), Some(range)) => {
+                    Repr::Integer(self.backend.arithmetic().within(number, &range))
+                }
+                (repr, _) => repr,
             });
         }
     }
 
-    /// All that the target cannot do, less what only follows from an operand's being too large.
-    pub(super) fn unsupported(&self, root: &Region) -> Vec<CompileError> {
-        let mut errors = Vec::new();
-        let mut is_tainted = vec![false; self.graph.len()];
-        for (id, node) in self.graph.iter().filter(|(id, _)| self.uses[id.index()] > 0) {
-            if let Err(error) = self.check_expressible(node) {
-                is_tainted[id.index()] = true;
-                if node.op == Op::CheckDataSig
-                    || !node.operands.iter().any(|it| is_tainted[it.index()])
-                {
-                    errors.push(error);
-                }
-            }
-        }
-        let mut pending = vec![root];
-        while let Some(region) = pending.pop() {
-            for (demand, place) in &region.demands {
-                if let Demand::Wait(Lock::Blocks | Lock::Intervals, _) = demand
-                    && !self.flow.is_tapscript()
-                {
-                    let message =
-                        "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock";
-                    errors.push(CompileError::new(message, place).with_help(
-                        "wait for a height or a time instead, or compile for tapscript",
-                    ));
-                }
-            }
-            if let Tail::Fork { then, otherwise, .. } = &region.tail {
-                pending.extend([&**otherwise, &**then]);
-            }
-        }
-        errors
-    }
-
-    fn check_expressible(&self, node: &Node) -> Result<(), CompileError> {
-        if !self.flow.is_tapscript() {
-            return Ok(());
-        }
-        if node.op == Op::CheckDataSig {
-            return Err(CompileError::new(
-                "tapscript has no opcode that checks a signature over data",
-                &node.place,
-            )
-            .with_help("compile for OP_CAT Layer, or have the signer sign the transaction"));
-        }
-        fits_tapscript(&node.ty, &describe(&node.op), &node.place)
-    }
-
-    fn expression(&mut self, id: NodeId, context: &Context, args: &Rep) -> Rep {
-        let node: &Node = &self.graph[id];
-        let reps: Vec<Rep> = node.operands.iter().map(|id| self.rep(*id)).collect();
-        let ty = |position: usize| &self.graph[node.operands[position]].ty;
-        match (&node.op, reps.as_slice()) {
-            (Op::Const(value, _), _) => self.flow.literal(value),
-            (Op::Read(Input::Args, _), _) => args.clone(),
-            (Op::Read(input, _), _) => {
+    fn expression(&mut self, id: NodeId, context: &Context) -> Repr {
+        let (graph, arithmetic) = (self.graph, self.backend.arithmetic());
+        let node = &graph[id];
+        let of: Vec<Repr> = node.operands.iter().map(|id| self.repr(*id)).collect();
+        let ty = |position: usize| &graph[node.operands[position]].ty;
+        let lir = &mut *self.lir;
+        let integers = |lir: &mut Builder| [of[0].integer(lir), of[1].integer(lir)];
+        match &node.op {
+            Op::Const(value, _) => Repr::literal(lir, value),
+            Op::Read(input, _) => {
                 context.read(*input).expect("validation finds each input").clone()
             }
-            (Op::Record(_) | Op::Array, _) => Rep::Parts(reps.iter().cloned().collect()),
-            (Op::Field(index), [record]) => self.flow.part(record, *index),
-            (Op::At, [array, index]) => self.element(array, index, ty(0)),
-            (Op::Set, [array, index, new]) => {
-                let array = self.with_room(array, id);
-                self.updated(&array, index, (new, ty(2)), &node.ty)
+            Op::Record(_) | Op::Array => Repr::Parts(of.iter().cloned().collect()),
+            Op::Field(index) => of[0].part(*index, lir),
+            Op::At => self.element(&of[0], &of[1], ty(0)),
+            Op::Set => {
+                let array = self.with_room(&of[0], id);
+                self.updated(&array, &of[1], (&of[2], ty(2)), &node.ty)
             }
-            (Op::Cond, [condition, then, otherwise]) => {
-                let position: Term = self.flow.term(condition);
-                self.flow.pick_value(&position, &[otherwise.clone(), then.clone()], &node.ty)
+            Op::Cond => {
+                let position = of[0].affine(lir);
+                Repr::pick(lir, &position, &[of[2].clone(), of[1].clone()], &node.ty)
             }
-            (Op::And | Op::Or, [a, b]) => {
-                let terms: [Term; 2] = [self.flow.term(a), self.flow.term(b)];
-                self.flow
-                    .connect(if node.op == Op::And { op::BOOLAND } else { op::BOOLOR }, &terms)
-                    .into()
+            Op::And | Op::Or => {
+                let truths = [of[0].affine(lir), of[1].affine(lir)];
+                let opcode = if node.op == Op::And { op::BOOLAND } else { op::BOOLOR };
+                Affine::connect(lir, opcode, &truths).into()
             }
-            (Op::Not, [a]) => self.flow.term(a).not().into(),
-            (Op::Eq, [a, b]) => {
-                let is_shared: bool =
-                    self.uses[node.operands[0].index()] > self.uses[node.operands[1].index()];
-                let (a, b): (&Rep, &Rep) = if is_shared { (b, a) } else { (a, b) };
-                self.flow.same(a, b, ty(0)).into()
+            Op::Not => of[0].affine(lir).not().into(),
+            Op::Eq => {
+                let [left, right] = [0, 1].map(|at| self.uses[node.operands[at].index()]);
+                let (own, shared) = if left > right { (&of[1], &of[0]) } else { (&of[0], &of[1]) };
+                own.equal(shared, ty(0), lir).into()
             }
-            (Op::Assume(bounds, tag), [a]) => self.flow.assume(a, bounds, self.scope(*tag)),
-            (Op::Pin(tag), [a]) if node.ty.range().is_some() => {
-                let number: Num = self.flow.num(a);
-                Rep::Num(self.flow.pinned(number, self.scope(*tag)))
+            Op::Lt => {
+                let [a, b] = integers(lir);
+                arithmetic.less(lir, &a, &b).into()
             }
-            (Op::Ordinal, [a]) => Rep::Num(self.flow.num(a)),
-            (Op::Abs, [a]) => {
-                let number: Num = self.flow.num(a);
-                Rep::Num(self.flow.magnitude(&number))
+            Op::Le => {
+                let [a, b] = integers(lir);
+                arithmetic.less(lir, &b, &a).not().into()
             }
-            (Op::ToBytes(width), [a]) => {
-                let number: Num = self.flow.num(a);
-                Rep::Bytes(self.flow.write_unsigned(&number, *width))
+            Op::Add | Op::Sub => {
+                let [a, b] = integers(lir);
+                let b = if node.op == Op::Sub { b.negated() } else { b };
+                Repr::Integer(arithmetic.add(lir, &a, &b))
             }
-            (_, [a, b]) if ty(0).range().is_some() => {
-                let (a, b): (Num, Num) = (self.flow.num(a), self.flow.num(b));
-                Rep::Num(self.arithmetic(&node.op, &a, &b))
+            Op::Mul => {
+                let [a, b] = integers(lir);
+                Repr::Integer(a.times(&b, lir))
             }
-            _ => self.on_bytes(node),
-        }
-    }
-
-    fn arithmetic(&mut self, op: &Op, a: &Num, b: &Num) -> Num {
-        match op {
-            Op::Lt => self.flow.less(a, b).into(),
-            Op::Le => self.flow.less(b, a).not().into(),
-            Op::Add => self.flow.add(a, b),
-            Op::Sub => self.flow.add(a, &b.negated()),
-            Op::Mul => self.flow.multiply(a, b),
-            Op::Div | Op::Rem => self.flow.divide(a, b)[usize::from(*op == Op::Rem)].clone(),
-            Op::Min => self.flow.extreme(op::MIN, a, b),
-            Op::Max => self.flow.extreme(op::MAX, a, b),
-            _ => unreachable!("{op:?} does not take two integers"),
-        }
-    }
-
-    fn on_bytes(&mut self, node: &Node) -> Rep {
-        let bytes: Id = self.bytes(node.operands[0]);
-        Rep::Bytes(match &node.op {
-            Op::Len => return self.flow.length(bytes).into(),
-            Op::FromBytes => return Rep::Num(self.flow.read_unsigned(bytes)),
-            Op::IsSigned => return self.flow.is_signed(bytes).into(),
-            Op::CheckSig | Op::CheckDataSig => {
-                return Term::of(self.signature(node, None), Range::new(0, 1)).into();
+            Op::Div | Op::Rem => {
+                let [a, b] = integers(lir);
+                if b.range == Range::point(0) {
+                    // The spend is refused anyway.
+                    return Affine::constant(0).into();
+                }
+                let [quotient, remainder] = arithmetic.divide(lir, &a, &b);
+                Repr::Integer(if node.op == Op::Div { quotient } else { remainder })
             }
-            Op::KeyBytes => bytes,
-            Op::Pin(tag) => self.flow.pin(bytes, self.scope(*tag), self.flow[bytes].len),
-            Op::Slice => {
-                self.sliced(bytes, &self.rep(node.operands[1]), &self.rep(node.operands[2]))
+            Op::Min | Op::Max => {
+                let [a, b] = integers(lir);
+                let opcode = if node.op == Op::Min { op::MIN } else { op::MAX };
+                Repr::Integer(arithmetic.extreme(lir, opcode, &a, &b))
             }
+            Op::Abs => {
+                let number = of[0].integer(lir);
+                Repr::Integer(arithmetic.abs(lir, &number))
+            }
+            Op::Ordinal => Repr::Integer(of[0].integer(lir)),
+            Op::KeyBytes => Repr::Bytes(of[0].bytes(lir)),
             Op::Concat => {
-                let right: Id = self.bytes(node.operands[1]);
-                self.flow.cat(&[bytes, right])
+                let parts = [of[0].bytes(lir), of[1].bytes(lir)];
+                Repr::Bytes(lir.cat(&parts))
             }
-            Op::Hash(HashKind::Sha256) => self.flow.op(op::SHA256, &[bytes]),
-            Op::Hash(HashKind::Hash256) => self.flow.op(op::HASH256, &[bytes]),
-            Op::Hash(HashKind::Ripemd160) => self.flow.op(op::RIPEMD160, &[bytes]),
-            Op::Hash(HashKind::Hash160) => self.flow.op(op::HASH160, &[bytes]),
-            other => unreachable!("{other:?} does not reach lowering"),
-        })
-    }
-
-    /// In the block `required_in`, the check may also refuse an absent signature.
-    pub(super) fn signature(&mut self, node: &Node, required_in: Option<u32>) -> Id {
-        let mut ids: Vec<Id> = node.operands.iter().map(|id| self.bytes(*id)).collect();
-        ids[0] = self.flow.pin(ids[0], required_in.unwrap_or(0), self.flow[ids[0]].len);
-        let is_required: bool = required_in.is_some();
-        match self.graph[node.operands[0]].ty {
-            Type::Sig(sighash) => self.flow.check_sig(ids[0], ids[1], sighash, is_required),
-            _ => self.flow.check_data_sig(ids[0], ids[1], ids[2], is_required),
+            Op::Slice => {
+                let bytes = of[0].bytes(lir);
+                Repr::Bytes(self.sliced(bytes, &of[1], &of[2]))
+            }
+            Op::Len => {
+                let bytes = of[0].bytes(lir);
+                Affine::length_of(lir, bytes).into()
+            }
+            Op::ToBytes(width) => {
+                let number = of[0].integer(lir);
+                Repr::Bytes(write_unsigned(lir, &number, *width))
+            }
+            Op::FromBytes => {
+                let bytes = of[0].bytes(lir);
+                Repr::Integer(read_unsigned(lir, bytes))
+            }
+            Op::Hash(kind) => {
+                let bytes = of[0].bytes(lir);
+                Repr::Bytes(lir.op(hash_opcode(*kind), &[bytes]))
+            }
+            Op::CheckSig | Op::CheckDataSig => {
+                Affine::of(self.signature(node, None), Range::new(0, 1)).into()
+            }
+            Op::IsSigned => {
+                let signature = of[0].bytes(lir);
+                is_signed(lir, signature).into()
+            }
+            Op::Assume(bounds, region) => of[0].assume(bounds, self.scope(*region), self.lir),
+            Op::Pin(region) if node.ty.range().is_some() => {
+                Repr::Integer(of[0].integer(lir).confined(self.scope(*region), self.lir))
+            }
+            Op::Pin(region) => {
+                let (bytes, scope) = (of[0].bytes(lir), self.scope(*region));
+                Repr::Bytes(self.lir.confine(bytes, scope))
+            }
+            Op::Narrow(_) => unreachable!("totalising turns it into an assertion"),
         }
     }
 }
 
-fn describe(op: &Op) -> String {
-    let noun: &str = match op {
-        Op::Add => "this sum",
-        Op::Sub => "this difference",
-        Op::Mul => "this product",
-        Op::Concat => "this concatenation",
-        Op::FromBytes => "the number in these bytes",
-        _ => "this value",
-    };
-    noun.to_owned()
-}
-
-/// Refuses a scalar that tapscript cannot hold.
-pub(super) fn fits_tapscript(ty: &Type, what: &str, place: &Place) -> Result<(), CompileError> {
-    match ty {
-        Type::Int(range) if range.bits() > MAX_TAPSCRIPT_BITS => {
-            let bits: usize = range.bits();
-            Err(CompileError::new(
-                format!(
-                    "{what} may need {bits} bits, and tapscript integers hold {MAX_TAPSCRIPT_BITS}"
-                ),
-                place,
-            )
-            .with_help("give its operands narrower bounds, such as `Int<0, 1_000_000>`"))
-        }
-        Type::Bytes { max, .. } if *max > MAX_TAPSCRIPT_ITEM => Err(CompileError::new(
-            format!("{what} may have {max} bytes, and a tapscript item holds {MAX_TAPSCRIPT_ITEM}"),
-            place,
-        )
-        .with_help("bound its length, or work on hashes of its parts")),
-        _ => Ok(()),
+fn hash_opcode(kind: HashKind) -> u8 {
+    match kind {
+        HashKind::Sha256 => op::SHA256,
+        HashKind::Hash256 => op::HASH256,
+        HashKind::Ripemd160 => op::RIPEMD160,
+        HashKind::Hash160 => op::HASH160,
     }
 }

@@ -5,21 +5,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::method::{Lowerer, MAX_TAPSCRIPT_ITEM};
-use super::value::Rep;
+use super::{Integer, Lowerer, Repr, arithmetic};
 use crate::artifact::layout::{self, NumberLayout};
-use crate::compile::flow::Flow;
-use crate::compile::updates::MAX_COMPARED_UPDATES;
+use crate::compile::lir::Builder;
+use crate::compile::middle::MAX_COMPARED_UPDATES;
 use crate::ir::{Graph, NodeId, Op, Range, Type};
 
 /// After a few updates, an array of at most this many cells is shorter taken apart.
 const MAX_UNPACKED: usize = 32;
 
 #[derive(Clone, Debug)]
-pub(super) struct Overlay {
+pub(crate) struct Overlay {
     /// Both are packed.
-    pub(super) base: Rep,
-    pub(super) written: Rep,
+    pub(super) base: Repr,
+    pub(super) written: Repr,
     pub(super) length: usize,
     /// What a cell may be. One below this is "not written".
     pub(super) cells: Range,
@@ -52,13 +51,24 @@ impl Overlay {
     pub(super) fn holds(&self, cell: &Type) -> bool {
         cell.range().is_some_and(|range| self.cells.covers(&range))
     }
+
+    /// One cell, from that cell in each of the two arrays.
+    pub(super) fn cell(&self, cells: [Repr; 2], lir: &mut Builder) -> Repr {
+        let arithmetic = arithmetic(lir);
+        let [base, written] = cells.map(|cell| cell.integer(lir));
+        let least = arithmetic.constant(self.cells.min.clone());
+        let is_unwritten = arithmetic.less(lir, &written, &least);
+        let cell = Integer::pick(lir, &is_unwritten, &[written, base]);
+        Repr::Integer(arithmetic.within(cell, &self.cells))
+    }
 }
 
 impl Lowerer<'_> {
     /// `array`, with an overlay if the updates from `update` on need one.
-    pub(super) fn with_room(&mut self, array: &Rep, update: NodeId) -> Rep {
+    pub(super) fn with_room(&mut self, array: &Repr, update: NodeId) -> Repr {
         let Chain { updates, last } = self.chains[&update];
-        let (Rep::Packed(_, stored), Type::Array(cell, length)) = (array, &self.graph[last].ty)
+        let (Repr::Packed { ty: stored, .. }, Type::Array(cell, length)) =
+            (array, &self.graph[last].ty)
         else {
             return array.clone();
         };
@@ -66,8 +76,8 @@ impl Lowerer<'_> {
         let Type::Int(cells) = &**cell else { return array.clone() };
         let room = Range::new(&cells.min - 1, cells.max.clone());
         let wide = Type::array(Type::Int(room.clone()), *length);
-        let fits = !self.flow.is_tapscript()
-            || layout::width(self.flow.target, &wide) <= MAX_TAPSCRIPT_ITEM;
+        let width = layout::width(self.lir.target, &wide);
+        let fits = self.lir.target.spec().limits.item_bytes.is_none_or(|most| width <= most);
         if updates <= MAX_COMPARED_UPDATES && *length <= MAX_UNPACKED
             || stored.covers(&self.graph[update].ty)
             || !is_computed(self.graph[update].operands[1])
@@ -75,20 +85,10 @@ impl Lowerer<'_> {
         {
             return array.clone();
         }
-        let unwritten = NumberLayout::of(self.flow.target, &room).encode(&room.min);
-        let unwritten = self.flow.constant(&unwritten);
-        let written = Rep::Packed(self.flow.repeated(unwritten, *length), wide);
+        let unwritten = NumberLayout::of(self.lir.target, &room).encode(&room.min);
+        let unwritten = self.lir.constant(&unwritten);
+        let written = Repr::packed(self.lir.repeated(unwritten, *length), &wide);
         let (base, cells) = (array.clone(), cells.clone());
-        Rep::Overlaid(Overlay { base, written, length: *length, cells }.into())
-    }
-}
-
-impl Flow {
-    /// One cell of an overlaid array, from that cell in each of its two arrays.
-    pub(super) fn overlaid_cell(&mut self, overlay: &Overlay, cells: [Rep; 2]) -> Rep {
-        let [base, written] = cells.map(|cell| self.num(&cell));
-        let is_unwritten = self.less(&written, &self.integer(overlay.cells.min.clone()));
-        let cell = self.pick_number(&is_unwritten, &[written, base]);
-        Rep::Num(self.tightened(cell, &overlay.cells))
+        Repr::Overlaid(Overlay { base, written, length: *length, cells }.into())
     }
 }

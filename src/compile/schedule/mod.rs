@@ -1,37 +1,19 @@
 //! Orders a finished graph's opcodes, and moves their operands about the stack.
 
-mod homes;
+mod assembler;
+mod placement;
 mod plan;
 mod problem;
 mod search;
 mod stack;
-mod tape;
 
-use problem::{Problem, Value};
-use search::MAX_STACK;
-pub(super) use search::MAX_WORK;
-use stack::Stack;
-use tape::Move;
+use assembler::Move;
+use problem::{Problem, TaskId};
 
 use super::CompileError;
-use super::flow::{Flow, Id, Kind, spell};
+use super::lir::{Graph, Id, Kind, shortest_push};
+use crate::Target;
 use crate::artifact::program::{Code, Instruction};
-
-#[cfg(test)]
-thread_local! {
-    /// Runs every opcode as early as its scope allows, which exposes a scope that is too wide.
-    pub(super) static IS_HASTY: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
-#[cfg(test)]
-fn is_hasty() -> bool {
-    IS_HASTY.get()
-}
-
-#[cfg(not(test))]
-fn is_hasty() -> bool {
-    false
-}
 
 pub(super) struct Schedule {
     pub(super) instructions: Vec<Instruction>,
@@ -43,40 +25,63 @@ pub(super) struct Schedule {
     pub(super) own_items: Vec<(usize, Vec<Id>)>,
 }
 
-/// `work` bounds the search; with none, the first plan stands.
+impl Schedule {
+    /// The items from the bottom up, what fills each hole, and the script.
+    pub(super) fn listing(&self, target: Target) -> String {
+        let names = |ids: &[Id]| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(" ");
+        let mut lines = vec![format!("items: {}", names(&self.items))];
+        for (method, items) in &self.own_items {
+            lines.push(format!("items of method {method}, beneath those: {}", names(items)));
+        }
+        lines.push(format!("holes: {}", names(&self.holes)));
+        for run in self.instructions.chunk_by(|a, b| a.place == b.place) {
+            let codes: Vec<String> = run.iter().map(|it| it.code.assembly(target)).collect();
+            lines.push(format!("{}  // {}", codes.join(" "), run[0].place));
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+/// `work` bounds the search; with none, the first plan stands. With `is_hasty`, every opcode runs
+/// as early as its scope allows.
 pub(super) fn schedule(
-    flow: &Flow,
+    lir: &Graph,
     root: Id,
     selector: Option<Id>,
     work: usize,
+    is_hasty: bool,
 ) -> Result<Schedule, CompileError> {
-    let problem: Problem = Problem::new(flow, root, selector);
+    let problem = Problem::new(lir, root, selector, is_hasty);
     let too_deep = || {
+        let most = lir.target.spec().limits.stack_items;
         CompileError::new(
-            "this needs more than the 1,000 items that a script's stack holds",
-            &flow[root].place,
+            format!("this needs more than the {most} items that a script's stack holds"),
+            &lir[root].place,
         )
         .with_help("take fewer arguments, or work on fewer values at once")
     };
-    if problem.blocks.iter().any(|block| block.items.len() > MAX_STACK) {
+    if problem.blocks.iter().any(|block| block.items.len() > problem.max_stack) {
         return Err(too_deep());
     }
-    let stack: Stack = search::search(&problem, if is_hasty() { 0 } else { work });
-    let ids =
-        |values: &[Value]| values.iter().map(|value| problem.tasks[*value].id).collect::<Vec<Id>>();
+    let stack = search::search(&problem, if is_hasty { 0 } else { work });
+    let ids = |values: &[TaskId]| {
+        values.iter().map(|value| problem.tasks[*value].id).collect::<Vec<Id>>()
+    };
     let methods = problem.blocks.iter().zip(&stack.items);
     let own_items: Vec<(usize, Vec<Id>)> =
         methods.filter_map(|(block, items)| Some((block.method?, ids(items)))).collect();
-    if stack.peak + own_items.iter().map(|(_, items)| items.len()).max().unwrap_or(0) > MAX_STACK {
+    if stack.peak + own_items.iter().map(|(_, items)| items.len()).max().unwrap_or(0)
+        > problem.max_stack
+    {
         return Err(too_deep());
     }
     let mut schedule: Schedule =
         Schedule { instructions: vec![], holes: vec![], items: ids(&stack.items[0]), own_items };
     let mut holes: rustc_hash::FxHashMap<Id, usize> = rustc_hash::FxHashMap::default();
-    for &(step, serving) in &stack.tape.moves {
-        let codes: Vec<Code> = match step {
-            Move::Literal(value, _) => match &flow[problem.tasks[value].id].kind {
-                Kind::Const(bytes) => spell(flow.target, bytes),
+    for &(played, serving) in &stack.assembler.moves {
+        let codes = match played {
+            Move::Literal(value, _) => match &lir[problem.tasks[value].id].kind {
+                Kind::Const(bytes) => shortest_push(lir.target, bytes),
                 _ => vec![Code::Hole(*holes.entry(problem.tasks[value].id).or_insert_with_key(
                     |hole| {
                         schedule.holes.push(*hole);
@@ -84,9 +89,9 @@ pub(super) fn schedule(
                     },
                 ))],
             },
-            _ => step.codes(),
+            _ => played.codes(),
         };
-        let place: &crate::ir::Place = &flow[problem.tasks[serving].id].place;
+        let place = &lir[problem.tasks[serving].id].place;
         schedule
             .instructions
             .extend(codes.into_iter().map(|code| Instruction { code, place: place.clone() }));

@@ -2,8 +2,12 @@
 
 use std::rc::Rc;
 
-use super::homes::Homes;
-use super::problem::{Action, Problem, Task, Value};
+use super::placement::Placement;
+use super::problem::{Action, Problem, Task, TaskId};
+
+/// At first, a literal of more bytes than this is pushed once and kept. Keeping one takes about
+/// two bytes to fetch it for each use, and two to clear it away.
+const MAX_REPEATED_COST: usize = 4;
 
 /// Make the operands last to first.
 pub(super) const BACKWARD: u8 = 1;
@@ -22,25 +26,26 @@ pub(super) const PARK: u8 = 32;
 pub(super) struct Plan {
     pub(super) modes: Vec<u8>,
     /// For each block, tasks to finish in this order before its results. All its effects are here.
-    pub(super) agendas: Vec<Vec<Value>>,
+    pub(super) agendas: Vec<Vec<TaskId>>,
     /// How far each item lies from the place that the order of first use gives it.
     pub(super) nudges: Vec<i8>,
-    pub(super) homes: Rc<Homes>,
+    pub(super) placement: Rc<Placement>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
-    /// An `If` is followed by its first block's steps, `End`, its second block's, and `End`.
-    Run(Value),
-    Fetch(Value),
+pub(super) enum Command {
+    /// An `If` is followed by its first block's commands, `End`, its second block's, and `End`.
+    Run(TaskId),
+    Fetch(TaskId),
     End,
 }
 
 impl Plan {
     pub(super) fn first(problem: &Problem) -> Plan {
-        let is_literal = |value: &Value| matches!(problem.tasks[*value].action, Action::Literal(_));
+        let is_literal =
+            |value: &TaskId| matches!(problem.tasks[*value].action, Action::Literal(_));
         let mode = |task: &Task| match (task.action, task.operands.as_slice()) {
-            (Action::Literal(cost), _) if cost > 4 && task.users.len() > 1 => EAGER,
+            (Action::Literal(cost), _) if cost > MAX_REPEATED_COST && task.users.len() > 1 => EAGER,
             (Action::Op { mirror: None, .. }, [first, _]) if is_literal(first) => PREFETCH,
             (Action::Op { opcode: crate::script::op::VERIFY, .. }, _) => EAGER,
             _ => 0,
@@ -49,27 +54,26 @@ impl Plan {
             modes: problem.tasks.iter().map(mode).collect(),
             agendas: problem.blocks.iter().map(|block| block.effects.clone()).collect(),
             nudges: vec![0; problem.tasks.len()],
-            homes: Rc::new(Homes::first(problem)),
+            placement: Rc::new(Placement::first(problem)),
         }
     }
 
     /// Works level by level from the inputs, so that chains which feed each other keep in step where
     /// finishing one first would fill the stack. With `is_late`, a task waits until its first user.
     pub(super) fn in_step(problem: &Problem, is_late: bool) -> Plan {
-        let mut plan: Plan = Plan::first(problem);
-        let needs = |task: &Task| [&task.operands, plan.homes.captures(task)].concat().into_iter();
+        let mut plan = Plan::first(problem);
+        let needs =
+            |task: &Task| [&task.operands, plan.placement.captures(task)].concat().into_iter();
         let mut levels: Vec<usize> = Vec::with_capacity(problem.tasks.len());
         for task in &problem.tasks {
             levels.push(needs(task).map(|need| levels[need] + 1).max().unwrap_or(0));
         }
         let mut latest: Vec<Option<usize>> = vec![None; levels.len()];
-        for (value, task) in problem
-            .tasks
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, task)| is_late && task.action != Action::Block)
-        {
+        let delayed = if is_late { &problem.tasks[..] } else { &[] };
+        for (value, task) in delayed.iter().enumerate().rev() {
+            if task.action == Action::Block {
+                continue;
+            }
             levels[value] = latest[value].unwrap_or(levels[value]);
             needs(task).for_each(|need| {
                 latest[need] = Some(latest[need].unwrap_or(usize::MAX).min(levels[value] - 1))
@@ -90,31 +94,31 @@ impl Plan {
         plan
     }
 
-    pub(super) fn has(&self, value: Value, mode: u8) -> bool {
+    pub(super) fn has(&self, value: TaskId, mode: u8) -> bool {
         self.modes[value] & mode != 0
     }
 
     /// Whether `value` is pushed anew for each use.
-    pub(super) fn is_repeated(&self, problem: &Problem, value: Value) -> bool {
+    pub(super) fn is_repeated(&self, problem: &Problem, value: TaskId) -> bool {
         matches!(problem.tasks[value].action, Action::Literal(_)) && !self.has(value, EAGER)
     }
 }
 
-/// Turns a plan into steps. It keeps its buffers, since a search orders thousands of plans.
+/// Turns a plan into commands. It keeps its buffers, since a search orders thousands of plans.
 #[derive(Default)]
 pub(super) struct Order {
-    pub(super) steps: Vec<Step>,
-    /// For each item, the step count when it was first used.
+    pub(super) commands: Vec<Command>,
+    /// For each item, how many items were used before it.
     pub(super) first_use: Vec<u32>,
     is_done: Vec<bool>,
     /// Tasks under way, each with how many of its needs have been seen to.
-    pending: Vec<(Value, usize)>,
+    pending: Vec<(TaskId, usize)>,
     clock: u32,
 }
 
 impl Order {
     pub(super) fn arrange(&mut self, problem: &Problem, plan: &Plan) {
-        self.steps.clear();
+        self.commands.clear();
         self.clock = 0;
         self.first_use.clear();
         self.first_use.resize(problem.tasks.len(), u32::MAX);
@@ -126,32 +130,33 @@ impl Order {
     }
 
     fn block(&mut self, problem: &Problem, plan: &Plan, block: usize) {
-        let own = plan.agendas[block].iter().filter(|value| plan.homes.block_of[**value] == block);
+        let own =
+            plan.agendas[block].iter().filter(|value| plan.placement.block_of[**value] == block);
         for &value in own.chain(&problem.blocks[block].results) {
             self.finish(problem, plan, value, block);
         }
         problem.blocks[block].results.iter().for_each(|result| self.touch(problem, *result));
-        self.steps.push(Step::End);
+        self.commands.push(Command::End);
     }
 
-    fn touch(&mut self, problem: &Problem, value: Value) {
+    fn touch(&mut self, problem: &Problem, value: TaskId) {
         if problem.tasks[value].action == Action::Item && self.first_use[value] == u32::MAX {
             self.first_use[value] = self.clock;
             self.clock += 1;
         }
     }
 
-    fn finish(&mut self, problem: &Problem, plan: &Plan, goal: Value, block: usize) {
-        let floor: usize = self.pending.len();
+    fn finish(&mut self, problem: &Problem, plan: &Plan, goal: TaskId, block: usize) {
+        let floor = self.pending.len();
         self.pending.push((goal, 0));
         while self.pending.len() > floor {
             let Some((value, seen)) = self.pending.pop() else { break };
             if self.is_done[value] {
                 continue;
             }
-            let task: &Task = &problem.tasks[value];
-            let captures: &[Value] = plan.homes.captures(task);
-            let count: usize = captures.len() + task.operands.len();
+            let task = &problem.tasks[value];
+            let captures: &[TaskId] = plan.placement.captures(task);
+            let count = captures.len() + task.operands.len();
             let need = |position: usize| {
                 let at: usize =
                     if plan.has(value, BACKWARD) { count - 1 - position } else { position };
@@ -163,7 +168,7 @@ impl Order {
             }
             if seen > 0 && captures.is_empty() && plan.has(value, PREFETCH) {
                 self.touch(problem, need(seen - 1));
-                self.steps.push(Step::Fetch(need(seen - 1)));
+                self.commands.push(Command::Fetch(need(seen - 1)));
             }
             self.pending.push((value, seen + 1));
             if !self.is_done[need(seen)] {
@@ -172,22 +177,22 @@ impl Order {
         }
     }
 
-    fn run(&mut self, problem: &Problem, plan: &Plan, value: Value, block: usize) {
-        let task: &Task = &problem.tasks[value];
+    fn run(&mut self, problem: &Problem, plan: &Plan, value: TaskId, block: usize) {
+        let task = &problem.tasks[value];
         self.is_done[value] = true;
         // The last operand is wanted on top.
         task.operands.iter().rev().for_each(|operand| self.touch(problem, *operand));
-        self.steps.push(Step::Run(value));
+        self.commands.push(Command::Run(value));
         if let Action::If(arms) = task.action {
             arms.into_iter().for_each(|arm| self.block(problem, plan, arm));
         }
         task.results.iter().flatten().for_each(|result| self.is_done[*result] = true);
         for &user in task.results.iter().flatten().flat_map(|result| &problem.tasks[*result].users)
         {
-            let waiting: &Task = &problem.tasks[user];
-            let needs = || waiting.operands.iter().chain(plan.homes.captures(waiting));
+            let waiting = &problem.tasks[user];
+            let needs = || waiting.operands.iter().chain(plan.placement.captures(waiting));
             if plan.has(user, EAGER)
-                && plan.homes.block_of[user] == block
+                && plan.placement.block_of[user] == block
                 && needs().all(|need| self.is_done[*need])
             {
                 self.pending.push((user, needs().count()));

@@ -2,11 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compile::flow::{Flow, Id, Kind, cost};
+use crate::compile::lir::{Graph, Id, Kind, Scope, push_cost};
 use crate::script::{op, push};
 
+/// The items that one task may push for itself, such as a depth, or the pieces of a constant.
+const STACK_HEADROOM: usize = 4;
+
 /// A task's position in [`Problem::tasks`]. It also names the task's value.
-pub(super) type Value = usize;
+pub(super) type TaskId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -51,13 +54,13 @@ pub(super) struct Task {
     pub(super) id: Id,
     pub(super) action: Action,
     /// The values that it takes from the top of the stack.
-    pub(super) operands: Vec<Value>,
+    pub(super) operands: Vec<TaskId>,
     /// What it leaves on the stack; none for a part that nothing uses.
-    pub(super) results: Vec<Option<Value>>,
+    pub(super) results: Vec<Option<TaskId>>,
     pub(super) block: usize,
     /// The outermost block in which it may run.
     pub(super) outermost: usize,
-    pub(super) users: Vec<Value>,
+    pub(super) users: Vec<TaskId>,
 }
 
 impl Task {
@@ -69,14 +72,14 @@ impl Task {
 
 #[derive(Default)]
 pub(super) struct Block {
-    pub(super) effects: Vec<Value>,
-    pub(super) results: Vec<Value>,
+    pub(super) effects: Vec<TaskId>,
+    pub(super) results: Vec<TaskId>,
     /// The items that join the bottom of the stack here.
-    pub(super) items: Vec<Value>,
+    pub(super) items: Vec<TaskId>,
     pub(super) method: Option<usize>,
     /// The block around it, and the `If` that runs it.
-    pub(super) parent: Option<(usize, Value)>,
-    scope: u32,
+    pub(super) parent: Option<(usize, TaskId)>,
+    scope: Scope,
 }
 
 pub(super) struct Problem {
@@ -84,26 +87,30 @@ pub(super) struct Problem {
     /// The root comes first, and each block before those inside it.
     pub(super) blocks: Vec<Block>,
     /// The item that must be on top.
-    pub(super) selector: Option<Value>,
+    pub(super) selector: Option<TaskId>,
+    /// The most values that a schedule may keep on the two stacks.
+    pub(super) max_stack: usize,
+    /// Whether every task runs as far out as its scope allows.
+    pub(super) is_hasty: bool,
 }
 
 impl Problem {
-    pub(super) fn new(flow: &Flow, root: Id, selector: Option<Id>) -> Problem {
-        let live: Vec<Id> = flow.live(&[root]);
-        let index: FxHashMap<Id, Value> =
+    pub(super) fn new(lir: &Graph, root: Id, selector: Option<Id>, is_hasty: bool) -> Problem {
+        let live = lir.live(&[root]);
+        let index: FxHashMap<Id, TaskId> =
             live.iter().enumerate().map(|(at, id)| (*id, at)).collect();
         let task = |id: &Id| {
-            let operands: Vec<Value> =
-                flow[*id].operands.iter().map(|operand| index[operand]).collect();
-            let results: Vec<Option<Value>> = match flow[*id].kind {
+            let operands: Vec<TaskId> =
+                lir[*id].operands.iter().map(|operand| index[operand]).collect();
+            let results: Vec<Option<TaskId>> = match lir[*id].kind {
                 Kind::Verify => Vec::new(),
                 Kind::Split => vec![None; 2],
-                Kind::If => vec![None; flow.contents(flow[*id].operands[1]).1.len()],
+                Kind::If => vec![None; lir.contents(lir[*id].operands[1]).1.len()],
                 _ => vec![Some(index[id])],
             };
             Task {
                 id: *id,
-                action: action(flow, *id),
+                action: action(lir, *id),
                 operands,
                 results,
                 block: 0,
@@ -111,55 +118,60 @@ impl Problem {
                 users: vec![],
             }
         };
-        let selector: Option<Value> = selector.map(|id| index[&id]);
+        let selector = selector.map(|id| index[&id]);
         let mut problem: Problem = Problem {
             tasks: live.iter().map(task).collect(),
             blocks: vec![Block::default()],
             selector,
+            max_stack: lir.target.spec().limits.stack_items - STACK_HEADROOM,
+            is_hasty,
         };
-        problem.place(flow);
-        problem.connect(flow);
+        problem.place(lir);
+        problem.connect(lir);
         problem
     }
 
     /// Users come after their operands, so one backward pass sees all the uses of each task first.
-    fn place(&mut self, flow: &Flow) {
-        let mut homes: Vec<Option<usize>> = vec![None; self.tasks.len()];
+    fn place(&mut self, lir: &Graph) {
+        let mut blocks_of: Vec<Option<usize>> = vec![None; self.tasks.len()];
         for value in (0..self.tasks.len()).rev() {
-            let mut home: usize = homes[value].unwrap_or(0);
-            let operands: Vec<Value> = self.tasks[value].operands.clone();
-            match flow[self.tasks[value].id].kind {
+            let mut own_block = blocks_of[value].unwrap_or(0);
+            let operands = self.tasks[value].operands.clone();
+            match lir[self.tasks[value].id].kind {
                 Kind::Block { effects, method } => {
-                    let block: &mut Block = &mut self.blocks[home];
-                    let mut seen: FxHashSet<Value> = FxHashSet::default();
+                    let block = &mut self.blocks[own_block];
+                    let mut seen: FxHashSet<TaskId> = FxHashSet::default();
                     block.effects =
                         operands[..effects].iter().copied().filter(|id| seen.insert(*id)).collect();
                     (block.results, block.method) = (operands[effects..].to_vec(), method);
-                    block.scope = flow[self.tasks[value].id].scope;
+                    block.scope = lir[self.tasks[value].id].scope;
                 }
                 Kind::Item { .. } => {
                     while let (None, Some((outer, _))) =
-                        (self.blocks[home].method, self.blocks[home].parent)
+                        (self.blocks[own_block].method, self.blocks[own_block].parent)
                     {
-                        home = outer;
+                        own_block = outer;
                     }
-                    self.blocks[home].items.push(value);
+                    self.blocks[own_block].items.push(value);
                 }
                 Kind::Part(position) => self.tasks[operands[0]].results[position] = Some(value),
                 Kind::If => {
                     let arms: [usize; 2] = [1, 2].map(|side| {
-                        self.blocks.push(Block { parent: Some((home, value)), ..Block::default() });
-                        *homes[operands[side]].insert(self.blocks.len() - 1)
+                        self.blocks
+                            .push(Block { parent: Some((own_block, value)), ..Block::default() });
+                        *blocks_of[operands[side]].insert(self.blocks.len() - 1)
                     });
                     self.tasks[value].action = Action::If(arms);
                     self.tasks[value].operands.truncate(1);
                 }
                 _ => {}
             }
-            self.tasks[value].block = home;
+            self.tasks[value].block = own_block;
             for &operand in &self.tasks[value].operands {
-                homes[operand] =
-                    Some(homes[operand].map_or(home, |other| self.common_block(home, other)));
+                blocks_of[operand] = Some(
+                    blocks_of[operand]
+                        .map_or(own_block, |other| self.common_block(own_block, other)),
+                );
             }
         }
         // A part is made where its maker runs, wherever it is used.
@@ -180,14 +192,14 @@ impl Problem {
     }
 
     /// Notes each task's users, and how far out its scope and its operands let it run.
-    fn connect(&mut self, flow: &Flow) {
+    fn connect(&mut self, lir: &Graph) {
         for value in 0..self.tasks.len() {
             let Task { id, action, block, .. } = self.tasks[value];
-            let mut outermost: usize = block;
+            let mut outermost = block;
             while let Block { parent: Some((outer, _)), method: None, scope, .. } =
                 self.blocks[outermost]
-                && scope > flow[id].scope
-                && (!action.may_refuse() || super::is_hasty())
+                && scope > lir[id].scope
+                && (!action.may_refuse() || self.is_hasty)
             {
                 outermost = outer;
             }
@@ -202,13 +214,13 @@ impl Problem {
     }
 }
 
-fn action(flow: &Flow, id: Id) -> Action {
+fn action(lir: &Graph, id: Id) -> Action {
     let plain = |opcode: u8| Action::Op { opcode, mirror: None };
-    match &flow[id].kind {
-        Kind::Const(bytes) => Action::Literal(cost(flow.target, bytes)),
-        Kind::Hole(_) => Action::Literal(push::size_for_length(flow[id].len.max)),
+    match &lir[id].kind {
+        Kind::Const(bytes) => Action::Literal(push_cost(lir.target, bytes)),
+        Kind::Hole(_) => Action::Literal(push::size_for_length(lir[id].len.max)),
         Kind::Item { .. } => Action::Item,
-        Kind::Op(opcode) => Action::Op { opcode: *opcode, mirror: mirror(flow, id, *opcode) },
+        Kind::Op(opcode) => Action::Op { opcode: *opcode, mirror: mirror(lir, id, *opcode) },
         Kind::Choose => Action::Choose,
         Kind::Size => Action::Size,
         Kind::Sized(length) => Action::Sized(*length),
@@ -221,7 +233,7 @@ fn action(flow: &Flow, id: Id) -> Action {
     }
 }
 
-fn mirror(flow: &Flow, id: Id, opcode: u8) -> Option<u8> {
+fn mirror(lir: &Graph, id: Id, opcode: u8) -> Option<u8> {
     match opcode {
         op::LESSTHAN => Some(op::GREATERTHAN),
         op::LESSTHANOREQUAL => Some(op::GREATERTHANOREQUAL),
@@ -229,7 +241,7 @@ fn mirror(flow: &Flow, id: Id, opcode: u8) -> Option<u8> {
             Some(opcode)
         }
         // OP_CAT Layer's SDK lets these write into their first operand, which must be no literal.
-        op::AND | op::OR | op::XOR => Some(opcode).filter(|_| !flow[flow[id].operands[1]].is_fixed),
+        op::AND | op::OR | op::XOR if !lir[lir[id].operands[1]].is_fixed => Some(opcode),
         _ => None,
     }
 }

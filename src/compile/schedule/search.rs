@@ -2,20 +2,31 @@
 //! the result is the same on every machine.
 
 use super::plan::{BACKWARD, EAGER, FLIP, Order, PARK, PREFETCH, Plan, RAISE};
-use super::problem::{Action, Problem, Value};
+use super::problem::{Action, Problem, TaskId};
 use super::stack::Stack;
 
-/// The most items that either chain's stack holds, less those that an opcode's own pushes need.
-pub(super) const MAX_STACK: usize = 996;
-/// With more items than this, other orders of work are tried from the start.
+/// With more items than this on the stack, other orders of work are tried from the start.
 const CROWDED: usize = 64;
+/// A small script gets this many tries for each task, and leaves the rest of the budget unused.
 const TRIES_PER_TASK: usize = 40;
-/// The most tasks to schedule in all tries together. The library's own unoptimised unit tests
-/// search less; the campaign and the integration tests do not.
-pub(in crate::compile) const MAX_WORK: usize =
-    if cfg!(all(test, debug_assertions)) { 30_000 } else { 400_000 };
 /// At the start, one change in this many that costs a byte is kept; at the end, none.
 const FIRST_ODDS: usize = 32;
+
+// Each of these odds is "one time in so many". They steer the search, and cannot make it wrong.
+/// That a try makes no further change to a neighbour.
+const STOP_ODDS: usize = 5;
+/// That a change is to raise a shared value, to run a task one block further out, or to park its
+/// result on the alt stack.
+const RAISE_ODDS: usize = 4;
+const LIFT_ODDS: usize = 8;
+const PARK_ODDS: usize = 10;
+/// That a change moves a task in its block's agenda: for an effect, and for any other task.
+const EFFECT_MOVE_ODDS: usize = 2;
+const TASK_MOVE_ODDS: usize = 5;
+/// That an item goes back to the place that its first use gives it.
+const RESET_ODDS: usize = 4;
+/// How far an item may otherwise be moved from there, in half places.
+const MAX_NUDGE: usize = 9;
 
 /// SplitMix64.
 struct Dice(u64);
@@ -27,6 +38,10 @@ impl Dice {
         bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         ((bits ^ (bits >> 31)) % limit as u64) as usize
     }
+
+    fn one_in(&mut self, odds: usize) -> bool {
+        self.below(odds) == 0
+    }
 }
 
 /// The best schedule found by scheduling at most `work` tasks.
@@ -35,36 +50,38 @@ pub(super) fn search(problem: &Problem, work: usize) -> Stack {
     let mut measure = |plan: &Plan, stack: &mut Stack| {
         order.arrange(problem, plan);
         stack.play(problem, plan, &order);
-        if stack.peak > MAX_STACK { usize::MAX } else { stack.tape.size() }
+        if stack.peak > problem.max_stack { usize::MAX } else { stack.assembler.size() }
     };
-    let mut current: Plan = Plan::first(problem);
-    let mut cost: usize = measure(&current, &mut stack);
-    let is_crowded: bool = stack.peak > CROWDED;
-    for is_late in [false, true].into_iter().filter(|_| is_crowded) {
-        let other: Plan = Plan::in_step(problem, is_late);
-        let measured: usize = measure(&other, &mut stack);
-        if measured < cost {
-            (current, cost) = (other, measured);
+    let mut current = Plan::first(problem);
+    let mut cost = measure(&current, &mut stack);
+    let is_crowded = stack.peak > CROWDED;
+    if is_crowded {
+        for other in [false, true].map(|is_late| Plan::in_step(problem, is_late)) {
+            let measured = measure(&other, &mut stack);
+            if measured < cost {
+                (current, cost) = (other, measured);
+            }
         }
     }
     let mut best: (usize, Plan) = (cost, current.clone());
-    let is_open =
-        |value: &Value| !matches!(problem.tasks[*value].action, Action::Block | Action::Literal(1));
-    let open: Vec<Value> = (0..problem.tasks.len()).filter(is_open).collect();
+    let is_open = |value: &TaskId| {
+        !matches!(problem.tasks[*value].action, Action::Block | Action::Literal(1))
+    };
+    let open: Vec<TaskId> = (0..problem.tasks.len()).filter(is_open).collect();
     let tries: usize = (TRIES_PER_TASK * open.len()).min(work / problem.tasks.len());
-    let (mut dice, mut trial): (Dice, Plan) = (Dice(0), current.clone());
+    let (mut dice, mut trial) = (Dice(0), current.clone());
     for remaining in (0..tries).rev() {
         trial.copy_from(&current);
-        let mut value: Value = open[dice.below(open.len())];
+        let mut value = open[dice.below(open.len())];
         mutate(problem, &mut trial, value, &mut dice);
         // Most changes do nothing alone, and many pay only together with one to a neighbour.
-        while dice.below(5) > 0 {
-            let task: &super::problem::Task = &problem.tasks[value];
+        while !dice.one_in(STOP_ODDS) {
+            let task = &problem.tasks[value];
             let near = task.operands.iter().chain(&task.users);
             value = near.clone().nth(dice.below(near.count() + 1)).copied().unwrap_or(value);
             mutate(problem, &mut trial, value, &mut dice);
         }
-        let measured: usize = measure(&trial, &mut stack);
+        let measured = measure(&trial, &mut stack);
         if (cost..measured).all(|_| dice.below(FIRST_ODDS * tries) < remaining) {
             std::mem::swap(&mut current, &mut trial);
             cost = measured;
@@ -85,33 +102,37 @@ impl Plan {
         self.modes.clone_from(&other.modes);
         self.agendas.clone_from(&other.agendas);
         self.nudges.clone_from(&other.nudges);
-        self.homes.clone_from(&other.homes);
+        self.placement.clone_from(&other.placement);
     }
 }
 
-fn mutate(problem: &Problem, plan: &mut Plan, value: Value, dice: &mut Dice) {
-    let task: &super::problem::Task = &problem.tasks[value];
-    let is_effect: bool = problem.blocks[task.block].effects.contains(&value);
-    let is_shared: bool = task.users.len() > 1;
-    if is_shared && dice.below(4) == 0 {
+fn mutate(problem: &Problem, plan: &mut Plan, value: TaskId, dice: &mut Dice) {
+    let task = &problem.tasks[value];
+    let is_effect = problem.blocks[task.block].effects.contains(&value);
+    let is_shared = task.users.len() > 1;
+    if is_shared && dice.one_in(RAISE_ODDS) {
         plan.modes[value] ^= RAISE;
         return;
     }
-    if task.can_lift() && dice.below(8) == 0 {
-        plan.homes = plan.homes.with_lift(problem, value, dice.below(2) == 0).into();
+    if task.can_lift() && dice.one_in(LIFT_ODDS) {
+        plan.placement = plan.placement.with_lift(problem, value, dice.one_in(2)).into();
         return;
     }
-    if task.action != Action::Item && dice.below(10) == 0 {
+    if task.action != Action::Item && dice.one_in(PARK_ODDS) {
         plan.modes[value] ^= PARK;
         return;
     }
     let modes: &[u8] = match (task.action, task.operands.len()) {
         (Action::Item, _) => {
-            plan.nudges[value] = if dice.below(4) == 0 { 0 } else { dice.below(19) as i8 - 9 };
+            plan.nudges[value] = if dice.one_in(RESET_ODDS) {
+                0
+            } else {
+                dice.below(2 * MAX_NUDGE + 1) as i8 - MAX_NUDGE as i8
+            };
             return;
         }
         (Action::Literal(_), _) => &[EAGER],
-        _ if dice.below(if is_effect { 2 } else { 5 }) == 0 => &[],
+        _ if dice.one_in(if is_effect { EFFECT_MOVE_ODDS } else { TASK_MOVE_ODDS }) => &[],
         (Action::If(_), _) => &[BACKWARD, FLIP, EAGER],
         (Action::Part, _) => &[],
         (Action::Op { mirror: Some(_), .. }, _) => &[BACKWARD, PREFETCH, EAGER, FLIP],
@@ -122,10 +143,12 @@ fn mutate(problem: &Problem, plan: &mut Plan, value: Value, dice: &mut Dice) {
         plan.modes[value] ^= modes[dice.below(modes.len())];
         return;
     }
-    let agenda: &mut Vec<Value> = &mut plan.agendas[plan.homes.block_of[value]];
-    let listed: Option<usize> = agenda.iter().position(|other| *other == value);
-    listed.into_iter().for_each(|at| _ = agenda.remove(at));
-    if is_effect || listed.is_none() || dice.below(2) == 0 {
+    let agenda = &mut plan.agendas[plan.placement.block_of[value]];
+    let listed = agenda.iter().position(|other| *other == value);
+    if let Some(at) = listed {
+        agenda.remove(at);
+    }
+    if is_effect || listed.is_none() || dice.one_in(2) {
         agenda.insert(dice.below(agenda.len() + 1), value);
     }
 }

@@ -1,35 +1,36 @@
-//! Plays a plan's steps on a model of the stack, and writes the shuffles that they need.
+//! Plays a plan's commands on a model of the stack, and writes the shuffles that they need.
 
-use super::plan::{FLIP, Order, PARK, Plan, RAISE, Step};
-use super::problem::{Action, Problem, Task, Value};
-use super::search::MAX_STACK;
-use super::tape::{Move, Tape};
+use super::assembler::{Assembler, Move};
+use super::plan::{Command, FLIP, Order, PARK, Plan, RAISE};
+use super::problem::{Action, Problem, TaskId};
 use crate::script::op;
 
+/// `OP_DROP` and `OP_NIP` remove either of this many top items with one byte.
+const CHEAP_REACH: usize = 2;
 /// A slot whose value nothing uses.
-const JUNK: Value = Value::MAX;
+const JUNK: TaskId = TaskId::MAX;
 
 #[derive(Clone, Copy)]
 struct Slot {
-    value: Value,
+    value: TaskId,
     /// Needed after the block that is running, so both sides of the `If` must leave it in place.
     is_frozen: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Stack {
-    pub(super) tape: Tape,
+    pub(super) assembler: Assembler,
     /// For each block, its items from the bottom up.
-    pub(super) items: Vec<Vec<Value>>,
+    pub(super) items: Vec<Vec<TaskId>>,
     /// The most slots in use, not counting the items of a method that has not begun. A play ends
     /// as soon as this passes the limit.
     pub(super) peak: usize,
     slots: Vec<Slot>,
     /// The alt stack. Each value there is kept for one use, which `uses` leaves out.
-    parked: Vec<Value>,
+    parked: Vec<TaskId>,
     /// The uses of each value that the running block has yet to make.
     uses: Vec<u32>,
-    next_step: usize,
+    next_command: usize,
 }
 
 struct Job<'a> {
@@ -40,87 +41,88 @@ struct Job<'a> {
 
 impl Stack {
     pub(super) fn play(&mut self, problem: &Problem, plan: &Plan, order: &Order) {
-        self.tape.clear();
+        self.assembler.clear();
         self.slots.clear();
         self.parked.clear();
         self.uses.clear();
         self.uses.resize(problem.tasks.len(), 0);
         self.items.resize(problem.blocks.len(), Vec::new());
-        (self.peak, self.next_step) = (0, 0);
+        (self.peak, self.next_command) = (0, 0);
         self.block(&Job { problem, plan, order }, 0, false, problem.tasks.len() - 1);
-        self.tape.conclude(problem.tasks.len() - 1);
+        self.assembler.conclude(problem.tasks.len() - 1);
     }
 
-    fn block(&mut self, job: &Job<'_>, index: usize, sweeps_first: bool, owner: Value) {
-        let block: &super::problem::Block = &job.problem.blocks[index];
-        let items: &mut Vec<Value> = &mut self.items[index];
+    fn block(&mut self, job: &Job<'_>, index: usize, sweeps_first: bool, owner: TaskId) {
+        let block = &job.problem.blocks[index];
+        let items = &mut self.items[index];
         items.clone_from(&block.items);
-        items.sort_by_key(|item| match job.problem.selector == Some(*item) {
-            true => i64::MAX,
-            false => -2 * i64::from(job.order.first_use[*item]) + i64::from(job.plan.nudges[*item]),
+        // The selector is on top, and then the item that is used first. A nudge counts half a place.
+        items.sort_by_key(|item| {
+            let height =
+                i64::from(job.plan.nudges[*item]) - 2 * i64::from(job.order.first_use[*item]);
+            (job.problem.selector == Some(*item), height)
         });
         self.slots.splice(0..0, items.iter().map(|item| Slot { value: *item, is_frozen: false }));
         self.note_peak();
-        job.plan.homes.uses[index].iter().for_each(|(value, count)| self.uses[*value] = *count);
-        self.tape.serving = owner;
-        self.drop_unused(if sweeps_first { usize::MAX } else { 2 });
+        job.plan.placement.uses[index].iter().for_each(|(value, count)| self.uses[*value] = *count);
+        self.assembler.serving = owner;
+        self.drop_unused(if sweeps_first { usize::MAX } else { CHEAP_REACH });
         loop {
-            if self.peak > MAX_STACK {
+            if self.peak > job.problem.max_stack {
                 return;
             }
-            self.next_step += 1;
-            match job.order.steps[self.next_step - 1] {
-                Step::Run(value) => self.run(job, value),
-                Step::Fetch(value) => {
+            self.next_command += 1;
+            match job.order.commands[self.next_command - 1] {
+                Command::Run(value) => self.run(job, value),
+                Command::Fetch(value) => {
                     self.recall(&[value]);
                     self.fetch(job, value, 0, self.uses[value] == 1);
                 }
-                Step::End => break,
+                Command::End => break,
             }
         }
-        self.tape.serving = owner;
+        self.assembler.serving = owner;
         self.drop_unused(usize::MAX);
         self.gather(job, &block.results);
         self.slots.truncate(self.slots.len() - block.results.len());
         while let Some(depth) = self.slots.iter().rev().position(|slot| !slot.is_frozen) {
-            self.tape.discard(depth + block.results.len());
+            self.assembler.discard(depth + block.results.len());
             self.slots.remove(self.slots.len() - 1 - depth);
         }
     }
 
-    fn run(&mut self, job: &Job<'_>, value: Value) {
-        let task: &Task = &job.problem.tasks[value];
-        self.tape.serving = value;
+    fn run(&mut self, job: &Job<'_>, value: TaskId) {
+        let task = &job.problem.tasks[value];
+        self.assembler.serving = value;
         match task.action {
-            Action::Literal(cost) => self.tape.push(Move::Literal(value, cost)),
+            Action::Literal(cost) => self.assembler.push(Move::Literal(value, cost)),
             Action::Op { opcode, mirror } => {
-                match mirror.filter(|_| self.is_better_exchanged(job, value)) {
-                    Some(mirror) => {
-                        self.take(job, &[task.operands[1], task.operands[0]]);
-                        self.tape.op(mirror);
-                    }
-                    None => {
-                        self.take(job, &task.operands);
-                        self.tape.op(opcode);
-                    }
-                };
+                if let Some(mirror) = mirror
+                    && self.is_better_exchanged(job, value)
+                {
+                    self.take(job, &[task.operands[1], task.operands[0]]);
+                    self.assembler.op(mirror);
+                } else {
+                    self.take(job, &task.operands);
+                    self.assembler.op(opcode);
+                }
             }
             Action::Choose => {
                 self.take(job, &task.operands);
-                self.tape.op(op::ROLL);
-                self.tape.discard_run(1, task.operands.len() - 2);
+                self.assembler.op(op::ROLL);
+                self.assembler.discard_run(1, task.operands.len() - 2);
             }
             Action::Size => {
                 self.recall(&task.operands);
                 self.uses[task.operands[0]] -= 1;
                 self.fetch(job, task.operands[0], 0, true);
-                self.tape.op(op::SIZE);
+                self.assembler.op(op::SIZE);
             }
             Action::Sized(length) => {
                 self.take(job, &task.operands);
-                self.tape.op(op::SIZE);
-                self.tape.push(Move::Number(length));
-                self.tape.op(op::EQUALVERIFY);
+                self.assembler.op(op::SIZE);
+                self.assembler.push(Move::Number(length));
+                self.assembler.op(op::EQUALVERIFY);
             }
             Action::If(arms) => self.branch(job, value, arms),
             Action::Item | Action::Part | Action::Block => unreachable!("these are never run"),
@@ -134,30 +136,30 @@ impl Stack {
         for &result in task.results.iter().flatten().filter(|result| job.plan.has(**result, PARK)) {
             self.park(job, result);
         }
-        self.drop_unused(2);
+        self.drop_unused(CHEAP_REACH);
     }
 
     fn note_peak(&mut self) {
         self.peak = self.peak.max(self.slots.len() + self.parked.len());
     }
 
-    fn park(&mut self, job: &Job<'_>, value: Value) {
+    fn park(&mut self, job: &Job<'_>, value: TaskId) {
         if self.uses[value] > 0 {
             self.uses[value] -= 1;
             self.fetch(job, value, 0, self.uses[value] == 0);
-            self.tape.op(op::TOALTSTACK);
+            self.assembler.op(op::TOALTSTACK);
             self.slots.pop();
             self.parked.push(value);
         }
     }
 
     /// Empties the alt stack until the main one has `values`, for one use each.
-    fn recall(&mut self, values: &[Value]) {
+    fn recall(&mut self, values: &[TaskId]) {
         for (at, value) in values.iter().enumerate() {
             if self.uses[*value] as usize > at {
                 continue;
             }
-            let wanted: usize = values[..=at].iter().filter(|other| *other == value).count();
+            let wanted = values[..=at].iter().filter(|other| *other == value).count();
             while (self.uses[*value] as usize) < wanted {
                 self.unpark();
             }
@@ -165,15 +167,15 @@ impl Stack {
     }
 
     fn unpark(&mut self) {
-        let value: Value = self.parked.pop().expect("a value stays until its last use");
-        self.tape.op(op::FROMALTSTACK);
+        let value = self.parked.pop().expect("a value stays until its last use");
+        self.assembler.op(op::FROMALTSTACK);
         self.slots.push(Slot { value, is_frozen: false });
         self.uses[value] += 1;
     }
 
-    fn branch(&mut self, job: &Job<'_>, value: Value, arms: [usize; 2]) {
-        let task: &Task = &job.problem.tasks[value];
-        let captures: &[Value] = job.plan.homes.captures(task);
+    fn branch(&mut self, job: &Job<'_>, value: TaskId, arms: [usize; 2]) {
+        let task = &job.problem.tasks[value];
+        let captures: &[TaskId] = job.plan.placement.captures(task);
         if !self.parked.is_empty() {
             self.recall(&[captures, &task.operands].concat());
         }
@@ -186,20 +188,20 @@ impl Stack {
         let inside: Vec<Slot> =
             self.slots.iter().map(|slot| Slot { is_frozen: survives(slot), ..*slot }).collect();
         for (arm, opcode) in arms.into_iter().zip([op::IF, op::ELSE]) {
-            self.tape.serving = value;
-            self.tape.op(opcode);
+            self.assembler.serving = value;
+            self.assembler.op(opcode);
             self.slots.clone_from(&inside);
             captures.iter().for_each(|capture| self.uses[*capture] = 0);
             self.block(job, arm, job.plan.has(value, FLIP), value);
         }
-        self.tape.op(op::ENDIF);
+        self.assembler.op(op::ENDIF);
         self.slots = after;
         captures.iter().zip(outer_uses).for_each(|(capture, uses)| self.uses[*capture] = uses);
     }
 
-    fn is_better_exchanged(&self, job: &Job<'_>, value: Value) -> bool {
+    fn is_better_exchanged(&self, job: &Job<'_>, value: TaskId) -> bool {
         let &[a, b] = job.problem.tasks[value].operands.as_slice() else { return false };
-        let is_at = |value: Value, depth: usize| {
+        let is_at = |value: TaskId, depth: usize| {
             self.slots.len().checked_sub(depth + 1).is_some_and(|at| {
                 self.slots[at].value == value && self.may_move(job, at, self.uses[value] == 1)
             })
@@ -220,14 +222,16 @@ impl Stack {
                 || self.slots[..at].iter().any(|slot| slot.value == value))
     }
 
-    fn take(&mut self, job: &Job<'_>, operands: &[Value]) {
+    fn take(&mut self, job: &Job<'_>, operands: &[TaskId]) {
         self.gather(job, operands);
         self.slots.truncate(self.slots.len() - operands.len());
     }
 
     /// Puts `operands` on top in order, for one use each.
-    fn gather(&mut self, job: &Job<'_>, operands: &[Value]) {
-        if let Some((last, others)) = operands.split_last().filter(|_| !self.parked.is_empty()) {
+    fn gather(&mut self, job: &Job<'_>, operands: &[TaskId]) {
+        if let Some((last, others)) = operands.split_last()
+            && !self.parked.is_empty()
+        {
             self.recall(others);
             if self.parked.last() == Some(last) && self.uses[*last] == 0 {
                 self.gather(job, others);
@@ -238,7 +242,7 @@ impl Stack {
             self.recall(operands);
         }
         operands.iter().for_each(|operand| self.uses[*operand] -= 1);
-        let height: usize = self.slots.len();
+        let height = self.slots.len();
         let is_in_place = |count: &usize| {
             operands[..*count].iter().zip(height - count..).all(|(operand, at)| {
                 self.slots[at].value == *operand
@@ -251,38 +255,40 @@ impl Stack {
         };
         let ready: usize = (1..=operands.len().min(height)).rev().find(is_in_place).unwrap_or(0);
         for (reserved, operand) in operands.iter().enumerate().skip(ready) {
-            let is_spare: bool =
+            let is_spare =
                 self.uses[*operand] == 0 || self.has_two_sources(job, *operand, reserved);
             self.fetch(job, *operand, reserved, is_spare);
         }
     }
 
-    fn has_two_sources(&self, job: &Job<'_>, value: Value, reserved: usize) -> bool {
+    fn has_two_sources(&self, job: &Job<'_>, value: TaskId, reserved: usize) -> bool {
         let free: &[Slot] = &self.slots[..self.slots.len() - reserved];
         job.plan.is_repeated(job.problem, value)
             || free.iter().filter(|slot| slot.value == value).nth(1).is_some()
     }
 
     /// Puts `value` on top. The top `reserved` slots may be copied but not moved.
-    fn fetch(&mut self, job: &Job<'_>, value: Value, reserved: usize, may_move: bool) {
-        let height: usize = self.slots.len();
+    fn fetch(&mut self, job: &Job<'_>, value: TaskId, reserved: usize, may_move: bool) {
+        let height = self.slots.len();
         let is_loose = |slot: &Slot| slot.value == value && !slot.is_frozen;
-        let loose: Option<usize> = self.slots[..height - reserved].iter().rposition(is_loose);
+        let loose = self.slots[..height - reserved].iter().rposition(is_loose);
         let nearest = || self.slots.iter().rev().position(|slot| slot.value == value);
         match (loose, job.problem.tasks[value].action) {
             (Some(at), _) if may_move => {
-                self.tape.push(Move::Roll(height - 1 - at));
+                self.assembler.push(Move::Roll(height - 1 - at));
                 self.slots.remove(at);
             }
             (Some(at), _) if reserved == 0 && job.plan.has(value, RAISE) => {
-                self.tape.push(Move::Roll(height - 1 - at));
-                self.tape.push(Move::Pick(0));
+                self.assembler.push(Move::Roll(height - 1 - at));
+                self.assembler.push(Move::Pick(0));
                 self.slots[at..].rotate_left(1);
             }
             (_, Action::Literal(cost)) if cost == 1 || nearest().is_none() => {
-                self.tape.push(Move::Literal(value, cost))
+                self.assembler.push(Move::Literal(value, cost))
             }
-            _ => self.tape.push(Move::Pick(nearest().expect("a value stays until its last use"))),
+            _ => self
+                .assembler
+                .push(Move::Pick(nearest().expect("a value stays until its last use"))),
         }
         self.slots.push(Slot { value, is_frozen: false });
         self.note_peak();
@@ -296,10 +302,11 @@ impl Stack {
         while let Some(depth) =
             self.slots.iter().rev().take(reach).position(|slot| is_unused(slot, &self.uses))
         {
-            let end: usize = self.slots.len() - depth;
-            let below = self.slots[..end].iter().rev().take(if reach > 2 { reach } else { 1 });
-            let count: usize = below.take_while(|slot| is_unused(slot, &self.uses)).count();
-            self.tape.discard_run(depth, count);
+            let end = self.slots.len() - depth;
+            let below =
+                self.slots[..end].iter().rev().take(if reach > CHEAP_REACH { reach } else { 1 });
+            let count = below.take_while(|slot| is_unused(slot, &self.uses)).count();
+            self.assembler.discard_run(depth, count);
             self.slots.drain(end - count..end);
         }
     }

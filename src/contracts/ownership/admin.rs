@@ -37,9 +37,9 @@ impl Game {
 }
 
 fn start(table: Expr<Table>, game: Expr<Game>, args: Expr<Start>, ctx: Ctx) -> Outcome<Game> {
-    let id: Expr<GameId> = expr!(GameId { referee: ctx.contract(), identity: ctx.identity() });
+    let id = expr!(GameId { referee: ctx.contract(), identity: ctx.identity() });
     let cap = |side: Side| {
-        let owner: Expr<PubKey> = rules::player(table.sides, lit(side));
+        let owner = rules::player(table.sides, lit(side));
         mint::<MintCap>(
             TOKEN_VALUE,
             table.cap,
@@ -56,14 +56,13 @@ fn start(table: Expr<Table>, game: Expr<Game>, args: Expr<Start>, ctx: Ctx) -> O
 fn place(table: Expr<Table>, game: Expr<Game>, args: Expr<Place>, ctx: Ctx) -> Outcome<Game> {
     ctx.seat(1, 0);
     let mark: Companion<Mark> = ctx.companion(0, table.mark);
-    let (sent, board): (Expr<Sent>, Expr<Board>) = (mark.state(), game.board);
-    let from_own_cap: Expr<Bytes> =
-        minted_identity(table.cap, minted_identity(ctx.contract(), ctx.identity()));
-    let counts: Expr<bool> = rules::is_running(board)
+    let (sent, board) = (mark.state(), game.board);
+    let from_own_cap = minted_identity(table.cap, minted_identity(ctx.contract(), ctx.identity()));
+    let counts = rules::is_running(board)
         & sent.side.eq(rules::side_to_move(board))
         & rules::is_free(board, sent.spot);
-    let after: Expr<Board> = rules::marked(board, sent.spot);
-    let placed: Outcome<Game> = next(expr!(Game { board: after, ..game }));
+    let after = rules::marked(board, sent.spot);
+    let placed = next(expr!(Game { board: after, ..game }));
     branches(
         [when(counts, rules::conclude(placed, (after, sent.side), table.sides, table.trophy, ctx))],
         next(game),
@@ -95,7 +94,7 @@ fn send_mark(
     args: Expr<SendMark>,
     _: Ctx,
 ) -> Outcome<Allowance> {
-    let (side, spot): (Expr<Side>, Expr<Spot>) = (cap.side, args.spot);
+    let (side, spot) = (cap.side, args.spot);
     next(expr!(Allowance { remaining: cap.remaining - 1, ..cap }))
         .paying(mint::<Mark>(TOKEN_VALUE, press.mark, expr!(Sent { game: cap.game, side, spot })))
         .check("InvalidLocation", rules::is_on_board(spot))

@@ -28,7 +28,7 @@ impl Game {
 }
 
 fn start(table: Expr<Table>, game: Expr<Game>, args: Expr<Start>, ctx: Ctx) -> Outcome<Game> {
-    let held: Expr<Held> = expr!(Held {
+    let held = expr!(Held {
         game: expr!(GameId { referee: ctx.contract(), identity: ctx.identity() }),
         sides: table.sides,
         holder: Side::X,
@@ -48,11 +48,10 @@ fn place(table: Expr<Table>, game: Expr<Game>, args: Expr<Place>, ctx: Ctx) -> O
     // Output 0 is the Mark's to answer for.
     ctx.seat(1, 1);
     let mark: Companion<Mark> = ctx.companion(0, table.mark);
-    let held: Expr<Held> = mark.state();
-    let after: Expr<Board> = rules::marked(game.board, held.spot);
-    let placed: Outcome<Game> = next(expr!(Game { board: after, ..game }));
-    let concluded: Outcome<Game> =
-        rules::conclude(placed, (after, held.holder), table.sides, table.trophy, ctx);
+    let held = mark.state();
+    let after = rules::marked(game.board, held.spot);
+    let placed = next(expr!(Game { board: after, ..game }));
+    let concluded = rules::conclude(placed, (after, held.holder), table.sides, table.trophy, ctx);
     branches([when(rules::is_free(game.board, held.spot), concluded)], next(game))
         .check(
             "MarkIsFromDifferentGame",
@@ -91,10 +90,10 @@ fn write(_: Expr<()>, held: Expr<Held>, args: Expr<Write>, _: Ctx) -> Outcome<He
 
 fn land(_: Expr<()>, held: Expr<Held>, _: Expr<Land>, ctx: Ctx) -> Outcome<Held> {
     let game: Companion<MultisigGame> = ctx.companion(1, held.game.referee);
-    let board: Expr<Board> = game.state().board;
-    let is_free: Expr<bool> = rules::is_free(board, held.spot);
-    let holder: Expr<Side> = cond(is_free, rules::opponent(held.holder), held.holder);
-    let destroyed: Outcome<Held> =
+    let board = game.state().board;
+    let is_free = rules::is_free(board, held.spot);
+    let holder = cond(is_free, rules::opponent(held.holder), held.holder);
+    let destroyed =
         outputs_then_any([key_output(ctx.value, rules::player(held.sides, held.holder))]);
     branches(
         [when(is_free & !rules::is_running(rules::marked(board, held.spot)), destroyed)],

@@ -76,12 +76,11 @@ pub fn is_free(board: Expr<Board>, spot: Expr<Spot>) -> Expr<bool> {
 
 /// The board once the side to move has marked `spot`.
 pub fn marked(board: Expr<Board>, spot: Expr<Spot>) -> Expr<Board> {
-    let is_x: Expr<bool> = side_to_move(board).is(Side::X);
-    let mark: Expr<Int> = cond(is_x, 1, 2);
-    let cells: Expr<[Cell; 9]> = board.cells.set(spot.row * 3 + spot.column, mark);
-    let unwon: Expr<Status> = cond(board.turns.eq(8), Status::Drawn, Status::Running);
-    let status: Expr<Status> =
-        cond(has_line(cells, mark), cond(is_x, Status::XWon, Status::OWon), unwon);
+    let is_x = side_to_move(board).is(Side::X);
+    let mark = cond(is_x, 1, 2);
+    let cells = board.cells.set(spot.row * 3 + spot.column, mark);
+    let unwon = cond(board.turns.eq(8), Status::Drawn, Status::Running);
+    let status = cond(has_line(cells, mark), cond(is_x, Status::XWon, Status::OWon), unwon);
     expr!(Board { cells, turns: board.turns + 1, status })
 }
 
@@ -94,9 +93,8 @@ pub fn conclude<S>(
     trophy: Expr<Bytes>,
     ctx: Ctx,
 ) -> Outcome<S> {
-    let (winner, loser): (Expr<PubKey>, Expr<PubKey>) =
-        (player(sides, mover), player(sides, opponent(mover)));
-    let award: Expr<Award> = expr!(Award {
+    let (winner, loser) = (player(sides, mover), player(sides, opponent(mover)));
+    let award = expr!(Award {
         owner: winner,
         winner,
         loser,
@@ -104,7 +102,7 @@ pub fn conclude<S>(
         referee: ctx.contract(),
         game: ctx.identity()
     });
-    let ended: Outcome<S> =
+    let ended =
         going_on.clone().emit(expr!(GameEnd { game: ctx.identity(), status: board.status }));
     branches(
         [when(is_running(board), going_on), when(board.status.is(Status::Drawn), ended.clone())],

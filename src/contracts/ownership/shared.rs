@@ -18,7 +18,7 @@ contract! {
 }
 
 fn play(table: Expr<Table>, board: Expr<Board>, args: Expr<Play>, ctx: Ctx) -> Outcome<Board> {
-    let after: Expr<Board> = rules::marked(board, args.spot);
+    let after = rules::marked(board, args.spot);
     rules::conclude(next(after), (after, args.side), table.sides, table.trophy, ctx)
         .check("InvalidLocation", rules::is_on_board(args.spot))
         .check("GameEnded", rules::is_running(board))

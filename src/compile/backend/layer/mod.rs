@@ -1,0 +1,102 @@
+//! The back end for OP_CAT Layer: one script for the whole contract, with native integers.
+
+mod binding;
+mod dispatch;
+mod identity;
+mod lanes;
+mod outputs;
+mod reuse;
+mod splits;
+
+use secp256k1::{PublicKey, SECP256K1, SecretKey};
+
+use super::Backend;
+use super::native::Native;
+use crate::artifact::program::Program;
+use crate::compile::error::{self, Errors};
+use crate::compile::finish::Slices;
+use crate::compile::lir::{Builder, Id};
+use crate::compile::lower::{Affine, Arithmetic, Lowerer, is_signed, pick, with_type_byte};
+use crate::compile::script::Script;
+use crate::compile::{Compilation, CompileError, Level};
+use crate::ir::{Contract, Method, NodeId, Sighash};
+use crate::script::op;
+use crate::target::layer::BINDING_SECRET;
+
+pub(super) struct Layer;
+
+impl Backend for Layer {
+    fn scripts(&self, compilation: &mut Compilation<'_>) -> Result<Vec<Script>, Errors> {
+        let contract = compilation.contract;
+        let bodies = error::all(contract.methods.iter().map(|method| {
+            let body = compilation.prepare(method)?;
+            compilation.check_support(method, &body).map(|()| body)
+        }))?;
+        let lowered = binding::lower(contract, &bodies, compilation.options.level);
+        Ok(vec![compilation.assemble("the script", lowered, compilation.options.search)?])
+    }
+
+    fn link(&self, contract: &Contract, mut scripts: Vec<Script>) -> Program {
+        let mut script = scripts.pop().expect("there is one script");
+        let unlocks = (0..contract.methods.len()).map(|it| script.unlock(it, it)).collect();
+        Program { scripts: vec![script.template()], unlocks }
+    }
+
+    /// Each coin holds its own state, so no companion takes room from another.
+    fn check_companion(&self, _: &Method, _: usize, _: &Contract) -> Result<(), CompileError> {
+        Ok(())
+    }
+
+    fn arithmetic(&self) -> &'static dyn Arithmetic {
+        &Native
+    }
+
+    fn split(&self, lir: &mut Builder, bytes: Id, lengths: &[Id]) -> Vec<Id> {
+        splits::split(lir, bytes, lengths)
+    }
+
+    fn take_slices(&self, lir: &mut Builder, slices: &Slices) -> Vec<Id> {
+        splits::take_slices(lir, slices)
+    }
+
+    fn check_sig(
+        &self,
+        lir: &mut Builder,
+        signature: Id,
+        key: Id,
+        sighash: Sighash,
+        is_required: bool,
+    ) -> Id {
+        let typed = with_type_byte(lir, signature, sighash, is_required);
+        let key = self.signing_key(lir, signature, key, is_required);
+        lir.op(op::CHECKSIG, &[typed, key])
+    }
+
+    /// The chain refuses a key off the curve even with an empty signature, so there a valid one
+    /// stands in.
+    fn signing_key(&self, lir: &mut Builder, signature: Id, key: Id, is_required: bool) -> Id {
+        if is_required || lir.is_chosen_from_fixed(key) {
+            return key;
+        }
+        let (is_signed, stand_in) = (is_signed(lir, signature), binding_key(lir));
+        pick(lir, &is_signed, &[stand_in, key])
+    }
+
+    fn test_together(
+        &self,
+        lowerer: &mut Lowerer<'_>,
+        clauses: &mut Vec<NodeId>,
+        is_any: bool,
+    ) -> Vec<Affine> {
+        lanes::test_together(lowerer, clauses, is_any)
+    }
+
+    fn finish(&self, lir: &mut Builder, root: Id, level: Level) -> Id {
+        if level.is_optimised() { reuse::reuse_candidates(lir, root) } else { root }
+    }
+}
+
+fn binding_key(lir: &mut Builder) -> Id {
+    let secret = SecretKey::from_slice(&BINDING_SECRET).expect("it lies below the curve's order");
+    lir.constant(&PublicKey::from_secret_key(SECP256K1, &secret).serialize())
+}

@@ -1,0 +1,86 @@
+//! An ending's outputs, in the hashed form that OP_CAT Layer signs.
+
+use super::binding::Covenant;
+use super::identity::minted_identity;
+use crate::compile::lir::{Builder, Id, Scope};
+use crate::compile::lower::{Checks, Lowerer, pay_to_key_hash};
+use crate::compile::middle::Ending;
+use crate::hash;
+use crate::ir::{Output, Payee, Rest, Seat, marking_sequence};
+use crate::script::op;
+use crate::target::layer::{ENTRY_BYTES, MAX_IDENTIFIED_FREE_OUTPUTS, preimage};
+
+impl Covenant<'_> {
+    pub(super) fn ending(
+        &self,
+        lowerer: &mut Lowerer<'_>,
+        ending: &Ending,
+        seat: &Seat,
+        checks: &mut Checks,
+    ) -> Id {
+        let outputs: Vec<Id> = ending.outputs.iter().map(|it| self.output(lowerer, it)).collect();
+        let lir = &mut *lowerer.lir;
+        if self.is_ever_free && ending.rest == Rest::Change {
+            checks.effects.push(self.at_most_one_more(lir, checks.scope));
+        }
+        if self.contract.origin.is_some() {
+            let marks = lir.constant(&marking_sequence(seat.first_output, &ending.outputs));
+            self.expect(lir, preimage::SEQUENCE, marks, checks);
+            if ending.rest == Rest::Free {
+                let (size, most) = (lir.size(self.rest), MAX_IDENTIFIED_FREE_OUTPUTS * ENTRY_BYTES);
+                checks.bound(lir, size, None, Some(most.into()));
+            }
+        }
+        lir.cat(&outputs)
+    }
+
+    /// Hashed outputs have 72 bytes each, so a size that fits one byte means none or one.
+    pub(super) fn at_most_one_more(&self, lir: &mut Builder, scope: Scope) -> Id {
+        let size = lir.size(self.rest);
+        let size = lir.confine(size, scope);
+        lir.padded(size, 1)
+    }
+
+    fn output(&self, lowerer: &mut Lowerer<'_>, output: &Output) -> Id {
+        lowerer.lir.here = output.place.clone();
+        let nothing = lowerer.lir.constant(&[]);
+        let hashed = |lir: &mut Builder, bytes: Id| lir.op(op::SHA256, &[bytes]);
+        let (script_hash, data) = match &output.payee {
+            Payee::Successor { state } => {
+                let state = lowerer.stored(*state, &self.contract.state);
+                (self.script_hash, lowerer.lir.cat(&[state, self.identity]))
+            }
+            Payee::Contract { id, state, layout, is_minted } => {
+                let state = lowerer.stored(*state, layout);
+                let identity = if *is_minted {
+                    minted_identity(lowerer.lir, self.script_hash, self.identity)
+                } else {
+                    nothing
+                };
+                (lowerer.bytes(*id), lowerer.lir.cat(&[state, identity]))
+            }
+            Payee::KeyHash { hash } => {
+                let hash = lowerer.bytes(*hash);
+                let script = pay_to_key_hash(lowerer.lir, &[], hash);
+                (hashed(lowerer.lir, script), nothing)
+            }
+            Payee::Script { script } => {
+                let script = lowerer.bytes(*script);
+                (hashed(lowerer.lir, script), nothing)
+            }
+            Payee::Data { bytes } => {
+                let script = lowerer.lir.constant(&[op::ZERO, op::RETURN]);
+                (hashed(lowerer.lir, script), lowerer.bytes(*bytes))
+            }
+        };
+        let data_hash = if data == nothing {
+            lowerer.lir.constant(&hash::sha256(&[]))
+        } else {
+            hashed(lowerer.lir, data)
+        };
+        let (value, payee) =
+            (lowerer.amount(output.value), lowerer.lir.cat(&[script_hash, data_hash]));
+        let whole = lowerer.lir.cat(&[value, payee]);
+        lowerer.optional(whole, output.when)
+    }
+}

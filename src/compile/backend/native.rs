@@ -1,0 +1,127 @@
+//! Arithmetic for a chain whose opcodes take integers of any size. Each integer is one limb.
+
+use dashu_int::IBig;
+
+use crate::artifact::recipe::Function;
+use crate::compile::lir::{Builder, Id, Len};
+use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, bounded_item};
+use crate::ir::Range;
+use crate::script::op;
+
+/// The longest operand of a time-lock opcode.
+const LOCK_BYTES: usize = 5;
+
+pub(super) struct Native;
+
+fn emit_both(lir: &mut Builder, a: &Integer, b: &Integer) -> [Id; 2] {
+    [a.limbs[0].emit(lir), b.limbs[0].emit(lir)]
+}
+
+/// The operand of a time lock that the props fix, computed at deployment.
+pub(super) fn fixed_lock_operand(lir: &mut Builder, until: Id) -> Option<Id> {
+    lir[until].is_fixed.then(|| lir.off_chain(Function::Trim, &[until], Len::up_to(LOCK_BYTES)))
+}
+
+impl Arithmetic for Native {
+    fn is_narrow(&self, _: &Range) -> bool {
+        true
+    }
+
+    fn constant(&self, value: IBig) -> Integer {
+        Affine::constant(value).into()
+    }
+
+    fn within(&self, number: Integer, range: &Range) -> Integer {
+        let range = number.range.meet(range).unwrap_or_else(|| Range::point(range.min.clone()));
+        match range.as_point() {
+            Some(only) => self.constant(only.clone()),
+            None => Integer { limbs: vec![number.limb(0).within(&range)], range },
+        }
+    }
+
+    fn single(&self, _: &mut Builder, number: &Integer) -> Affine {
+        number.limb(0).within(&number.range)
+    }
+
+    fn add(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
+        let (sum, range) = (a.limbs[0].plus(&b.limbs[0], lir), a.range.add(&b.range));
+        self.within(Integer { limbs: vec![sum], range: range.clone() }, &range)
+    }
+
+    fn multiply(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
+        let (by_least, range) = (a.limbs[0].scaled(&b.range.min, lir), a.range.mul(&b.range));
+        if b.range.as_point().is_some() {
+            return Integer { limbs: vec![by_least], range };
+        }
+        let operands = emit_both(lir, a, b);
+        Affine::of(lir.op(op::MUL, &operands), range).into()
+    }
+
+    fn divide(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
+        let operands = emit_both(lir, a, b);
+        [(op::DIV, a.range.div(&b.range)), (op::MOD, a.range.rem(&b.range))]
+            .map(|(opcode, range)| Affine::of(lir.op(opcode, &operands), range).into())
+    }
+
+    fn less(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Affine {
+        if a.range.max < b.range.min || a.range.min >= b.range.max {
+            return Affine::constant(a.range.max < b.range.min);
+        }
+        a.limbs[0].less(&b.limbs[0], lir)
+    }
+
+    fn equal(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Affine {
+        if a.range.meet(&b.range).is_none() {
+            return Affine::constant(0);
+        }
+        self.single(lir, a).equal(&self.single(lir, b), lir)
+    }
+
+    fn extreme(&self, lir: &mut Builder, opcode: u8, a: &Integer, b: &Integer) -> Integer {
+        let range =
+            if opcode == op::MIN { a.range.lesser(&b.range) } else { a.range.greater(&b.range) };
+        let operands = emit_both(lir, a, b);
+        Affine::of(lir.op(opcode, &operands), range).into()
+    }
+
+    fn abs(&self, lir: &mut Builder, number: &Integer) -> Integer {
+        if number.range.min >= IBig::ZERO {
+            return number.clone();
+        }
+        let signed = number.limbs[0].emit_truth(lir);
+        Affine::of(lir.op(op::ABS, &[signed]), number.range.abs()).into()
+    }
+
+    fn read_bytes(&self, lir: &mut Builder, bytes: Id) -> Integer {
+        let (range, sign) = (Range::unsigned(lir[bytes].len.max), lir.constant(&[0]));
+        let signed = lir.cat(&[bytes, sign]);
+        Affine::of(lir.op(op::BIN2NUM, &[signed]), range).into()
+    }
+
+    fn write_bytes(&self, lir: &mut Builder, number: &Integer, width: usize) -> Id {
+        let raw = number.limbs[0].emit(lir);
+        let signed = lir.padded(raw, width.max(number.range.bits() / 8 + 1));
+        lir.slice(signed, 0, width)
+    }
+
+    fn prop(&self, lir: &mut Builder, value: Id, range: &Range) -> Integer {
+        match range.as_point() {
+            Some(only) => self.constant(only.clone()),
+            None => Affine::of(bounded_item(lir, value, range), range.clone()).into(),
+        }
+    }
+
+    fn argument(
+        &self,
+        lir: &mut Builder,
+        argument: &Argument,
+        checks: &mut Checks,
+    ) -> (Integer, Id) {
+        argument.as_one_item(lir, checks)
+    }
+
+    fn lock_operand(&self, lir: &mut Builder, until: &Integer) -> Id {
+        let until = until.limbs[0].emit(lir);
+        fixed_lock_operand(lir, until).unwrap_or(until)
+    }
+}

@@ -1,0 +1,117 @@
+//! Multiplication and division. Tapscript has neither: it adds and doubles, over hints that it
+//! checks.
+
+use dashu_int::IBig;
+use dashu_int::ops::{BitTest, UnsignedAbs};
+
+use super::digits::{hinted, off_chain, off_chain_bits};
+use super::limbs::{LIMB_BITS, Limbs, normalised};
+use crate::artifact::recipe::Function;
+use crate::compile::lir::{Builder, Id, Len, Scope};
+use crate::compile::lower::{Affine, Arithmetic, Integer, conjuncts};
+use crate::ir::Range;
+use crate::script::op;
+
+fn zero() -> Integer {
+    Limbs.constant(IBig::ZERO)
+}
+
+/// Long multiplication over the bits by which `b` exceeds its least value.
+pub(super) fn multiply(lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
+    let by_least = times(lir, a, &b.range.min);
+    if b.range.as_point().is_some() {
+        return by_least;
+    }
+    let excess = b.shifted(-&b.range.min, lir);
+    let mut sum = zero();
+    for bit in bits(lir, &excess).iter().rev() {
+        let part = Integer::pick(lir, bit, &[zero(), a.clone()]);
+        sum = Limbs.add(lir, &sum, &sum);
+        sum = Limbs.add(lir, &sum, &part);
+    }
+    Limbs.within(Limbs.add(lir, &by_least, &sum), &a.range.mul(&b.range))
+}
+
+fn times(lir: &mut Builder, number: &Integer, factor: &IBig) -> Integer {
+    let by = Range::point(factor.clone());
+    let range = number.range.mul(&by);
+    if let Some(only) = range.as_point() {
+        return Limbs.constant(only.clone());
+    }
+    if number.limbs.iter().all(|limb| Limbs.is_narrow(&limb.range.mul(&by))) {
+        let limbs = number.limbs.iter().map(|limb| limb.scaled(factor, lir)).collect();
+        return Integer { limbs, range };
+    }
+    let (size, mut product) = (factor.unsigned_abs(), number.clone());
+    for bit in (0..size.bit_len() - 1).rev() {
+        product = Limbs.add(lir, &product, &product);
+        if size.bit(bit) {
+            product = Limbs.add(lir, &product, number);
+        }
+    }
+    if *factor < IBig::ZERO { product.negated() } else { product }
+}
+
+/// The binary digits of a number that is not negative, lowest first.
+fn bits(lir: &mut Builder, number: &Integer) -> Vec<Affine> {
+    let (count, mut bits) = (number.range.bits(), Vec::new());
+    for limb in normalised(lir, number, count.div_ceil(LIMB_BITS)).limbs {
+        let width = (count - bits.len()).min(LIMB_BITS);
+        if width == 1 {
+            bits.push(limb);
+            continue;
+        }
+        let whole = limb.emit(lir);
+        let hint = |shift: usize| {
+            let value = off_chain_bits(lir, whole, shift, Some(1));
+            lir.item(value)
+        };
+        let hints: Vec<Id> = (0..width).map(hint).collect();
+        let own: Vec<Affine> =
+            hints.iter().map(|hint| Affine::boolean(lir, op::NOTZERO, &[*hint])).collect();
+        let sum = own
+            .iter()
+            .rev()
+            .fold(Affine::constant(0), |high, bit| high.plus(&high, lir).plus(bit, lir));
+        let is_right = sum.equal(&limb, lir);
+        attach_all(lir, &hints, &[is_right]);
+        bits.extend(own);
+    }
+    bits
+}
+
+/// Requires all of `conditions` if the script uses any of `hints`.
+fn attach_all(lir: &mut Builder, hints: &[Id], conditions: &[Affine]) {
+    for condition in conditions.iter().filter(|it| **it != Affine::constant(1)) {
+        let holds = condition.emit_truth(lir);
+        for part in conjuncts(lir, holds) {
+            let check = lir.verify(part, Scope::ROOT);
+            hints.iter().for_each(|hint| lir.attach(*hint, check));
+        }
+    }
+}
+
+/// The spender gives both results, and the script checks that `quotient * b + remainder == a`,
+/// with a remainder that has the sign of `a` and is smaller than `b`.
+pub(super) fn divide(lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
+    let ranges = [a.range.div(&b.range), a.range.rem(&b.range)];
+    let (operands, mut hints) = ([off_chain(lir, a), off_chain(lir, b)], Vec::new());
+    let [quotient, remainder] = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, side)| {
+        let value = lir.off_chain(function, &operands, Len::up_to(ranges[side].bits() / 8 + 1));
+        hinted(lir, value, &ranges[side], &mut hints)
+    });
+    let product = quotient.times(b, lir);
+    let total = Limbs.add(lir, &product, &remainder);
+    let is_negative = Limbs.less(lir, a, &zero());
+    let signs = [remainder.clone(), remainder.negated()];
+    let either = Integer::pick(lir, &is_negative, &signs);
+    let size = is_negative.as_constant().map_or(&either, |it| &signs[usize::from(it.is_one())]);
+    let limit = Limbs.abs(lir, b);
+    let conditions = [
+        Limbs.equal(lir, &total, a),
+        Limbs.less(lir, size, &zero()).not(),
+        Limbs.less(lir, size, &limit),
+    ];
+    attach_all(lir, &hints, &conditions);
+    [Limbs.within(quotient, &ranges[0]), Limbs.within(remainder, &ranges[1])]
+}

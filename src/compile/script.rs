@@ -1,0 +1,39 @@
+//! One scheduled script, and what the artifact keeps of it.
+
+use super::lir::Id;
+use super::lower::Lowered;
+use super::recipes;
+use super::schedule::Schedule;
+use crate::artifact::program::{Template, Unlock};
+
+pub(crate) struct Script {
+    pub(super) lowered: Lowered,
+    pub(super) schedule: Schedule,
+}
+
+impl Script {
+    pub(super) fn template(self) -> Template {
+        let holes = recipes::computing(&self.lowered.lir, &self.schedule.holes);
+        Template { depth: 0, holes, instructions: self.schedule.instructions }
+    }
+
+    /// How to call `method`, which is at `position` among those that this script serves.
+    pub(super) fn unlock(&mut self, method: usize, position: usize) -> Unlock {
+        let Lowered { lir, selector, arguments, .. } = &mut self.lowered;
+        let own = self.schedule.own_items.iter().filter(|(owner, _)| *owner == method);
+        let items: Vec<Id> =
+            own.flat_map(|(_, items)| items).chain(&self.schedule.items).copied().collect();
+        let number = lir.number(method);
+        let sent: Vec<Id> = items
+            .iter()
+            .map(|item| if Some(*item) == *selector { number } else { *item })
+            .collect();
+        Unlock {
+            method,
+            ending: None,
+            script: 0,
+            items: recipes::computing(lir, &sent),
+            args: recipes::recovering(lir, &arguments[position], &items),
+        }
+    }
+}

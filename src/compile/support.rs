@@ -1,0 +1,114 @@
+//! Finds all that a method asks for and its target cannot do.
+
+use super::CompileError;
+use super::middle::{Assertion, Body, Tail};
+use crate::ir::{Aspect, Contract, Lock, Method, Op, Place, Type};
+use crate::target::{Lack, Spec};
+
+pub(super) fn unsupported(
+    spec: &Spec,
+    contract: &Contract,
+    method: &Method,
+    body: &Body,
+) -> Vec<CompileError> {
+    let mut errors = in_company(spec, contract, method);
+    // A declaration that is too large would be reported again wherever it is read.
+    let before = errors.len();
+    let declared = [
+        (&contract.props, "a prop"),
+        (&contract.state, "a state field"),
+        (&method.args, "an argument"),
+    ];
+    for (ty, what) in declared {
+        errors.extend(
+            ty.scalars().into_iter().find_map(|it| too_large(spec, it, what, &method.place)),
+        );
+    }
+    if errors.len() == before {
+        errors.extend(in_expressions(spec, body));
+    }
+    errors.extend(in_locks(spec, body));
+    errors
+}
+
+fn lacking(capability: Result<(), Lack>, place: &Place) -> Option<CompileError> {
+    capability.err().map(|Lack { why, help }| CompileError::new(why, place).with_help(help))
+}
+
+fn in_company(spec: &Spec, contract: &Contract, method: &Method) -> Vec<CompileError> {
+    let mut errors = Vec::new();
+    if contract.origin.is_some() {
+        errors.extend(lacking(spec.identities, &contract.place));
+    }
+    let (title, most) = (spec.title, spec.limits.covenants);
+    if method.seat.companions.len() >= most {
+        let message = format!("a {title} transaction runs at most {most} covenants");
+        errors.push(CompileError::new(message, &method.place).with_help("use fewer companions"));
+    }
+    for ((input, aspect), _) in method.aspects() {
+        if let (Aspect::State | Aspect::Identity, Some(companion)) =
+            (aspect, method.seat.companion(input))
+        {
+            errors.extend(lacking(spec.companion_state, &companion.place));
+        }
+    }
+    errors
+}
+
+/// A value that is too large only because an operand is has no error of its own.
+fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
+    let (graph, mut errors) = (body.graph(), Vec::new());
+    let uses = body.root.uses(graph);
+    let mut is_too_large = vec![false; graph.len()];
+    for (id, node) in graph.iter().filter(|(id, _)| uses[id.index()] > 0) {
+        if node.op == Op::CheckDataSig {
+            errors.extend(lacking(spec.data_signatures, &node.place));
+        }
+        let what = match node.op {
+            Op::Add => "this sum",
+            Op::Sub => "this difference",
+            Op::Mul => "this product",
+            Op::Concat => "this concatenation",
+            Op::FromBytes => "the number in these bytes",
+            _ => "this value",
+        };
+        if let Some(error) = too_large(spec, &node.ty, what, &node.place) {
+            is_too_large[id.index()] = true;
+            if !node.operands.iter().any(|operand| is_too_large[operand.index()]) {
+                errors.push(error);
+            }
+        }
+    }
+    errors
+}
+
+fn in_locks(spec: &Spec, body: &Body) -> Vec<CompileError> {
+    let (mut pending, mut errors) = (vec![&body.root], Vec::new());
+    while let Some(region) = pending.pop() {
+        for (assertion, place) in &region.assertions {
+            if let Assertion::Wait(Lock::Blocks | Lock::Intervals, _) = assertion {
+                errors.extend(lacking(spec.relative_locks, place));
+            }
+        }
+        if let Tail::Fork { then, otherwise, .. } = &region.tail {
+            pending.extend([&**otherwise, &**then]);
+        }
+    }
+    errors
+}
+
+fn too_large(spec: &Spec, scalar: &Type, what: &str, place: &Place) -> Option<CompileError> {
+    let title = spec.title;
+    let (message, help) = match (scalar, spec.limits.integer_bits, spec.limits.item_bytes) {
+        (Type::Int(range), Some(most), _) if range.bits() > most => (
+            format!("{what} may need {} bits, and {title} integers hold {most}", range.bits()),
+            "give its operands narrower bounds, such as `Int<0, 1_000_000>`",
+        ),
+        (Type::Bytes { max, .. }, _, Some(most)) if *max > most => (
+            format!("{what} may have {max} bytes, and a {title} item holds {most}"),
+            "bound its length, or work on hashes of its parts",
+        ),
+        _ => return None,
+    };
+    Some(CompileError::new(message, place).with_help(help))
+}
