@@ -17,7 +17,7 @@ pub(super) fn recovering(lir: &Graph, results: &[Id], items: &[Id]) -> Recipe {
 }
 
 fn export(lir: &Graph, results: &[Id], stack: Option<&FxHashMap<Id, usize>>) -> Recipe {
-    let mut writer: Writer = Writer::default();
+    let mut writer = Writer::default();
     let mut written: FxHashMap<Id, u32> = FxHashMap::default();
     let mut pending: Vec<Id> = results.iter().rev().copied().collect();
     while let Some(&id) = pending.last() {

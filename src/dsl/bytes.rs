@@ -77,7 +77,7 @@ impl Expr<Bytes> {
         self.len().eq(0)
     }
 
-    /// The unsigned little-endian number that the bytes spell.
+    /// These bytes as an unsigned little-endian number.
     #[track_caller]
     pub fn to_int(self) -> Expr<Int> {
         Expr::apply(Op::FromBytes, &[self.handle])

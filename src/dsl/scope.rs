@@ -238,7 +238,7 @@ impl Handle {
 
     fn inspect<R>(self, read: impl FnOnce(&crate::ir::Node) -> R) -> Option<R> {
         current(|scope| {
-            scope.graph.get(self.node).filter(|_| scope.id == self.origin.scope).map(read)
+            if scope.id == self.origin.scope { scope.graph.get(self.node).map(read) } else { None }
         })?
     }
 

@@ -14,7 +14,7 @@ macro_rules! codes {
         }
 
         impl Code {
-            /// How reports and artifacts spell it.
+            /// How reports and artifacts name it.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Code::$variant => $name,)*

@@ -31,7 +31,7 @@ impl<'a> Facts<'a> {
                 None => term.ty.range(),
             },
         };
-        let mut facts: Facts<'a> = Facts {
+        let mut facts = Facts {
             terms,
             ranges: terms.all.iter().map(first).collect(),
             is_evaluated: vec![false; terms.all.len()],

@@ -113,7 +113,7 @@ impl TryFrom<Vec<Written>> for Graph {
         if nodes.len() > Graph::MAX_NODES {
             return Err(format!("a method is over the limit of {} expressions", Graph::MAX_NODES));
         }
-        let mut graph: Graph = Graph::default();
+        let mut graph = Graph::default();
         for (index, Written { op, of, at }) in nodes.into_iter().enumerate() {
             graph.push(op, of, at).map_err(|error| format!("expression {index}: {error}"))?;
         }

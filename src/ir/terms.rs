@@ -41,8 +41,7 @@ pub(crate) struct Path<'a> {
 
 impl<'a> Terms<'a> {
     pub(crate) fn of(contract: &'a Contract) -> Terms<'a> {
-        let mut terms: Terms<'a> =
-            Terms { all: Vec::new(), paths: Vec::new(), of_node: Vec::new() };
+        let mut terms = Terms { all: Vec::new(), paths: Vec::new(), of_node: Vec::new() };
         let mut known: FxHashMap<(&Op, Vec<TermId>, Option<usize>), TermId> = FxHashMap::default();
         for (index, Method { graph, body, .. }) in contract.methods.iter().enumerate() {
             let mut ids: Vec<TermId> = Vec::with_capacity(graph.len());
@@ -59,7 +58,7 @@ impl<'a> Terms<'a> {
                 }));
             }
             terms.of_node.push(ids);
-            let start: Path<'a> =
+            let start =
                 Path { method: index, ending: body, conditions: Vec::new(), steps: Vec::new() };
             terms.walk(start);
         }

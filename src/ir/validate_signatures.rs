@@ -17,7 +17,7 @@ pub(super) fn one_key_each(method: &Method) -> Result<(), Invalid> {
         return Ok(());
     }
     let first = first_equals(graph);
-    let none: Trials = Trials::default();
+    let none = Trials::default();
     // A conflict counts only if a block uses the node, so it is kept as that node's result.
     let mut trials: Vec<Result<Trials, NodeId>> = Vec::with_capacity(graph.len());
     for (id, node) in graph.iter() {

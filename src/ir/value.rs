@@ -83,7 +83,7 @@ pub(super) mod decimal {
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(reader: D) -> Result<IBig, D::Error> {
-        let text: String = String::deserialize(reader)?;
+        let text = String::deserialize(reader)?;
         if text.len() > MAX_DIGITS {
             return Err(D::Error::custom(format!("an integer has over {MAX_DIGITS} digits")));
         }

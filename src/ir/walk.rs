@@ -1,4 +1,4 @@
-//! Walks over a method's blocks, and the bounds that they demand.
+//! Walks over a method's blocks, and the bounds on their outputs.
 
 use super::{Block, End, NodeId, Payee, Place, Step, Type};
 

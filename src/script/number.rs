@@ -17,7 +17,7 @@ pub(crate) fn encode(number: &IBig) -> Vec<u8> {
     bytes
 }
 
-/// The number that `bytes` spell, minimal or not.
+/// The number that `bytes` encode, minimal or not.
 pub(crate) fn decode(bytes: &[u8]) -> IBig {
     match bytes.split_last() {
         Some((top, rest)) if top & SIGN != 0 => {
@@ -75,7 +75,7 @@ mod tests {
     }
 
     #[test]
-    fn every_spelling_of_zero_is_false() {
+    fn every_encoding_of_zero_is_false() {
         assert!(!is_true(&[]) && !is_true(&[0, 0]) && !is_true(&[0x80]));
         assert!(is_true(&[0x80, 0]));
     }

@@ -125,3 +125,22 @@ fn a_loop_may_update_each_cell_or_leave_the_array_alone() {
     assert!(raise(101).unwrap_err().script_failure().is_some());
     assert_eq!(*raise(40).unwrap().next.unwrap().state(), named! { cells: cells(40) });
 }
+
+#[test]
+fn reads_between_updates_of_a_long_array_see_each_update() {
+    let state = Type::record("Sums", [("cells", Type::array(Type::int(0, 1_000), 130))]);
+    let args = Type::record("Run", [("at", Type::int(0, 130))]);
+    let definition = Definition::new("Sums").state(state).method("run", args, |_, it, args, _| {
+        let running = (1..130).fold(it.field::<Vec<Int>>("cells"), |cells, at| {
+            cells.set(at, cells.at(at - 1) + cells.at(at))
+        });
+        let at = args.field::<Int>("at");
+        next(it.with("cells", running)).check("counted", running.at(at).eq(at + 1))
+    });
+    let (_chain, alice, _) = world(Target::OpCatLayer);
+    let artifact = build_artifact_at(definition, Target::OpCatLayer, Level::Plain).unwrap();
+    let coin = alice.deploy(&artifact, named! {}, named! { cells: [1; 130] }, 1_000).unwrap();
+    let run = |at: i64| alice.call(&coin, DynamicCall::new("run", named! { at }));
+    assert!(run(130).unwrap_err().to_string().contains("out of range"));
+    assert_eq!(*run(77).unwrap().next.unwrap().state(), named! { cells: Vec::from_iter(1..=130) });
+}

@@ -46,6 +46,7 @@ mod selection;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
 mod sizes;
+mod stages;
 mod subscription;
 mod text;
 mod tictactoe;

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use covenantry::Artifact;
 use covenantry::artifact::{LineCost, MethodAbi, Script, StateField};
 use covenantry::ir::{Field, Type};
+use covenantry::{Artifact, Stage};
 use serde_json::{Value, json};
 
 use crate::{Error, Status, printable, read_artifact};
@@ -14,12 +14,20 @@ use crate::{Error, Status, printable, read_artifact};
 pub struct Options {
     /// A compiled contract
     artifact: PathBuf,
+    /// Compile its contract again, and print what each of the compiler's passes makes of it
+    #[arg(long)]
+    stages: bool,
 }
 
 impl Options {
     pub fn run(self, json: bool, out: &mut impl Write) -> Result<Status, Error> {
         let artifact: Artifact = read_artifact(&self.artifact)?;
-        if json {
+        if self.stages && json {
+            let stage = |stage: Stage| json!({"pass": stage.pass(), "text": stage.to_string()});
+            writeln!(out, "{:#}", artifact.stages().into_iter().map(stage).collect::<Value>())?;
+        } else if self.stages {
+            artifact.stages().iter().try_for_each(|stage| writeln!(out, "{stage}"))?;
+        } else if json {
             writeln!(out, "{:#}", as_json(&artifact))?;
         } else {
             write!(out, "{}", as_text(&artifact))?;

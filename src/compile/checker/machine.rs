@@ -43,7 +43,7 @@ struct Machine<'a> {
 
 pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Result<(), Mismatch> {
     let root = expected.duties.len() - 1;
-    let mut machine: Machine<'_> = Machine {
+    let mut machine = Machine {
         target,
         expected,
         schedule,

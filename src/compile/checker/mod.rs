@@ -60,7 +60,7 @@ pub(super) fn check(lir: &Graph, root: Id, schedule: &Schedule) -> Result<(), Mi
 
 impl Expected {
     fn of(lir: &Graph, root: Id) -> Expected {
-        let mut expected: Expected =
+        let mut expected =
             Expected { symbols: Symbols::default(), duties: vec![], scopes: FxHashMap::default() };
         // For each node: its value, and the symbol whose evaluation shows that it has run.
         let mut meanings: FxHashMap<Id, (Symbol, Option<Symbol>)> = FxHashMap::default();
@@ -106,8 +106,7 @@ impl Expected {
                     _ => symbols.symbol(Form::Side(*index == 1, operands[0])),
                 },
                 Kind::Block { method, .. } => {
-                    let mut duty: Duty =
-                        Duty { scope: node.scope, method: *method, ..Duty::default() };
+                    let mut duty = Duty { scope: node.scope, method: *method, ..Duty::default() };
                     for effect in lir.contents(id).0 {
                         duty.evaluates.extend(meanings[effect].1);
                         if let (Kind::If, &[condition, then, otherwise]) =

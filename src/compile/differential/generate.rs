@@ -108,8 +108,10 @@ impl Writer<'_> {
     fn expr(&mut self, like: &Type, depth: usize) -> NodeId {
         let is_like = |ty: &Type| ty.join(like).is_some();
         if depth == 0 || self.dice.one_in(if self.dice.is_dense { 2 } else { 5 }) {
-            let found = self.pooled(is_like).filter(|_| !self.dice.one_in(5));
-            return found.unwrap_or_else(|| self.constant(like));
+            return match self.pooled(is_like) {
+                Some(found) if !self.dice.one_in(5) => found,
+                _ => self.constant(like),
+            };
         }
         let array = self.pooled(|ty| matches!(ty, Type::Array(element, _) if is_like(element)));
         let id = match (self.dice.below(10), array, like) {

@@ -1,4 +1,4 @@
-//! The ways in which authors use small arrays, which chance alone would seldom spell.
+//! The ways in which authors use small arrays, which chance alone would seldom write.
 
 use super::generate::Writer;
 use crate::ir::{NodeId, Op, Type};
@@ -17,8 +17,8 @@ impl Writer<'_> {
                     let operands = [array, self.sloped(), self.element_for(array)];
                     self.node(Op::Set, &operands)
                 }
-                4 => self.spelled_update(array),
-                5 => self.spelled_read(array),
+                4 => self.unrolled_update(array),
+                5 => self.unrolled_read(array),
                 _ => self.test_of_all(array),
             };
             // Twice, so that it is likely to be used.
@@ -61,7 +61,7 @@ impl Writer<'_> {
         (0..length).map(case).collect()
     }
 
-    fn spelled_update(&mut self, array: NodeId) -> NodeId {
+    fn unrolled_update(&mut self, array: NodeId) -> NodeId {
         let (index, new) = (self.sloped(), self.element_for(array));
         let cases = self.cases(array, index).into_iter();
         let elements: Vec<_> =
@@ -69,7 +69,7 @@ impl Writer<'_> {
         self.node(Op::Array, &elements)
     }
 
-    fn spelled_read(&mut self, array: NodeId) -> NodeId {
+    fn unrolled_read(&mut self, array: NodeId) -> NodeId {
         let index = self.sloped();
         let mut cases = self.cases(array, index);
         let last = cases.pop().unwrap()[1];

@@ -75,7 +75,7 @@ pub(super) fn schedule(
     {
         return Err(too_deep());
     }
-    let mut schedule: Schedule =
+    let mut schedule =
         Schedule { instructions: vec![], holes: vec![], items: ids(&stack.items[0]), own_items };
     let mut holes: rustc_hash::FxHashMap<Id, usize> = rustc_hash::FxHashMap::default();
     for &(played, serving) in &stack.assembler.moves {

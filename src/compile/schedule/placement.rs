@@ -39,7 +39,7 @@ impl Placement {
             }
         }
         let count = problem.blocks.len();
-        let mut placement: Placement =
+        let mut placement =
             Placement { lifts, block_of, captures: vec![vec![]; count], uses: vec![vec![]; count] };
         placement.count_uses(problem);
         placement

@@ -119,7 +119,7 @@ impl Problem {
             }
         };
         let selector = selector.map(|id| index[&id]);
-        let mut problem: Problem = Problem {
+        let mut problem = Problem {
             tasks: live.iter().map(task).collect(),
             blocks: vec![Block::default()],
             selector,

@@ -123,7 +123,7 @@ pub(crate) fn evaluate_toward<'a>(
     call: &Call<'_>,
     ending: Option<usize>,
 ) -> Run<'a> {
-    let run: Run<'a> = Run {
+    let run = Run {
         fault: (!method.args.admits(call.args))
             .then_some(Fault { cause: Cause::Argument, place: &method.place }),
         ending: 0,
@@ -135,7 +135,7 @@ pub(crate) fn evaluate_toward<'a>(
         passed: Vec::new(),
         values: vec![None; method.graph.len()],
     };
-    let mut evaluator: Evaluator<'a, '_> = Evaluator {
+    let mut evaluator = Evaluator {
         graph: &method.graph,
         call,
         run,

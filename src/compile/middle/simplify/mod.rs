@@ -20,7 +20,7 @@ const MAX_DEPTH: usize = 24;
 pub(super) fn simplify(graph: &Graph, root: &Region) -> (Builder, Region) {
     let uses = root.uses(graph);
     let sets = graph.iter().filter(|(id, node)| node.op == Op::Set && uses[id.index()] > 0);
-    let mut pass: Pass<'_> = Pass {
+    let mut pass = Pass {
         old: graph,
         rules: Simplifier::new(&root.place),
         copies: vec![None; graph.len()],

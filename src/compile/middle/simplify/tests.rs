@@ -176,7 +176,7 @@ fn arrays() {
 }
 
 #[test]
-fn arrays_that_are_spelled_out() {
+fn arrays_that_are_unrolled() {
     let bit = |i: Expr<Inputs>| i.y % 2;
     rewrites(Op::Cond, |i| shows(cond(bit(i).eq(0), i.cells.at(0), i.cells.at(1))));
     rewrites(Op::Cond, |i| shows(i.cells.map(|old, at| cond(bit(i).eq(at), i.x, old)).at(i.x)));

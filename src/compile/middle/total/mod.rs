@@ -53,7 +53,7 @@ impl Totaliser<'_> {
     fn region(&mut self, region: &mut Region) {
         let roots = region.roots();
         let certain = self.settle(&roots);
-        let mut progress: Progress = Progress {
+        let mut progress = Progress {
             region: region.id,
             assertions: vec![],
             translated: vec![],
