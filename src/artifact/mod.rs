@@ -173,6 +173,6 @@ impl<C> Eq for Artifact<C> {}
 
 impl<C> fmt::Debug for Artifact<C> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Artifact({} for {})", self.name(), self.target())
+        write!(formatter, "Artifact({} for {})", crate::text::escaped(self.name()), self.target())
     }
 }

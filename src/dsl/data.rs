@@ -91,10 +91,10 @@ scalars! {
     [const N: usize] [u8; N] => Bytes, [u8; N], Type::bytes(N),
         |bytes| Value::Bytes(bytes.to_vec()), |Value::Bytes(bytes)| bytes[..].try_into().ok();
     [] PubKey => PubKey, PubKey, Type::PubKey,
-        |key| Value::Bytes(key.as_bytes().to_vec()), |Value::Bytes(key)| PubKey::from_bytes(key).ok();
+        |key| Value::Bytes(key.as_bytes().to_vec()), |Value::Bytes(key)| PubKey::stored(key);
     [] Address => Bytes, Address, Type::Bytes { min: 22, max: 34 },
         |address| Value::Bytes(address.script().to_vec()),
-        |Value::Bytes(script)| Address::from_script(script).ok();
+        |Value::Bytes(script)| Some(Address::stored(script));
     [] DataSig => DataSig, DataSig, Type::DataSig,
         |sig| Value::Bytes(sig.0.clone()), |Value::Bytes(der)| Some(DataSig(der.clone()));
     [] () => (), (), Type::record::<&str>("()", []),

@@ -12,6 +12,9 @@ use crate::chain::{Network, TxOut, standard};
 
 /// A standard locking script: P2PKH on either chain, and on Bitcoin also P2SH, P2WPKH, P2WSH or P2TR.
 ///
+/// One that is read from a call or a state can hold any script of 22 to 34 bytes. A script of no known
+/// kind is written as `0x` and hex, and [suits](Address::suits) no chain.
+///
 /// It is written for a regtest network unless it was parsed from, or moved [`on`](Address::on)
 /// to, another. Two addresses are equal when their scripts are.
 ///
@@ -89,6 +92,11 @@ impl Address {
         if known { Ok(Address::simulated(script.to_vec())) } else { Err(KeyError::AddressKind) }
     }
 
+    /// Any script that a caller has stored where a contract has an address.
+    pub(crate) fn stored(script: &[u8]) -> Address {
+        Address::simulated(script.to_vec())
+    }
+
     fn simulated(script: Vec<u8>) -> Address {
         Address { script, network: Network::Simulated }
     }
@@ -113,6 +121,7 @@ impl Address {
     /// OP_CAT Layer has neither segwit nor P2SH, so there only P2PKH is safe to pay.
     pub fn suits(&self, target: Target, network: Network) -> bool {
         (self.network == Network::Main) == (network == Network::Main)
+            && Address::from_script(&self.script).is_ok()
             && (target == Target::Tapscript || standard::is_p2pkh(&self.script))
     }
 }
@@ -141,6 +150,11 @@ impl FromStr for Address {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Address, KeyError> {
+        if let Some(digits) = text.trim().strip_prefix("0x") {
+            let script =
+                hex::decode(digits).ok().filter(|script| (22..=34).contains(&script.len()));
+            return Ok(Address::stored(&script.ok_or(KeyError::Address)?));
+        }
         let parsed: bitcoin::Address<NetworkUnchecked> =
             text.trim().parse().map_err(|_| KeyError::Address)?;
         let network: Network = [Network::Main, Network::Test]
@@ -162,9 +176,10 @@ impl TryFrom<String> for Address {
 impl From<Address> for String {
     fn from(address: Address) -> String {
         let script: &bitcoin::Script = bitcoin::Script::from_bytes(&address.script);
-        bitcoin::Address::from_script(script, prefixes(address.network))
-            .expect("every constructor checks the script's kind")
-            .to_string()
+        match bitcoin::Address::from_script(script, prefixes(address.network)) {
+            Ok(text) if Address::from_script(&address.script).is_ok() => text.to_string(),
+            _ => format!("0x{}", hex::encode(&address.script)),
+        }
     }
 }
 

@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::KeyError;
 use crate::hash::hash160;
 
-/// A compressed secp256k1 public key, known to be on the curve. It is written as hex.
+/// A compressed secp256k1 public key. It is written as hex.
+///
+/// It is on the curve unless it was read from a call or a state: no script checks that of a key that
+/// it only stores. `PubKey::from_bytes(key.as_bytes())` tells, and nobody can sign for such a key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct PubKey([u8; 33]);
@@ -22,6 +25,11 @@ impl PubKey {
         let bytes: [u8; 33] = bytes.try_into().map_err(|_| KeyError::Length(bytes.len()))?;
         secp256k1::PublicKey::from_slice(&bytes).map_err(|_| KeyError::NotOnCurve)?;
         Ok(PubKey(bytes))
+    }
+
+    /// Any bytes that a script takes for a key, on the curve or not.
+    pub(crate) fn stored(bytes: &[u8]) -> Option<PubKey> {
+        bytes.try_into().ok().filter(|bytes: &[u8; 33]| matches!(bytes[0], 2 | 3)).map(PubKey)
     }
 
     /// The compressed encoding.
@@ -51,7 +59,8 @@ impl FromStr for PubKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<PubKey, KeyError> {
-        PubKey::from_bytes(&hex::decode(text.trim()).map_err(|_| KeyError::NotHex)?)
+        let digits = text.trim().strip_prefix("0x").unwrap_or(text.trim());
+        PubKey::from_bytes(&hex::decode(digits).map_err(|_| KeyError::NotHex)?)
     }
 }
 

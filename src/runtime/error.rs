@@ -22,7 +22,7 @@ pub enum CallError {
     #[error(transparent)]
     Value(#[from] ValueError),
     /// The contract has no such method.
-    #[error("there is no method `{name}`; the methods are `{}`", known.join("`, `"))]
+    #[error("there is no method `{}`; the methods are `{}`", escaped(.name), escaped(.known.join("`, `")))]
     UnknownMethod {
         /// The name that was asked for.
         name: String,
@@ -44,7 +44,7 @@ pub enum CallError {
     #[error("the call pays the contract {}: give its script with `Instance::paying`", hex::encode(.0))]
     UnknownPayee(Vec<u8>),
     /// With this deposit, a payout would be dust or a number would not fit.
-    #[error("a coin of {deposit} sats could be stuck at {place}: {}", deposits::describe(safe))]
+    #[error("a coin of {deposit} sats could be stuck at {}: {}", escaped(.place), deposits::describe(safe))]
     UnsafeDeposit {
         /// The amount that was to be locked.
         deposit: u64,
@@ -91,7 +91,7 @@ pub enum CallError {
     #[error("the transaction is not a call of this instance: {0}")]
     NotACall(String),
     /// The request makes no transaction; the text says why.
-    #[error("{0}")]
+    #[error("{}", escaped(.0))]
     Invalid(String),
     /// The transaction could not be paid for or signed, or the provider gave no answer.
     #[error(transparent)]

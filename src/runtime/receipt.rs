@@ -10,6 +10,7 @@ use crate::chain::{OutPoint, Transaction, TxOut, Txid};
 use crate::dsl::Record;
 use crate::ir::eval::{Logged, Run};
 use crate::ir::{Place, Type, Value};
+use crate::text::escaped;
 use crate::{Abi, Dynamic, DynamicCall, MethodOf, PubKey, Twin, wallet};
 
 /// An accepted call: one's own, or one [observed](Instance::observe) on the chain.
@@ -185,7 +186,7 @@ impl Log {
 
 impl fmt::Display for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.ty, self.fields())
+        write!(formatter, "{} {}", escaped(&self.ty), self.fields())
     }
 }
 
@@ -197,9 +198,10 @@ impl fmt::Debug for Event {
 
 impl fmt::Display for Log {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (place, label) = (escaped(&self.place), escaped(&self.label));
         match &self.value {
-            Ok(value) => write!(formatter, "[{}] {} = {value}", self.place, self.label),
-            Err(why) => write!(formatter, "[{}] {} has no value: {why}", self.place, self.label),
+            Ok(value) => write!(formatter, "[{place}] {label} = {value}"),
+            Err(why) => write!(formatter, "[{place}] {label} has no value: {why}"),
         }
     }
 }

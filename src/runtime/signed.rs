@@ -145,7 +145,11 @@ impl<C: Abi> SignedCall<C> {
         };
         receipt.fee = fee;
         if provider.network() == Network::Simulated {
-            receipt.logs.iter().for_each(|log| eprintln!("{log}"));
+            // `eprintln!` panics on a closed or full stream, and only it is captured in tests.
+            if !receipt.logs.is_empty() {
+                let show = || receipt.logs.iter().for_each(|log| eprintln!("{log}"));
+                drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(show)));
+            }
         }
         Ok(receipt)
     }

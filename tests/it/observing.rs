@@ -168,3 +168,37 @@ fn what_only_the_loosest_rules_pass_is_read_too() {
         assert_eq!(receipt.args(), Some(Vote { sig: Sig::absent(), n: 7 }));
     }
 }
+
+contract! {
+    Register {
+        state Entry { key: PubKey, to: Address }
+        method Enter { key: PubKey, to: Address } => |_, _, a, _| {
+            next(expr!(Entry { key: a.key, to: a.to })).emit(a)
+        };
+    }
+}
+
+#[test]
+fn rust_twins_hold_whatever_a_caller_can_store() {
+    let off_curve = [&[2][..], &[0xff; 32]].concat();
+    let p2wsh = [&[0, 32][..], &[7; 32]].concat();
+    for &target in Target::ALL {
+        let ((chain, alice, _), artifact) = (world(target), built(Register, target));
+        let entry = Entry { key: alice.public(), to: Address::p2pkh(alice.public()) };
+        let first = alice.deploy(&artifact, (), entry, 1_000).unwrap();
+        let mut coin = first.dynamic();
+        for script in [p2wsh.clone(), vec![0x6a; 22]] {
+            let args = named! { key: off_curve.clone(), to: script.clone() };
+            coin = alice.call(&coin, DynamicCall::new("enter", args)).unwrap().next.unwrap();
+            let seen = first.follow(&chain).unwrap();
+            let (last, state) = (seen.calls.last().unwrap(), seen.current.unwrap().state().clone());
+            assert_eq!(
+                (&state.key.as_bytes()[..], state.to.script()),
+                (&off_curve[..], &script[..])
+            );
+            assert_eq!(last.events_of::<Enter>(), [last.args::<Enter>().unwrap()]);
+            assert_eq!(state.to.to_string().parse(), Ok(state.to.clone()));
+            artifact.attach_with_state(&chain, (), coin.outpoint(), state).unwrap();
+        }
+    }
+}

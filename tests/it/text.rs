@@ -41,6 +41,8 @@ fn no_name_breaks_out_of_a_report() {
         assert_text(refusal);
         assert_text(alice.call(&coin, call(7.into())).unwrap_err());
         assert_text(alice.call(&coin, call(hostile("text").into())).unwrap_err());
+        assert_text(alice.call(&coin, DynamicCall::new(hostile("none"), ())).unwrap_err());
+        assert_text(format!("{artifact:?}"));
         assert_text(&artifact);
         assert_text(format!("{coin:?}"));
         assert_text(audit(&artifact));

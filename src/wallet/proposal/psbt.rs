@@ -75,7 +75,7 @@ impl Fields {
 
     /// Marks each coin, output and covenant argument of `key` with its origin.
     pub(super) fn add_origin(&mut self, prevouts: &[TxOut], key: PubKey, origin: &KeySource) {
-        let full = PublicKey::from_slice(key.as_bytes()).expect("a `PubKey` is on the curve");
+        let Ok(full) = PublicKey::from_slice(key.as_bytes()) else { return };
         let x_only = full.x_only_public_key().0;
         let own: Vec<Vec<u8>> = scripts(Target::Tapscript, key).collect();
         let taproot = standard::p2tr(&key.x_only());
