@@ -1,10 +1,9 @@
 //! Three grants, each claimed once.
 
-use covenantry::Draft;
 use covenantry::contracts::airdrop::{Airdrop, Claim, Grant, Grants, Unclaimed};
 use covenantry::prelude::*;
 
-use crate::common::{Fallible, Party, Stage};
+use crate::common::{Fallible, Stage};
 
 pub fn play(stage: &Stage, artifact: &Artifact<Airdrop>) -> Fallible {
     let (sponsor, mallory) = (stage.party("sponsor")?, stage.party("mallory")?);

@@ -1,6 +1,5 @@
 //! Two bids and a close.
 
-use covenantry::Draft;
 use covenantry::contracts::auction::{Auction, Bid, Close, Lead, Terms};
 use covenantry::prelude::*;
 

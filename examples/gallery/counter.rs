@@ -1,10 +1,9 @@
 //! Counting to three, and trying to count faster.
 
-use covenantry::Draft;
 use covenantry::contracts::counter::{Count, Counter, Increment};
 use covenantry::prelude::*;
 
-use crate::common::{Fallible, Party, Stage};
+use crate::common::{Fallible, Stage};
 
 pub fn play(stage: &Stage, artifact: &Artifact<Counter>) -> Fallible {
     let anyone = stage.party("anyone")?;

@@ -1,6 +1,5 @@
 //! A sale that both sides are happy with, and one that the arbiter decides.
 
-use covenantry::Draft;
 use covenantry::contracts::escrow::{Escrow, Parties, Settle, Verdict};
 use covenantry::prelude::*;
 

@@ -1,6 +1,5 @@
 //! A thief's request is cancelled, and the owner's goes through.
 
-use covenantry::Draft;
 use covenantry::contracts::vault::{Cancel, Custody, Request, Status, Vault, Withdraw};
 use covenantry::prelude::*;
 

@@ -1,6 +1,5 @@
 //! Games that end in a win, a draw, a forfeit and a cancellation.
 
-use covenantry::Draft;
 use covenantry::contracts::wager::{Cancel, Forfeit, Game, Match, Move, Wager};
 use covenantry::prelude::*;
 
