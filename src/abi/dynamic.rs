@@ -202,6 +202,15 @@ impl Twin for Dynamic {
             _ => {}
         }
     }
+
+    fn collect_addresses(&self, addresses: &mut Vec<Address>) {
+        match self {
+            Dynamic::Text(text) => addresses.extend(printed::addresses(text)),
+            Dynamic::Array(parts) => parts.iter().for_each(|it| it.collect_addresses(addresses)),
+            Dynamic::Record(parts) => parts.iter().for_each(|it| it.1.collect_addresses(addresses)),
+            _ => {}
+        }
+    }
 }
 
 impl Abi for Dynamic {
@@ -348,6 +357,10 @@ impl Twin for DynamicCall {
 
     fn collect_signers(&self, signers: &mut Vec<SharedSigner>) {
         self.args.collect_signers(signers);
+    }
+
+    fn collect_addresses(&self, addresses: &mut Vec<Address>) {
+        self.args.collect_addresses(addresses);
     }
 }
 

@@ -10,6 +10,7 @@ pub use dynamic::{Dynamic, DynamicCall};
 pub use printed::plain_name;
 pub use sig::{DataSig, SharedSigner, Sig};
 
+use crate::Address;
 use crate::ir::{Type, Value};
 use crate::text::escaped;
 
@@ -30,6 +31,10 @@ pub trait Twin: Clone + Debug {
 
     /// Adds the signers that its signatures carry.
     fn collect_signers(&self, signers: &mut Vec<SharedSigner>);
+
+    /// Adds the addresses in it, which know their network.
+    #[doc(hidden)]
+    fn collect_addresses(&self, _addresses: &mut Vec<Address>) {}
 }
 
 /// The Rust types of a contract's props and state. [`Dynamic`] serves for any contract.

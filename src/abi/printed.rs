@@ -33,6 +33,14 @@ pub(super) fn bytes(text: &str) -> Option<Vec<u8>> {
     hex::decode(digits).ok().or_else(|| Some(text.parse::<Address>().ok()?.script().to_vec()))
 }
 
+/// The addresses in `text`, which may be a whole displayed record.
+pub(super) fn addresses(text: &str) -> impl Iterator<Item = Address> {
+    const LENGTHS: std::ops::RangeInclusive<usize> = 26..=90;
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric());
+    let words = words.filter(|word| LENGTHS.contains(&word.len()) && !word.starts_with("0x"));
+    words.filter_map(|word| word.parse().ok())
+}
+
 /// A signature as it is displayed, or as JSON has it.
 pub(super) fn signature(given: &Dynamic) -> Option<Signature> {
     let (kind, digits) = match given {

@@ -171,7 +171,7 @@ impl Locking {
         Deposits::new(&self.terms(), self.0.parts.target).obstacle(deposit).cloned()
     }
 
-    fn terms(&self) -> Terms<'_> {
+    pub(crate) fn terms(&self) -> Terms<'_> {
         Terms::of(&self.0.parts.contract).with_props(&self.0.props)
     }
 }

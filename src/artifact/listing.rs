@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::locking::{hole_items, item_of};
 use super::program::Template;
+use super::recipe::Source;
 use super::{Artifact, Parts, fields};
 use crate::Target;
 use crate::ir::{Place, Type, Value};
@@ -114,7 +115,14 @@ impl<'a> Script<'a> {
         };
         let props: Vec<Vec<u8>> =
             self.parts.contract.props.scalars().into_iter().map(widest).collect();
-        let items: Vec<Vec<u8>> = hole_items(self.template(), &props);
+        // Props too wide to write into the script still have a size: each hole's upper bound.
+        let items = hole_items(self.template(), &props).unwrap_or_else(|_| {
+            let lengths = self.template().holes.longest(|source| match source {
+                Source::Prop(index) => props.get(index).map_or(0, Vec::len),
+                _ => 0,
+            });
+            lengths.into_iter().map(|length| vec![0xff; length]).collect()
+        });
         let mut bytes: Vec<u8> = Vec::new();
         let sizes = self.template().codes().map(|code| {
             bytes.clear();

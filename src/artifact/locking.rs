@@ -55,7 +55,7 @@ impl<C: Abi> Artifact<C> {
         let prop_items: Vec<Vec<u8>> = props.scalars().into_iter().map(item_of).collect();
         let mut scripts = Vec::new();
         for template in &self.parts.program.scripts {
-            let items = try_hole_items(template, &prop_items).map_err(|limit| {
+            let items = hole_items(template, &prop_items).map_err(|limit| {
                 ValueError::new(format!("cannot be written into the script: {limit}"))
                     .under(self.props_type())
             })?;
@@ -86,12 +86,11 @@ pub(crate) fn item_of(scalar: &Value) -> Vec<u8> {
     }
 }
 
-pub(super) fn hole_items(template: &Template, props: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    try_hole_items(template, props).unwrap_or_default()
-}
-
-fn try_hole_items(template: &Template, props: &[Vec<u8>]) -> Result<Vec<Vec<u8>>, OverLimit> {
-    template.holes.try_run(|source| match source {
+pub(super) fn hole_items(
+    template: &Template,
+    props: &[Vec<u8>],
+) -> Result<Vec<Vec<u8>>, OverLimit> {
+    template.holes.run(|source| match source {
         Source::Prop(index) => props.get(index).cloned().unwrap_or_default(),
         _ => Vec::new(),
     })

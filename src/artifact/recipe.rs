@@ -142,13 +142,9 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub(crate) fn run(&self, read: impl FnMut(Source) -> Vec<u8>) -> Vec<Vec<u8>> {
-        self.try_run(read).unwrap_or_default()
-    }
-
     /// The results. A step with no value, such as a division by zero, gives the empty item. Only a
     /// call that the source refuses has one, and it is still built, so that the script refuses it.
-    pub(crate) fn try_run(
+    pub(crate) fn run(
         &self,
         mut read: impl FnMut(Source) -> Vec<u8>,
     ) -> Result<Vec<Vec<u8>>, OverLimit> {
@@ -306,7 +302,7 @@ mod tests {
         let mut steps = Vec::from(operands.map(Formula::Bytes));
         steps.push(Formula::Apply(function, vec![0, 1]));
         let recipe = Recipe { steps, results: vec![2] };
-        let result = recipe.try_run(|_| unreachable!())?.concat();
+        let result = recipe.run(|_| unreachable!())?.concat();
         assert!(result.len() <= recipe.longest(|_| unreachable!())[0], "{function:?}");
         Ok(result)
     }
@@ -324,6 +320,6 @@ mod tests {
 
         let steps = vec![Formula::Read(Source::State); MAX_TOTAL / MAX_ITEM + 1];
         let greedy = Recipe { steps, results: Vec::new() };
-        assert_eq!(greedy.try_run(|_| vec![0; MAX_ITEM]), Err(OverLimit::Total));
+        assert_eq!(greedy.run(|_| vec![0; MAX_ITEM]), Err(OverLimit::Total));
     }
 }

@@ -221,6 +221,14 @@ fn check_bitcoin_input(input: &TxIn, prevout: &TxOut) -> Result<(), String> {
     }
 }
 
+/// Whether nodes relay an output with a script of this kind.
+pub(crate) fn is_relayed_script(target: Target, script: &[u8]) -> bool {
+    match target {
+        Target::OpCatLayer => true,
+        Target::Tapscript => is_standard_script(script),
+    }
+}
+
 fn is_standard_script(script: &[u8]) -> bool {
     const CHECKTEMPLATEVERIFY: u8 = 0xb3;
     let is_key = |key: &[u8]| matches!((key, key.len()), ([2 | 3, ..], 33) | ([4 | 6 | 7, ..], 65));

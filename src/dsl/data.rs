@@ -92,9 +92,6 @@ scalars! {
         |bytes| Value::Bytes(bytes.to_vec()), |Value::Bytes(bytes)| bytes[..].try_into().ok();
     [] PubKey => PubKey, PubKey, Type::PubKey,
         |key| Value::Bytes(key.as_bytes().to_vec()), |Value::Bytes(key)| PubKey::stored(key);
-    [] Address => Bytes, Address, Type::Bytes { min: 22, max: 34 },
-        |address| Value::Bytes(address.script().to_vec()),
-        |Value::Bytes(script)| Some(Address::stored(script));
     [] DataSig => DataSig, DataSig, Type::DataSig,
         |sig| Value::Bytes(sig.0.clone()), |Value::Bytes(der)| Some(DataSig(der.clone()));
     [] () => (), (), Type::record::<&str>("()", []),
@@ -130,6 +127,31 @@ impl Kind for () {
 }
 
 impl Record for () {}
+
+impl Shape for Address {
+    type Read = Bytes;
+}
+
+impl Data for Address {
+    type Host = Address;
+
+    fn ty() -> Type {
+        let (min, max) = Address::LENGTHS;
+        Type::Bytes { min, max }
+    }
+
+    fn to_value(address: &Address) -> Value {
+        Value::Bytes(address.script().to_vec())
+    }
+
+    fn from_value(value: &Value) -> Option<Address> {
+        if let Value::Bytes(script) = value { Some(Address::stored(script)) } else { None }
+    }
+
+    fn addresses(address: &Address, addresses: &mut Vec<Address>) {
+        addresses.push(address.clone());
+    }
+}
 
 impl<const SIGHASH: u8> Shape for Sig<SIGHASH> {
     type Read = Sig;
@@ -185,5 +207,9 @@ impl<T: Data, const N: usize> Data for [T; N] {
 
     fn signers(elements: &[T::Host; N], signers: &mut Vec<SharedSigner>) {
         elements.iter().for_each(|element| T::signers(element, signers));
+    }
+
+    fn addresses(elements: &[T::Host; N], addresses: &mut Vec<Address>) {
+        elements.iter().for_each(|element| T::addresses(element, addresses));
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::scope::Handle;
+use crate::Address;
 use crate::abi::{SharedSigner, Twin, ValueError};
 use crate::ir::{Type, Value};
 
@@ -68,6 +69,10 @@ pub trait Data: Shape {
     /// Adds the signers that the twin's signatures carry.
     #[doc(hidden)]
     fn signers(_host: &Self::Host, _signers: &mut Vec<SharedSigner>) {}
+
+    /// Adds the addresses in the twin.
+    #[doc(hidden)]
+    fn addresses(_host: &Self::Host, _addresses: &mut Vec<Address>) {}
 }
 
 /// A struct made by [`record!`](crate::record), or `()`, the record with no fields.
@@ -95,5 +100,9 @@ impl<R: Record> Twin for R {
 
     fn collect_signers(&self, signers: &mut Vec<SharedSigner>) {
         R::signers(self, signers);
+    }
+
+    fn collect_addresses(&self, addresses: &mut Vec<Address>) {
+        R::addresses(self, addresses);
     }
 }

@@ -200,6 +200,10 @@ macro_rules! record {
                 fn signers(host: &$name, signers: &mut ::std::vec::Vec<$crate::SharedSigner>) {
                     $(<$ty as __Data>::signers(&host.$field, signers);)*
                 }
+
+                fn addresses(host: &$name, addresses: &mut ::std::vec::Vec<$crate::Address>) {
+                    $(<$ty as __Data>::addresses(&host.$field, addresses);)*
+                }
             }
 
             impl $crate::dsl::Record for $name {}

@@ -56,6 +56,9 @@ impl TxOut {
 }
 
 impl Address {
+    /// The least and the most bytes in its script.
+    pub(crate) const LENGTHS: (usize, usize) = (22, 34);
+
     /// Pays to the hash of `key`.
     pub fn p2pkh(key: PubKey) -> Address {
         Address::simulated(standard::p2pkh(&key.hash160()))
@@ -107,6 +110,13 @@ impl Address {
         Address { network, ..self }
     }
 
+    /// Whether it was written for another network. One that was made from a key or a script, or
+    /// read from a coin, names none.
+    pub(crate) fn is_foreign_to(&self, network: Network) -> bool {
+        self.network != Network::Simulated
+            && (self.network == Network::Main) != (network == Network::Main)
+    }
+
     /// The locking script.
     pub fn script(&self) -> &[u8] {
         &self.script
@@ -151,8 +161,9 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Address, KeyError> {
         if let Some(digits) = text.trim().strip_prefix("0x") {
+            let (min, max) = Address::LENGTHS;
             let script =
-                hex::decode(digits).ok().filter(|script| (22..=34).contains(&script.len()));
+                hex::decode(digits).ok().filter(|script| (min..=max).contains(&script.len()));
             return Ok(Address::stored(&script.ok_or(KeyError::Address)?));
         }
         let parsed: bitcoin::Address<NetworkUnchecked> =

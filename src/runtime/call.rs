@@ -6,6 +6,7 @@ use super::draft::Draft;
 use super::ending::Ending;
 use super::fund::Purpose;
 use super::instance::Held;
+use super::payees::{self, Destination};
 use super::receipt::Effects;
 use super::unlock::Spend;
 use super::{CallError, Instance, Receipt, SignedCall};
@@ -14,7 +15,7 @@ use crate::chain::OutPoint;
 use crate::ir::eval::{Run, Timing};
 use crate::ir::{Method, Type, Value};
 use crate::wallet::{MAX_RACES, is_coin_taken, scripts};
-use crate::{Abi, MethodOf, Provider, Quote, SharedSigner, Signer, Wallet};
+use crate::{Abi, Address, MethodOf, Provider, Quote, SharedSigner, Signer, Wallet};
 
 /// A call of an instance, without its Rust types.
 #[derive(Clone)]
@@ -31,6 +32,7 @@ pub(crate) struct Plan {
     pub(crate) ending: Ending,
     pub(crate) timing: Timing,
     pub(super) effects: Effects,
+    pub(super) destinations: Vec<Destination>,
     pub(super) signers: Vec<SharedSigner>,
 }
 
@@ -81,7 +83,8 @@ impl Plan {
         timing.sequence = spend.marking_sequence().unwrap_or(timing.sequence);
         let mut effects: Effects = Effects::of(&run, &ending);
         effects.allowed &= !held.is_forged();
-        Ok(Plan { spend, timing, effects, ending, signers })
+        let destinations = Destination::all_of(&held, &run);
+        Ok(Plan { spend, timing, effects, destinations, ending, signers })
     }
 }
 
@@ -103,15 +106,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// the same instance, unless that would undo a later transaction of this wallet's.
     ///
     /// # Errors
-    /// [`CallError::Refused`] names the failed check when the script refuses; otherwise as
-    /// [`draft`](Wallet::draft) and [`submit`](Wallet::submit).
+    /// [`CallError::Refused`] names the failed check when the script refuses, and
+    /// [`CallError::UnsafePayee`] a payment that would be lost; otherwise as [`draft`](Wallet::draft) and [`submit`](Wallet::submit).
     pub fn call<C: Abi>(
         &self,
         instance: &Instance<C>,
         call: impl MethodOf<C>,
     ) -> Result<Receipt<C>, CallError> {
-        let plan = Plan::new(Request::new(instance, &call)?, None)?;
-        self.submit(self.draft_plans(vec![plan], self.fees, Purpose::Send)?)
+        self.submit(self.draft_call(instance, &call, Purpose::Send)?)
     }
 
     /// What [`call`](Wallet::call) would cost. Nothing is signed.
@@ -130,13 +132,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     ///
     /// # Errors
     /// If the method or an argument's shape is unknown, or the wallet cannot pay. If a check
-    /// fails too, and no signature is needed to run the script, the error names that check.
+    /// fails too, and no signature is needed to run the script, the error names that check. On a
+    /// public network, also if it has an [unsafe payee](CallError::UnsafePayee).
     pub fn draft<C: Abi>(
         &self,
         instance: &Instance<C>,
         call: impl MethodOf<C>,
     ) -> Result<Draft<C>, CallError> {
-        self.draft_toward(instance, &call, None)
+        self.draft_call(instance, &call, Purpose::Hold)
     }
 
     /// For tests: builds a call as though its branches led to `ending`, with that ending's outputs
@@ -150,7 +153,10 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         call: impl MethodOf<C>,
         ending: usize,
     ) -> Result<Draft<C>, CallError> {
-        self.draft_toward(instance, &call, Some(ending))
+        let plan = Plan::new(Request::new(instance, &call)?, Some(ending))?;
+        let mut draft = self.draft_plans(vec![plan], self.fees, Purpose::Hold)?;
+        draft.tampering.any = true;
+        Ok(draft)
     }
 
     /// Signs a draft as it now stands, and sends it. If its fee coin has been spent meanwhile, a
@@ -211,18 +217,29 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         draft.complete_with(Some(&self.signer))
     }
 
-    fn draft_toward<C: Abi>(
+    fn draft_call<C: Abi>(
         &self,
         instance: &Instance<C>,
         call: &impl MethodOf<C>,
-        forced: Option<usize>,
+        purpose: Purpose,
     ) -> Result<Draft<C>, CallError> {
-        let mut draft: Draft<C> = self.draft_plans(
-            vec![Plan::new(Request::new(instance, call)?, forced)?],
-            self.fees,
-            Purpose::Hold,
-        )?;
-        draft.tampering.any |= forced.is_some();
-        Ok(draft)
+        let mut given = Vec::new();
+        call.collect_addresses(&mut given);
+        self.draft_checked(vec![Plan::new(Request::new(instance, call)?, None)?], &given, purpose)
+    }
+
+    /// Drafts `plans` unless they would lose money. A call that the source refuses moves none, and
+    /// a draft on a private chain may be a test's hostile call, so both are left to the script.
+    pub(super) fn draft_checked<C: Abi>(
+        &self,
+        plans: Vec<Plan>,
+        given: &[Address],
+        purpose: Purpose,
+    ) -> Result<Draft<C>, CallError> {
+        let is_meant = purpose == Purpose::Send || self.provider.network().is_public();
+        if is_meant && plans.iter().all(|plan| plan.effects.allowed) {
+            plans.iter().try_for_each(|plan| payees::check_call(plan, given, &self.provider))?;
+        }
+        self.draft_plans(plans, self.fees, purpose)
     }
 }

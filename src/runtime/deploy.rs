@@ -1,14 +1,15 @@
 //! Locking money in a contract.
 
 use super::ending::coin_outputs;
+use super::fund::Purpose;
 use super::instance::{Held, State, check_target};
-use super::{CallError, Instance, identity};
+use super::{CallError, Instance, identity, payees, relay};
 use crate::abi::check_bounds;
 use crate::artifact::Locking;
 use crate::chain::{Network, OutPoint, Transaction, Txid};
 use crate::ir::{IDENTITY_BYTES, Origin, Value};
 use crate::keys::names_test_key;
-use crate::wallet::{Funding, Payment, Shape};
+use crate::wallet::{Funding, Payment, Shape, until_sent};
 use crate::{Abi, Artifact, Dynamic, Provider, PubKey, Quote, Signer, Twin, Wallet, WalletError};
 
 /// A deployment with its coins settled, which each party that stakes must sign.
@@ -31,10 +32,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         state: C::State,
         value: u64,
     ) -> Result<Instance<C>, CallError> {
-        let mut deployment: Deployment<C> =
-            self.draft_deployment(artifact, props, state, value, &[])?;
-        deployment.sign(&self.signer)?;
-        deployment.send(&self.provider)
+        let (locking, first) = self.check_deployment(artifact, &props, &state, value)?;
+        let attempt = || {
+            let mut deployment =
+                self.fund_deployment(&locking, &first, value, &[], Purpose::Send)?;
+            deployment.sign(&self.signer)?;
+            deployment.send(&self.provider)
+        };
+        until_sent(attempt, CallError::refusal)
     }
 
     /// Builds a deployment without signing it. Each of `stakes` is another party and its part of
@@ -43,7 +48,8 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// # Errors
     /// If the props or state are out of bounds, the state is not the declared initial one, the
     /// value is not a [safe deposit](Locking::safe_deposits), a party cannot pay,
-    /// the chain is not known to enforce covenants, or the coin would be stranded.
+    /// the chain is not known to enforce covenants, or the coin would be stranded: by an
+    /// [unsafe payee](CallError::UnsafePayee), or a call [over budget](CallError::OverBudget).
     pub fn draft_deployment<C: Abi>(
         &self,
         artifact: &Artifact<C>,
@@ -52,8 +58,20 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         value: u64,
         stakes: &[(PubKey, u64)],
     ) -> Result<Deployment<C>, CallError> {
+        let (locking, first) = self.check_deployment(artifact, &props, &state, value)?;
+        self.fund_deployment(&locking, &first, value, stakes, Purpose::Hold)
+    }
+
+    /// The script and the first state, if money that goes into them can come out.
+    fn check_deployment<C: Abi>(
+        &self,
+        artifact: &Artifact<C>,
+        props: &C::Props,
+        state: &C::State,
+        value: u64,
+    ) -> Result<(Locking, Value), CallError> {
         check_target(&artifact.parts, &self.provider)?;
-        let locking: Locking = artifact.locking(&props)?;
+        let locking: Locking = artifact.locking(props)?;
         let first: Value = state.encode(artifact.state_type())?;
         check_bounds(artifact.state_type(), &first)?;
         if let Some(initial) =
@@ -65,8 +83,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 artifact.name()
             )));
         }
-        let origin: Option<Origin> = artifact.parts.contract.origin;
-        if origin == Some(Origin::Minted) {
+        if artifact.parts.contract.origin == Some(Origin::Minted) {
             return Err(CallError::Invalid(format!(
                 "a `{}` is minted by another contract, not deployed",
                 artifact.name()
@@ -78,33 +95,56 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             let safe = locking.safe_deposits();
             return Err(CallError::UnsafeDeposit { deposit: value, place, safe });
         }
+        let (terms, network) = (locking.terms(), self.provider.network());
+        let mut given = Vec::new();
+        props.collect_addresses(&mut given);
+        state.collect_addresses(&mut given);
+        payees::check_deployment(&locking, &terms, &first, &given, network)?;
+        if self.provider.has_policy() {
+            relay::check_endings(artifact.target(), &terms)?;
+        }
         locking.check_budget(self.provider.has_policy())?;
         self.provider.check_deployment()?;
-        check_keys(self.provider.network(), [&locking.0.props, &first])?;
-        let twin: C::State = Twin::decode(artifact.state_type(), &first)?;
-        let state: State = State::new(&artifact.parts, first);
-        let (mut coin, last) =
-            coin_outputs(artifact.target(), value, locking.script(), &state.stored);
+        check_keys(network, [&locking.0.props, &first])?;
+        Ok((locking, first))
+    }
+
+    fn fund_deployment<C: Abi>(
+        &self,
+        locking: &Locking,
+        first: &Value,
+        value: u64,
+        stakes: &[(PubKey, u64)],
+        purpose: Purpose,
+    ) -> Result<Deployment<C>, CallError> {
+        let parts = &locking.0.parts;
+        let origin = parts.contract.origin;
+        let twin = Twin::decode(&parts.contract.state, first)?;
+        let state = State::new(parts, first.clone());
+        let (mut coin, last) = coin_outputs(parts.target, value, locking.script(), &state.stored);
         coin.data.extend(origin.iter().flat_map(|_| [0; IDENTITY_BYTES]));
         let shape: Shape = match (&last, origin) {
             (Some(_), _) => Shape::DEPLOYMENT,
             (_, Some(_)) => Shape::IDENTIFIED,
             _ => Shape::FREE,
         };
-        let funding: Funding =
+        let mut funding =
             Funding::extending(Transaction::new(Vec::new(), vec![coin]), Vec::new(), shape)
                 .last_output(last);
-        let mut payment: Payment = stakes
-            .iter()
-            .fold(funding.fees(self.fees), |funding, (party, stake)| funding.share(*party, *stake))
-            .build(&self.provider, self.signer.public())?;
+        for (party, stake) in stakes {
+            funding = funding.share(*party, *stake);
+        }
+        if purpose == Purpose::Send {
+            funding = self.made_unique(funding.signed_here());
+        }
+        let mut payment = self.fund(funding)?;
         if origin.is_some() {
             // The identity is known only once the coins are chosen.
             let Transaction { inputs, outputs, .. } = &mut payment.transaction;
             outputs[0].data =
                 [&state.stored[..], &identity::of_genesis(&inputs[0].outpoint)].concat();
         }
-        Ok(Deployment { payment, locking, state, twin })
+        Ok(Deployment { payment, locking: locking.clone(), state, twin })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::{Check, Explanation};
 use crate::artifact::deposits;
+use crate::artifact::recipe::OverLimit;
 use crate::chain::{OutPoint, Reason, Refusal, ScriptFailure};
 use crate::ir::Place;
 use crate::text::escaped;
@@ -129,6 +130,12 @@ impl CallError {
 impl From<ProviderError> for CallError {
     fn from(error: ProviderError) -> CallError {
         CallError::Wallet(error.into())
+    }
+}
+
+impl From<OverLimit> for CallError {
+    fn from(limit: OverLimit) -> CallError {
+        CallError::Invalid(format!("the call's unlocking items cannot be made: {limit}"))
     }
 }
 

@@ -42,17 +42,26 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         if purpose == Purpose::Send {
             funding = funding.signed_here();
         }
+        let mut over_limit = None;
         let mut measure = |transaction: &Transaction, prevouts: &[TxOut]| {
             let weight = |(input, plan): (usize, &&Plan)| {
                 plan.spend.weight(View { transaction, prevouts, input })
             };
-            seated.iter().enumerate().map(weight).sum()
+            let total: Result<usize, _> = seated.iter().enumerate().map(weight).sum();
+            total.unwrap_or_else(|limit| {
+                over_limit = Some(limit);
+                0
+            })
         };
         let is_allowed = |(input, plan): (usize, &&Plan)| {
             plan.effects.allowed && plan.spend.definition().seat.input == input
         };
         let allowed = seated.iter().enumerate().all(is_allowed);
-        match self.fund_measured(funding, &mut measure) {
+        let funded = self.fund_measured(funding, &mut measure);
+        if let Some(limit) = over_limit {
+            return Err(limit.into());
+        }
+        match funded {
             Ok(payment) => Ok(Draft::of(payment, plans, allowed)),
             Err(error) if allowed || matches!(error, WalletError::Provider(_)) => Err(error.into()),
             // More money would not help, so the failed check is the better answer.

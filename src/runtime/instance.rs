@@ -127,6 +127,11 @@ impl Held {
         self.parts().target
     }
 
+    /// The contracts whose scripts it knows: those that it was given, and its own.
+    pub(super) fn known_payees(&self) -> impl Iterator<Item = &Locking> {
+        self.payees.iter().chain([&self.locking])
+    }
+
     pub(super) fn around(&self, input: Input) -> Option<Value> {
         match input {
             Input::Contract => Some(Value::Bytes(self.locking.id().to_vec())),

@@ -9,13 +9,14 @@ use super::instance::Held;
 use super::{CallError, Draft, Instance, Receipt};
 use crate::artifact::layout;
 use crate::ir::{Aspect, Input, Method, Type, Value};
-use crate::{Abi, MethodOf, Provider, Signer, Wallet};
+use crate::{Abi, Address, MethodOf, Provider, Signer, Wallet};
 
 /// Calls that are to be made together. Each takes the input and the outputs that its method declares.
 #[must_use = "nothing happens until it is drafted or sent"]
 pub struct Joint<'a, P, S, C: Abi> {
     wallet: &'a Wallet<P, S>,
     requests: Vec<Result<Request, CallError>>,
+    addresses: Vec<Address>,
     abi: PhantomData<fn() -> C>,
 }
 
@@ -28,13 +29,15 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         instance: &Instance<C>,
         call: impl MethodOf<C>,
     ) -> Joint<'_, P, S, C> {
-        Joint { wallet: self, requests: vec![Request::new(instance, &call)], abi: PhantomData }
+        Joint { wallet: self, requests: Vec::new(), addresses: Vec::new(), abi: PhantomData }
+            .with(instance, call)
     }
 }
 
 impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
     /// Adds a call.
     pub fn with<D: Abi>(mut self, instance: &Instance<D>, call: impl MethodOf<D>) -> Self {
+        call.collect_addresses(&mut self.addresses);
         self.requests.push(Request::new(instance, &call));
         self
     }
@@ -49,7 +52,7 @@ impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
 
     fn draft_to(self, purpose: Purpose) -> Result<Draft<C>, CallError> {
         let requests: Vec<Request> = self.requests.into_iter().collect::<Result<_, _>>()?;
-        self.wallet.draft_plans(plan_together(requests)?, self.wallet.fees, purpose)
+        self.wallet.draft_checked(plan_together(requests)?, &self.addresses, purpose)
     }
 
     /// Builds, signs and sends the transaction.

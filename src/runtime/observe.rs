@@ -154,10 +154,11 @@ fn replay(
     }
     // Without a clean-stack rule, anything may lie under the items.
     let under: usize = stack.len().checked_sub(items.results.len()).ok_or("items are missing")?;
-    let recovered: Vec<Vec<u8>> = recipe.run(|source| match source {
+    let recovered = recipe.run(|source| match source {
         Source::Item(index) => stack.get(under + index).cloned().unwrap_or_default(),
         _ => Vec::new(),
     });
+    let recovered = recovered.map_err(|limit| format!("its arguments cannot be read: {limit}"))?;
     let given: Type = definition.given();
     let scalars = given.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
         Type::Sig(_) if item.is_empty() => Some(Value::Sig(Signature::Absent)),

@@ -254,7 +254,7 @@ impl<C: Abi> Draft<C> {
                 .find(|made| made.0 == source)
                 .map(|made| made.1.clone())
                 .unwrap_or_default(),
-        }))
+        })?)
     }
 }
 

@@ -9,7 +9,7 @@ use secp256k1::constants::GENERATOR_X;
 use super::instance::Held;
 use crate::artifact::item_of;
 use crate::artifact::program::{BINDING_SECRET, Unlock};
-use crate::artifact::recipe::Source;
+use crate::artifact::recipe::{OverLimit, Source};
 use crate::chain::vm::{Verifier, split_annex};
 use crate::chain::{Flags, ScriptKind, Transaction, TxIn, TxOut, layer, sighash, wire};
 use crate::hash::sha256;
@@ -96,7 +96,7 @@ impl Spend {
         &self,
         view: View<'_>,
         mut signed: impl FnMut(Source) -> Vec<u8>,
-    ) -> Vec<Vec<u8>> {
+    ) -> Result<Vec<Vec<u8>>, OverLimit> {
         let held: &Held = &self.held;
         let aspect = |((input, aspect), ty): ((usize, Aspect), Type)| {
             held.around(Input::Companion(input, aspect)).unwrap_or_else(|| ty.filler())
@@ -143,7 +143,7 @@ impl Spend {
     }
 
     /// The most weight that unlocking will add to the input.
-    pub(crate) fn weight(&self, view: View<'_>) -> usize {
+    pub(crate) fn weight(&self, view: View<'_>) -> Result<usize, OverLimit> {
         let target: Target = self.held.target();
         let items: Vec<Vec<u8>> = self.items(view, |source| match (source, target) {
             (Source::Preimage, Target::OpCatLayer) => {
@@ -153,12 +153,12 @@ impl Spend {
             (Source::Challenge, _) => vec![1; 32],
             (_, Target::OpCatLayer) => vec![1; MAX_DER_SIZE],
             (_, Target::Tapscript) => vec![1; 64],
-        });
+        })?;
         let mut lengths: Vec<usize> = items.iter().map(Vec::len).collect();
         if let Some(leaf) = self.held.locking.0.leaves.get(self.unlock().script) {
             lengths.extend([leaf.script.len(), leaf.control_block.len()]);
         }
-        wallet::unlock_weight(target, lengths.into_iter())
+        Ok(wallet::unlock_weight(target, lengths.into_iter()))
     }
 
     /// `Source::Preimage`. Only OP_CAT Layer's depends on the type: a leaf always builds the default.

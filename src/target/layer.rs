@@ -11,6 +11,7 @@ pub(super) static SPEC: Spec = Spec {
     has_num2bin: true,
     has_success_opcodes: false,
     has_segwit: false,
+    has_p2sh: false,
     data_signatures: Ok(()),
     relative_locks: Err(Lack {
         why: "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock",
@@ -25,6 +26,7 @@ pub(super) static SPEC: Spec = Spec {
         item_bytes: None,
         covenants: 16,
         stack_items: 1_000,
+        data_outputs: None,
         // The node's own limits on size are unknown, so it is given Bitcoin's.
         relayed_size: 100_000,
         block_size: 1_000_000,

@@ -21,6 +21,8 @@ pub(crate) struct Spec {
     pub(crate) has_success_opcodes: bool,
     /// Whether a witness program is more than a script that anyone can spend.
     pub(crate) has_segwit: bool,
+    /// Whether spending a P2SH script runs its redeem script.
+    pub(crate) has_p2sh: bool,
     pub(crate) data_signatures: Result<(), Lack>,
     pub(crate) relative_locks: Result<(), Lack>,
     pub(crate) identities: Result<(), Lack>,
@@ -59,6 +61,8 @@ pub(crate) struct Limits {
     /// The most covenants in one transaction.
     pub(crate) covenants: usize,
     pub(crate) stack_items: usize,
+    /// The most data outputs in a transaction that nodes relay.
+    pub(crate) data_outputs: Option<usize>,
     /// The largest transaction that nodes relay, and that a block holds, in virtual bytes.
     pub(crate) relayed_size: usize,
     pub(crate) block_size: usize,

@@ -13,6 +13,7 @@ pub(super) static SPEC: Spec = Spec {
     has_num2bin: false,
     has_success_opcodes: true,
     has_segwit: true,
+    has_p2sh: true,
     data_signatures: Err(Lack {
         why: "tapscript has no opcode that checks a signature over data",
         help: "compile for OP_CAT Layer, or have the signer sign the transaction",
@@ -37,6 +38,7 @@ pub(super) static SPEC: Spec = Spec {
         item_bytes: Some(MAX_ITEM_BYTES),
         covenants: 4,
         stack_items: 1_000,
+        data_outputs: Some(1),
         relayed_size: 100_000,
         block_size: 1_000_000,
     },

@@ -162,12 +162,16 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         Ok(payment)
     }
 
-    fn pay_for(&self, funding: Funding) -> Result<Txid, WalletError> {
-        let mut funding = funding.signed_here();
+    /// Keeps two processes that make equal payments at once from making the same transaction.
+    pub(crate) fn made_unique(&self, mut funding: Funding) -> Funding {
         if self.provider.network() != Network::Simulated {
-            // Two processes that make equal payments at once must not make the same transaction.
             funding.transaction.lock_time = secp256k1::rand::thread_rng().gen_range(LONG_AGO);
         }
+        funding
+    }
+
+    fn pay_for(&self, funding: Funding) -> Result<Txid, WalletError> {
+        let funding = self.made_unique(funding.signed_here());
         let attempt = || {
             let mut payment = self.fund(funding.clone())?;
             payment.sign(&self.signer)?;

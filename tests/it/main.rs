@@ -26,6 +26,7 @@ mod observing;
 mod once;
 mod ownership;
 mod party;
+mod payees;
 mod proposal;
 mod provider_suite;
 mod psbt;

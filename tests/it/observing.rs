@@ -189,7 +189,8 @@ fn rust_twins_hold_whatever_a_caller_can_store() {
         let mut coin = first.dynamic();
         for script in [p2wsh.clone(), vec![0x6a; 22]] {
             let args = named! { key: off_curve.clone(), to: script.clone() };
-            coin = alice.call(&coin, DynamicCall::new("enter", args)).unwrap().next.unwrap();
+            let hostile = alice.draft(&coin, DynamicCall::new("enter", args)).unwrap();
+            coin = alice.submit(hostile).unwrap().next.unwrap();
             let seen = first.follow(&chain).unwrap();
             let (last, state) = (seen.calls.last().unwrap(), seen.current.unwrap().state().clone());
             assert_eq!(

@@ -71,6 +71,36 @@ fn racing_calls_share_a_fee_coin_but_not_an_instance() {
 }
 
 #[test]
+fn racing_deployments_each_happen_once() {
+    for chain in chains() {
+        let (artifact, [alice, ..]) = (built(Counter, chain.target()), keys());
+        chain.fund(alice.public(), 1_000_000).unwrap();
+        chain.set_auto_mine(false);
+        let deploy =
+            |()| Wallet::new(&chain, &alice).deploy(&artifact, (), Count { count: 0 }, 900);
+        let coins = race(|_| [(); 5].map(|()| deploy(()).unwrap().outpoint())).concat();
+        assert_eq!(coins.iter().collect::<BTreeSet<_>>().len(), 20);
+        assert_eq!(chain.mempool().len(), 20);
+    }
+}
+
+#[test]
+fn a_held_deployment_keeps_its_coin() {
+    for chain in chains() {
+        let (artifact, [alice, bob, _]) = (built(Counter, chain.target()), keys());
+        for value in [90_000, 50_000] {
+            chain.fund(alice.public(), value).unwrap();
+        }
+        let wallet = Wallet::new(&chain, &alice);
+        let mut held =
+            wallet.draft_deployment(&artifact, (), Count { count: 0 }, 900, &[]).unwrap();
+        wallet.pay(&Address::p2pkh(bob.public()), 1_000).unwrap();
+        held.sign(&alice).unwrap();
+        assert_eq!(held.send(&chain).unwrap().value(), 900);
+    }
+}
+
+#[test]
 fn a_second_payment_of_one_coin_neither_replaces_nor_repeats_the_first() {
     for chain in chains() {
         let [alice, bob, _] = keys();

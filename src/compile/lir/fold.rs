@@ -131,7 +131,7 @@ impl Builder {
         // A constant that is joined to itself is better kept whole, for its other uses.
         operands.dedup();
         let pushes: usize = operands.iter().map(|bytes| push_cost(self.target, bytes)).sum();
-        let Ok(results) = recipes::computing(self, &[id]).try_run(|_| Vec::new()) else {
+        let Ok(results) = recipes::computing(self, &[id]).run(|_| Vec::new()) else {
             return id;
         };
         let value = results.concat();

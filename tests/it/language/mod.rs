@@ -190,7 +190,7 @@ fn every_type_passes_from_arguments_to_state_and_back_from_the_chain() {
         names: [b"ab".to_vec(), b"c".to_vec()],
         hash: [0; 20],
         key,
-        address: Address::p2tr(key),
+        address: Address::p2pkh(key),
         hands: [
             [card(Suit::Clubs, 1), card(Suit::Spades, 13)],
             [card(Suit::Hearts, 7), card(Suit::Clubs, 2)],
