@@ -68,7 +68,6 @@ pub mod ir;
 mod keys;
 #[cfg(doctest)]
 mod manual;
-mod parent;
 pub mod prelude;
 pub mod provider;
 mod replace;
@@ -76,6 +75,7 @@ pub mod runtime;
 mod script;
 mod target;
 mod text;
+mod typed;
 pub mod wallet;
 
 #[doc(hidden)]

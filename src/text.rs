@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-/// Displays `text` on one line, with each control character spelled as in Rust: `\n`, `\u{1b}`.
+/// Displays `text` on one line, with each control character written as in Rust: `\n`, `\u{1b}`.
 /// A backslash stays as it is, so escaping twice changes nothing. Width and precision apply.
 pub(crate) fn escaped(text: impl Display) -> impl Display {
     fmt::from_fn(move |formatter| {

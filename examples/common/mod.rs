@@ -199,7 +199,9 @@ impl Stage {
     }
 
     fn print_case(&self, name: &str) {
-        if let Some(case) = self.chain.take_spends().pop().filter(|_| self.mode == Mode::Spends) {
+        if let Some(case) = self.chain.take_spends().pop()
+            && self.mode == Mode::Spends
+        {
             print(case.named(name));
         }
     }

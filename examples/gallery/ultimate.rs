@@ -31,7 +31,9 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ultimate>) -> Fallible {
             stage.refused("cell-nine", Check::Argument, mark(player, 0, 9))?;
         }
         let closed = state.results.iter().position(|result| *result != OPEN);
-        if let Some(closed) = closed.filter(|_| state.forced == ANY_BOARD && !tried_a_closed_board)
+        if let Some(closed) = closed
+            && state.forced == ANY_BOARD
+            && !tried_a_closed_board
         {
             stage.refused(
                 "closed-board",

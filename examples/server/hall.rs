@@ -132,7 +132,9 @@ impl Hall {
     }
 
     fn save(&mut self) -> Fallible {
-        if let Some(file) = self.file.as_ref().filter(|_| !self.is_saved) {
+        if let Some(file) = &self.file
+            && !self.is_saved
+        {
             let rooms = self.rooms.iter();
             let rooms = rooms.filter_map(|(name, room)| Some((name.clone(), room.saved()?)));
             let saved: Saved = Saved::new(self.dealer.artifact.target(), rooms.collect());

@@ -118,8 +118,11 @@ impl Connection {
             (*began, *count) = (Instant::now(), 0);
         }
         *count = count.saturating_add(1);
-        let permit: Option<OwnedSemaphorePermit> =
-            self.waiting.clone().try_acquire_owned().ok().filter(|_| *count <= EVENTS_A_SECOND);
+        let permit: Option<OwnedSemaphorePermit> = if *count <= EVENTS_A_SECOND {
+            self.waiting.clone().try_acquire_owned().ok()
+        } else {
+            None
+        };
         if permit.is_none() && socket.connected() {
             let why: String = format!(
                 "the limit is {EVENTS_A_SECOND} events a second, and {MOST_WAITING} unanswered moves"

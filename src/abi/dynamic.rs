@@ -164,14 +164,14 @@ fn fields_in_order(shape: &RecordType, given: &[(String, Dynamic)]) -> Result<Va
     let fault = |name: &str, problem: &str| ValueError::new(problem).under(format!(".{name}"));
     let names = || shape.fields.iter().map(|field| field.name.as_str()).zip(0..);
     let exact = LazyCell::new(|| names().collect::<FxHashMap<&str, usize>>());
-    let spelled = LazyCell::new(|| {
-        names().map(|(name, at)| (printed::spelling(name), at)).collect::<FxHashMap<_, _>>()
+    let canonical = LazyCell::new(|| {
+        names().map(|(name, at)| (printed::canonical_name(name), at)).collect::<FxHashMap<_, _>>()
     });
     let mut found: Vec<Option<&Dynamic>> = vec![None; shape.fields.len()];
     for (position, (name, part)) in given.iter().enumerate() {
         let at = match shape.fields.get(position) {
             Some(field) if field.name == *name => Some(&position),
-            _ => exact.get(name.as_str()).or_else(|| spelled.get(&printed::spelling(name))),
+            _ => exact.get(name.as_str()).or_else(|| canonical.get(&printed::canonical_name(name))),
         };
         let at = at.ok_or_else(|| fault(name, "is not one of the fields"))?;
         if found[*at].replace(part).is_some() {

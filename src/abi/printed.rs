@@ -13,17 +13,26 @@ pub const fn plain_name(name: &str) -> &str {
     }
 }
 
-/// The position of the name that `given` is: as it stands, as Rust spells it, or as it is displayed.
+/// An identifier as a contract names it: `r#type` is `type`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __name {
+    ($name:ident) => {
+        $crate::__plain_name(::core::stringify!($name))
+    };
+}
+
+/// The position of the name that `given` is: as it stands, as Rust writes it, or as it is displayed.
 pub(super) fn position_of<'a>(
     mut names: impl Iterator<Item = &'a String> + Clone,
     given: &str,
 ) -> Option<usize> {
     let exact = names.clone().position(|name| name == given);
-    exact.or_else(|| names.position(|name| spelling(name) == spelling(given)))
+    exact.or_else(|| names.position(|name| canonical_name(name) == canonical_name(given)))
 }
 
-/// What all spellings of a name have in common.
-pub(super) fn spelling(name: &str) -> String {
+/// What all forms of a name have in common.
+pub(super) fn canonical_name(name: &str) -> String {
     escaped(plain_name(name)).to_string()
 }
 

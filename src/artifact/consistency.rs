@@ -18,7 +18,11 @@ fn require(holds: bool, fault: &str) -> Result<(), String> {
 pub(super) fn check(contract: &Contract, target: Target, program: &Program) -> Result<(), String> {
     let Program { scripts, unlocks } = program;
     require(is_whole_tree(scripts), "the scripts' depths do not make one tree")?;
-    require(target == Target::Tapscript || scripts.len() == 1, "OP_CAT Layer takes one script")?;
+    let spec = target.spec();
+    require(
+        spec.has_script_per_ending || scripts.len() == 1,
+        &format!("{} takes one script", spec.title),
+    )?;
     let used: FxHashSet<usize> = unlocks.iter().map(|unlock| unlock.script).collect();
     for (index, script) in scripts.iter().enumerate() {
         check_script(contract, target, script, used.contains(&index))
@@ -62,7 +66,7 @@ fn check_script(
     script.codes().try_for_each(|code| match code {
         Code::Hole(hole) => require(*hole < script.holes.results.len(), "a hole has no recipe"),
         Code::Op(opcode) => require(
-            target != Target::Tapscript || !op::is_success(*opcode),
+            !target.spec().has_success_opcodes || !op::is_success(*opcode),
             "an OP_SUCCESS opcode would let anyone spend",
         ),
         Code::Push(_) => Ok(()),

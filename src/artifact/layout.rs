@@ -6,8 +6,6 @@ use crate::Target;
 use crate::ir::{NodeId, Payee, Range, Type, Value};
 use crate::script::number;
 
-pub(crate) use crate::target::tapscript::MAX_PLAIN_STATE;
-
 /// How one integer, Boolean or variant is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum NumberLayout {

@@ -7,7 +7,6 @@ use super::locking::{hole_items, item_of};
 use super::program::Template;
 use super::recipe::Source;
 use super::{Artifact, Parts, fields};
-use crate::Target;
 use crate::ir::{Place, Type, Value};
 use crate::text::escaped;
 
@@ -84,9 +83,11 @@ impl<'a> Script<'a> {
         let served = self.parts.program.unlocks.iter().filter(|unlock| unlock.script == self.index);
         let names = served.map(|unlock| {
             let method = &self.parts.contract.methods[unlock.method];
-            match unlock.ending.filter(|_| method.body.ending_count() > 1) {
-                Some(ending) => format!("{}/{ending}", method.name),
-                None => method.name.clone(),
+            match unlock.ending {
+                Some(ending) if method.body.ending_count() > 1 => {
+                    format!("{}/{ending}", method.name)
+                }
+                _ => method.name.clone(),
             }
         });
         names.collect::<Vec<String>>().join(", ")
@@ -191,10 +192,11 @@ impl<C> fmt::Display for Artifact<C> {
         for method in self.methods() {
             line("method", format!("{}({})", method.name, signature(method.args)))?;
         }
-        self.scripts().try_for_each(|script| match self.target() {
-            Target::OpCatLayer => line("script", format!("{} bytes", script.size())),
-            Target::Tapscript => {
+        self.scripts().try_for_each(|script| {
+            if self.target().spec().has_script_per_ending {
                 line("leaf", format!("{}: {} bytes", script.name(), script.size()))
+            } else {
+                line("script", format!("{} bytes", script.size()))
             }
         })
     }

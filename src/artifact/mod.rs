@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub use file::ArtifactError;
 pub use listing::{LineCost, Script, SourceMap};
 pub use locking::Locking;
-pub(crate) use locking::item_of;
+pub(crate) use locking::{Leaf, item_of};
 use program::Program;
 use source::Sources;
 

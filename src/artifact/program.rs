@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::recipe::Recipe;
 use crate::ir::Place;
 
-pub(crate) use crate::target::layer::BINDING_SECRET;
-pub(crate) use crate::target::tapscript::{MAX_PARENT_HEAD, MAX_PARENT_MIDDLE};
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Program {
     /// One on OP_CAT Layer. On tapscript, the tree's leaves from left to right.

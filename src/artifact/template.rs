@@ -16,7 +16,7 @@ impl Code {
         }
     }
 
-    /// The one spelling that loading gives, since `OP_1` can be written as an opcode or a push.
+    /// The one form that loading gives, since `OP_1` can be written as an opcode or a push.
     pub(super) fn make_canonical(&mut self) {
         if let Code::Op(opcode) = *self
             && let Some(Ok(push::Instruction { item: Some(item), .. })) =

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
+use super::Features;
 use super::vm::Verifier;
 use super::{Flags, ScriptFailure, Step, Transaction, TxOut};
 use crate::Target;
@@ -221,7 +222,7 @@ impl fmt::Display for SpendCase {
         let prevout = |output: &TxOut| Prevout {
             value: output.value,
             script: output.script.clone(),
-            data: (self.target == Target::OpCatLayer).then(|| Hex(output.data.clone())),
+            data: Features::of(self.target).has_output_data.then(|| Hex(output.data.clone())),
         };
         let line: Line = Line {
             version: None,

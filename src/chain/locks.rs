@@ -26,6 +26,6 @@ impl RelativeLock {
     /// The lock that input `index` sets.
     pub(crate) fn of(transaction: &Transaction, index: usize) -> Option<RelativeLock> {
         let sequence: u32 = transaction.inputs[index].sequence;
-        RelativeLock::from_sequence(sequence).filter(|_| transaction.version >= 2)
+        if transaction.version >= 2 { RelativeLock::from_sequence(sequence) } else { None }
     }
 }

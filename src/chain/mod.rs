@@ -4,6 +4,7 @@
 
 mod case;
 mod failure;
+mod features;
 mod fee;
 pub(crate) mod layer;
 pub(crate) mod locks;
@@ -20,6 +21,7 @@ pub(crate) mod wire;
 pub use bitcoin::{OutPoint, Txid};
 pub use case::{CaseError, SpendCase};
 pub use failure::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace};
+pub(crate) use features::Features;
 pub(crate) use fee::DEFAULT_FEE_CEILING;
 pub use fee::FeeRate;
 pub use network::Network;

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Features;
 use super::vm::{Verifier, split_annex};
 use super::{Authority, FeeRate, Flags, MAX_MONEY, OutPoint, Reason, Refusal, ScriptFailure};
 use super::{Transaction, TxIn, TxOut, standard, wire};
@@ -117,7 +118,7 @@ pub(crate) fn check_sigops(
 }
 
 fn sigop_cost(target: Target, transaction: &Transaction, prevouts: &[TxOut]) -> usize {
-    if target == Target::OpCatLayer {
+    if !Features::of(target).counts_sigops {
         return 0;
     }
     let cost = |read: push::Instruction<'_>| match read.opcode {
@@ -145,8 +146,8 @@ pub(crate) fn check_relay(
         let (vsize, limit): (usize, usize) = (transaction.vsize(target), MAX_STANDARD_WEIGHT / 4);
         return Err(nonstandard(format!("it has {vsize} virtual bytes, and the limit is {limit}")));
     }
-    if target == Target::Tapscript {
-        check_bitcoin_form(transaction, prevouts).map_err(nonstandard)?;
+    if Features::of(target).has_standard_forms {
+        check_bitcoin_form(target, transaction, prevouts).map_err(nonstandard)?;
     }
     for (index, output) in transaction.outputs.iter().enumerate() {
         let limit: u64 = output.dust_limit(target);
@@ -158,17 +159,21 @@ pub(crate) fn check_relay(
     if fee < required { Err(policy(Reason::FeeTooLow { paid: fee, required })) } else { Ok(()) }
 }
 
-fn check_bitcoin_form(transaction: &Transaction, prevouts: &[TxOut]) -> Result<(), String> {
+fn check_bitcoin_form(
+    target: Target,
+    transaction: &Transaction,
+    prevouts: &[TxOut],
+) -> Result<(), String> {
     if !(1..=3).contains(&transaction.version) {
         return Err(format!("its version is {}, and 1 to 3 are relayed", transaction.version));
     }
-    let base_size: usize = wire::base_size(Target::Tapscript, transaction);
+    let base_size: usize = wire::base_size(target, transaction);
     if base_size < MIN_STANDARD_BASE_SIZE {
         return Err(format!(
             "it has {base_size} bytes without witnesses, and the least is {MIN_STANDARD_BASE_SIZE}"
         ));
     }
-    if sigop_cost(Target::Tapscript, transaction, prevouts) > MAX_STANDARD_SIGOPS {
+    if sigop_cost(target, transaction, prevouts) > MAX_STANDARD_SIGOPS {
         return Err("it has too many signature operations".to_owned());
     }
     for (index, (input, prevout)) in transaction.inputs.iter().zip(prevouts).enumerate() {
@@ -223,10 +228,7 @@ fn check_bitcoin_input(input: &TxIn, prevout: &TxOut) -> Result<(), String> {
 
 /// Whether nodes relay an output with a script of this kind.
 pub(crate) fn is_relayed_script(target: Target, script: &[u8]) -> bool {
-    match target {
-        Target::OpCatLayer => true,
-        Target::Tapscript => is_standard_script(script),
-    }
+    !Features::of(target).has_standard_forms || is_standard_script(script)
 }
 
 fn is_standard_script(script: &[u8]) -> bool {

@@ -39,6 +39,36 @@ impl Sighashes {
             }
         }
     }
+
+    pub(crate) fn target(&self) -> Target {
+        match self {
+            Sighashes::Layer(_) => Target::OpCatLayer,
+            Sighashes::Bitcoin(_) => Target::Tapscript,
+        }
+    }
+
+    pub(crate) fn layer(&self) -> Option<&layer::Hashes> {
+        match self {
+            Sighashes::Layer(hashes) => Some(hashes),
+            Sighashes::Bitcoin(_) => None,
+        }
+    }
+
+    /// What a signature signs in a bare script on OP_CAT Layer, or in `leaf` on Bitcoin.
+    pub(crate) fn script_digest(
+        &mut self,
+        transaction: &Transaction,
+        index: usize,
+        sighash_type: u8,
+        leaf: Option<TapLeafHash>,
+    ) -> Option<[u8; 32]> {
+        match self {
+            Sighashes::Layer(hashes) => Some(hashes.digest(transaction, index, sighash_type)),
+            Sighashes::Bitcoin(hashes) => {
+                hashes.taproot(index, sighash_type, Some((leaf?, NO_SEPARATOR)), None)
+            }
+        }
+    }
 }
 
 /// Bitcoin's three digests. Each method panics unless `index` is one of the inputs.

@@ -6,6 +6,7 @@ use bitcoin::hashes::Hash;
 use bitcoin::{Amount, OutPoint, ScriptBuf, Sequence, Txid, Witness, absolute};
 use serde::{Deserialize, Serialize};
 
+use super::Features;
 use super::wire::{self, DecodeError};
 use super::{layer, standard};
 use crate::Target;
@@ -135,7 +136,7 @@ impl Transaction {
 
     /// Describes a field that is filled although `target` lacks it.
     pub(crate) fn foreign_field(&self, target: Target) -> Option<String> {
-        if target == Target::OpCatLayer {
+        if !Features::of(target).has_witnesses {
             let index: usize = self.inputs.iter().position(|input| !input.witness.is_empty())?;
             return Some(format!("input {index} has a witness, which OP_CAT Layer's inputs lack"));
         }
@@ -203,7 +204,7 @@ impl TxOut {
     }
 
     pub(crate) fn has_foreign_data(&self, target: Target) -> bool {
-        target != Target::OpCatLayer && !self.data.is_empty()
+        !Features::of(target).has_output_data && !self.data.is_empty()
     }
 
     /// The least value at which `target`'s nodes relay an output with this script.
@@ -212,8 +213,10 @@ impl TxOut {
         const UNSPENDABLE_SIZE: usize = 10_001;
         // Bitcoin prices an output together with a typical input that would spend it.
         let spend: usize = if standard::witness_program(&self.script).is_some() { 67 } else { 148 };
+        if standard::is_data_carrier(&self.script) {
+            return 0;
+        }
         match target {
-            _ if standard::is_data_carrier(&self.script) => 0,
             Target::OpCatLayer if standard::is_sealed_carrier(&self.script) => 0,
             Target::OpCatLayer => 1,
             Target::Tapscript if self.script.len() >= UNSPENDABLE_SIZE => 0,

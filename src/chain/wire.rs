@@ -3,6 +3,7 @@
 use bitcoin::hashes::Hash;
 use bitcoin::{OutPoint, Txid};
 
+use super::Features;
 use super::{Transaction, TxIn, TxOut};
 use crate::Target;
 
@@ -39,10 +40,8 @@ pub(crate) fn prefixed_size(length: usize) -> usize {
 }
 
 pub(crate) fn output_size(target: Target, output: &TxOut) -> usize {
-    let data: usize = match target {
-        Target::OpCatLayer => prefixed_size(output.data.len()),
-        Target::Tapscript => 0,
-    };
+    let has_data = Features::of(target).has_output_data;
+    let data = if has_data { prefixed_size(output.data.len()) } else { 0 };
     8 + prefixed_size(output.script.len()) + data
 }
 
@@ -64,7 +63,7 @@ pub(crate) fn witness_size(target: Target, transaction: &Transaction) -> usize {
     let inputs: &[TxIn] = &transaction.inputs;
     // With no inputs the marker is written too, or the count would be taken for it.
     let marked: bool = inputs.is_empty() || inputs.iter().any(|input| !input.witness.is_empty());
-    if target == Target::OpCatLayer || !marked {
+    if !Features::of(target).has_witnesses || !marked {
         return 0;
     }
     2 + inputs.iter().map(|input| stack_size(input.witness.iter().map(Vec::len))).sum::<usize>()
@@ -96,7 +95,7 @@ pub(crate) fn outpoint_bytes(outpoint: &OutPoint) -> [u8; 36] {
 pub(crate) fn write_output(bytes: &mut Vec<u8>, target: Target, output: &TxOut) {
     bytes.extend(output.value.to_le_bytes());
     write_prefixed(bytes, &output.script);
-    if target == Target::OpCatLayer {
+    if Features::of(target).has_output_data {
         write_prefixed(bytes, &output.data);
     }
 }

@@ -91,15 +91,6 @@ macro_rules! __contract {
     (@$wanted:ident) => { () };
 }
 
-/// An identifier as a contract names it: `r#type` is `type`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __name {
-    ($name:ident) => {
-        $crate::__plain_name(::core::stringify!($name))
-    };
-}
-
 /// Declares records: for each, a plain struct of the fields' twins, which is also a contract type.
 ///
 /// ```

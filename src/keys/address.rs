@@ -43,8 +43,8 @@ pub(super) fn prefixes(network: Network) -> bitcoin::Network {
 /// The locking scripts that `key` can spend, the usual one first.
 pub(crate) fn scripts(target: Target, key: PubKey) -> impl Iterator<Item = Vec<u8>> {
     let hash = key.hash160();
-    let segwit = (target == Target::Tapscript)
-        .then(|| [standard::p2wpkh(&hash), standard::p2tr(&key.x_only())]);
+    let segwit =
+        target.spec().has_segwit.then(|| [standard::p2wpkh(&hash), standard::p2tr(&key.x_only())]);
     segwit.into_iter().flatten().chain([standard::p2pkh(&hash)])
 }
 
@@ -76,10 +76,7 @@ impl Address {
 
     /// Where a wallet for `key` receives money: P2PKH on OP_CAT Layer, P2WPKH on Bitcoin.
     pub fn for_key(target: Target, key: PubKey) -> Address {
-        match target {
-            Target::OpCatLayer => Address::p2pkh(key),
-            Target::Tapscript => Address::p2wpkh(key),
-        }
+        if target.spec().has_segwit { Address::p2wpkh(key) } else { Address::p2pkh(key) }
     }
 
     /// The address of a locking script.
@@ -132,7 +129,8 @@ impl Address {
     pub fn suits(&self, target: Target, network: Network) -> bool {
         (self.network == Network::Main) == (network == Network::Main)
             && Address::from_script(&self.script).is_ok()
-            && (target == Target::Tapscript || standard::is_p2pkh(&self.script))
+            && (target.spec().has_segwit || standard::witness_program(&self.script).is_none())
+            && (target.spec().has_p2sh || !standard::is_p2sh(&self.script))
     }
 }
 

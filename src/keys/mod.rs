@@ -11,6 +11,7 @@ pub(crate) use address::scripts;
 pub use public::PubKey;
 pub use secret::Key;
 pub(crate) use seeded::names_test_key;
+pub(crate) use signer::{MAX_DER_BYTES, sign_for};
 pub use signer::{SignError, Signer, WatchOnly};
 
 /// Text or bytes that are not a key or an address. It never repeats a secret.

@@ -5,7 +5,12 @@ use std::sync::Arc;
 use bitcoin::bip32::KeySource;
 
 use super::PubKey;
+use crate::Target;
+use crate::target::Scheme;
 use crate::text::escaped;
+
+/// The longest ECDSA signature in DER with low S, without a type byte.
+pub(crate) const MAX_DER_BYTES: usize = 71;
 
 /// The holder of one private key: a [`Key`](super::Key), a device or another process.
 pub trait Signer {
@@ -32,6 +37,18 @@ pub trait Signer {
     /// The master fingerprint and BIP-32 path of the key, by which a device finds it in a PSBT.
     fn origin(&self) -> Option<KeySource> {
         None
+    }
+}
+
+/// A signature of the kind that `target`'s covenants check.
+pub(crate) fn sign_for(
+    target: Target,
+    signer: &(impl Signer + ?Sized),
+    digest: &[u8; 32],
+) -> Result<Vec<u8>, SignError> {
+    match target.spec().signatures {
+        Scheme::Ecdsa => signer.sign_ecdsa(digest),
+        Scheme::Schnorr => Ok(signer.sign_schnorr(digest)?.to_vec()),
     }
 }
 

@@ -1,16 +1,16 @@
 //! Taking up a coin that somebody else deployed or moved.
 
-use super::ending::{coin_outputs, state_output};
+use super::identity::split_data;
 use super::instance::{Held, State, check_target};
 use super::observe::{read, selected};
-use super::{CallError, Instance, accepted, identity};
+use super::{CallError, Instance, binding, identity};
 use crate::abi::check_bounds;
-use crate::artifact::layout::{self, MAX_PLAIN_STATE};
+use crate::artifact::layout;
 use crate::artifact::program::Unlock;
 use crate::artifact::{Locking, Parts};
 use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
 use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Value};
-use crate::{Abi, Artifact, Dynamic, Provider, ProviderError, PubKey, Target, Twin, wallet};
+use crate::{Abi, Artifact, Dynamic, Provider, ProviderError, PubKey, Target, Twin};
 
 impl<C: Abi> Artifact<C> {
     /// The instance at `outpoint`, spent or not, once its script, props and state have been checked.
@@ -118,27 +118,15 @@ fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
     CallError::NotAnInstance { outpoint, why: why.into() }
 }
 
-/// A coin's state, and the identity after it if its contract has one.
-fn split_data<'a>(parts: &Parts, output: &'a TxOut) -> (&'a [u8], &'a [u8]) {
-    let identity: usize = parts.contract.origin.map_or(0, |_| IDENTITY_BYTES);
-    output.data.split_at(output.data.len().saturating_sub(identity))
-}
-
 pub(super) fn stored_state(
     parts: &Parts,
     parent: &Transaction,
     outpoint: OutPoint,
 ) -> Result<Value, CallError> {
-    let stored: &[u8] = match (parts.target, layout::width(parts.target, &parts.contract.state)) {
-        (Target::OpCatLayer, _) => split_data(parts, &parent.outputs[outpoint.vout as usize]).0,
-        (_, 0) => &[],
-        (_, 1..=MAX_PLAIN_STATE) => {
-            parent.outputs.last().and_then(|last| last.script.get(2..)).unwrap_or_default()
-        }
-        _ => {
-            let why: &str = "the chain has only its state's hash: use `attach_with_state`";
-            return Err(CallError::Invalid(why.into()));
-        }
+    let coin = &parent.outputs[outpoint.vout as usize];
+    let Some(stored) = binding::of(parts.target).stored_state(parts, parent, coin) else {
+        let why = "the chain has only its state's hash: use `attach_with_state`";
+        return Err(CallError::Invalid(why.into()));
     };
     let state: Option<Value> = layout::decode(parts.target, &parts.contract.state, stored);
     state.ok_or_else(|| wrong(outpoint, "its state is malformed"))
@@ -155,18 +143,16 @@ pub(super) fn holding(
     let parts: &Parts = &locking.0.parts;
     let state: State = State::new(parts, state);
     let own: &TxOut = &parent.outputs[outpoint.vout as usize];
-    let (mut coin, last) = coin_outputs(parts.target, own.value, locking.script(), &state.stored);
+    let binding = binding::of(parts.target);
+    let (mut coin, last) = binding.coin_outputs(own.value, locking.script(), &state.stored);
     coin.data.extend(split_data(parts, own).1);
     let lacks_identity: bool = parts.contract.origin.is_some() && own.data.len() < IDENTITY_BYTES;
     if *own != coin || lacks_identity || (last.is_some() && last.as_ref() != parent.outputs.last())
     {
         return Err(wrong(outpoint, otherwise));
     }
-    if parts.target == Target::Tapscript && state_output(&state.stored).is_some() {
-        let placed: Result<(), String> = match outpoint.vout {
-            0 => wallet::check_parent(parent),
-            _ => Err("it is not the first output".into()),
-        };
+    if last.is_some() {
+        let placed = binding.check_parent(parent, outpoint.vout);
         placed.map_err(|why| wrong(outpoint, format!("it can never be spent, since {why}")))?;
     }
     Ok(Held::new(locking, parent, outpoint, state))
@@ -182,15 +168,15 @@ fn descend(
 ) -> Result<Held, CallError> {
     let mut calls: Vec<(Transaction, OutPoint)> = Vec::new();
     let first = loop {
-        let found = forerunner(provider, &locking, &parent, outpoint)?;
-        if let Forerunner::Known(spent, earlier) = found {
+        let found = predecessor(provider, &locking, &parent, outpoint)?;
+        if let Predecessor::Known(spent, earlier) = found {
             calls.push((std::mem::replace(&mut parent, earlier), outpoint));
             outpoint = spent;
             continue;
         }
         let otherwise = "it was not deployed in the declared initial state";
         match (holding(locking, &parent, outpoint, initial.clone(), otherwise), found) {
-            (Err(_), Forerunner::Forgotten) => return Err(short_history()),
+            (Err(_), Predecessor::Forgotten) => return Err(short_history()),
             (first, _) => break first?,
         }
     };
@@ -205,7 +191,7 @@ fn descend(
 }
 
 /// The coin of the same script whose call could have prescribed a coin.
-enum Forerunner {
+enum Predecessor {
     /// With the transaction that made it.
     Known(OutPoint, Transaction),
     /// An input looks like such a call, and the provider does not have its coin.
@@ -213,23 +199,23 @@ enum Forerunner {
     None,
 }
 
-fn forerunner(
+fn predecessor(
     provider: &impl Provider,
     locking: &Locking,
     parent: &Transaction,
     outpoint: OutPoint,
-) -> Result<Forerunner, CallError> {
+) -> Result<Predecessor, CallError> {
     let Parts { contract, target, program, .. } = &*locking.0.parts;
     let mut callers: Vec<(usize, &TxIn)> = Vec::new();
     let last_seat = contract.methods.iter().map(|method| method.seat.input).max().unwrap_or(0);
     for (position, input) in parent.inputs.iter().enumerate().take(last_seat + 1) {
-        let (items, leaf) = accepted::items(*target, input);
-        for unlock in selected(locking, &items, leaf) {
+        let unlocking = binding::of(*target).accepted(input);
+        for unlock in selected(locking, &unlocking) {
             let Unlock { method, items: recipe, .. } = &program.unlocks[unlock];
             let seat = &contract.methods[*method].seat;
             if seat.input == position
                 && seat.first_output <= outpoint.vout as usize
-                && recipe.results.len() <= items.len()
+                && recipe.results.len() <= unlocking.items.len()
             {
                 callers.push((seat.first_output, input));
             }
@@ -244,19 +230,19 @@ fn forerunner(
             Some(earlier) => {
                 let output = earlier.outputs.get(spent.vout as usize);
                 if output.is_some_and(|output| output.script == locking.script()) {
-                    return Ok(Forerunner::Known(spent, earlier));
+                    return Ok(Predecessor::Known(spent, earlier));
                 }
             }
             None => is_history_short |= !is_plain_payment(*target, input),
         }
     }
-    Ok(if is_history_short { Forerunner::Forgotten } else { Forerunner::None })
+    Ok(if is_history_short { Predecessor::Forgotten } else { Predecessor::None })
 }
 
 /// Whether an input has only a signature and a key. A provider need not know the coins that paid
 /// for a deployment.
 fn is_plain_payment(target: Target, input: &TxIn) -> bool {
-    matches!(&accepted::items(target, input).0[..], [_, key] if PubKey::from_bytes(key).is_ok())
+    matches!(&binding::of(target).accepted(input).items[..], [_, key] if PubKey::from_bytes(key).is_ok())
 }
 
 fn short_history() -> CallError {

@@ -42,7 +42,7 @@ impl Request {
         call: &impl MethodOf<C>,
     ) -> Result<Request, CallError> {
         let methods: &[Method] = &instance.held.contract().methods;
-        let method: usize = find_method(methods, call.method())?;
+        let method = find_method(methods, call.method())?;
         let mut signers: Vec<SharedSigner> = Vec::new();
         call.collect_signers(&mut signers);
         Ok(Request {
@@ -64,24 +64,24 @@ impl Plan {
         let Request { held, method, args, signers } = request;
         let Method { name, body, .. } = &held.contract().methods[method];
         if forced.is_some_and(|ending| ending >= body.ending_count()) {
-            let last: usize = body.ending_count() - 1;
+            let last = body.ending_count() - 1;
             return Err(CallError::Invalid(format!("the endings of `{name}` are 0 to {last}")));
         }
 
         let run: Run<'_> = held.evaluate(method, &args, None, forced);
-        let ending: Ending = Ending::of(&held, method, &run, &[])?;
+        let ending = Ending::of(&held, method, &run, &[])?;
         // The compiler drops an ending that no allowed call reaches, and any other leaf refuses it.
         let unlocks: &[Unlock] = &held.parts().program.unlocks;
-        let unlock: usize = (0..unlocks.len())
+        let unlock = (0..unlocks.len())
             .filter(|index| unlocks[*index].method == method)
             .min_by_key(|index| unlocks[*index].ending != Some(run.ending))
             .ok_or_else(|| CallError::Invalid(format!("no call of `{name}` can ever succeed")))?;
-        let own_outputs: usize = ending.outputs.len();
-        let spend: Spend =
+        let own_outputs = ending.outputs.len();
+        let spend =
             Spend { held: held.clone(), method, args, ending: run.ending, unlock, own_outputs };
-        let mut timing: Timing = Timing::earliest(&run.waits);
+        let mut timing = Timing::earliest(&run.waits);
         timing.sequence = spend.marking_sequence().unwrap_or(timing.sequence);
-        let mut effects: Effects = Effects::of(&run, &ending);
+        let mut effects = Effects::of(&run, &ending);
         effects.allowed &= !held.is_forged();
         let destinations = Destination::all_of(&held, &run);
         Ok(Plan { spend, timing, effects, destinations, ending, signers })
@@ -91,7 +91,7 @@ impl Plan {
 fn find_method(methods: &[Method], name: &str) -> Result<usize, CallError> {
     let by_record =
         |method: &Method| matches!(&method.args, Type::Record(args) if args.name == name);
-    let found: Option<usize> = methods.iter().position(|method| method.name == name);
+    let found = methods.iter().position(|method| method.name == name);
     found.or_else(|| methods.iter().position(by_record)).ok_or_else(|| CallError::UnknownMethod {
         name: name.to_owned(),
         known: methods.iter().map(|method| method.name.clone()).collect(),

@@ -1,15 +1,15 @@
 //! Locking money in a contract.
 
-use super::ending::coin_outputs;
+use super::binding::{self, Contents};
 use super::fund::Purpose;
 use super::instance::{Held, State, check_target};
 use super::{CallError, Instance, identity, payees, relay};
 use crate::abi::check_bounds;
 use crate::artifact::Locking;
-use crate::chain::{Network, OutPoint, Transaction, Txid};
+use crate::chain::{Network, OutPoint, Transaction};
 use crate::ir::{IDENTITY_BYTES, Origin, Value};
 use crate::keys::names_test_key;
-use crate::wallet::{Funding, Payment, Shape, until_sent};
+use crate::wallet::{Funding, Payment, until_sent};
 use crate::{Abi, Artifact, Dynamic, Provider, PubKey, Quote, Signer, Twin, Wallet, WalletError};
 
 /// A deployment with its coins settled, which each party that stakes must sign.
@@ -71,13 +71,13 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         value: u64,
     ) -> Result<(Locking, Value), CallError> {
         check_target(&artifact.parts, &self.provider)?;
-        let locking: Locking = artifact.locking(props)?;
-        let first: Value = state.encode(artifact.state_type())?;
+        let locking = artifact.locking(props)?;
+        let first = state.encode(artifact.state_type())?;
         check_bounds(artifact.state_type(), &first)?;
         if let Some(initial) =
             artifact.parts.contract.initial.as_ref().filter(|initial| **initial != first)
         {
-            let initial: Dynamic = Dynamic::of(artifact.state_type(), initial);
+            let initial = Dynamic::of(artifact.state_type(), initial);
             return Err(CallError::Invalid(format!(
                 "`{}` must start in the state {initial}",
                 artifact.name()
@@ -121,15 +121,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         let origin = parts.contract.origin;
         let twin = Twin::decode(&parts.contract.state, first)?;
         let state = State::new(parts, first.clone());
-        let (mut coin, last) = coin_outputs(parts.target, value, locking.script(), &state.stored);
+        let binding = binding::of(parts.target);
+        let (mut coin, last) = binding.coin_outputs(value, locking.script(), &state.stored);
         coin.data.extend(origin.iter().flat_map(|_| [0; IDENTITY_BYTES]));
-        let shape: Shape = match (&last, origin) {
-            (Some(_), _) => Shape::DEPLOYMENT,
-            (_, Some(_)) => Shape::IDENTIFIED,
-            _ => Shape::FREE,
-        };
+        let contents =
+            Contents { has_state_output: last.is_some(), has_identity: origin.is_some() };
+        let constraints = binding.deployment_constraints(contents);
         let mut funding =
-            Funding::extending(Transaction::new(Vec::new(), vec![coin]), Vec::new(), shape)
+            Funding::extending(Transaction::new(Vec::new(), vec![coin]), Vec::new(), constraints)
                 .last_output(last);
         for (party, stake) in stakes {
             funding = funding.share(*party, *stake);
@@ -151,7 +150,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
 /// Keeps money on a public network from depending on a key that anyone can guess.
 fn check_keys(network: Network, values: [&Value; 2]) -> Result<(), WalletError> {
     let is_test_key = |value: &Value| matches!(value, Value::Bytes(bytes) if names_test_key(bytes));
-    let is_exposed: bool =
+    let is_exposed =
         network.is_public() && values.into_iter().flat_map(Value::scalars).any(is_test_key);
     if is_exposed { Err(WalletError::TestKey(network)) } else { Ok(()) }
 }
@@ -181,8 +180,8 @@ impl<C: Abi> Deployment<C> {
     /// If a party has not signed, or the chain refuses.
     pub fn send(&self, provider: &impl Provider) -> Result<Instance<C>, CallError> {
         check_target(&self.locking.0.parts, provider)?;
-        let txid: Txid = self.payment.send(provider)?;
-        let held: Held = Held::new(
+        let txid = self.payment.send(provider)?;
+        let held = Held::new(
             self.locking.clone(),
             self.transaction(),
             OutPoint::new(txid, 0),

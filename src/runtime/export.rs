@@ -1,11 +1,13 @@
 //! Calls and deployments whose signatures are made in another process.
 
 use super::attach::{holding, stored_state};
+use super::binding::Contents;
 use super::sign::input_of;
 use super::{CallError, Deployment, Draft, Instance, SignatureRequest};
 use crate::artifact::Locking;
-use crate::chain::{OutPoint, Transaction, TxOut, standard};
+use crate::chain::{OutPoint, TxOut, standard};
 use crate::ir::Value;
+use crate::target::StatePlace;
 use crate::wallet::{Proposal, Wanted, signing_key};
 use crate::{Abi, Artifact, Target, Twin, WalletError};
 
@@ -30,7 +32,7 @@ impl<C: Abi> Draft<C> {
         for request in requests {
             let runs = |spend: &&_| input_of(&self.transaction, spend).ok() == Some(request.input);
             let leaf = self.spends.iter().find(runs).and_then(|spend| {
-                let leaf = spend.held.locking.0.leaves.get(spend.unlock().script)?;
+                let leaf = spend.leaf()?;
                 Some((leaf.script.clone(), leaf.control_block.clone()))
             });
             let made = self.signatures.iter().find(|(made, _)| made == request);
@@ -52,7 +54,7 @@ impl<C: Abi> Draft<C> {
     /// If the copy is for another transaction, or a signature does not verify. Nothing is then taken.
     pub fn import(&mut self, signed: &Proposal) -> Result<(), CallError> {
         let (target, prevouts): (Target, Vec<TxOut>) = (self.target(), self.settle()?);
-        let merged: Transaction = signed.merged(target, &self.transaction, &prevouts)?;
+        let merged = signed.merged(target, &self.transaction, &prevouts)?;
         let mut taken: Vec<(SignatureRequest, Vec<u8>)> = Vec::new();
         let requests = self.requests()?;
         for (wanted, request) in self.wanted(&requests).into_iter().zip(requests) {
@@ -102,17 +104,23 @@ impl<C: Abi> Artifact<C> {
             return Err(CallError::WrongTarget { artifact, provider });
         }
         proposal.check_whole()?;
-        let transaction: &Transaction = proposal.transaction();
-        let outpoint: OutPoint = OutPoint::new(transaction.txid(artifact), 0);
+        let transaction = proposal.transaction();
+        let outpoint = OutPoint::new(transaction.txid(artifact), 0);
         let (locking, state): (Locking, Value) =
             (self.locking(&props)?, state.encode(self.state_type())?);
         crate::abi::check_bounds(self.state_type(), &state)?;
         let held =
             holding(locking, transaction, outpoint, state, "it has other props, or another state")?;
         let is_legacy = |prevout: &TxOut| standard::witness_program(&prevout.script).is_none();
-        let is_read_back: bool = artifact == Target::Tapscript && !held.state.stored.is_empty();
-        if is_read_back && proposal.prevouts().iter().any(is_legacy) {
-            let why: &str = "a legacy input's script could grow until the coin can never be spent";
+        let contents = Contents {
+            has_state_output: artifact.spec().state_place == StatePlace::LastOutput
+                && !held.state.stored.is_empty(),
+            has_identity: held.identity().is_some(),
+        };
+        if held.binding().deployment_constraints(contents).segwit_only
+            && proposal.prevouts().iter().any(is_legacy)
+        {
+            let why = "a legacy input's script could grow until the coin can never be spent";
             return Err(CallError::NotAnInstance { outpoint, why: why.to_owned() });
         }
         Ok(held.coin.output.value)
@@ -135,8 +143,8 @@ impl<C: Abi> Instance<C> {
         }
         let continues = |output: &TxOut| output.script == self.locking().script();
         let Some(vout) = transaction.outputs.iter().position(continues) else { return Ok(None) };
-        let outpoint: OutPoint = OutPoint::new(transaction.txid(parts.target), vout as u32);
-        let state: Value = stored_state(parts, transaction, outpoint)?;
+        let outpoint = OutPoint::new(transaction.txid(parts.target), vout as u32);
+        let state = stored_state(parts, transaction, outpoint)?;
         Ok(Some(Twin::decode(&parts.contract.state, &state)?))
     }
 }

@@ -2,21 +2,17 @@
 
 use bitcoin::hashes::Hash;
 
+use super::binding::{self, Contents};
 use super::call::Plan;
 use super::instance::check_target;
 use super::sign::input_of;
 use super::unlock::View;
 use super::{CallError, Draft, Explanation, SignedCall};
-use crate::artifact::program;
 use crate::chain::vm::Verifier;
 use crate::chain::{Authority, Reason, Refusal};
 use crate::chain::{Coin, Flags, OutPoint, Transaction, TxIn, TxOut, Txid};
-use crate::wallet::{Funding, Payment, Shape};
-use crate::{Abi, Address, Fees, Provider, Signer, Target, Wallet, WalletError, parent};
-
-// The wallet builds within the limits that compiled scripts have.
-const _: () = assert!(parent::MAX_PARENT_HEAD == program::MAX_PARENT_HEAD);
-const _: () = assert!(parent::MAX_PARENT_MIDDLE == program::MAX_PARENT_MIDDLE);
+use crate::wallet::{Funding, Payment};
+use crate::{Abi, Address, Fees, Provider, Signer, Wallet, WalletError};
 
 /// What a draft is built for.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +70,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         }
     }
 
-    /// The covenants' inputs and outputs, in the shape that their scripts ask for.
+    /// The covenants' inputs and outputs, in the form that their scripts ask for.
     fn funding(&self, seated: &[&Plan]) -> Result<Funding, CallError> {
         let mut by_output = seated.to_vec();
         by_output.sort_by_key(|plan| plan.ending.first);
@@ -87,17 +83,14 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         }
         let mut states = seated.iter().filter_map(|plan| plan.ending.state_output.clone());
         let (state, None) = (states.next(), states.next()) else {
-            return Err(CallError::Invalid(
-                "a tapscript transaction has room for one state".into(),
-            ));
+            return Err(CallError::Invalid(format!(
+                "a {} transaction has room for one state",
+                self.provider.target().spec().title
+            )));
         };
         let has_identity = seated.iter().any(|plan| plan.spend.held.identity().is_some());
-        let shape = match (self.provider.target(), &state) {
-            (Target::OpCatLayer, _) if has_identity => Shape::IDENTIFIED,
-            (Target::OpCatLayer, _) => Shape::FREE,
-            (Target::Tapscript, Some(_)) => Shape::STEP,
-            (Target::Tapscript, None) => Shape::ENDING,
-        };
+        let contents = Contents { has_state_output: state.is_some(), has_identity };
+        let constraints = binding::of(self.provider.target()).call_constraints(contents);
         let input = |plan: &&Plan| TxIn {
             sequence: plan.timing.sequence,
             ..TxIn::new(plan.spend.held.coin.outpoint)
@@ -107,7 +100,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             ..Transaction::new(seated.iter().map(input).collect(), outputs)
         };
         let prevouts = seated.iter().map(|plan| plan.spend.held.coin.output.clone()).collect();
-        Ok(Funding::extending(transaction, prevouts, shape).last_output(state))
+        Ok(Funding::extending(transaction, prevouts, constraints).last_output(state))
     }
 
     /// The least payment to the wallet itself, for a position that no covenant prescribes.

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use super::attach::{holding, stored_state};
 use super::instance::{Held, Parent};
 use super::{CallError, Instance, Receipt};
-use crate::artifact::Locking;
-use crate::chain::{OutPoint, Transaction, TxOut, layer, wire};
+use crate::artifact::{Locking, Parts};
+use crate::chain::{OutPoint, Transaction, TxOut, wire};
 use crate::hash::sha256;
 use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Origin};
 use crate::{Abi, Artifact, Provider};
-
-/// The script reads a count of inputs or outputs from one byte.
-const MAX_COUNT: usize = 252;
 
 /// How a coin came from its parent. The default is a genesis.
 #[derive(Clone, Debug, Default)]
@@ -39,8 +36,10 @@ fn carried_by(output: &TxOut) -> Option<[u8; IDENTITY_BYTES]> {
     output.data.last_chunk().copied()
 }
 
-pub(crate) fn is_readable(transaction: &Transaction) -> bool {
-    transaction.inputs.len().max(transaction.outputs.len()) <= MAX_COUNT
+/// A coin's state, and the identity after it if its contract has one.
+pub(super) fn split_data<'a>(parts: &Parts, output: &'a TxOut) -> (&'a [u8], &'a [u8]) {
+    let identity = parts.contract.origin.map_or(0, |_| IDENTITY_BYTES);
+    output.data.split_at(output.data.len().saturating_sub(identity))
 }
 
 impl Locking {
@@ -60,7 +59,7 @@ impl Held {
     }
 
     /// The ancestry of the coins that this one prescribes, when it is spent as `input`.
-    pub(super) fn bequest(&self, input: usize) -> Option<Arc<Ancestry>> {
+    pub(super) fn ancestry_of_heirs(&self, input: usize) -> Option<Arc<Ancestry>> {
         let (minter, Parent { head, tail }) = self.identity().zip(self.parent.as_ref())?;
         Some(Arc::new(Ancestry {
             input,
@@ -79,16 +78,16 @@ impl Held {
         let (Some(origin), Some(identity)) = (self.contract().origin, self.identity()) else {
             return Ok(());
         };
-        let index: u32 = self.coin.outpoint.vout;
-        let mut best: Ancestry = Ancestry { is_forged: true, ..Ancestry::default() };
+        let index = self.coin.outpoint.vout;
+        let mut best = Ancestry { is_forged: true, ..Ancestry::default() };
         for (input, spending) in parent.inputs.iter().enumerate() {
             if origin == Origin::Genesis && of_genesis(&spending.outpoint) == identity {
-                let is_first: bool = index == 0
+                let is_first = index == 0
                     && self.contract().initial.iter().all(|state| *state == self.state.value);
                 best = Ancestry { input, is_forged: !is_first, ..Ancestry::default() };
                 break;
             }
-            let found: Option<Transaction> = provider.transaction(spending.outpoint.txid)?;
+            let found = provider.transaction(spending.outpoint.txid)?;
             let Some(earlier) =
                 found.filter(|found| found.txid(self.target()) == spending.outpoint.txid)
             else {
@@ -98,21 +97,21 @@ impl Held {
                 continue;
             };
             let minter: [u8; IDENTITY_BYTES] = carried_by(spent).unwrap_or_default();
-            let is_minter: bool =
+            let is_minter =
                 origin == Origin::Minted && minted_by(&sha256(&spent.script), &minter) == identity;
             if best.is_forged && (is_minter || spent.script == self.locking.script()) {
-                let marks: u32 = spending.sequence.swap_bytes() >> (8 * (4 - MARK_BYTES));
-                let is_marked: bool = marks.checked_shr(index).is_some_and(|marks| marks & 1 == 1);
-                let is_forged: bool = !is_marked || !is_readable(&earlier);
+                let marks = spending.sequence.swap_bytes() >> (8 * (4 - MARK_BYTES));
+                let is_marked = marks.checked_shr(index).is_some_and(|marks| marks & 1 == 1);
+                let is_forged = !is_marked || !self.binding().can_show_ancestor(&earlier);
                 best = Ancestry {
                     input,
-                    grandparent: layer::txid_preimage(&earlier),
+                    grandparent: self.binding().id_preimage(&earlier).0,
                     minter,
                     is_forged,
                 };
             }
         }
-        best.is_forged |= !is_readable(parent);
+        best.is_forged |= !self.binding().can_show_ancestor(parent);
         self.ancestry = Some(Arc::new(best));
         Ok(())
     }
@@ -137,7 +136,7 @@ impl<C: Abi> Artifact<C> {
         props: C::Props,
         identity: [u8; 32],
     ) -> Result<Vec<Instance<C>>, CallError> {
-        let locking: Locking = self.locking(&props)?;
+        let locking = self.locking(&props)?;
         let mut found: Vec<Instance<C>> = Vec::new();
         for coin in provider
             .coins(locking.script())?
@@ -174,9 +173,9 @@ pub(super) fn traced(
     locking: Locking,
     outpoint: OutPoint,
 ) -> Result<Held, CallError> {
-    let parent: Transaction = super::attach::parent_of(provider, &locking, outpoint)?;
-    let state: crate::ir::Value = stored_state(&locking.0.parts, &parent, outpoint)?;
-    let mut held: Held = holding(locking, &parent, outpoint, state, "its state is malformed")?;
+    let parent = super::attach::parent_of(provider, &locking, outpoint)?;
+    let state = stored_state(&locking.0.parts, &parent, outpoint)?;
+    let mut held = holding(locking, &parent, outpoint, state, "its state is malformed")?;
     held.trace_ancestry(provider, &parent)?;
     Ok(held)
 }
@@ -200,18 +199,15 @@ impl<C: Abi> Receipt<C> {
         let minter: &Held = &self.spend.held;
         let coin = |index: &usize| {
             let script: &[u8] = &self.transaction.outputs[*index].script;
-            let locking: &Locking = minter
+            let locking = minter
                 .payees
                 .iter()
                 .chain([&minter.locking])
                 .find(|payee| payee.script() == script)?;
-            let outpoint: OutPoint = OutPoint::new(self.txid, *index as u32);
-            let state: crate::ir::Value =
-                stored_state(&locking.0.parts, &self.transaction, outpoint).ok()?;
-            let held: Held =
-                holding(locking.clone(), &self.transaction, outpoint, state, "").ok()?;
-            let ancestry: Option<Arc<Ancestry>> =
-                minter.bequest(self.spend.definition().seat.input);
+            let outpoint = OutPoint::new(self.txid, *index as u32);
+            let state = stored_state(&locking.0.parts, &self.transaction, outpoint).ok()?;
+            let held = holding(locking.clone(), &self.transaction, outpoint, state, "").ok()?;
+            let ancestry = minter.ancestry_of_heirs(self.spend.definition().seat.input);
             Some(Held { ancestry, payees: minter.payees.clone(), ..held })
         };
         self.minted.iter().filter_map(coin).collect()

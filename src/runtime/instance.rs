@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::CallError;
+use super::binding::{self, Binding};
 use super::identity::Ancestry;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts, layout};
-use crate::chain::{Coin, OutPoint, Transaction, layer, wire};
+use crate::chain::{Coin, OutPoint, Transaction};
 use crate::ir::eval::{self, Call, Run, Timing};
 use crate::ir::{Contract, Input, Value};
 use crate::text::escaped;
@@ -75,18 +76,8 @@ impl State {
 
 impl Parent {
     pub(crate) fn of(target: Target, transaction: &Transaction) -> Parent {
-        let outputs = transaction.outputs.iter();
-        let (mut head, outputs): (Vec<u8>, usize) = match target {
-            Target::OpCatLayer => (
-                layer::txid_preimage(transaction),
-                size_of::<layer::HashedOutput>() * outputs.len(),
-            ),
-            Target::Tapscript => (
-                wire::encode_without_witness(target, transaction),
-                outputs.map(|output| wire::output_size(target, output)).sum(),
-            ),
-        };
-        let tail: Vec<u8> = head.split_off(head.len() - outputs - size_of::<u32>());
+        let (mut head, outputs) = binding::of(target).id_preimage(transaction);
+        let tail = head.split_off(head.len() - outputs - size_of::<u32>());
         Parent { head, tail }
     }
 }
@@ -125,6 +116,10 @@ impl Held {
 
     pub(crate) fn target(&self) -> Target {
         self.parts().target
+    }
+
+    pub(crate) fn binding(&self) -> &'static dyn Binding {
+        binding::of(self.target())
     }
 
     /// The contracts whose scripts it knows: those that it was given, and its own.

@@ -8,7 +8,7 @@ use super::fund::Purpose;
 use super::instance::Held;
 use super::{CallError, Draft, Instance, Receipt};
 use crate::artifact::layout;
-use crate::ir::{Aspect, Input, Method, Type, Value};
+use crate::ir::{Aspect, Input, Type, Value};
 use crate::{Abi, Address, MethodOf, Provider, Signer, Wallet};
 
 /// Calls that are to be made together. Each takes the input and the outputs that its method declares.
@@ -60,7 +60,7 @@ impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
     /// # Errors
     /// As [`Wallet::call`]. A refusal is explained in the terms of the contract that refused.
     pub fn send(self) -> Result<Receipt<C>, CallError> {
-        let wallet: &Wallet<P, S> = self.wallet;
+        let wallet = self.wallet;
         wallet.submit(self.draft_to(Purpose::Send)?)
     }
 }
@@ -77,12 +77,12 @@ pub(crate) fn plan_together(requests: Vec<Request>) -> Result<Vec<Plan>, CallErr
         requests.iter().map(|each| (each.definition().seat.input, each.held.clone())).collect();
     seated.sort_by_key(|(input, _)| *input);
     let plan = |mut request: Request| {
-        let method: &Method = request.definition();
+        let method = request.definition();
         let aspects = method.seat.companions.iter().flat_map(|companion| {
             [Aspect::Contract, Aspect::Value, Aspect::State, Aspect::Identity]
                 .into_iter()
                 .filter_map(|aspect| {
-                    let value: Value = seated
+                    let value = seated
                         .get(companion.input)?
                         .1
                         .aspect(aspect, &companion.type_of(aspect)?)?;

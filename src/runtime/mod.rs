@@ -3,8 +3,8 @@
 //! A [`Wallet`](crate::Wallet) pays the fees, and has the methods that start here: `deploy`, `call`,
 //! and, to look at or tamper with a call first, `draft`, `sign` and `submit`.
 
-mod accepted;
 mod attach;
+pub(crate) mod binding;
 mod budget;
 pub(crate) mod call;
 mod deploy;
@@ -30,8 +30,6 @@ pub(crate) mod watch;
 
 pub use deploy::Deployment;
 pub use draft::Draft;
-#[cfg(test)]
-pub(crate) use ending::coin_outputs;
 pub use error::CallError;
 pub use explain::{Check, Explanation};
 pub use instance::Instance;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::binding::{self, Unlocking};
 use super::ending::Ending;
 use super::instance::{Held, check_target};
 use super::receipt::Effects;
 use super::unlock::Spend;
-use super::{CallError, Instance, Receipt, accepted};
+use super::{CallError, Instance, Receipt};
 use crate::artifact::Locking;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
@@ -87,7 +88,7 @@ pub(crate) fn read<C: Abi>(
     held: &Arc<Held>,
     transaction: Transaction,
 ) -> Result<Receipt<C>, CallError> {
-    let is_loose = accepted::may_pass_wrong_signatures(held.target());
+    let is_loose = held.binding().may_pass_wrong_signatures();
     read_doubting(held, transaction, if is_loose { MAX_DOUBTED } else { 0 })
 }
 
@@ -107,11 +108,11 @@ pub(crate) fn read_doubting<C: Abi>(
     let position: usize =
         found.ok_or_else(|| CallError::NotACall("no input spends this coin".into()))?;
     let input: &TxIn = &transaction.inputs[position];
-    let (items, leaf) = accepted::items(held.target(), input);
+    let unlocking = held.binding().accepted(input);
     let mut outcome: Result<(Spend, Effects), String> = Err("no method is unlocked".into());
-    for unlock in selected(&held.locking, &items, leaf) {
-        outcome =
-            outcome.or_else(|_| replay(&held, unlock, &items, &transaction, position, doubted));
+    for unlock in selected(&held.locking, &unlocking) {
+        outcome = outcome
+            .or_else(|_| replay(&held, unlock, &unlocking.items, &transaction, position, doubted));
     }
     let (spend, effects) = outcome.map_err(CallError::NotACall)?;
     let txid: Txid = transaction.txid(held.target());
@@ -119,17 +120,10 @@ pub(crate) fn read_doubting<C: Abi>(
 }
 
 /// The unlocks that an input's items or leaf select, by position.
-pub(super) fn selected(locking: &Locking, items: &[Vec<u8>], leaf: Option<&[u8]>) -> Vec<usize> {
-    let (parts, leaves) = (&locking.0.parts, &locking.0.leaves);
-    let selector: Option<usize> = items.last().and_then(|top| number::decode(top).try_into().ok());
-    let is_selected = |index: &usize| {
-        let unlock = &parts.program.unlocks[*index];
-        match leaves.get(unlock.script) {
-            Some(own) => leaf == Some(&own.script),
-            None => parts.contract.methods.len() == 1 || selector == Some(unlock.method),
-        }
-    };
-    (0..parts.program.unlocks.len()).filter(is_selected).collect()
+pub(super) fn selected(locking: &Locking, unlocking: &Unlocking<'_>) -> Vec<usize> {
+    let (unlocks, binding) =
+        (&locking.0.parts.program.unlocks, binding::of(locking.0.parts.target));
+    (0..unlocks.len()).filter(|at| binding.selects(locking, &unlocks[*at], unlocking)).collect()
 }
 
 /// A signature over data as the evaluator takes it. A miner may accept a high S, or loose DER.
@@ -219,7 +213,7 @@ fn judge(
         }
         let ending: Ending = Ending::of(held, *method, &run, &transaction.outputs)
             .map_err(|_| "a payee is wrong")?;
-        if ending.departure(&transaction.outputs).is_some() {
+        if ending.mismatch(&transaction.outputs).is_some() {
             return Err("the outputs are not those that the contract prescribes".into());
         }
         let own_outputs: usize = ending.outputs.len();

@@ -7,11 +7,10 @@ use super::instance::{Held, State};
 use super::unlock::Spend;
 use super::{CallError, Instance};
 use crate::chain::{OutPoint, Transaction, TxOut, Txid};
-use crate::dsl::Record;
 use crate::ir::eval::{Logged, Run};
 use crate::ir::{Place, Type, Value};
 use crate::text::escaped;
-use crate::{Abi, Dynamic, DynamicCall, MethodOf, PubKey, Twin, wallet};
+use crate::{Abi, Dynamic, DynamicCall, MethodOf, PubKey, wallet};
 
 /// An accepted call: one's own, or one [observed](Instance::observe) on the chain.
 #[non_exhaustive]
@@ -38,8 +37,8 @@ pub struct Receipt<C: Abi = Dynamic> {
 /// A record that a call [emitted](crate::dsl::Outcome::emit).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Event {
-    ty: Type,
-    value: Value,
+    pub(crate) ty: Type,
+    pub(crate) value: Value,
 }
 
 /// A value that a contract [logged](crate::dsl::Outcome::log).
@@ -95,7 +94,7 @@ impl<C: Abi> Receipt<C> {
             let mut held: Held =
                 Held::new(spend.held.locking.clone(), &transaction, outpoint, state);
             held.payees.clone_from(&spend.held.payees);
-            held.ancestry = spend.held.bequest(spend.definition().seat.input);
+            held.ancestry = spend.held.ancestry_of_heirs(spend.definition().seat.input);
             match twin {
                 Some(twin) => Ok(Instance::with_twin(held, twin)),
                 None => Instance::new(held),
@@ -153,11 +152,6 @@ impl<C: Abi> Receipt<C> {
         let own = self.all_payouts().into_iter().filter(|output| scripts.contains(&output.script));
         own.map(|output| output.value).fold(0, u64::saturating_add)
     }
-
-    /// The events of the record type `E`.
-    pub fn events_of<E: Record>(&self) -> Vec<E> {
-        self.events.iter().filter_map(Event::to).collect()
-    }
 }
 
 impl Event {
@@ -169,11 +163,6 @@ impl Event {
     /// Its fields.
     pub fn fields(&self) -> Dynamic {
         Dynamic::of(&self.ty, &self.value)
-    }
-
-    /// Its Rust twin, if it is an `E`.
-    pub fn to<E: Record>(&self) -> Option<E> {
-        E::decode(&self.ty, &self.value).ok().filter(|_| E::describes(&self.ty))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Signing a draft, by one party or by several in turn.
 
-use super::unlock::{Needed, Spend, View, binding_key, challenge};
+use super::binding::Signing;
+use super::unlock::{Needed, Spend, View};
 use super::{CallError, Draft, SignedCall};
 use crate::artifact::recipe::Source;
-use crate::chain::sighash::{self, Sighashes};
-use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut};
+use crate::chain::sighash::Sighashes;
+use crate::chain::{Transaction, TxIn, TxOut};
 use crate::ir::Sighash;
+use crate::keys::sign_for;
 use crate::{Abi, PubKey, Signer, Target, WalletError, wallet};
 
 /// A signature that one of a call's arguments needs.
@@ -28,8 +30,8 @@ impl<C: Abi> Draft<C> {
     /// # Errors
     /// If an input spends a coin that the draft was not given.
     pub fn requests(&mut self) -> Result<Vec<SignatureRequest>, CallError> {
-        let prevouts: Vec<TxOut> = self.settle()?;
-        let mut hashes: Sighashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
+        let prevouts = self.settle()?;
+        let mut hashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
         let mut requests: Vec<SignatureRequest> = Vec::new();
         for spend in &self.spends {
             for needed in spend.needed() {
@@ -51,17 +53,16 @@ impl<C: Abi> Draft<C> {
     /// If it has nothing to sign, or declines.
     pub fn sign(&mut self, signer: &dyn Signer) -> Result<(), CallError> {
         wallet::check_signer(self.network, signer)?;
-        let mut requests: Vec<SignatureRequest> = self.requests()?;
+        let mut requests = self.requests()?;
         requests.retain(|request| request.key == *signer.public().as_bytes());
-        let prevouts: Vec<TxOut> = self.prevouts(&self.transaction)?;
-        let mut hashes: Sighashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
-        let coins: usize =
-            wallet::sign_inputs(&mut self.transaction, &prevouts, &mut hashes, signer)?;
+        let prevouts = self.prevouts(&self.transaction)?;
+        let mut hashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
+        let coins = wallet::sign_inputs(&mut self.transaction, &prevouts, &mut hashes, signer)?;
         if coins == 0 && requests.is_empty() {
             return Err(WalletError::NothingToSign(signer.public()).into());
         }
         for request in requests {
-            let signature: Vec<u8> = self.signature_by(signer, &request)?;
+            let signature = self.signature_by(signer, &request)?;
             self.add_signature(request, signature);
         }
         Ok(())
@@ -109,7 +110,7 @@ impl<C: Abi> Draft<C> {
 
     fn prevouts(&self, transaction: &Transaction) -> Result<Vec<TxOut>, CallError> {
         let prevout = |TxIn { outpoint, .. }: &TxIn| {
-            let coin: Option<&Coin> = self.coins.iter().find(|coin| coin.outpoint == *outpoint);
+            let coin = self.coins.iter().find(|coin| coin.outpoint == *outpoint);
             coin.map(|coin| coin.output.clone()).ok_or_else(|| {
                 CallError::Invalid(format!(
                     "the draft does not know the coin {outpoint}: use `add_input`"
@@ -119,35 +120,30 @@ impl<C: Abi> Draft<C> {
         transaction.inputs.iter().map(prevout).collect()
     }
 
-    /// Makes the transaction final, and gives its prevouts. A tapscript leaf can add one to its
-    /// challenge only if the last byte lies in `01..=7e`, so this varies the bits of the last input's
-    /// sequence that no time lock reads. A transaction that is final already stays as it is.
+    /// Makes the transaction final, and gives its prevouts. It is varied until every script can bind
+    /// it, and one that is final already stays as it is.
     pub(crate) fn settle(&mut self) -> Result<Vec<TxOut>, CallError> {
         const TRIES: u32 = 1 << 14;
-        let prevouts: Vec<TxOut> = self.prevouts(&self.transaction)?;
+        let prevouts = self.prevouts(&self.transaction)?;
         if !self.spends.iter().any(|spend| spend.reads(Source::Challenge)) {
             return Ok(prevouts);
         }
-        let free_bits = |count: u32| (count & 0xff) << 23 | (count >> 8) << 16;
-        for count in 1..TRIES {
-            let transaction: &Transaction =
-                self.tampering.shown.as_ref().unwrap_or(&self.transaction);
-            let shown: Vec<TxOut> = self.prevouts(transaction)?;
-            let mut usable: bool = true;
+        let binding = self.spends[0].held.binding();
+        for attempt in 1..TRIES {
+            let transaction = self.tampering.shown.as_ref().unwrap_or(&self.transaction);
+            let shown = self.prevouts(transaction)?;
+            let mut usable = true;
             for spend in &self.spends {
-                let view: View<'_> =
+                let view =
                     View { transaction, prevouts: &shown, input: input_of(transaction, spend)? };
-                usable &=
-                    matches!(challenge(&spend.preimage(view, sighash::DEFAULT)), [.., 0x01..=0x7e]);
+                usable &= binding.can_bind(spend, view);
             }
             if usable {
                 return Ok(prevouts);
             }
             for transaction in [&mut self.transaction].into_iter().chain(&mut self.tampering.shown)
             {
-                if let Some(last) = transaction.inputs.last_mut() {
-                    last.sequence ^= free_bits(count) ^ free_bits(count - 1);
-                }
+                binding.vary(transaction, attempt);
             }
         }
         Err(CallError::Invalid("the transaction has too many covenants to suit them all".into()))
@@ -159,18 +155,11 @@ impl<C: Abi> Draft<C> {
         needed: &Needed,
         hashes: &mut Sighashes,
     ) -> Result<SignatureRequest, CallError> {
-        let input: usize = input_of(&self.transaction, spend)?;
-        let mut sighash_type: u8 = self.tampering.sighash.unwrap_or(needed.sighash) as u8;
-        let digest: Option<[u8; 32]> = match hashes {
-            Sighashes::Layer(hashes) => Some(hashes.digest(&self.transaction, input, sighash_type)),
-            Sighashes::Bitcoin(hashes) => {
-                if (self.tampering.sighash, needed.sighash) == (None, Sighash::All) {
-                    sighash_type = sighash::DEFAULT;
-                }
-                let leaf = spend.held.locking.0.leaves[spend.unlock().script].hash;
-                hashes.taproot(input, sighash_type, Some((leaf, sighash::NO_SEPARATOR)), None)
-            }
-        };
+        let input = input_of(&self.transaction, spend)?;
+        let (sighash_type, _) =
+            spend.held.binding().sighash_type(needed.sighash, self.tampering.sighash);
+        let leaf = spend.leaf().map(|leaf| leaf.hash);
+        let digest = hashes.script_digest(&self.transaction, input, sighash_type, leaf);
         let lacking =
             || CallError::Invalid(format!("SIGHASH_SINGLE needs an output {input} to sign"));
         Ok(SignatureRequest {
@@ -187,10 +176,7 @@ impl<C: Abi> Draft<C> {
         request: &SignatureRequest,
     ) -> Result<Vec<u8>, CallError> {
         wallet::check_signer(self.network, signer)?;
-        Ok(match self.target() {
-            Target::OpCatLayer => signer.sign_ecdsa(&request.digest)?,
-            Target::Tapscript => signer.sign_schnorr(&request.digest)?.to_vec(),
-        })
+        Ok(sign_for(self.target(), signer, &request.digest)?)
     }
 
     pub(crate) fn signature(
@@ -218,49 +204,39 @@ impl<C: Abi> Draft<C> {
         hashes: &mut Sighashes,
         payer: Option<&dyn Signer>,
     ) -> Result<Vec<Vec<u8>>, CallError> {
-        let mut signatures: Vec<(Source, Vec<u8>)> = Vec::new();
+        let (binding, forced) = (spend.held.binding(), self.tampering.sighash);
+        let mut signatures = Vec::new();
         for needed in spend.needed() {
-            let request: SignatureRequest = self.request(spend, &needed, hashes)?;
-            let mut signature: Vec<u8> = self.signature(&request, payer)?;
-            // The script supplies the type that it expects; a witness can only spell out another.
-            let unexpected: bool =
-                self.tampering.sighash.is_some_and(|kind| kind != needed.sighash);
-            signature.extend(
-                (unexpected && self.target() == Target::Tapscript).then_some(request.sighash_type),
-            );
+            let mut signature = self.signature(&self.request(spend, &needed, hashes)?, payer)?;
+            if let (sighash_type, true) = binding.sighash_type(needed.sighash, forced) {
+                signature.push(sighash_type);
+            }
             signatures.push((Source::Arg(needed.scalar), signature));
         }
-        let input: usize = input_of(&self.transaction, spend)?;
-        let shown: Vec<TxOut>;
-        let view: View<'_> = match &self.tampering.shown {
-            None => View { transaction: &self.transaction, prevouts, input },
+        let input = input_of(&self.transaction, spend)?;
+        let real = View { transaction: &self.transaction, prevouts, input };
+        let shown_prevouts;
+        let shown = match &self.tampering.shown {
+            None => None,
             Some(transaction) => {
-                shown = self.prevouts(transaction)?;
-                View { transaction, prevouts: &shown, input: input_of(transaction, spend)? }
+                shown_prevouts = self.prevouts(transaction)?;
+                let input = input_of(transaction, spend)?;
+                Some(View { transaction, prevouts: &shown_prevouts, input })
             }
         };
-        let kind: u8 = self.tampering.sighash.unwrap_or(Sighash::All) as u8;
-        Ok(spend.items(view, |source| match (source, &*hashes) {
-            (Source::Preimage, Sighashes::Layer(hashes)) if self.tampering.shown.is_none() => {
-                hashes.preimage(&self.transaction, input, kind).to_vec()
-            }
-            (Source::Preimage, _) => spend.preimage(view, kind),
-            (Source::Challenge, _) => challenge(&spend.preimage(view, kind)).to_vec(),
-            (Source::BindingSignature, Sighashes::Layer(hashes)) => binding_key()
-                .sign_ecdsa(&hashes.digest(&self.transaction, input, kind))
-                .unwrap_or_default(),
-            _ => signatures
-                .iter()
-                .find(|made| made.0 == source)
-                .map(|made| made.1.clone())
-                .unwrap_or_default(),
-        })?)
+        let sighash_type = forced.unwrap_or(Sighash::All) as u8;
+        let signing = Signing { spend, real, hashes, shown, sighash_type };
+        let signed = |source| match signatures.iter().find(|made| made.0 == source) {
+            Some((_, signature)) => signature.clone(),
+            None => binding.message_item(source, &signing).unwrap_or_default(),
+        };
+        Ok(spend.items(shown.unwrap_or(real), signed)?)
     }
 }
 
 /// The input that spends a covenant, wherever a test has moved it.
 pub(crate) fn input_of(transaction: &Transaction, spend: &Spend) -> Result<usize, CallError> {
-    let coin: OutPoint = spend.held.coin.outpoint;
-    let found: Option<usize> = transaction.inputs.iter().position(|input| input.outpoint == coin);
+    let coin = spend.held.coin.outpoint;
+    let found = transaction.inputs.iter().position(|input| input.outpoint == coin);
     found.ok_or_else(|| CallError::Invalid(format!("no input spends the contract's coin {coin}")))
 }

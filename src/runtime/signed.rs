@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::draft::{Draft, Tampering};
 use super::receipt::Effects;
 use super::sign::input_of;
-use super::unlock::{Spend, installed};
+use super::unlock::Spend;
 use super::watch::{self, Seen};
 use super::{CallError, Explanation, Receipt, Trace, observe};
 use crate::chain::vm::Verifier;
@@ -62,7 +62,8 @@ impl<C: Abi> SignedCall<C> {
     /// The covenant's unlocking items, bottom first, without a leaf or control block.
     pub fn items(&self) -> Vec<Vec<u8>> {
         let input = input_of(&self.call.transaction, &self.call.spends[0]);
-        input.map(|input| installed(self.call.target(), &self.inputs[input]).0).unwrap_or_default()
+        let binding = self.call.spends[0].held.binding();
+        input.map(|input| binding.installed(&self.inputs[input]).items).unwrap_or_default()
     }
 
     /// For tests: changes the covenant's unlocking items. No signature covers them.

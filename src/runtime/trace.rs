@@ -43,11 +43,10 @@ impl Trace {
         let map: Option<SourceMap<'_>> = artifact.source_map(spend.script());
         let mut steps: Vec<TraceStep> = Vec::new();
         let verdict = case.trace(input, Flags::Strict, |step| {
-            let Some(at) =
-                step.place.filter(|_| step.executed && step.script != ScriptKind::Unlocking)
-            else {
+            let Some(at) = step.place else { return };
+            if !step.executed || step.script == ScriptKind::Unlocking {
                 return;
-            };
+            }
             let place: Option<&Place> = map.as_ref().and_then(|map| map.place_at(at.offset));
             steps.push(TraceStep {
                 offset: at.offset,

@@ -11,7 +11,9 @@ pub(crate) fn encode(number: &IBig) -> Vec<u8> {
     if bytes.last().is_some_and(|top| top & SIGN != 0) {
         bytes.push(0);
     }
-    if let Some(top) = bytes.last_mut().filter(|_| *number < IBig::ZERO) {
+    if *number < IBig::ZERO
+        && let Some(top) = bytes.last_mut()
+    {
         *top |= SIGN;
     }
     bytes

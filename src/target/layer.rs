@@ -1,6 +1,6 @@
 //! OP_CAT Layer's figures: those of the chain, and those that its covenant and runtime agree on.
 
-use super::{Lack, Limits, Spec, StatePlace};
+use super::{Lack, Limits, Scheme, Spec, StatePlace};
 
 pub(super) static SPEC: Spec = Spec {
     title: "OP_CAT Layer",
@@ -12,6 +12,8 @@ pub(super) static SPEC: Spec = Spec {
     has_success_opcodes: false,
     has_segwit: false,
     has_p2sh: false,
+    has_psbt: false,
+    signatures: Scheme::Ecdsa,
     data_signatures: Ok(()),
     relative_locks: Err(Lack {
         why: "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock",

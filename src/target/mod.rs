@@ -8,7 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-pub(crate) use spec::{Field, Lack, Limits, Spec, StatePlace};
+pub(crate) use spec::{Field, Lack, Limits, Scheme, Spec, StatePlace};
 
 /// A chain, with its script language and transaction format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

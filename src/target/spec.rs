@@ -23,6 +23,10 @@ pub(crate) struct Spec {
     pub(crate) has_segwit: bool,
     /// Whether spending a P2SH script runs its redeem script.
     pub(crate) has_p2sh: bool,
+    /// Whether an unsigned transaction travels as a PSBT. If not, it travels as our own JSON.
+    pub(crate) has_psbt: bool,
+    /// What a covenant's signature checks take.
+    pub(crate) signatures: Scheme,
     pub(crate) data_signatures: Result<(), Lack>,
     pub(crate) relative_locks: Result<(), Lack>,
     pub(crate) identities: Result<(), Lack>,
@@ -40,6 +44,15 @@ pub(crate) struct Spec {
 pub(crate) struct Lack {
     pub(crate) why: &'static str,
     pub(crate) help: &'static str,
+}
+
+/// A kind of signature.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scheme {
+    /// In DER, under a compressed key.
+    Ecdsa,
+    /// BIP-340, under an x-only key.
+    Schnorr,
 }
 
 /// Where a coin's state is kept.

@@ -1,6 +1,6 @@
 //! Tapscript's figures: those of the chain, and those that its covenant and runtime agree on.
 
-use super::{Lack, Limits, Spec, StatePlace};
+use super::{Lack, Limits, Scheme, Spec, StatePlace};
 
 const ELSEWHERE: &str = "compile for OP_CAT Layer";
 
@@ -14,6 +14,8 @@ pub(super) static SPEC: Spec = Spec {
     has_success_opcodes: true,
     has_segwit: true,
     has_p2sh: true,
+    has_psbt: true,
+    signatures: Scheme::Schnorr,
     data_signatures: Err(Lack {
         why: "tapscript has no opcode that checks a signature over data",
         help: "compile for OP_CAT Layer, or have the signer sign the transaction",

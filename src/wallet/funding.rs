@@ -8,7 +8,7 @@ use super::payment::Departure;
 use super::proposal::Background;
 use super::selection::{Offer, Purse, Unfit, sats, value_of};
 use super::sign::signature_weight;
-use super::{Fees, Payment, Quote, Reservation, Shape, WalletError, check_parent, scripts};
+use super::{Constraints, Fees, Payment, Quote, Reservation, WalletError, scripts};
 use crate::chain::{
     Coin, FeeRate, OutPoint, Reason, Transaction, TxIn, TxOut, rules, standard, wire,
 };
@@ -47,7 +47,7 @@ pub struct Funding {
     last_output: Option<TxOut>,
     shares: Vec<(PubKey, u64)>,
     fees: Fees,
-    shape: Shape,
+    constraints: Constraints,
     /// Takes every coin, and pays the change to this script.
     sweep_to: Option<Vec<u8>>,
     /// The coins that other drafts mean to spend.
@@ -62,19 +62,23 @@ pub(crate) type Measure<'a> = dyn FnMut(&Transaction, &[TxOut]) -> usize + 'a;
 impl Funding {
     /// A transaction that starts with these outputs.
     pub fn new(outputs: Vec<TxOut>) -> Funding {
-        Funding::extending(Transaction::new(Vec::new(), outputs), Vec::new(), Shape::FREE)
+        Funding::extending(Transaction::new(Vec::new(), outputs), Vec::new(), Constraints::NONE)
     }
 
     /// Adds coins and change after the inputs and outputs that `transaction` has. Its inputs are
     /// unsigned and spend `prevouts`.
-    pub(crate) fn extending(transaction: Transaction, prevouts: Vec<TxOut>, shape: Shape) -> Self {
+    pub(crate) fn extending(
+        transaction: Transaction,
+        prevouts: Vec<TxOut>,
+        constraints: Constraints,
+    ) -> Self {
         Funding {
             transaction,
             prevouts,
             last_output: None,
             shares: Vec::new(),
             fees: Fees::default(),
-            shape,
+            constraints,
             sweep_to: None,
             reserved: BTreeSet::new(),
             may_travel: true,
@@ -123,7 +127,7 @@ impl Funding {
     }
 
     /// As [`build`](Funding::build). `measure` sees each candidate with its prevouts, unsigned and
-    /// with its change not yet valued, and gives the sum of the covenants' `unlock_weight`s.
+    /// with its change not yet valued, and gives the weight that unlocking the covenants will add.
     pub(crate) fn build_measured(
         mut self,
         provider: &(impl Provider + ?Sized),
@@ -136,7 +140,7 @@ impl Funding {
         let mut owed = self.amount_owed()? - value_of(&self.prevouts);
         let mut shares = std::mem::take(&mut self.shares);
         shares.retain(|(key, value)| *key != payer && *value > 0);
-        let mut room = self.shape.max_coins;
+        let mut room = self.constraints.max_coins;
         if shares.len() >= room {
             let why = format!("this transaction has room for the coins of {room} payer(s)");
             return Err(WalletError::Invalid(why));
@@ -161,7 +165,7 @@ impl Funding {
             owed -= i128::from(share);
             add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
         }
-        let may_be_empty = covenants > 0 && !self.shape.needs_change;
+        let may_be_empty = covenants > 0 && !self.constraints.needs_change;
         let purse = Purse { may_be_empty, ..self.purse(target, payer, room, rate) };
         let (transaction, prevouts, quote) = purse.select(&mut backlog, &mut |offer| {
             let Offer { coins, top_up, room } = offer;
@@ -232,7 +236,7 @@ impl Funding {
             key,
             most,
             rate,
-            segwit_only: self.shape.segwit_only,
+            segwit_only: self.constraints.segwit_only,
             sweep: self.sweep_to.is_some(),
             may_be_empty: false,
             taken: &self.transaction.inputs,
@@ -252,10 +256,8 @@ impl Funding {
         } else if quote.vsize > room {
             let why = format!("its unconfirmed ancestors leave room for {room} virtual bytes");
             Err(ProviderError::from(rules::policy(Reason::ChainTooLong(why))).into())
-        } else if self.shape.is_parent {
-            check_parent(transaction).map_err(WalletError::WouldStrand)
         } else {
-            Ok(())
+            (self.constraints.check)(transaction).map_err(WalletError::WouldStrand)
         }
     }
 
@@ -274,7 +276,7 @@ impl Funding {
     fn change_script(&self, purse: Purse<'_>, coins: &[Coin]) -> Vec<u8> {
         match (&self.sweep_to, coins.first().map(|coin| &coin.output.script)) {
             (Some(script), _) => script.clone(),
-            (_, Some(own)) if purse.target == Target::OpCatLayer || !standard::is_p2pkh(own) => {
+            (_, Some(own)) if !purse.target.spec().has_segwit || !standard::is_p2pkh(own) => {
                 own.clone()
             }
             _ => scripts(purse.target, purse.key).next().unwrap_or_default(),
@@ -300,7 +302,7 @@ impl Funding {
         if left >= least {
             transaction.outputs[index].value = sats(left);
             return Ok((vsize, Some(index)));
-        } else if self.shape.needs_change || transaction.outputs.len() == 1 {
+        } else if self.constraints.needs_change || transaction.outputs.len() == 1 {
             return Err(sats(least - left));
         }
         transaction.outputs.remove(index);
@@ -319,7 +321,7 @@ fn add_inputs(transaction: &mut Transaction, prevouts: &mut Vec<TxOut>, coins: &
 /// signed.
 fn signed_weight(target: Target, transaction: &Transaction, coins: &[TxOut]) -> usize {
     let inputs: usize = transaction.inputs.len();
-    let has_witness: bool = target == Target::Tapscript
+    let has_witness: bool = target.spec().has_segwit
         && (coins.len() < inputs || coins.iter().any(|coin| !standard::is_p2pkh(&coin.script)));
     // The marker, and each input's count of items.
     let witness_overhead: usize = if has_witness { 2 + inputs } else { 0 };

@@ -1,6 +1,7 @@
 //! Paying for transactions: choosing coins, fees and change, and signing for the coins.
 
 mod backlog;
+mod constraints;
 mod error;
 mod fees;
 mod funding;
@@ -10,10 +11,10 @@ mod probe;
 mod proposal;
 mod reservation;
 mod selection;
-mod shape;
 mod sign;
 
 pub use bitcoin::bip32::KeySource;
+pub(crate) use constraints::{Constraints, INPUT_SIZE};
 pub use error::WalletError;
 pub use fees::Fees;
 pub use funding::Funding;
@@ -22,8 +23,7 @@ pub use payment::{Payment, Quote};
 pub(crate) use proposal::{Background, Wanted, signing_key};
 pub use proposal::{Proposal, ProposalError};
 pub(crate) use reservation::Reservation;
-pub(crate) use shape::Shape;
-pub(crate) use sign::{check_signer, sign_inputs, unlock_weight};
+pub(crate) use sign::{check_signer, pushed_weight, sign_inputs, witness_weight};
 
 use funding::Measure;
 use reservation::Reservations;
@@ -31,7 +31,6 @@ use secp256k1::rand::Rng;
 
 use crate::chain::{Coin, Network, Reason, Refusal, TxOut, Txid, locks};
 pub(crate) use crate::keys::scripts;
-pub(crate) use crate::parent::check_parent;
 use crate::{Address, Provider, Signer};
 
 /// How often a transaction is built again because another took its coin first.

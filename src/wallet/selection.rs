@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::backlog::Backlog;
-use super::shape::INPUT_SIZE;
+use super::constraints::INPUT_SIZE;
 use super::sign::signature_weight;
 use super::{WalletError, scripts};
 use crate::chain::{Coin, FeeRate, OutPoint, TxIn, TxOut, Txid, standard};

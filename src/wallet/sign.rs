@@ -1,28 +1,24 @@
 //! The standard coins that one key owns: their scripts, their signatures and their sizes.
 
+use secp256k1::constants::SCHNORR_SIGNATURE_SIZE;
+
 use super::WalletError;
 use crate::chain::sighash::{self, Sighashes};
 use crate::chain::{Network, Transaction, TxOut, standard, wire};
-use crate::keys::scripts;
+use crate::keys::{MAX_DER_BYTES, scripts};
 use crate::script::push;
-use crate::{PubKey, SignError, Signer, Target};
+use crate::{PubKey, SignError, Signer};
 
-/// A DER signature with low S, and its type byte.
-const MAX_ECDSA_SIZE: usize = 72;
+/// A signature with its type byte.
+const MAX_ECDSA_SIZE: usize = MAX_DER_BYTES + 1;
 
-/// The most weight that items of these lengths add to an unsigned input of a covenant: pushed on
-/// OP_CAT Layer, and on tapscript as the witness, whose script and control block are among them.
-pub(crate) fn unlock_weight(
-    target: Target,
-    lengths: impl ExactSizeIterator<Item = usize>,
-) -> usize {
-    match target {
-        Target::OpCatLayer => pushed_weight(lengths),
-        Target::Tapscript => wire::stack_size(lengths) - 1,
-    }
+/// The weight that a witness with items of these lengths adds to an unsigned input.
+pub(crate) fn witness_weight(lengths: impl ExactSizeIterator<Item = usize>) -> usize {
+    wire::stack_size(lengths) - 1
 }
 
-fn pushed_weight(lengths: impl Iterator<Item = usize>) -> usize {
+/// The most weight that pushing items of these lengths adds to an unsigned input.
+pub(crate) fn pushed_weight(lengths: impl Iterator<Item = usize>) -> usize {
     4 * (wire::prefixed_size(lengths.map(push::size_for_length).sum()) - 1)
 }
 
@@ -30,8 +26,8 @@ fn pushed_weight(lengths: impl Iterator<Item = usize>) -> usize {
 pub(super) fn signature_weight(script: &[u8]) -> usize {
     match standard::witness_program(script) {
         None => pushed_weight([MAX_ECDSA_SIZE, 33].into_iter()),
-        Some((0, _)) => unlock_weight(Target::Tapscript, [MAX_ECDSA_SIZE, 33].into_iter()),
-        Some(_) => unlock_weight(Target::Tapscript, [64].into_iter()),
+        Some((0, _)) => witness_weight([MAX_ECDSA_SIZE, 33].into_iter()),
+        Some(_) => witness_weight([SCHNORR_SIGNATURE_SIZE].into_iter()),
     }
 }
 
@@ -53,11 +49,7 @@ pub(crate) fn sign_inputs(
     signer: &(impl Signer + ?Sized),
 ) -> Result<usize, SignError> {
     let key: PubKey = signer.public();
-    let target: Target = match hashes {
-        Sighashes::Layer(_) => Target::OpCatLayer,
-        Sighashes::Bitcoin(_) => Target::Tapscript,
-    };
-    let own: Vec<Vec<u8>> = scripts(target, key).collect();
+    let own: Vec<Vec<u8>> = scripts(hashes.target(), key).collect();
     let p2pkh: &[u8] = &own[own.len() - 1];
     let ecdsa = |digest: [u8; 32]| {
         let mut signature: Vec<u8> = signer.sign_ecdsa(&digest)?;

@@ -78,7 +78,8 @@ fn a_broadcast_whose_answer_is_lost_pays_once() {
     let (service, provider, alice) = funded();
     let mut lost = false;
     service.misbehave(move |request, honest| {
-        honest().filter(|_| request.body.is_empty() || std::mem::replace(&mut lost, true))
+        let reply = honest()?;
+        (request.body.is_empty() || std::mem::replace(&mut lost, true)).then_some(reply)
     });
     let bob = keys()[1].public();
     Wallet::new(&provider, &alice).pay(&Address::p2pkh(bob), 5000).unwrap();

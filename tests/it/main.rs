@@ -21,6 +21,7 @@ mod language;
 mod large;
 #[cfg(feature = "http")]
 mod layer_service;
+mod layers;
 mod ledger;
 mod observing;
 mod once;

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use covenantry::Artifact;
 use covenantry::artifact::SourceMap;
 use covenantry::chain::{ScriptFailure, ScriptKind, SpendCase, Step};
 use covenantry::ir::Place;
-use covenantry::{Artifact, Target};
 use serde_json::{Value, json};
 
 use crate::verify::write_verdict;
@@ -125,13 +125,12 @@ impl Options {
 
 fn source_map<'a>(artifact: &'a Artifact, case: &SpendCase, input: usize) -> Option<SourceMap<'a>> {
     if artifact.target() != case.target() {
-        None
-    } else if case.target() == Target::Tapscript {
+        return None;
+    }
+    match case.transaction().inputs[input].witness.as_slice() {
+        [] => artifact.source_map(&case.prevouts()[input].script),
         // The leaf lies under the control block, and under any annex.
-        let witness: &[Vec<u8>] = &case.transaction().inputs[input].witness;
-        witness.iter().rev().skip(1).take(2).find_map(|leaf| artifact.source_map(leaf))
-    } else {
-        artifact.source_map(&case.prevouts()[input].script)
+        witness => witness.iter().rev().skip(1).take(2).find_map(|leaf| artifact.source_map(leaf)),
     }
 }
 
@@ -139,7 +138,7 @@ impl<'a, W: Write> Printer<'a, W> {
     fn write(&mut self, step: &Step<'_>) -> io::Result<()> {
         let offset: Option<usize> = step.place.map(|place| place.offset);
         let opcode: Option<String> = step.place.map(|place| place.opcode_name());
-        let source = self.source.as_ref().filter(|_| step.script != ScriptKind::Unlocking);
+        let source = if step.script == ScriptKind::Unlocking { None } else { self.source.as_ref() };
         let source: Option<(&'a Place, Option<&'a str>)> = source.and_then(|(artifact, map)| {
             let place: &'a Place = map.place_at(offset?)?;
             Some((place, artifact.source_line(place).map(str::trim)))

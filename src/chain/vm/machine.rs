@@ -4,10 +4,10 @@ use bitcoin::TapLeafHash;
 use secp256k1::PublicKey;
 use secp256k1::ecdsa::Signature;
 
+use super::dialect::{Dialect, Multisig};
 use super::stack::Item;
 use super::trace::{Observer, Step};
 use super::{Fault, Flags};
-use crate::Target;
 use crate::chain::locks::{self, RelativeLock};
 use crate::chain::sighash::{NO_SEPARATOR, Sighashes};
 use crate::chain::{Limit, ScriptError, ScriptKind, ScriptPlace, Transaction, TxIn};
@@ -23,22 +23,13 @@ const NOP1: u8 = 0xb0;
 const CHECKTEMPLATEVERIFY: u8 = 0xb3;
 const NOP10: u8 = 0xb9;
 
-/// The script languages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Dialect {
-    Layer,
-    Legacy,
-    Segwit,
-    Tapscript,
-}
-
 /// The state of one input's run.
 pub(super) struct Machine<'a> {
     pub(super) transaction: &'a Transaction,
     pub(super) index: usize,
     pub(super) hashes: &'a mut Sighashes,
     pub(super) flags: Flags,
-    pub(super) dialect: Dialect,
+    pub(super) dialect: &'static Dialect,
     pub(super) script: &'a [u8],
     pub(super) stack: Vec<Item<'a>>,
     pub(super) alt_stack: Vec<Item<'a>>,
@@ -98,7 +89,7 @@ impl<'a> Machine<'a> {
             hashes,
             flags,
             work,
-            dialect: Dialect::Legacy,
+            dialect: Dialect::LEGACY,
             script: &[],
             stack: Vec::with_capacity(24),
             alt_stack: Vec::new(),
@@ -115,7 +106,7 @@ impl<'a> Machine<'a> {
     pub(super) fn is_standard(&self) -> bool {
         match self.flags {
             Flags::Loose => false,
-            Flags::Consensus => self.dialect == Dialect::Layer,
+            Flags::Consensus => self.dialect.is_always_standard,
             Flags::Standard | Flags::Strict => true,
         }
     }
@@ -132,13 +123,11 @@ impl<'a> Machine<'a> {
         script: &'a [u8],
         observer: &mut O,
     ) -> Result<Option<ScriptPlace>, Fault> {
-        let layer: bool = self.dialect == Dialect::Layer;
-        let legacy: bool = matches!(self.dialect, Dialect::Legacy | Dialect::Segwit);
-        let target: Target = if layer { Target::OpCatLayer } else { Target::Tapscript };
+        let Dialect { target, is_lax, has_legacy_limits, return_ends_script, .. } = *self.dialect;
         let place =
             |offset: usize| ScriptPlace { target, script: kind, offset, opcode: script[offset] };
-        let always_check_depth: bool = !layer || self.flags == Flags::Strict;
-        if legacy && script.len() > MAX_LEGACY_SCRIPT {
+        let always_check_depth: bool = !is_lax || self.flags == Flags::Strict;
+        if has_legacy_limits && script.len() > MAX_LEGACY_SCRIPT {
             return Err(ScriptError::ScriptSize.into());
         }
         self.script = script;
@@ -157,16 +146,18 @@ impl<'a> Machine<'a> {
             }
             counted += usize::from(opcode > op::SIXTEEN);
             let outcome: Outcome = match read {
-                _ if legacy && counted > MAX_LEGACY_OPCODES => Err(ScriptError::OpcodeCount),
-                Err(_) if layer && !executed => Ok(()),
+                _ if has_legacy_limits && counted > MAX_LEGACY_OPCODES => {
+                    Err(ScriptError::OpcodeCount)
+                }
+                Err(_) if is_lax && !executed => Ok(()),
                 Err(_) => Err(ScriptError::TruncatedPush),
                 Ok(Instruction { item: Some(item), .. }) => self.literal(opcode, item, executed),
                 _ if self.is_disabled(opcode) => Err(ScriptError::BadOpcode),
                 _ => match opcode {
                     op::IF..=op::ENDIF => self.conditional(opcode, executed, &mut branches),
                     _ if !executed => Ok(()),
-                    op::RETURN if layer && branches.open.is_empty() => break,
-                    op::RETURN if layer => {
+                    op::RETURN if return_ends_script && branches.open.is_empty() => break,
+                    op::RETURN if return_ends_script => {
                         branches.returned = true;
                         Ok(())
                     }
@@ -183,7 +174,7 @@ impl<'a> Machine<'a> {
             observer.observe(&self.step(kind, None, true));
         }
         let last: Option<ScriptPlace> = last.map(place);
-        if !(layer && self.flags == Flags::Loose) {
+        if !(is_lax && self.flags == Flags::Loose) {
             self.check_depth().map_err(|error| Fault(error, last))?;
         }
         if branches.open.is_empty() {
@@ -199,12 +190,12 @@ impl<'a> Machine<'a> {
 
     /// Whether `opcode` fails even in a branch that is not taken.
     fn is_disabled(&self, opcode: u8) -> bool {
-        match (self.dialect, opcode) {
-            (_, op::VERIF | op::VERNOTIF | op::MUL2 | op::DIV2) => true,
+        match opcode {
+            op::VERIF | op::VERNOTIF | op::MUL2 | op::DIV2 => true,
             // A leaf that holds any of the rest has already passed as `OP_SUCCESS`.
-            (Dialect::Layer | Dialect::Tapscript, _) => false,
-            (_, op::CAT..=op::BIN2NUM | op::INVERT..=op::XOR | op::MUL..=op::RSHIFT) => true,
-            (_, op::CODESEPARATOR) => self.dialect == Dialect::Legacy && self.is_standard(),
+            _ if !self.dialect.has_legacy_limits => false,
+            op::CAT..=op::BIN2NUM | op::INVERT..=op::XOR | op::MUL..=op::RSHIFT => true,
+            op::CODESEPARATOR => self.dialect.has_legacy_digest && self.is_standard(),
             _ => false,
         }
     }
@@ -232,14 +223,14 @@ impl<'a> Machine<'a> {
         match opcode {
             op::IF | op::NOTIF if executed => {
                 let condition: Item<'a> = self.pop()?;
-                if self.dialect == Dialect::Tapscript && !matches!(*condition, [] | [1]) {
+                if self.dialect.is_leaf && !matches!(*condition, [] | [1]) {
                     return Err(ScriptError::NonMinimalCondition);
                 }
                 branches.enter(number::is_true(&condition) == (opcode == op::IF), false);
             }
             op::IF | op::NOTIF => branches.enter(false, false),
             op::ELSE => match branches.leave()? {
-                (_, true) if self.dialect == Dialect::Layer => {
+                (_, true) if self.dialect.has_one_else => {
                     return Err(ScriptError::UnbalancedConditional);
                 }
                 (taken, _) => branches.enter(!taken, true),
@@ -258,7 +249,6 @@ impl<'a> Machine<'a> {
     }
 
     fn execute(&mut self, opcode: u8) -> Outcome {
-        let layer: bool = self.dialect == Dialect::Layer;
         match opcode {
             op::NOP => Ok(()),
             op::VERIFY => {
@@ -273,22 +263,26 @@ impl<'a> Machine<'a> {
             op::WITHIN => self.within(),
             op::RIPEMD160..=op::HASH256 => self.hash(opcode),
             op::CHECKSIG | op::CHECKSIGVERIFY => self.check_sig(opcode == op::CHECKSIGVERIFY),
-            op::CHECKMULTISIG | op::CHECKMULTISIGVERIFY => match self.dialect {
-                Dialect::Layer => self.check_multisig(opcode == op::CHECKMULTISIGVERIFY),
-                Dialect::Tapscript => Err(ScriptError::BadOpcode),
-                _ => Err(Limit::Unsupported("Bitcoin's OP_CHECKMULTISIG").into()),
+            op::CHECKMULTISIG | op::CHECKMULTISIGVERIFY => match self.dialect.multisig {
+                Multisig::Run => self.check_multisig(opcode == op::CHECKMULTISIGVERIFY),
+                Multisig::Disabled => Err(ScriptError::BadOpcode),
+                Multisig::NotSimulated => {
+                    Err(Limit::Unsupported("Bitcoin's OP_CHECKMULTISIG").into())
+                }
             },
             op::CHECKLOCKTIMEVERIFY => self.check_lock_time(),
             op::CHECKSEQUENCEVERIFY => self.check_sequence(),
-            CHECKTEMPLATEVERIFY if !layer => match self.top()?.len() {
+            CHECKTEMPLATEVERIFY if self.dialect.has_template_verify => match self.top()?.len() {
                 32 => Err(Limit::Unsupported("OP_CHECKTEMPLATEVERIFY").into()),
                 _ => self.upgradable(),
             },
             NOP1..=NOP10 => self.upgradable(),
-            op::CHECKSIGFROMSTACK | op::CHECKSIGFROMSTACKVERIFY if layer => {
+            op::CHECKSIGFROMSTACK | op::CHECKSIGFROMSTACKVERIFY
+                if self.dialect.has_data_signatures =>
+            {
                 self.check_data_sig(opcode == op::CHECKSIGFROMSTACKVERIFY)
             }
-            op::CHECKSIGADD if self.dialect == Dialect::Tapscript => self.check_sig_add(),
+            op::CHECKSIGADD if self.dialect.is_leaf => self.check_sig_add(),
             _ => Err(ScriptError::BadOpcode),
         }
     }

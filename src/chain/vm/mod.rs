@@ -4,6 +4,7 @@
 //! opcodes by family.
 
 mod bytes;
+mod dialect;
 mod machine;
 mod numbers;
 mod signatures;
@@ -11,7 +12,8 @@ mod stack;
 mod taproot;
 mod trace;
 
-use machine::{Dialect, Machine};
+use dialect::Dialect;
+use machine::Machine;
 pub(crate) use taproot::split_annex;
 use trace::Observer;
 pub use trace::Step;
@@ -113,26 +115,28 @@ impl<'a> Verifier<'a> {
         let implied: Vec<u8>;
         let mut machine: Machine<'_> =
             Machine::new(self.transaction, index, &mut self.hashes, flags, work);
-        let outcome: Result<(), Fault> = match (self.target, standard::witness_program(locking)) {
-            (Target::OpCatLayer, _) => machine.bare(Dialect::Layer, input, locking, observer),
-            (_, None) if standard::is_p2sh(locking) => Err(Limit::Unsupported("P2SH").into()),
-            (_, None) => machine.bare(Dialect::Legacy, input, locking, observer),
-            _ if !input.script_sig.is_empty() => Err(ScriptError::UnexpectedUnlockingScript.into()),
-            // The locking script runs first like any other, and leaves its program on top.
-            (_, Some((_, program))) if !number::is_true(program) => Err(ScriptError::False.into()),
-            (_, Some((0, program))) => match <&[u8; 20]>::try_from(program) {
-                Ok(key_hash) if input.witness.len() == 2 => {
-                    implied = standard::p2pkh(key_hash);
-                    machine.witness_script(Dialect::Segwit, &implied, &input.witness, observer)
+        let outcome: Result<(), Fault> = match self.target {
+            Target::OpCatLayer => machine.bare(Dialect::LAYER, input, locking, observer),
+            Target::Tapscript => match standard::witness_program(locking) {
+                None if standard::is_p2sh(locking) => Err(Limit::Unsupported("P2SH").into()),
+                None => machine.bare(Dialect::LEGACY, input, locking, observer),
+                _ if !input.script_sig.is_empty() => {
+                    Err(ScriptError::UnexpectedUnlockingScript.into())
                 }
-                _ if program.len() == 32 => Err(Limit::Unsupported("P2WSH").into()),
-                _ => Err(ScriptError::WitnessShape.into()),
+                // The locking script runs first like any other, and leaves its program on top.
+                Some((_, program)) if !number::is_true(program) => Err(ScriptError::False.into()),
+                Some((0, program)) => match <&[u8; 20]>::try_from(program) {
+                    Ok(key_hash) if input.witness.len() == 2 => {
+                        implied = standard::p2pkh(key_hash);
+                        machine.witness_script(Dialect::SEGWIT, &implied, &input.witness, observer)
+                    }
+                    _ if program.len() == 32 => Err(Limit::Unsupported("P2WSH").into()),
+                    _ => Err(ScriptError::WitnessShape.into()),
+                },
+                Some((1, key)) if key.len() == 32 => machine.taproot(key, &input.witness, observer),
+                Some(standard::ANCHOR) => Ok(()),
+                Some(_) => machine.upgradable().map_err(Fault::from),
             },
-            (_, Some((1, key))) if key.len() == 32 => {
-                machine.taproot(key, &input.witness, observer)
-            }
-            (_, Some(standard::ANCHOR)) => Ok(()),
-            (_, Some(_)) => machine.upgradable().map_err(Fault::from),
         };
         outcome.map_err(|Fault(error, place)| ScriptFailure { input: index, error, place })
     }
@@ -142,26 +146,31 @@ impl<'a> Machine<'a> {
     /// An unlocking script, and then a locking script on the same stack.
     fn bare(
         &mut self,
-        dialect: Dialect,
+        dialect: &'static Dialect,
         input: &'a TxIn,
         locking: &'a [u8],
         observer: &mut impl Observer,
     ) -> Result<(), Fault> {
         self.dialect = dialect;
-        let layer: bool = dialect == Dialect::Layer;
-        if layer && self.flags == Flags::Strict && !standard::is_push_only(&input.script_sig) {
+        if dialect.is_lax
+            && self.flags == Flags::Strict
+            && !standard::is_push_only(&input.script_sig)
+        {
             return Err(ScriptError::NotPushOnly.into());
         }
         self.run(ScriptKind::Unlocking, &input.script_sig, observer)?;
         let last: Option<ScriptPlace> = self.run(ScriptKind::Locking, locking, observer)?;
-        self.finish(if layer { self.flags == Flags::Strict } else { self.is_standard() }, last)?;
+        self.finish(
+            if dialect.is_lax { self.flags == Flags::Strict } else { self.is_standard() },
+            last,
+        )?;
         if input.witness.is_empty() { Ok(()) } else { Err(ScriptError::UnexpectedWitness.into()) }
     }
 
     /// A script whose first stack is `items`.
     fn witness_script(
         &mut self,
-        dialect: Dialect,
+        dialect: &'static Dialect,
         script: &'a [u8],
         items: &'a [Vec<u8>],
         observer: &mut impl Observer,
@@ -172,8 +181,7 @@ impl<'a> Machine<'a> {
             self.push(stack::Item::Borrowed(item))?;
             self.check_depth()?;
         }
-        let leaf: bool = dialect == Dialect::Tapscript;
-        let kind: ScriptKind = if leaf { ScriptKind::Leaf } else { ScriptKind::Locking };
+        let kind = if dialect.is_leaf { ScriptKind::Leaf } else { ScriptKind::Locking };
         let last: Option<ScriptPlace> = self.run(kind, script, observer)?;
         self.finish(true, last)
     }

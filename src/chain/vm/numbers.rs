@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, BitTest};
 
-use super::machine::{Dialect, Machine, Outcome};
+use super::machine::{Machine, Outcome};
 use super::stack::Item;
 use crate::chain::ScriptError;
 use crate::script::{number, op};
@@ -34,7 +34,7 @@ impl Machine<'_> {
 
     pub(super) fn pop_number(&mut self) -> Outcome<IBig> {
         let item: Item<'_> = self.pop()?;
-        self.number(&item, if self.dialect == Dialect::Layer { usize::MAX } else { 4 })
+        self.number(&item, if self.dialect.has_big_items { usize::MAX } else { 4 })
     }
 
     /// A position or size. One too large for the host is too large for any use.

@@ -7,9 +7,8 @@ use secp256k1::{Message, PublicKey, SECP256K1};
 
 use super::Flags;
 use super::bytes::HASH_WORK;
-use super::machine::{Dialect, Machine, Outcome};
+use super::machine::{Machine, Outcome};
 use super::stack::Item;
-use crate::Target;
 use crate::chain::sighash::{ALL, ANYONE_CAN_PAY, BASE_TYPE, SINGLE, Sighashes};
 use crate::chain::{Limit, ScriptError, wire};
 use crate::hash::sha256;
@@ -55,9 +54,10 @@ fn is_strict_der(der: &[u8]) -> bool {
 impl<'a> Machine<'a> {
     pub(super) fn check_sig(&mut self, verify: bool) -> Outcome {
         let (key, signature): (Item<'a>, Item<'a>) = (self.pop()?, self.pop()?);
-        let valid: bool = match self.dialect {
-            Dialect::Tapscript => self.leaf_signature(&signature, &key)?,
-            _ => self.transaction_signature(&signature, &key)?,
+        let valid = if self.dialect.is_leaf {
+            self.leaf_signature(&signature, &key)?
+        } else {
+            self.transaction_signature(&signature, &key)?
         };
         self.conclude_signatures(valid, !signature.is_empty(), verify)
     }
@@ -106,7 +106,7 @@ impl<'a> Machine<'a> {
     }
 
     fn transaction_signature(&mut self, bytes: &[u8], key: &[u8]) -> Outcome<bool> {
-        if self.dialect == Dialect::Legacy {
+        if self.dialect.has_legacy_digest {
             self.check_script_is_signed_whole(bytes)?;
         }
         let Some((&sighash_type, der)) = bytes.split_last() else {
@@ -114,7 +114,7 @@ impl<'a> Machine<'a> {
         };
         let signature: Option<Signature> = self.signature(der)?;
         // The reference interpreter of OP_CAT Layer reads only the low bits of the type.
-        let lenient: bool = self.dialect == Dialect::Layer && self.flags != Flags::Strict;
+        let lenient: bool = self.dialect.is_lax && self.flags != Flags::Strict;
         let base: u8 = sighash_type & if lenient { BASE_TYPE } else { !ANYONE_CAN_PAY };
         if !(ALL..=SINGLE).contains(&base) && self.is_standard() {
             return Err(ScriptError::SighashType);
@@ -150,10 +150,10 @@ impl<'a> Machine<'a> {
         let key: Option<PublicKey> = parse_key(bytes);
         let shaped: bool = match (bytes.first(), bytes.len()) {
             (Some(2 | 3), 33) => true,
-            (Some(4), 65) => self.dialect != Dialect::Segwit,
+            (Some(4), 65) => self.dialect.allows_uncompressed_keys,
             _ => false,
         };
-        let acceptable: bool = shaped && (key.is_some() || self.dialect != Dialect::Layer);
+        let acceptable: bool = shaped && (key.is_some() || !self.dialect.needs_keys_on_curve);
         if acceptable || !self.is_standard() { Ok(key) } else { Err(ScriptError::KeyEncoding) }
     }
 
@@ -161,12 +161,12 @@ impl<'a> Machine<'a> {
         if let Some((_, digest)) = self.digest.filter(|(known, _)| *known == sighash_type) {
             return Ok(digest);
         }
-        if self.dialect == Dialect::Legacy {
-            self.charge(wire::base_size(Target::Tapscript, self.transaction))?;
+        if self.dialect.has_legacy_digest {
+            self.charge(wire::base_size(self.dialect.target, self.transaction))?;
         }
         let digest: [u8; 32] = match self.hashes {
             Sighashes::Layer(hashes) => hashes.digest(self.transaction, self.index, sighash_type),
-            Sighashes::Bitcoin(hashes) if self.dialect == Dialect::Legacy => {
+            Sighashes::Bitcoin(hashes) if self.dialect.has_legacy_digest => {
                 hashes.legacy(self.index, self.script, sighash_type)
             }
             Sighashes::Bitcoin(hashes) => hashes.segwit(self.index, self.script, sighash_type),

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::machine::{Dialect, Machine, Outcome};
+use super::machine::{Machine, Outcome};
 use crate::chain::{Limit, ScriptError};
 use crate::script::{number, op};
 
@@ -76,7 +76,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn check_item_size(&self, length: usize) -> Outcome {
-        let fits: bool = length <= MAX_BITCOIN_ITEM || self.dialect == Dialect::Layer;
+        let fits: bool = length <= MAX_BITCOIN_ITEM || self.dialect.has_big_items;
         if fits { Ok(()) } else { Err(ScriptError::ItemSize) }
     }
 

@@ -7,7 +7,8 @@ use secp256k1::schnorr::Signature;
 use secp256k1::{Message, SECP256K1, Scalar, XOnlyPublicKey};
 
 use super::Fault;
-use super::machine::{Dialect, Machine, Outcome};
+use super::dialect::Dialect;
+use super::machine::{Machine, Outcome};
 use super::signatures::{SIGNATURE_WORK, parse_key};
 use super::stack::Item;
 use super::trace::Observer;
@@ -77,7 +78,7 @@ impl<'a> Machine<'a> {
             return Ok(self.upgradable()?);
         }
         let fault = |error: ScriptError, offset: usize| {
-            let (target, opcode): (Target, u8) = (Target::Tapscript, script[offset]);
+            let (target, opcode): (Target, u8) = (Dialect::TAPSCRIPT.target, script[offset]);
             Fault(error, Some(ScriptPlace { target, script: ScriptKind::Leaf, offset, opcode }))
         };
         for read in push::read(script) {
@@ -92,7 +93,7 @@ impl<'a> Machine<'a> {
         self.leaf = Some((leaf, NO_SEPARATOR));
         self.signature_budget =
             1 + wire::stack_size(witness.iter().map(Vec::len)) / WITNESS_BYTES_PER_SIGNATURE;
-        self.witness_script(Dialect::Tapscript, script, items, observer)
+        self.witness_script(Dialect::TAPSCRIPT, script, items, observer)
     }
 
     pub(super) fn check_sig_add(&mut self) -> Outcome {

@@ -131,7 +131,9 @@ impl Follower {
             op::TOALTSTACK => self.alt.extend(self.stack.pop()),
             op::FROMALTSTACK => self.stack.extend(self.alt.pop()),
             op::IFDUP => {
-                self.stack.extend(self.stack.last().filter(|_| number::is_true(top)).cloned())
+                if number::is_true(top) {
+                    self.stack.extend(self.stack.last().cloned());
+                }
             }
             op::SIZE => {
                 let size_of: Vec<usize> = self.stack.last().map(Slot::items).unwrap_or_default();

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
+use super::Trial;
 use super::forgery::{Forgery, invented, nearest, neighbours, paying, variants};
-use super::{Siege, judge};
 use crate::Target;
-use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
+use crate::chain::Features;
+use crate::chain::{TxIn, TxOut};
 use crate::ir::{Sighash, Signature, Value};
-use crate::runtime::ending::state_output;
-use crate::runtime::instance::{Held, Parent};
+use crate::runtime::instance::Held;
 use crate::runtime::unlock::Spend;
 use crate::script::op;
 
@@ -25,7 +25,7 @@ fn flip_last(bytes: &mut Vec<u8>) {
     }
 }
 
-impl Siege {
+impl Trial {
     pub(super) fn target(&self) -> Target {
         self.signed.target()
     }
@@ -58,7 +58,7 @@ impl Siege {
                     Box::new(move |all| all[at].script.resize(length, op::ONE)),
                 );
             }
-            if self.target() == Target::OpCatLayer {
+            if Features::of(self.target()).has_output_data {
                 add(
                     "has one bit of its data changed",
                     Box::new(move |all| flip_last(&mut all[at].data)),
@@ -232,52 +232,13 @@ impl Siege {
             self.insider(format!("the state is false: {change}"), |forgery| {
                 forgery.retell(victim, None, |held, _| *held = held.claiming(state.clone()))
             });
-            if self.target() == Target::Tapscript {
-                self.decoy(&change, state);
-            }
+            self.tricks().false_state(self, &change, state);
         }
         for value in [held.coin.output.value / 2, held.coin.output.value.saturating_sub(1)] {
             self.insider(format!("the coin is said to hold {value} sats"), |forgery| {
                 forgery.retell(victim, None, |held, _| held.coin.output.value = value)
             });
         }
-    }
-
-    /// Plants a false state in the parent's change, and passes all that follows off as its lock time.
-    fn decoy(&mut self, change: &str, state: Value) -> Option<()> {
-        const MARKER: [u8; 4] = *b"mark";
-        let (victim, held): (usize, &Held) = (self.victim, &self.spend().held);
-        let real: TxOut = state_output(&held.state.stored)?;
-        let decoy: TxOut = state_output(&held.claiming(state.clone()).state.stored)?;
-        let planted: Vec<u8> =
-            [&[0; 8][..], &[decoy.script.len() as u8], &decoy.script, &MARKER].concat();
-        let outputs: Vec<TxOut> = vec![held.coin.output.clone(), TxOut::new(1_000, planted), real];
-        let parent: Transaction = Transaction::new(vec![TxIn::new(invented(0))], outputs);
-        let mut told: Parent = Parent::of(Target::Tapscript, &parent);
-        let end: usize =
-            told.tail.windows(MARKER.len()).position(|bytes| bytes == MARKER)? + MARKER.len();
-        let hidden: Vec<u8> = told.tail.split_off(end);
-        let mut forgery: Forgery = self.honest.clone();
-        let outpoint: OutPoint = OutPoint::new(parent.txid(Target::Tapscript), 0);
-        let truth: Held = Held::new(held.locking.clone(), &parent, outpoint, held.state.clone());
-        forgery.substitute(
-            victim,
-            Held { companions: held.companions.clone(), payees: held.payees.clone(), ..truth },
-        )?;
-        forgery.retell(victim, None, |held, _| {
-            *held = Held { parent: Some(told), ..held.claiming(state) }
-        })?;
-        let mut sent = forgery.sign()?;
-        let mut items: Vec<Vec<u8>> = self.items_of(&sent);
-        items.iter_mut().find(|item| item.ends_with(&MARKER))?.extend(hidden);
-        self.install(&mut sent, items);
-        self.note(
-            format!("a decoy state lies in the parent: {change}"),
-            judge::rule(&forgery, &sent),
-            &sent,
-            false,
-        );
-        Some(())
     }
 
     pub(super) fn argument_variants(&self) -> Vec<(String, Value)> {

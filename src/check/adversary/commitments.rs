@@ -1,7 +1,7 @@
 //! Opens a commitment in a second way: two arguments of free length that are hashed or signed
 //! together give the same bytes wherever they are cut.
 
-use super::Siege;
+use super::Trial;
 use super::forgery::{Forgery, map_scalars, scalar_paths};
 use super::judge::{self, Ruling};
 use crate::ir::eval::Run;
@@ -14,7 +14,7 @@ const MAX_ARGUMENTS: usize = 8;
 /// How far the cut is moved each way, in bytes.
 const MAX_SHIFT: usize = 64;
 
-impl Siege {
+impl Trial {
     pub(super) fn second_openings(&mut self) {
         let spend: Spend = self.spend().clone();
         let ty: &Type = &spend.definition().args;

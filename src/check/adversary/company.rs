@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Siege;
+use super::Trial;
 use super::forgery::{Forgery, invented, nearest, variants};
-use crate::Target;
-use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, layer, standard};
-use crate::hash::sha256;
+use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, standard};
 use crate::ir::{Aspect, Input, Origin, Value};
 use crate::runtime::identity::{Ancestry, of_genesis};
 use crate::runtime::instance::{Held, State};
@@ -14,7 +12,7 @@ use crate::runtime::instance::{Held, State};
 /// A sequence that marks every output.
 const ALL_MARKED: u32 = 0x80ff_ffff;
 
-impl Siege {
+impl Trial {
     pub(super) fn companions(&mut self) {
         let (victim, held): (usize, Arc<Held>) = (self.victim, self.spend().held.clone());
         for ((input, aspect), ty) in self.spend().definition().aspects() {
@@ -49,7 +47,7 @@ impl Siege {
     fn stand_in(&mut self, input: usize, is_admitted: bool) {
         let (victim, key): (usize, [u8; 32]) = (self.victim, self.thief.public().x_only());
         let script: Vec<u8> = standard::p2tr(&key);
-        let id: [u8; 32] = if self.target() == Target::Tapscript { key } else { sha256(&script) };
+        let id = self.tricks().taproot_id(key);
         let manner: &str = if is_admitted { "openly" } else { "in disguise" };
         self.insider(
             format!("the thief's coin stands in {manner} for the companion at input {input}"),
@@ -79,11 +77,11 @@ impl Siege {
         let making = |outputs: Vec<TxOut>| Transaction::new(vec![TxIn::new(invented(1))], outputs);
         let (plain, covenant) = (making(vec![spare.clone()]), making(vec![copy.clone()]));
         let child = |of: &Transaction, sequence: u32, outputs: Vec<TxOut>| {
-            let input: TxIn = TxIn::new(OutPoint::new(of.txid(Target::OpCatLayer), 0));
+            let input: TxIn = TxIn::new(OutPoint::new(of.txid(held.target()), 0));
             Transaction::new(vec![TxIn { sequence, ..input }], outputs)
         };
         let from = |grandparent: &Transaction| Ancestry {
-            grandparent: layer::txid_preimage(grandparent),
+            grandparent: held.binding().id_preimage(grandparent).0,
             minter: identity,
             ..Ancestry::default()
         };
@@ -132,7 +130,7 @@ impl Siege {
 
     fn forge(&mut self, cheat: &str, parent: &Transaction, index: u32, ancestry: Ancestry) {
         let held: &Held = &self.spend().held;
-        let outpoint: OutPoint = OutPoint::new(parent.txid(Target::OpCatLayer), index);
+        let outpoint: OutPoint = OutPoint::new(parent.txid(held.target()), index);
         let copy: Held = Held::new(held.locking.clone(), parent, outpoint, held.state.clone());
         let copy: Held =
             Held { companions: held.companions.clone(), payees: held.payees.clone(), ..copy };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Adversary, Siege};
+use super::{Adversary, Trial};
 use crate::Draft;
 use crate::artifact::Parts;
 use crate::artifact::program::{Code as Opcode, Instruction};
@@ -81,17 +81,17 @@ fn is_discarded(rest: &[&Opcode]) -> bool {
 
 /// The items whose lengths the script still knows.
 fn measured(draft: &Draft) -> BTreeSet<usize> {
-    Adversary::new().besiege(draft.clone()).unwrap().boundaries().measured
+    Adversary::new().start_trial(draft.clone()).unwrap().boundaries().measured
 }
 
 fn is_caught(drafts: &[Draft]) -> bool {
     let adversary = Adversary::new().bytes_per_item(1);
-    let mut sieges: Vec<Siege> =
-        drafts.iter().map(|draft| adversary.besiege(draft.clone()).unwrap()).collect();
-    Siege::WAVES.iter().any(|wave| {
-        sieges.iter_mut().any(|siege| {
-            wave(siege);
-            !siege.report.harmful.is_empty()
+    let mut trials: Vec<Trial> =
+        drafts.iter().map(|draft| adversary.start_trial(draft.clone()).unwrap()).collect();
+    Trial::CHEATS.iter().any(|cheat| {
+        trials.iter_mut().any(|trial| {
+            cheat(trial);
+            !trial.report.harmful.is_empty()
         })
     })
 }

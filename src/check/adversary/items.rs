@@ -5,38 +5,32 @@ use std::collections::BTreeMap;
 use super::boundaries::{self, Boundaries};
 use super::forgery::Forgery;
 use super::sample::sample;
-use super::{Siege, judge};
+use super::{Trial, judge};
 use crate::Target;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, ScriptKind, Step, TxOut, layer, standard, wire};
-use crate::hash::{hash256, sha256};
+use crate::chain::{Flags, ScriptKind, Step, TxOut, standard};
+use crate::hash::sha256;
+use crate::runtime::binding;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
-use crate::runtime::unlock::installed;
 use crate::script::{number, op};
-
-/// The most inputs to add for their sequences.
-const MAX_SEQUENCES: usize = 200;
 
 /// What a script hashed, by the offset of the opcode.
 type Hashed = BTreeMap<usize, Vec<u8>>;
 
-fn serialised(target: Target, outputs: &[TxOut]) -> Vec<u8> {
+pub(super) fn serialised(target: Target, outputs: &[TxOut]) -> Vec<u8> {
     let mut bytes: Vec<u8> = Vec::new();
-    for output in outputs {
-        match target {
-            Target::OpCatLayer => bytes.extend(layer::hashed_output(output)),
-            Target::Tapscript => wire::write_output(&mut bytes, target, output),
-        }
-    }
+    outputs.iter().for_each(|output| binding::of(target).write_output(&mut bytes, output));
     bytes
 }
 
-impl Siege {
+impl Trial {
     pub(super) fn items_of(&self, sent: &Sent) -> Vec<Vec<u8>> {
         let input = input_of(&sent.transaction, &sent.spends[self.victim]);
         input
-            .map(|input| installed(self.target(), &sent.transaction.inputs[input]).0)
+            .map(|input| {
+                binding::of(self.target()).installed(&sent.transaction.inputs[input]).items
+            })
             .unwrap_or_default()
     }
 
@@ -52,8 +46,9 @@ impl Siege {
         let mut verifier: Verifier<'_> =
             Verifier::new(self.target(), &sent.transaction, &sent.prevouts);
         let verdict = verifier.trace(self.input(), Flags::Consensus, &mut |step| {
-            if let Some(place) =
-                step.place.filter(|_| step.executed && step.script != ScriptKind::Unlocking)
+            if let Some(place) = step.place
+                && step.executed
+                && step.script != ScriptKind::Unlocking
             {
                 look(place.offset, script[place.offset], step);
             }
@@ -186,7 +181,7 @@ impl Siege {
         Some(())
     }
 
-    /// The outputs that these bytes spell, if they spell any.
+    /// The outputs that these bytes encode, if they encode any.
     fn parsed_outputs(&self, mut bytes: &[u8], hashed: &Hashed) -> Option<Vec<TxOut>> {
         let honest = self
             .signed
@@ -201,17 +196,7 @@ impl Siege {
         while !bytes.is_empty() {
             let value: u64 = u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?);
             (value <= crate::chain::MAX_MONEY).then_some(())?;
-            outputs.push(match self.target() {
-                Target::OpCatLayer => TxOut {
-                    value,
-                    script: preimage(bytes.split_off(..32)?)?,
-                    data: preimage(bytes.split_off(..32)?)?,
-                },
-                Target::Tapscript => {
-                    let length: u8 = *bytes.split_off_first()?;
-                    TxOut::new(value, bytes.split_off(..usize::from(length))?)
-                }
-            });
+            outputs.push(self.tricks().read_output(value, &mut bytes, &preimage)?);
         }
         Some(outputs)
     }
@@ -221,7 +206,10 @@ impl Siege {
         let mut forgery: Forgery = self.honest.clone();
         let first: usize = self.spend().definition().seat.first_output;
         let own: Option<&mut TxOut> = forgery.draft.outputs.get_mut(first);
-        let Some(own) = own.filter(|_| self.spend().own_outputs > 0) else { return };
+        let Some(own) = own else { return };
+        if self.spend().own_outputs == 0 {
+            return;
+        }
         own.script = self.loot(0).script;
         let Some(mut sent) = forgery.sign() else { return };
         self.install(&mut sent, self.items_of(&self.signed));
@@ -276,45 +264,5 @@ impl Siege {
         self.install(&mut sent, items);
         self.note(cheat, judge::rule(forgery, &sent), &sent, false);
         Some(())
-    }
-
-    /// OP_CAT Layer: has the inputs' sequences spell the prescribed outputs, so that their hash can
-    /// pass for the outputs' if the fields after it can be pushed along.
-    pub(super) fn spelled_outputs(&mut self) {
-        let prescribed: usize = self.honest.prescribed();
-        let spelled: Vec<u8> =
-            serialised(self.target(), &self.signed.transaction.outputs[..prescribed]);
-        let count: usize = spelled.len() / 4;
-        if self.target() != Target::OpCatLayer
-            || !(self.signed.prevouts.len()..=MAX_SEQUENCES).contains(&count)
-        {
-            return;
-        }
-        let mut forgery: Forgery = self.honest.clone();
-        (self.signed.prevouts.len()..count).for_each(|_| forgery.add_coin(self.loot(1_000)));
-        for (input, bytes) in forgery.draft.inputs.iter_mut().zip(spelled.as_chunks().0) {
-            input.sequence = u32::from_le_bytes(*bytes);
-        }
-        forgery.draft.outputs = vec![self.loot(1_000); prescribed];
-        let Some(sent) = forgery.sign() else { return };
-        let Some(preimage) = sent.transaction.layer_preimage(&sent.prevouts, self.input(), 1)
-        else {
-            return;
-        };
-        let mut items: Vec<Vec<u8>> = self.items_of(&sent);
-        let disguise: [u8; 32] = hash256(&spelled);
-        for item in items.iter_mut().filter(|item| item.ends_with(&disguise)) {
-            item.truncate(item.len() - disguise.len());
-        }
-        // The real outputs' hash, the lock time and the type go into each item in turn.
-        let tail: &[u8] = &preimage[preimage.len() - 40..];
-        for index in sample(0..items.len(), self.most_parts) {
-            let (mut sent, mut items): (Sent, Vec<Vec<u8>>) = (sent.clone(), items.clone());
-            items[index] = tail.to_vec();
-            self.install(&mut sent, items);
-            let cheat: String =
-                format!("the sequences spell the outputs, and item {index} hides the real ones");
-            self.note(cheat, judge::rule(&forgery, &sent), &sent, false);
-        }
     }
 }

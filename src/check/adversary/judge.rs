@@ -9,11 +9,11 @@ use crate::ir::eval::{Run, Timing};
 use crate::ir::{Aspect, Input, Method, Signature, Type, Value};
 use crate::runtime::ending::Ending;
 use crate::runtime::instance::Held;
+use crate::runtime::observe;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
 use crate::runtime::unlock::Spend;
-use crate::runtime::{identity, observe};
-use crate::{CallError, Dynamic, wallet};
+use crate::{CallError, Dynamic};
 
 pub(super) enum Ruling {
     Refused,
@@ -104,11 +104,12 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
     let ending: Ending = Ending::of(&held, spend.method, &run, &transaction.outputs)
         .map_err(|error| error.to_string())?;
     require(
-        ending.departure(&transaction.outputs).is_none(),
+        ending.mismatch(&transaction.outputs).is_none(),
         "the outputs are not those that the source prescribes",
     )?;
     if ending.state_output.is_some() {
-        wallet::check_parent(transaction)
+        held.binding()
+            .check_parent(transaction, 0)
             .map_err(|why| format!("the successor is stranded: {why}"))?;
     }
     if let Some(marks) = (Spend { ending: run.ending, ..spend.clone() }).marking_sequence() {
@@ -118,7 +119,7 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
         )?;
         let has_heirs: bool = ending.successor.is_some() || !ending.minted.is_empty();
         require(
-            !has_heirs || identity::is_readable(transaction),
+            !has_heirs || held.binding().can_show_ancestor(transaction),
             "the heirs can never prove their identity",
         )?;
     }

@@ -12,6 +12,7 @@ mod judge;
 mod report;
 mod sample;
 mod stranger;
+mod tricks;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -38,7 +39,7 @@ pub struct Adversary {
 }
 
 /// One valid spend under attack.
-struct Siege {
+struct Trial {
     honest: Forgery,
     signed: Sent,
     /// A key that no contract knows.
@@ -89,15 +90,15 @@ impl Adversary {
     /// # Errors
     /// If the call is not a valid one, or needs a key that the adversary does not have.
     pub fn attack<C: Abi>(&self, draft: &Draft<C>) -> Result<Attack, CheckError> {
-        let mut siege: Siege = self.besiege(draft.copy())?;
-        for victim in 0..siege.signed.spends.len() {
-            siege.victim = victim;
-            let (items, args) = (siege.items_of(&siege.signed), siege.spend().args.scalars().len());
-            siege.report.unaltered +=
+        let mut trial: Trial = self.start_trial(draft.copy())?;
+        for victim in 0..trial.signed.spends.len() {
+            trial.victim = victim;
+            let (items, args) = (trial.items_of(&trial.signed), trial.spend().args.scalars().len());
+            trial.report.unaltered +=
                 items.len().saturating_sub(self.most_parts) + args.saturating_sub(self.most_parts);
-            Siege::WAVES.iter().for_each(|wave| wave(&mut siege));
+            Trial::CHEATS.iter().for_each(|cheat| cheat(&mut trial));
         }
-        Ok(siege.report)
+        Ok(trial.report)
     }
 
     /// Runs `body`, and then attacks the calls that it sent on this thread: the first accepted one
@@ -109,11 +110,10 @@ impl Adversary {
         let drafts: Arc<Mutex<Vec<Draft>>> = Arc::default();
         let kept: Arc<Mutex<Vec<Draft>>> = drafts.clone();
         let watcher: Watcher = Arc::new(move |seen: Seen<'_>| {
-            let Some(draft) =
-                seen.draft.filter(|_| seen.refusal.is_none() && !seen.call.tampering.any)
-            else {
+            let Some(draft) = seen.draft else { return };
+            if seen.refusal.is_some() || seen.call.tampering.any {
                 return;
-            };
+            }
             let kind = |draft: &Draft| -> Vec<(*const crate::artifact::Parts, usize, usize)> {
                 draft
                     .spends
@@ -139,7 +139,7 @@ impl Adversary {
         Ok((result, all))
     }
 
-    fn besiege(&self, mut draft: Draft) -> Result<Siege, CheckError> {
+    fn start_trial(&self, mut draft: Draft) -> Result<Trial, CheckError> {
         let thief: Key = Key::from_seed("the adversary");
         let keys = self.keys.iter().chain([&thief]);
         draft.signers.extend(keys.map(|key| Arc::new(key.clone()) as SharedSigner));
@@ -157,7 +157,7 @@ impl Adversary {
             }
         }
         let report: Attack = Attack { spends: 1, ..Attack::default() };
-        Ok(Siege {
+        Ok(Trial {
             honest,
             signed,
             thief,
@@ -169,23 +169,23 @@ impl Adversary {
     }
 }
 
-impl Siege {
-    const WAVES: [fn(&mut Siege); 15] = [
-        Siege::loose_boundaries,
-        Siege::outputs,
-        Siege::signatures,
-        Siege::timing,
-        Siege::inputs,
-        Siege::states,
-        Siege::arguments,
-        Siege::second_openings,
-        Siege::companions,
-        Siege::look_alikes,
-        Siege::spelled_outputs,
-        Siege::replayed_items,
-        Siege::smuggling,
-        Siege::as_stranger,
-        Siege::items,
+impl Trial {
+    const CHEATS: [fn(&mut Trial); 15] = [
+        Trial::loose_boundaries,
+        Trial::outputs,
+        Trial::signatures,
+        Trial::timing,
+        Trial::inputs,
+        Trial::states,
+        Trial::arguments,
+        Trial::second_openings,
+        Trial::companions,
+        Trial::look_alikes,
+        |trial| trial.tricks().false_outputs(trial),
+        Trial::replayed_items,
+        Trial::smuggling,
+        Trial::as_stranger,
+        Trial::items,
     ];
 
     fn spend(&self) -> &crate::runtime::unlock::Spend {

@@ -1,6 +1,6 @@
 //! What someone can do who has seen the spend, pays its fee, and has none of its keys.
 
-use super::Siege;
+use super::Trial;
 use super::forgery::{Forgery, map_scalars};
 use super::judge::{self, Ruling};
 use super::sample::sample;
@@ -16,7 +16,7 @@ const TRIES: u64 = 24;
 /// A signature that was seen: its coin, its key and its bytes.
 type Copied = (OutPoint, [u8; 33], Vec<u8>);
 
-impl Siege {
+impl Trial {
     pub(super) fn as_stranger(&mut self) {
         let Some(copied) = self.copied_signatures() else { return };
         let (victim, script): (usize, Vec<u8>) = (self.victim, self.loot(0).script);

@@ -80,7 +80,8 @@ impl Auditor<'_> {
             match (op, self.projection(id)) {
                 (_, Some((whole, position))) => {
                     let Term { op, operands, .. } = &self.terms.all[whole];
-                    let listed = position.filter(|_| matches!(op, Op::Record(_) | Op::Array));
+                    let listed =
+                        if matches!(op, Op::Record(_) | Op::Array) { position } else { None };
                     pending.insert(*listed.and_then(|at| operands.get(at)).unwrap_or(&whole));
                 }
                 (Op::Cond, _) => pending.extend(&operands[1..]),

@@ -82,8 +82,10 @@ impl<C: Abi> Explorer<'_, C> {
             values.iter().try_for_each(|value| value.encode(ty).map(drop))?;
         }
         let alone: Vec<&Method> = methods.iter().filter(|method| method.seat.is_alone()).collect();
-        for method in alone.iter().filter(|_| self.signers.is_empty()) {
-            if let Some(path) = self.unsigned(method, "", &method.args) {
+        for method in &alone {
+            if self.signers.is_empty()
+                && let Some(path) = self.unsigned(method, "", &method.args)
+            {
                 return Err(CheckError::Domain(format!(
                     "nobody signs `{path}` in `{}`: name each party with `.signer(name, key)`",
                     method.name

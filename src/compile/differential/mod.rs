@@ -23,7 +23,7 @@ use crate::chain::vm::Verifier;
 use crate::chain::{Flags, ScriptFailure};
 use crate::dsl::Definition;
 use crate::ir::{Op, RegionId, Type};
-use crate::runtime::{SignedCall, coin_outputs};
+use crate::runtime::{SignedCall, binding};
 use crate::{
     Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
     Wallet, build_artifact_at,
@@ -147,8 +147,7 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
                     &contract.state,
                     &state.encode(&contract.state).unwrap(),
                 );
-                let (coin, last) = coin_outputs(
-                    artifact.target(),
+                let (coin, last) = binding::of(artifact.target()).coin_outputs(
                     value,
                     artifact.locking(&props).unwrap().script(),
                     &stored,

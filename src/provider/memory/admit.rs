@@ -76,9 +76,9 @@ impl Ledger {
         for outpoint in entry.spent() {
             self.output(outpoint).ok_or(consensus(Reason::MissingCoin(outpoint)))?;
             let Some(by) = self.spender(outpoint) else { continue };
-            match self.unconfirmed(by).filter(|_| by != entry.txid) {
-                Some(conflict) => conflicts.push(conflict.clone()),
-                None => return Err(consensus(Reason::Spent { outpoint, by })),
+            match self.unconfirmed(by) {
+                Some(conflict) if by != entry.txid => conflicts.push(conflict.clone()),
+                _ => return Err(consensus(Reason::Spent { outpoint, by })),
             }
         }
         self.check_locks(&entry.transaction).map_err(consensus)?;

@@ -38,7 +38,8 @@ pub(super) struct Entry {
 impl Entry {
     /// The outputs that it spends.
     pub(super) fn spent(&self) -> impl Iterator<Item = OutPoint> {
-        self.transaction.inputs.iter().filter(|_| !self.minted).map(|input| input.outpoint)
+        let inputs = if self.minted { &[] } else { self.transaction.inputs.as_slice() };
+        inputs.iter().map(|input| input.outpoint)
     }
 
     /// The outputs that it creates.

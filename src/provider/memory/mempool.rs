@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::ledger::{Entry, Ledger};
-use crate::Target;
+use crate::chain::Features;
 use crate::chain::rules::{MAX_CHAIN, MAX_CHAIN_VSIZE, consensus, policy};
 use crate::chain::{FeeRate, Reason, Refusal, Txid};
 use crate::provider::MempoolEntry;
@@ -33,7 +33,9 @@ impl Ledger {
         let mut seen: FxHashSet<Txid> = FxHashSet::default();
         let mut found: Vec<Arc<Entry>> = Vec::new();
         while let Some(txid) = pending.pop() {
-            if let Some(entry) = self.unconfirmed(txid).filter(|_| seen.insert(txid)) {
+            if let Some(entry) = self.unconfirmed(txid)
+                && seen.insert(txid)
+            {
                 next(entry, &mut pending);
                 found.push(entry.clone());
             }
@@ -102,8 +104,8 @@ impl Ledger {
         let is_new = |txid: Txid| self.unconfirmed(txid).is_some() && !old_parents.contains(&txid);
         let fees = replaced.iter().map(|old| old.fee);
         let required: u64 = fees.fold(REPLACEMENT_RATE.fee(entry.vsize), u64::saturating_add);
-        Err(if self.target == Target::OpCatLayer {
-            "OP_CAT Layer keeps the spend that came first".to_owned()
+        Err(if !Features::of(self.target).replaces_by_fee {
+            format!("{} keeps the spend that came first", self.target.spec().title)
         } else if entry.fee < required {
             format!("a replacement must pay {required} sats, not {}", entry.fee)
         } else if conflicts.iter().any(|old| scaled_fee(entry, old) <= scaled_fee(old, entry)) {
@@ -119,7 +121,8 @@ impl Ledger {
 
     fn check_chain(&self, entry: &Entry, is_replaced: impl Fn(Txid) -> bool) -> Result<(), Reason> {
         let is_restricted = |entry: &Entry| {
-            self.target == Target::Tapscript && entry.transaction.version == RESTRICTED_VERSION
+            Features::of(self.target).has_restricted_version
+                && entry.transaction.version == RESTRICTED_VERSION
         };
         let ancestors: Vec<Arc<Entry>> = self.ancestors(entry);
         let (mut most, mut most_vsize): (usize, usize) = (MAX_CHAIN, MAX_CHAIN_VSIZE);

@@ -259,8 +259,10 @@ impl Provider for MemoryProvider {
 
     fn coin(&self, outpoint: OutPoint) -> Result<Option<Coin>, ProviderError> {
         let ledger: &Ledger = &self.state().ledger;
-        let output = ledger.output(outpoint).filter(|_| ledger.spender(outpoint).is_none());
-        Ok(output.map(|output| Coin { outpoint, output: output.clone() }))
+        if ledger.spender(outpoint).is_some() {
+            return Ok(None);
+        }
+        Ok(ledger.output(outpoint).map(|output| Coin { outpoint, output: output.clone() }))
     }
 
     fn transaction(&self, txid: Txid) -> Result<Option<Transaction>, ProviderError> {

@@ -1,13 +1,13 @@
 //! Why a call was refused. The script gave the verdict; the source is replayed only to name the
 //! cause, so an accepted call pays nothing for this.
 
-mod inquiry;
+mod diagnosis;
 mod operands;
 mod outputs;
 
 use std::fmt;
 
-use inquiry::Inquiry;
+use diagnosis::Diagnosis;
 
 use super::sign::input_of;
 use super::signed::Sent;
@@ -88,10 +88,11 @@ impl Explanation {
             sequence: input.sequence,
         });
         let run: Run<'_> = spend.held.evaluate(spend.method, &spend.args, timing, None);
-        let inquiry: Inquiry<'_> = Inquiry { call: &call, spend, input: subject.1, run: &run };
+        let diagnosis: Diagnosis<'_> =
+            Diagnosis { call: &call, spend, input: subject.1, run: &run };
         let Finding { check, label, mut diagnostic } = match (failure, blamed) {
-            (Some(failure), Some(_)) => inquiry.script(failure),
-            _ => inquiry.ledger(&refusal.reason),
+            (Some(failure), Some(_)) => diagnosis.script(failure),
+            _ => diagnosis.ledger(&refusal.reason),
         };
         let logs: Vec<Log> = run.logs.iter().map(Log::of).collect();
         diagnostic.notes.extend(logs.iter().map(|log| format!("log {}", escaped(log))));

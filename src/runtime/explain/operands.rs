@@ -93,7 +93,9 @@ impl Operands<'_> {
         let mut found: Vec<String> = Vec::new();
         let (mut pending, mut seen): (Vec<NodeId>, FxHashSet<NodeId>) =
             (vec![id], FxHashSet::default());
-        while let Some(id) = pending.pop().filter(|_| found.len() < MAX_INPUTS) {
+        while found.len() < MAX_INPUTS
+            && let Some(id) = pending.pop()
+        {
             if self.run.values[id.index()].is_none() || !seen.insert(id) {
                 continue;
             }

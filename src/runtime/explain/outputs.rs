@@ -1,25 +1,25 @@
 //! Wrong outputs, with the expected beside the actual.
 
-use super::{Check, Finding, Inquiry};
+use super::{Check, Diagnosis, Finding};
+use crate::Dynamic;
 use crate::artifact::{fields, layout};
 use crate::chain::{TxOut, standard};
-use crate::ir::{Place, Rest, Type, Value};
-use crate::runtime::ending::{Departure, Ending};
+use crate::ir::{Place, Type, Value};
+use crate::runtime::ending::{Ending, Mismatch};
 use crate::runtime::trace::abridged;
-use crate::{Dynamic, Target};
 
-impl Inquiry<'_> {
+impl Diagnosis<'_> {
     pub(super) fn outputs(&self, ending: &Ending) -> Option<Finding> {
         let actual: &[TxOut] = &self.call.transaction.outputs;
-        let Some(departure) = ending.departure(actual) else { return self.long_change(ending) };
-        let (index, expected, place): (usize, &TxOut, &Place) = match departure {
-            Departure::Output(index) => {
+        let Some(mismatch) = ending.mismatch(actual) else { return self.long_change(ending) };
+        let (index, expected, place): (usize, &TxOut, &Place) = match mismatch {
+            Mismatch::Output(index) => {
                 (ending.first + index, &ending.outputs[index], self.run.outputs[index].place)
             }
-            Departure::StateOutput => {
+            Mismatch::StateOutput => {
                 (actual.len() - 1, ending.state_output.as_ref()?, self.run.outputs.first()?.place)
             }
-            Departure::Change(count) => {
+            Mismatch::Change(count) => {
                 let allowed: &str =
                     if ending.state_output.is_some() { "exactly one" } else { "at most one" };
                 let title: String = format!("{count} outputs follow the contract's own");
@@ -45,12 +45,10 @@ impl Inquiry<'_> {
 
     /// A tapscript leaf bounds the change, so that it can hash it and the next spend can read it.
     fn long_change(&self, ending: &Ending) -> Option<Finding> {
-        let most: usize = if ending.state_output.is_some() { 34 } else { 75 };
+        let most = self.spend.held.binding().longest_change(ending)?;
         let length: usize =
             self.call.transaction.outputs.get(ending.first + ending.outputs.len())?.script.len();
-        let is_bounded: bool =
-            self.call.target() == Target::Tapscript && ending.rest == Rest::Change;
-        (is_bounded && !(1..=most).contains(&length)).then(|| {
+        (!(1..=most).contains(&length)).then(|| {
             let title: String = format!("the change's script has {length} bytes");
             self.finding(Check::Outputs, title, self.ending_place(), format!("allows 1 to {most}"))
         })
@@ -62,18 +60,9 @@ impl Inquiry<'_> {
 
     /// The contract's state, if `output` holds one.
     fn state_in(&self, output: &TxOut) -> Option<Value> {
-        let stored: &[u8] = match self.call.target() {
-            Target::OpCatLayer if output.script == self.spend.held.locking.script() => {
-                let identity: usize =
-                    self.spend.held.identity().map_or(0, |identity| identity.len());
-                output.data.get(..output.data.len().checked_sub(identity)?)?
-            }
-            Target::Tapscript if standard::is_data_carrier(&output.script) => {
-                output.script.get(2..)?
-            }
-            _ => return None,
-        };
-        layout::decode(self.call.target(), self.state_type(), stored).filter(|_| !stored.is_empty())
+        let held = &self.spend.held;
+        let stored = held.binding().state_in(held, output).filter(|stored| !stored.is_empty())?;
+        layout::decode(held.target(), self.state_type(), stored)
     }
 
     fn difference(&self, expected: &TxOut, actual: &TxOut) -> String {

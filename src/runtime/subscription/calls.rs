@@ -85,11 +85,14 @@ impl Seen {
             (before, now) if before != now => return Ok(false),
             _ => {}
         }
-        Ok(self.respelled(provider)?.is_none())
+        Ok(self.with_other_items(provider)?.is_none())
     }
 
     /// The chain's transaction of this id, if it has other unlocking items.
-    fn respelled(&self, provider: &impl Provider) -> Result<Option<Transaction>, ProviderError> {
+    fn with_other_items(
+        &self,
+        provider: &impl Provider,
+    ) -> Result<Option<Transaction>, ProviderError> {
         let target = self.spent.target();
         Ok(within_reach(provider.transaction(self.txid))?.filter(|found| {
             sha256(&found.to_bytes(target)) != self.fingerprint && found.txid(target) == self.txid
@@ -98,7 +101,7 @@ impl Seen {
 
     /// Takes in how the chain has the call by now, unless that makes it another call.
     fn refresh(&mut self, provider: &impl Provider) -> Result<bool, CallError> {
-        let Some(transaction) = self.respelled(provider)? else {
+        let Some(transaction) = self.with_other_items(provider)? else {
             self.status = status(provider, self.txid)?;
             return Ok(true);
         };

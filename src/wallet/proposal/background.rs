@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bitcoin::bip32::KeySource;
 
 use crate::chain::{Transaction, TxOut, Txid, standard};
-use crate::{Provider, ProviderError, PubKey, Signer, Target};
+use crate::{Provider, ProviderError, PubKey, Signer};
 
 /// The most bytes of parents in one proposal, which keeps it within the size that is read back.
 const MAX_PARENTS: usize = 4 << 20;
@@ -28,7 +28,7 @@ impl Background {
         prevouts: &[TxOut],
     ) -> Result<(), ProviderError> {
         let target = provider.target();
-        if target != Target::Tapscript {
+        if !target.spec().has_psbt {
             return Ok(());
         }
         let mut uses: BTreeMap<Txid, usize> = BTreeMap::new();

@@ -8,9 +8,8 @@ use bitcoin::base64::engine::general_purpose::STANDARD;
 use bitcoin::base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde::Deserialize;
 
-use super::psbt::{self, MAGIC};
+use super::psbt::{self, MAGIC, TARGET};
 use super::{Background, MAX_SIZE, Proposal, ProposalError, json};
-use crate::Target;
 use crate::chain::Transaction;
 use crate::input::{self, InputError};
 
@@ -39,7 +38,7 @@ impl Proposal {
             Err(InputError::TooLarge(MAX_SIZE).into())
         } else if bytes.starts_with(MAGIC) {
             psbt::decode(&bytes).map_err(ProposalError::Invalid)
-        } else if let Ok(transaction) = Transaction::from_bytes(Target::Tapscript, &bytes) {
+        } else if let Ok(transaction) = Transaction::from_bytes(TARGET, &bytes) {
             finished(transaction)
         } else {
             Proposal::decode(&input::read(bytes.as_slice(), MAX_SIZE)?)
@@ -95,11 +94,11 @@ fn from_digits(text: &str) -> Result<Proposal, ProposalError> {
     if bytes.starts_with(MAGIC) {
         return psbt::decode(&bytes).map_err(ProposalError::Invalid);
     }
-    let transaction = Transaction::from_bytes(Target::Tapscript, &bytes);
+    let transaction = Transaction::from_bytes(TARGET, &bytes);
     finished(transaction.map_err(|_| invalid("it does not start as one does".to_owned()))?)
 }
 
 fn finished(transaction: Transaction) -> Result<Proposal, ProposalError> {
-    let bare = Proposal::bare(Target::Tapscript, transaction, Vec::new(), Vec::new());
+    let bare = Proposal::bare(TARGET, transaction, Vec::new(), Vec::new());
     Ok(bare.map_err(ProposalError::Invalid)?.with(&Background::default()))
 }

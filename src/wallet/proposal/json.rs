@@ -42,7 +42,7 @@ pub(super) fn decode(text: &str) -> Result<Proposal, ProposalError> {
         return Err(ProposalError::Version(version));
     }
     let Document { target, tx, prevouts, signatures, .. } = input::json(text, MAX_SIZE)?;
-    if target != Target::OpCatLayer {
+    if target.spec().has_psbt {
         return Err(ProposalError::Invalid(format!("on {target} it must be a PSBT")));
     }
     Transaction::from_bytes(target, &tx)

@@ -15,10 +15,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) use background::Background;
 
 use super::{Payment, WalletError, check_signer, scripts, sign_inputs};
-use crate::chain::sighash::{self, Sighashes};
+use crate::chain::sighash::Sighashes;
 use crate::chain::vm::Verifier;
 use crate::chain::{Flags, Network, Transaction, TxIn, TxOut, rules};
 use crate::input::InputError;
+use crate::keys::sign_for;
+use crate::target::Scheme;
 use crate::text::escaped;
 use crate::{Provider, PubKey, Signer, Target};
 
@@ -102,7 +104,10 @@ fn is_signed(input: &TxIn) -> bool {
 
 /// A key as `target`'s covenants check it.
 pub(crate) fn signing_key(target: Target, compressed: &[u8; 33]) -> &[u8] {
-    if target == Target::Tapscript { &compressed[1..] } else { compressed }
+    match target.spec().signatures {
+        Scheme::Ecdsa => compressed,
+        Scheme::Schnorr => &compressed[1..],
+    }
 }
 
 impl Wanted {
@@ -113,14 +118,10 @@ impl Wanted {
 
     fn digest(&self, transaction: &Transaction, hashes: &mut Sighashes) -> Option<[u8; 32]> {
         let Wanted { input, sighash_type, .. } = *self;
-        match hashes {
-            _ if input >= transaction.inputs.len() => None,
-            Sighashes::Layer(hashes) => Some(hashes.digest(transaction, input, sighash_type)),
-            Sighashes::Bitcoin(hashes) => {
-                let leaf: (TapLeafHash, u32) = (self.leaf_hash()?, sighash::NO_SEPARATOR);
-                hashes.taproot(input, sighash_type, Some(leaf), None)
-            }
+        if input >= transaction.inputs.len() {
+            return None;
         }
+        hashes.script_digest(transaction, input, sighash_type, self.leaf_hash())
     }
 
     /// Whether it holds a signature of `digest`.
@@ -162,7 +163,7 @@ impl Proposal {
             let before: Option<&Wanted> = wanted[..index].last().filter(|w| w.input == input);
             if one.digest(&transaction, &mut hashes).is_none() {
                 return Err(format!("input {input} is missing, or cannot be signed as asked"));
-            } else if target == Target::Tapscript && before.is_some_and(differs) {
+            } else if target.spec().has_psbt && before.is_some_and(differs) {
                 return Err(format!("input {input} needs two sighash types, and a PSBT holds one"));
             }
         }
@@ -171,7 +172,7 @@ impl Proposal {
 
     /// The proposal, ready to travel.
     pub(crate) fn with(mut self, background: &Background) -> Proposal {
-        if self.target == Target::Tapscript {
+        if self.target.spec().has_psbt {
             self.psbt = Some(psbt::Fields::new(&self, background));
         }
         self
@@ -271,10 +272,7 @@ impl Proposal {
             }
             let digest: [u8; 32] =
                 one.digest(&transaction, &mut hashes).expect("`bare` checked it");
-            one.signature = match target {
-                Target::OpCatLayer => signer.sign_ecdsa(&digest)?,
-                Target::Tapscript => signer.sign_schnorr(&digest)?.to_vec(),
-            };
+            one.signature = sign_for(target, signer, &digest)?;
             signed += 1;
         }
         if signed == 0 {

@@ -15,6 +15,8 @@ use crate::keys::scripts;
 use crate::script::push;
 use crate::{PubKey, Target};
 
+/// A PSBT names no chain, and is read as this one's.
+pub(super) const TARGET: Target = Target::Tapscript;
 pub(super) const MAGIC: &[u8] = b"psbt\xff";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +79,7 @@ impl Fields {
     pub(super) fn add_origin(&mut self, prevouts: &[TxOut], key: PubKey, origin: &KeySource) {
         let Ok(full) = PublicKey::from_slice(key.as_bytes()) else { return };
         let x_only = full.x_only_public_key().0;
-        let own: Vec<Vec<u8>> = scripts(Target::Tapscript, key).collect();
+        let own: Vec<Vec<u8>> = scripts(TARGET, key).collect();
         let taproot = standard::p2tr(&key.x_only());
         for (fields, prevout) in self.psbt.inputs.iter_mut().zip(prevouts) {
             if let Some((_, known)) = fields.tap_key_origins.get_mut(&x_only) {
@@ -171,7 +173,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Proposal, String> {
         (prevouts, wanted) = (Vec::new(), Vec::new());
     }
     let fields = Fields { psbt, is_version_2: downgraded.is_some() };
-    let bare = Proposal::bare(Target::Tapscript, fields.transaction(&prevouts), prevouts, wanted)?;
+    let bare = Proposal::bare(TARGET, fields.transaction(&prevouts), prevouts, wanted)?;
     Ok(Proposal { psbt: Some(fields), ..bare })
 }
 

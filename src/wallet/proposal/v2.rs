@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use bitcoin::consensus::{Decodable, deserialize, serialize};
 use bitcoin::psbt::Psbt;
 
-use super::psbt::MAGIC;
-use crate::Target;
+use super::psbt::{MAGIC, TARGET};
 use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
 
 type Map = BTreeMap<Vec<u8>, Vec<u8>>;
@@ -60,7 +59,7 @@ pub(super) fn downgrade(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
     }
     let transaction = unsigned(&global, rest).ok_or("its PSBT fields make no transaction")?;
     global.remove(&[VERSION][..]);
-    global.insert(vec![UNSIGNED_TX], transaction.to_bytes(Target::Tapscript));
+    global.insert(vec![UNSIGNED_TX], transaction.to_bytes(TARGET));
     Ok(Some(join(&global, rest)))
 }
 

@@ -1,9 +1,8 @@
-//! The items of an input that the chain has accepted, however its spender spelled them.
+//! An unlocking script may compute, so only running it shows its items.
 
-use super::unlock::installed;
-use crate::Target;
+use super::TARGET;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, OutPoint, ScriptKind, Transaction, TxIn, TxOut};
+use crate::chain::{Flags, ScriptKind, Transaction, TxIn, TxOut};
 use crate::script::{op, push};
 
 /// The most keys, and so signatures, of one `OP_CHECKMULTISIG`.
@@ -13,28 +12,11 @@ const NOPS: std::ops::RangeInclusive<u8> = 0xb0..=0xb9;
 /// Turns a signature into its verdict: in a script that passes, only the empty one is false.
 const IS_SIGNED: [u8; 3] = [op::SIZE, op::NIP, op::NOTZERO];
 
-/// The stack that an accepted input hands to its covenant, and on tapscript the leaf that it reveals.
-pub(super) fn items(target: Target, input: &TxIn) -> (Vec<Vec<u8>>, Option<&[u8]>) {
-    match target {
-        Target::Tapscript => installed(target, input),
-        Target::OpCatLayer => (left_by(target, &input.script_sig), None),
-    }
-}
-
-/// Whether a block might hold a call in which a wrong signature is merely false.
-pub(super) fn may_pass_wrong_signatures(target: Target) -> bool {
-    match target {
-        Target::OpCatLayer => true,
-        Target::Tapscript => false,
-    }
-}
-
 /// The stack that an unlocking script leaves, under the loosest rules that the chain may have.
-fn left_by(target: Target, script: &[u8]) -> Vec<Vec<u8>> {
-    let input = TxIn { script_sig: without_context(script), ..TxIn::new(OutPoint::null()) };
+pub(super) fn left_by(input: TxIn) -> Vec<Vec<u8>> {
     let (alone, coin) = (Transaction::new(vec![input], Vec::new()), [TxOut::new(0, [op::ONE])]);
     let mut items: Option<Vec<Vec<u8>>> = None;
-    let _verdict = Verifier::new(target, &alone, &coin).trace(0, Flags::Loose, &mut |step| {
+    let _verdict = Verifier::new(TARGET, &alone, &coin).trace(0, Flags::Loose, &mut |step| {
         if step.script == ScriptKind::Locking {
             items.get_or_insert_with(|| step.stack().map(<[u8]>::to_vec).collect());
         }
@@ -44,7 +26,7 @@ fn left_by(target: Target, script: &[u8]) -> Vec<Vec<u8>> {
 
 /// A script that leaves the same stack as `script` did when it passed, and needs no transaction.
 /// An observer may not have the coins that a signature in it covers.
-fn without_context(script: &[u8]) -> Vec<u8> {
+pub(super) fn without_context(script: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(script.len());
     for push::Instruction { opcode, item, .. } in push::read(script).map_while(Result::ok) {
         match (item, opcode) {

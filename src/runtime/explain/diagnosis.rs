@@ -4,24 +4,24 @@ use super::operands::Operands;
 use super::{Check, Finding, NAMED};
 use crate::abi::check_bounds;
 use crate::artifact::source::Diagnostic;
-use crate::chain::{Reason, ScriptFailure, Transaction, standard};
+use crate::chain::{Reason, ScriptFailure, Transaction};
 use crate::ir::eval::{Cause, Fault, Run};
 use crate::ir::{Lock, NodeId, Place, Seat, Value};
 use crate::runtime::ending::Ending;
 use crate::runtime::instance::Held;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
-use crate::runtime::unlock::Spend;
-use crate::{Artifact, Dynamic, Target};
+use crate::runtime::unlock::{Spend, View};
+use crate::{Artifact, Dynamic};
 
-pub(super) struct Inquiry<'a> {
+pub(super) struct Diagnosis<'a> {
     pub(super) call: &'a Sent,
     pub(super) spend: &'a Spend,
     pub(super) input: usize,
     pub(super) run: &'a Run<'a>,
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> Diagnosis<'a> {
     pub(super) fn finding(
         &self,
         check: Check<'static>,
@@ -134,9 +134,9 @@ impl<'a> Inquiry<'a> {
             );
         }
         if let Some(rule) =
-            self.broken_shape(ending.is_some_and(|ending| ending.state_output.is_some()))
+            self.broken_rule(ending.is_some_and(|ending| ending.state_output.is_some()))
         {
-            return self.covenant(Check::Inputs, rule);
+            return self.covenant(Check::Inputs, &rule);
         }
         let artifact: Artifact = Artifact::sharing(held.parts());
         let map = artifact.source_map(self.spend.script());
@@ -158,38 +158,19 @@ impl<'a> Inquiry<'a> {
                 spend.held.true_state.is_none() && spend.definition().seat.input == input
             })
         };
-        let inputs =
+        let mut inputs =
             self.spend.definition().seat.companions.iter().map(|companion| companion.input);
-        inputs.filter(|_| self.run.fault.is_none()).find(|input| !is_true(*input))
+        if self.run.fault.is_some() { None } else { inputs.find(|input| !is_true(*input)) }
     }
 
     pub(super) fn ending_place(&self) -> &'a Place {
         &self.spend.definition().body.endings()[self.run.ending].place
     }
 
-    fn broken_shape(&self, continues: bool) -> Option<&'static str> {
+    fn broken_rule(&self, has_state_output: bool) -> Option<String> {
         let Sent { transaction, prevouts, .. } = self.call;
-        let is_segwit = |script: &[u8]| standard::witness_program(script).is_some();
-        let seats: usize = self.spend.definition().seat.companions.len() + 1;
-        let marks: Option<u32> = self.spend.marking_sequence();
-        match prevouts.get(seats - 1..).unwrap_or_default() {
-            _ if marks.is_some_and(|marks| marks != transaction.inputs[self.input].sequence) => {
-                Some("the input's sequence must mark exactly the coins that the call vouches for")
-            }
-            others if marks.is_some() && others.len() + seats > 32 => {
-                Some("a call of a contract with an identity can have at most 31 inputs")
-            }
-            _ if self.call.target() != Target::Tapscript => None,
-            _ if transaction.version != 2 => Some("a call on tapscript must have version 2"),
-            [_, fee] if is_segwit(&fee.script) => None,
-            _ if continues => {
-                Some("a call that carries state on must have one other input, of native segwit")
-            }
-            [_, _, _, _, _, _, ..] => {
-                Some("a call on tapscript can have at most four other inputs")
-            }
-            _ => None,
-        }
+        let view = View { transaction, prevouts, input: self.input };
+        self.spend.held.binding().broken_rule(self.spend, view, has_state_output)
     }
 
     fn fault(&self, Fault { cause, place }: Fault<'a>) -> Finding {

@@ -1,0 +1,158 @@
+//! The runtime's side of each target's covenant.
+//!
+//! A script binds itself to its transaction by rebuilding the message that a signature signs. The
+//! compiler writes that script. This side builds transactions that it accepts, and reads them back.
+
+mod layer;
+pub(crate) mod tapscript;
+
+use super::ending::Ending;
+use super::instance::Held;
+use super::unlock::{Spend, View};
+use crate::Target;
+use crate::artifact::program::Unlock;
+use crate::artifact::recipe::Source;
+use crate::artifact::{Locking, Parts};
+use crate::chain::sighash::Sighashes;
+use crate::chain::{Transaction, TxIn, TxOut};
+use crate::ir::{Contract, Sighash};
+use crate::wallet::Constraints;
+
+pub(crate) fn of(target: Target) -> &'static dyn Binding {
+    match target {
+        Target::OpCatLayer => &layer::Layer,
+        Target::Tapscript => &tapscript::Tapscript,
+    }
+}
+
+/// The stack that an input hands to its covenant, and the script that it reveals, if it does.
+pub(crate) struct Unlocking<'a> {
+    pub(crate) items: Vec<Vec<u8>>,
+    pub(crate) leaf: Option<&'a [u8]>,
+}
+
+/// A covenant's input while it is being signed.
+pub(crate) struct Signing<'a> {
+    pub(crate) spend: &'a Spend,
+    pub(crate) real: View<'a>,
+    /// Of the real transaction.
+    pub(crate) hashes: &'a Sighashes,
+    /// The transaction that a test shows to the script instead.
+    pub(crate) shown: Option<View<'a>>,
+    pub(crate) sighash_type: u8,
+}
+
+/// What a transaction does that limits how it may be funded.
+#[derive(Clone, Copy)]
+pub(crate) struct Contents {
+    pub(crate) has_state_output: bool,
+    pub(crate) has_identity: bool,
+}
+
+/// All that the runtime does differently for each target. No method has a default, so a new target
+/// must answer each.
+pub(crate) trait Binding {
+    // Outputs and state.
+
+    /// A covenant's coin, and the transaction's last output if the state goes there.
+    fn coin_outputs(&self, value: u64, script: &[u8], stored: &[u8]) -> (TxOut, Option<TxOut>);
+
+    fn data_output(&self, value: u64, data: &[u8]) -> TxOut;
+
+    /// The script of the contract with this id. It may have to be one of `known`.
+    fn contract_script(&self, id: &[u8], known: &[&[u8]]) -> Option<Vec<u8>>;
+
+    /// The stored state of `coin`, an output of `parent`, unless the chain has only its hash.
+    fn stored_state<'a>(
+        &self,
+        parts: &Parts,
+        parent: &'a Transaction,
+        coin: &'a TxOut,
+    ) -> Option<&'a [u8]>;
+
+    /// The bytes of `output` that would be a state of `held`'s contract, if it could hold one.
+    fn state_in<'a>(&self, held: &Held, output: &'a TxOut) -> Option<&'a [u8]>;
+
+    // Parents.
+
+    /// The bytes that a transaction's id covers, and how many of them are its outputs.
+    fn id_preimage(&self, transaction: &Transaction) -> (Vec<u8>, usize);
+
+    /// Whether a script at output `vout` can read its state output from `parent`; if not, why.
+    fn check_parent(&self, parent: &Transaction, vout: u32) -> Result<(), String>;
+
+    /// Whether a coin with an identity can show `transaction` to its script, as a part of its proof.
+    fn can_show_ancestor(&self, transaction: &Transaction) -> bool;
+
+    // The signed message.
+
+    /// Appends an output as the message's list of outputs has it.
+    fn write_output(&self, bytes: &mut Vec<u8>, output: &TxOut);
+
+    /// Appends a spent coin's script as the message's list of scripts has it.
+    fn write_script(&self, bytes: &mut Vec<u8>, script: &[u8]);
+
+    /// The item of a source that is made from the message, if `source` is one.
+    fn message_item(&self, source: Source, signing: &Signing<'_>) -> Option<Vec<u8>>;
+
+    /// An item as long as signing will make `source`.
+    fn stand_in(&self, source: Source, spend: &Spend, view: View<'_>) -> Vec<u8>;
+
+    /// The type to sign an argument with, and whether its item must carry that byte. `forced` is a
+    /// test's choice.
+    fn sighash_type(&self, declared: Sighash, forced: Option<Sighash>) -> (u8, bool);
+
+    /// Whether the script can bind this very transaction. If not, it must be [varied](Self::vary).
+    fn can_bind(&self, spend: &Spend, view: View<'_>) -> bool;
+
+    /// Turns variant `attempt - 1` of a transaction into variant `attempt`, which means the same.
+    fn vary(&self, transaction: &mut Transaction, attempt: u32);
+
+    // Unlocking items.
+
+    /// Makes `items` the input's unlocking stack.
+    fn install(&self, spend: &Spend, input: &mut TxIn, items: Vec<Vec<u8>>);
+
+    /// Reads back what [`install`](Self::install) wrote, or what a test has made of it.
+    fn installed<'a>(&self, input: &'a TxIn) -> Unlocking<'a>;
+
+    /// Reads an input that the chain has accepted, however its spender wrote it.
+    fn accepted<'a>(&self, input: &'a TxIn) -> Unlocking<'a>;
+
+    /// Whether `unlocking` runs the code that `unlock` is for.
+    fn selects(&self, locking: &Locking, unlock: &Unlock, unlocking: &Unlocking<'_>) -> bool;
+
+    /// Whether a block might hold a call in which a wrong signature is merely false.
+    fn may_pass_wrong_signatures(&self) -> bool;
+
+    // Sizes.
+
+    /// The weight that installing items of these lengths adds to an input.
+    fn unlocking_weight(&self, spend: &Spend, lengths: Vec<usize>) -> usize;
+
+    /// The most virtual bytes that items of at most these lengths take in an input.
+    fn largest_unlocking(&self, locking: &Locking, unlock: &Unlock, lengths: Vec<usize>) -> usize;
+
+    /// The most bytes in the message, and in what a call of `contract` shows of its ancestors.
+    fn longest(&self, contract: &Contract) -> Longest;
+
+    // The form of a transaction.
+
+    fn deployment_constraints(&self, contents: Contents) -> Constraints;
+
+    fn call_constraints(&self, contents: Contents) -> Constraints;
+
+    /// The rule on a call's version and inputs that `view` breaks, if it breaks one.
+    fn broken_rule(&self, spend: &Spend, view: View<'_>, has_state_output: bool) -> Option<String>;
+
+    /// The longest script that the change after `ending` may have, if there is a limit.
+    fn longest_change(&self, ending: &Ending) -> Option<usize>;
+}
+
+/// The most bytes in the [`Source`]s of these names.
+pub(crate) struct Longest {
+    pub(crate) preimage: usize,
+    pub(crate) parent_head: usize,
+    pub(crate) parent_tail: usize,
+    pub(crate) grandparent: usize,
+}
