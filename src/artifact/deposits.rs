@@ -51,7 +51,7 @@ impl<'a> Deposits<'a> {
     /// conditions of every path.
     pub(crate) fn obstacle(&self, deposit: u64) -> Option<&'a Place> {
         let unconditional: Facts<'_> = Facts::given(self.terms, &[], Some(deposit))?;
-        let is_open = |path: &Path<'_>| self.facts(&path.conditions, deposit).is_some();
+        let is_open = |path: &Path<'_>| self.can_hold(&path.conditions, deposit);
         if !self.terms.paths.iter().any(is_open) {
             let shut =
                 self.terms.paths.iter().find(|path| self.terms.is_possible(&path.conditions))?;
@@ -68,8 +68,8 @@ impl<'a> Deposits<'a> {
         (self.is_fixed || !self.terms.paths.iter().any(has_way_on)).then_some(&first.place)
     }
 
-    fn facts(&self, conditions: &[Condition], deposit: u64) -> Option<Facts<'a>> {
-        Facts::given(self.terms, conditions, Some(deposit))
+    fn can_hold(&self, conditions: &[Condition], deposit: u64) -> bool {
+        Facts::about(self.terms, [], conditions, Some(deposit)).is_some()
     }
 
     fn blocks(&self, path: &Path<'_>, output: &Output, facts: &Facts<'_>, deposit: u64) -> bool {
@@ -86,7 +86,7 @@ impl<'a> Deposits<'a> {
         is_unpayable && {
             let mut conditions: Vec<Condition> = path.conditions.clone();
             conditions.extend(output.when.map(|when| (id(when), true)));
-            self.facts(&conditions, deposit).is_some()
+            self.can_hold(&conditions, deposit)
         }
     }
 
@@ -108,8 +108,10 @@ impl<'a> Deposits<'a> {
         let powers = (0..51).map(|bits| IBig::ONE << bits);
         let mut found: Vec<IBig> = powers.clone().collect();
         if let Some(value) = terms.value() {
-            let facts =
-                terms.paths.iter().filter_map(|path| Facts::given(terms, &path.conditions, None));
+            let facts = terms
+                .paths
+                .iter()
+                .filter_map(|path| Facts::about(terms, [value], &path.conditions, None));
             let ranges = facts.filter_map(|facts| facts.range(value).cloned());
             found.extend(ranges.flat_map(|Range { min, max }| [&min - 1, min, &max + 1, max]));
         }

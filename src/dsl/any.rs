@@ -6,7 +6,7 @@ use super::Int;
 use super::expr::Expr;
 use super::kind::{Kind, Shape};
 use super::scope::{self, Handle};
-use crate::abi::{Dynamic, Twin};
+use crate::abi::{Dynamic, Twin, plain_name};
 use crate::ir::{Op, Type};
 
 /// The kind of an expression that rustc knows nothing about. Misusing one is a build error.
@@ -60,6 +60,7 @@ impl Expr<Any> {
     fn position(self, name: &str) -> Option<usize> {
         let Type::Record(shape) = self.ty()? else { return None };
         scope::field_position(&shape, name)
+            .or_else(|| scope::field_position(&shape, plain_name(name)))
     }
 
     #[track_caller]
@@ -83,7 +84,8 @@ pub fn record_of<N: AsRef<str>>(
     let by_name: FxHashMap<&str, Handle> =
         given.iter().rev().map(|(name, value)| (name.as_ref(), value.handle)).collect();
     for field in &shape.fields {
-        operands.push(match by_name.get(field.name.as_str()) {
+        let raw = || by_name.get(format!("r#{}", field.name).as_str());
+        operands.push(match by_name.get(field.name.as_str()).or_else(raw) {
             Some(value) => *value,
             None => scope::fail(format!("the field `{}` of `{ty}` is missing", field.name)),
         });

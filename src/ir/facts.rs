@@ -1,6 +1,7 @@
 //! What follows from a path's conditions, by intervals. It errs only toward "possible".
 
 use dashu_int::IBig;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{Condition, Path, Term, TermId, Terms};
 use super::{Input, Op, Range, Step, Value};
@@ -11,9 +12,9 @@ const ROUNDS: usize = 4;
 /// The numbers that each scalar term can stand for, wherever it has a value.
 pub(crate) struct Facts<'a> {
     terms: &'a Terms<'a>,
-    ranges: Vec<Option<Range>>,
+    ranges: FxHashMap<TermId, Range>,
     /// The terms that the conditions are known to evaluate.
-    is_evaluated: Vec<bool>,
+    evaluated: FxHashSet<TermId>,
     has_changed: bool,
 }
 
@@ -24,6 +25,18 @@ impl<'a> Facts<'a> {
         conditions: &[Condition],
         value: Option<u64>,
     ) -> Option<Facts<'a>> {
+        Facts::about(terms, 0..terms.all.len(), conditions, value)
+    }
+
+    /// As [`Facts::given`], but only about `subjects`, the conditions, and what they are computed
+    /// from. The rest of the contract costs nothing, and has no range.
+    pub(crate) fn about(
+        terms: &'a Terms<'a>,
+        subjects: impl IntoIterator<Item = TermId>,
+        conditions: &[Condition],
+        value: Option<u64>,
+    ) -> Option<Facts<'a>> {
+        let ids = terms.beneath(conditions.iter().map(|(id, _)| *id).chain(subjects));
         let first = |term: &Term<'_>| match (term.op, value) {
             (Op::Read(Input::Value, _), Some(value)) => Some(Range::point(value)),
             _ => match term.known {
@@ -33,8 +46,8 @@ impl<'a> Facts<'a> {
         };
         let mut facts = Facts {
             terms,
-            ranges: terms.all.iter().map(first).collect(),
-            is_evaluated: vec![false; terms.all.len()],
+            ranges: ids.iter().filter_map(|id| Some((*id, first(&terms.all[*id])?))).collect(),
+            evaluated: FxHashSet::default(),
             has_changed: false,
         };
         for (id, truth) in conditions {
@@ -42,8 +55,8 @@ impl<'a> Facts<'a> {
         }
         for _ in 0..ROUNDS {
             facts.has_changed = false;
-            (0..terms.all.len()).rev().try_for_each(|id| facts.backward(id))?;
-            (0..terms.all.len()).try_for_each(|id| facts.forward(id))?;
+            ids.iter().try_for_each(|id| facts.backward(*id))?;
+            ids.iter().rev().try_for_each(|id| facts.forward(*id))?;
             if !facts.has_changed || conditions.is_empty() {
                 break;
             }
@@ -53,7 +66,7 @@ impl<'a> Facts<'a> {
 
     /// The range of an integer, a Boolean or a variant.
     pub(crate) fn range(&self, id: TermId) -> Option<&Range> {
-        self.ranges[id].as_ref()
+        self.ranges.get(&id)
     }
 
     pub(crate) fn truth(&self, id: TermId) -> Option<bool> {
@@ -61,20 +74,20 @@ impl<'a> Facts<'a> {
     }
 
     fn require(&mut self, id: TermId, range: &Range) -> Option<()> {
-        self.has_changed |= !std::mem::replace(&mut self.is_evaluated[id], true);
+        self.has_changed |= self.evaluated.insert(id);
         self.tighten(id, range)
     }
 
     /// A term that may never be evaluated contradicts nothing.
     fn tighten(&mut self, id: TermId, range: &Range) -> Option<()> {
-        let Some(known) = &mut self.ranges[id] else { return Some(()) };
+        let Some(known) = self.ranges.get_mut(&id) else { return Some(()) };
         match known.meet(range) {
             Some(both) => {
                 self.has_changed |= both != *known;
                 *known = both;
                 Some(())
             }
-            None => (!self.is_evaluated[id]).then_some(()),
+            None => (!self.evaluated.contains(&id)).then_some(()),
         }
     }
 
@@ -102,7 +115,7 @@ impl<'a> Facts<'a> {
 
     /// Passes what is required of a term on to its operands.
     fn backward(&mut self, id: TermId) -> Option<()> {
-        let (Some(own), true) = (self.ranges[id].clone(), self.is_evaluated[id]) else {
+        let (Some(own), true) = (self.range(id).cloned(), self.evaluated.contains(&id)) else {
             return Some(());
         };
         let Term { op, operands, .. } = &self.terms.all[id];
@@ -150,7 +163,7 @@ impl<'a> Facts<'a> {
 
 impl<'a> Terms<'a> {
     pub(crate) fn is_possible(&self, conditions: &[Condition]) -> bool {
-        Facts::given(self, conditions, None).is_some()
+        Facts::about(self, [], conditions, None).is_some()
     }
 
     /// Whether a call can come as far as the step at `position` of `path`, and be refused there.
@@ -163,5 +176,31 @@ impl<'a> Terms<'a> {
             }
             _ => self.is_possible(before),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::prelude::*;
+
+    #[test]
+    fn facts_about_one_path_leave_out_the_other_methods() {
+        let args = Type::record("Args", [("x", Type::int(0, 99))]);
+        let definition = (0..20_i64).fold(Definition::new("Methods"), |contract, least| {
+            contract.method(format!("m{least}"), args.clone(), move |_, _, args, _| {
+                any_outputs().check("x", args.field::<Int>("x").ge(least))
+            })
+        });
+        let artifact = build_artifact(definition, Target::OpCatLayer).unwrap();
+        let terms = Terms::of(&artifact.parts.contract);
+        let conditions = &terms.paths[7].conditions;
+        let own = Facts::about(&terms, [], conditions, None).unwrap();
+        let whole = Facts::given(&terms, conditions, None).unwrap();
+
+        // The bound, the argument and their comparison.
+        assert_eq!(own.ranges.len(), 3);
+        assert!(own.ranges.values().any(|range| *range == Range::new(7, 99)));
+        assert!(own.ranges.iter().all(|(id, range)| whole.range(*id) == Some(range)));
     }
 }

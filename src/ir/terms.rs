@@ -2,6 +2,8 @@
 
 mod excerpt;
 
+use std::collections::BinaryHeap;
+
 use rustc_hash::FxHashMap;
 
 use super::{Block, Contract, End, Input, Method, NodeId, Op, Range, Step, Type, Value};
@@ -109,12 +111,11 @@ impl<'a> Terms<'a> {
 
     /// `roots` and all that they are computed from, users first.
     pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = TermId>) -> Vec<TermId> {
-        let mut is_needed = vec![false; self.all.len()];
-        roots.into_iter().for_each(|root| is_needed[root] = true);
-        let mut found: Vec<TermId> = Vec::new();
-        for id in (0..self.all.len()).rev() {
-            if is_needed[id] {
-                self.all[id].operands.iter().for_each(|operand| is_needed[*operand] = true);
+        let mut pending = BinaryHeap::from_iter(roots);
+        let mut found = Vec::new();
+        while let Some(id) = pending.pop() {
+            if found.last() != Some(&id) {
+                pending.extend(&self.all[id].operands);
                 found.push(id);
             }
         }

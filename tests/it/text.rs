@@ -128,3 +128,23 @@ fn a_raw_identifier_is_named_without_its_prefix_and_old_artifacts_load() {
         }
     }
 }
+
+#[test]
+fn a_body_shaped_at_run_time_finds_a_declared_field_by_its_raw_identifier() {
+    for name in ["r#type", "type"] {
+        let kinds = Definition::new("Kinds")
+            .state(Kept::ty())
+            .method("set", Set::ty(), move |_, s, a, _| next(s.with(name, a.field::<Int>(name))))
+            .method("make", Set::ty(), move |_, _, a, _| {
+                next(record_of(&Kept::ty(), [(name, (a.field::<Int>(name) + 1).any())]))
+            });
+        let artifact = build_artifact(kinds, Target::OpCatLayer).unwrap();
+        let (_, alice, _) = world(Target::OpCatLayer);
+        let mut coin = alice.deploy(&artifact, named! {}, named! { r#type: 0 }, 1_000).unwrap();
+        for (method, stored) in [("set", 7), ("make", 8)] {
+            let call = DynamicCall::new(method, named! { r#type: 7 });
+            coin = alice.call(&coin, call).unwrap().next.unwrap();
+            assert_eq!(coin.state().get("type").and_then(Dynamic::as_i64), Some(stored));
+        }
+    }
+}

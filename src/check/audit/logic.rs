@@ -114,7 +114,7 @@ impl Auditor<'_> {
             |facts: Facts<'_>| facts.range(until).is_some_and(|range| range.max.is_zero());
         let name: &str = &self.method(path).name;
         let message: String =
-            if Facts::given(self.terms, &path.conditions, None).is_some_and(is_zero) {
+            if Facts::about(self.terms, [until], &path.conditions, None).is_some_and(is_zero) {
                 format!("`{name}` waits for nothing")
             } else if self.is_unconstrained(path, self.terms.bare(until)) {
                 format!("the caller of `{name}` chooses how long to wait")

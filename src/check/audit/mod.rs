@@ -89,6 +89,7 @@ fn examine(contract: &Contract, target: Target) -> Audit {
         target,
         terms: &terms,
         live: &live,
+        value: terms.value(),
         index: Index::of(contract, &terms),
         findings: Vec::new(),
         reported: FxHashMap::default(),
@@ -109,6 +110,8 @@ struct Auditor<'a> {
     terms: &'a Terms<'a>,
     /// The paths that a call may take.
     live: &'a [&'a Path<'a>],
+    /// The coin's value, if the contract reads it.
+    value: Option<TermId>,
     index: Index<'a>,
     findings: Vec<Finding>,
     /// The position of each finding.

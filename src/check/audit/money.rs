@@ -40,10 +40,6 @@ impl Auditor<'_> {
         safe
     }
 
-    fn facts_with(&self, path: &Path<'_>, more: Option<Condition>) -> Option<Facts<'_>> {
-        Facts::given(self.terms, &[&path.conditions, more.as_slice()].concat(), None)
-    }
-
     /// An amount that follows from the deposit alone is judged with the deposit.
     fn dust(&mut self, path: &Path<'_>, output: &Output) {
         let terms = self.terms;
@@ -55,11 +51,13 @@ impl Auditor<'_> {
         }
         let limit: u64 = dust_limit(self.target, &output.payee);
         let exists: Option<Condition> = output.when.map(|when| (terms.id(path.method, when), true));
+        let conditions = [&path.conditions, exists.as_slice()].concat();
         // A caller who picks the amount can pick a larger one.
-        let least: Option<IBig> = self.facts_with(path, exists).and_then(|facts| {
-            let range: &Range = facts.range(amount)?;
-            Some(if self.reads_arguments(amount) { &range.max } else { &range.min }.clone())
-        });
+        let least: Option<IBig> =
+            Facts::about(terms, [amount], &conditions, None).and_then(|facts| {
+                let range: &Range = facts.range(amount)?;
+                Some(if self.reads_arguments(amount) { &range.max } else { &range.min }.clone())
+            });
         if let Some(least) = least.filter(|least| *least < limit.into()) {
             let message: String =
                 format!("this output may be {least} sats, and the dust limit is {limit}");
@@ -69,7 +67,9 @@ impl Auditor<'_> {
 
     fn overflow(&mut self, path: &Path<'_>) {
         let terms = self.terms;
-        let Some(facts) = Facts::given(terms, &path.conditions, None) else { return };
+        let Some(facts) = Facts::about(terms, self.results(path), &path.conditions, None) else {
+            return;
+        };
         let name: &str = &self.method(path).name;
         let results: Vec<TermId> = terms.beneath(self.results(path));
         for (inner, bounds) in results.into_iter().flat_map(|id| terms.bounded(id)) {

@@ -40,13 +40,15 @@ impl Auditor<'_> {
 
     fn leaves_value_given(&self, path: &Path<'_>, conditions: &[Condition]) -> bool {
         let terms = self.terms;
-        let Some(facts) = Facts::given(terms, conditions, None) else { return false };
-        let Some(value) = terms.value() else { return true };
+        let subjects = self.results(path).into_iter().chain(self.value);
+        let Some(facts) = Facts::about(terms, subjects, conditions, None) else { return false };
+        let Some(value) = self.value else { return true };
         let id = |node| terms.id(path.method, node);
         // An output that may be left out counts only if its amount is then nothing.
         let is_counted = |output: &&Output| {
             let absent: Option<Facts<'_>> = output.when.and_then(|when| {
-                Facts::given(terms, &[conditions, &[(id(when), false)]].concat(), None)
+                let conditions = [conditions, &[(id(when), false)]].concat();
+                Facts::about(terms, [id(output.value)], &conditions, None)
             });
             absent.is_none_or(|facts| {
                 let amount: Option<&Range> = facts.range(terms.bare(id(output.value)));
@@ -99,7 +101,8 @@ impl Auditor<'_> {
                 }
                 (Op::Rem, &[a, b])
                     if let Some(by) = point(b)
-                        && let Some(quotient) = all.iter().position(is_quotient) =>
+                        && let Some(quotient) = all.iter().position(is_quotient)
+                        && facts.range(quotient).is_some() =>
                 {
                     add(quotient, -&factor * by);
                     add(a, factor);
