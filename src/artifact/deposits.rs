@@ -51,7 +51,9 @@ impl<'a> Deposits<'a> {
     /// conditions of every path.
     pub(crate) fn obstacle(&self, deposit: u64) -> Option<&'a Place> {
         let unconditional: Facts<'_> = Facts::given(self.terms, &[], Some(deposit))?;
-        let is_open = |path: &Path<'_>| self.can_hold(&path.conditions, deposit);
+        let is_open = |path: &Path<'_>| {
+            path.clashing_wait().is_none() && self.can_hold(&path.conditions, deposit)
+        };
         if !self.terms.paths.iter().any(is_open) {
             let shut =
                 self.terms.paths.iter().find(|path| self.terms.is_possible(&path.conditions))?;

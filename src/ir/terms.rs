@@ -6,7 +6,9 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, Contract, End, Input, Method, NodeId, Op, Range, Step, Type, Value};
+use super::{
+    Block, Contract, End, Input, Lock, Method, NodeId, Op, Place, Range, Step, Type, Value,
+};
 
 /// A position in [`Terms`].
 pub(crate) type TermId = usize;
@@ -39,6 +41,27 @@ pub(crate) struct Path<'a> {
     pub(crate) conditions: Vec<Condition>,
     /// Each step on the way, with the number of conditions before it.
     pub(crate) steps: Vec<(&'a Step, usize)>,
+}
+
+impl<'a> Path<'a> {
+    /// A time lock that no transaction can meet together with an earlier one, since a lock time
+    /// and a sequence each count in one unit.
+    pub(crate) fn clashing_wait(&self) -> Option<&'a Place> {
+        let mut earlier = Vec::new();
+        self.steps.iter().find_map(|(step, _)| {
+            let Step::Wait { lock, place, .. } = step else { return None };
+            let rival = match lock {
+                Lock::Height => Lock::Time,
+                Lock::Time => Lock::Height,
+                Lock::Blocks => Lock::Intervals,
+                Lock::Intervals => Lock::Blocks,
+            };
+            if !earlier.contains(lock) {
+                earlier.push(*lock);
+            }
+            earlier.contains(&rival).then_some(place)
+        })
+    }
 }
 
 impl<'a> Terms<'a> {

@@ -13,6 +13,10 @@ impl Auditor<'_> {
         // A path's own conditions would also be held against an arm of `cond` that it never takes.
         let Some(facts) = Facts::given(self.terms, &[], None) else { return };
         for path in &self.terms.paths {
+            if let Some(place) = path.clashing_wait() {
+                let message = "no transaction can wait both in blocks and in seconds".to_owned();
+                self.report(Code::DeadBranch, Scope::Path(path), place, message);
+            }
             match first_impossible(self.terms, &path.conditions) {
                 Some(position) => self.dead_path(path, position),
                 None => self.dead_expressions(path, &facts),

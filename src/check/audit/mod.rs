@@ -82,7 +82,9 @@ pub fn audit<C>(artifact: &Artifact<C>) -> Audit {
 
 fn examine(contract: &Contract, target: Target) -> Audit {
     let terms: Terms<'_> = never::terms_of(contract);
-    let is_live = |path: &&Path<'_>| first_impossible(&terms, &path.conditions).is_none();
+    let is_live = |path: &&Path<'_>| {
+        path.clashing_wait().is_none() && first_impossible(&terms, &path.conditions).is_none()
+    };
     let live: Vec<&Path<'_>> = terms.paths.iter().filter(is_live).collect();
     let mut auditor: Auditor<'_> = Auditor {
         contract,

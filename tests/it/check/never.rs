@@ -76,3 +76,33 @@ fn lcov_has_a_line_for_each_function_and_no_count_for_a_branch_never_reached() {
     }
     assert!(lcov.lines().filter(|line| line.starts_with("BRDA")).all(|line| line.ends_with('-')));
 }
+
+#[test]
+fn a_path_that_waits_in_two_units_is_dead_and_takes_no_deposit() {
+    type Waits = fn(Outcome<Any>) -> Outcome<Any>;
+    let cases: [(Waits, bool); 5] = [
+        (|it| it.after_height(5).after_time(1_700_000_000), true),
+        (
+            |it| {
+                branches([when(true, it.after_height(5))], any_outputs()).after_time(1_700_000_000)
+            },
+            true,
+        ),
+        (|it| it.after_intervals(1).after_blocks(1), true),
+        (|it| it.after_height(5).after_height(6), false),
+        (|it| it.after_time(1_700_000_000).after_blocks(1), false),
+    ];
+    let (_, alice, _) = world(Target::Tapscript);
+    for (waits, clashes) in cases {
+        let args = Type::record("A", [("n", Type::int(0, 9))]);
+        let contract = Definition::new("C").method("m", args, |_, _, _, _| waits(any_outputs()));
+        let artifact = build_artifact_at(contract, Target::Tapscript, Level::Plain).unwrap();
+        let is_clash = |finding: &covenantry::check::Finding| {
+            finding.code == Code::DeadBranch && finding.message.contains("both in blocks and in")
+        };
+        assert_eq!(audit(&artifact).findings.iter().any(is_clash), clashes);
+        let deployed = alice.deploy(&artifact, ().into(), ().into(), 1_000);
+        assert_eq!(matches!(deployed, Err(CallError::UnsafeDeposit { .. })), clashes);
+        assert_eq!(deployed.is_ok(), !clashes);
+    }
+}
