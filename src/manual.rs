@@ -25,5 +25,8 @@ mod networks {}
 #[doc = include_str!("../docs/together.md")]
 mod together {}
 
+#[doc = include_str!("../docs/token.md")]
+mod token {}
+
 #[doc = include_str!("../README.md")]
 mod readme {}

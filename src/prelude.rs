@@ -3,7 +3,7 @@
 pub use crate::chain::{OutPoint, TxOut};
 pub use crate::dsl::{
     Amount, Any, BigInt, Bytes, Companion, Contract, Ctx, Data, Definition, Expr, Hash256, Height,
-    Int, KeyHash, MerkleStep, MerkleTree, Outcome, Output, Time, abs, address_output, and,
+    Int, KeyHash, Kin, MerkleStep, MerkleTree, Outcome, Output, Time, abs, address_output, and,
     any_outputs, array, branches, check_data_sig, check_multisig, check_sig, concat, cond,
     constant, contract_output, data_output, every, hash160, hash256, key_output, list, lit, max,
     merkle_root, merkle_update, min, mint, minted_identity, next, not, or, outputs,

@@ -30,7 +30,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<Htlc>) -> Fallible {
         sender.call(&lock, claim(&sender, secret)),
     )?;
     stage.accepted("claim", receiver.call(&lock, claim(&receiver, secret)))?;
-    let seen = lock.follow(&stage.chain)?.calls[0].args().ok_or("it was not a claim")?;
+    let seen: Claim = lock.follow(&stage.chain)?.calls[0].args().ok_or("it was not a claim")?;
     stage.say(format_args!(
         "  the sender reads the secret: {}",
         String::from_utf8_lossy(&seen.secret)

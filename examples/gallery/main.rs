@@ -7,9 +7,12 @@ mod common;
 mod counter;
 mod escrow;
 mod htlc;
+mod market;
 mod oracle_bet;
+mod pool;
 mod tictactoe;
 mod tictactoe_compact;
+mod token;
 mod ultimate;
 mod vault;
 mod wager;
@@ -42,7 +45,7 @@ macro_rules! exhibit {
 }
 
 #[rustfmt::skip]
-const GALLERY: [Exhibit; 11] = [
+const GALLERY: [Exhibit; 14] = [
     exhibit!("tictactoe", tictactoe::TicTacToe, Target::ALL, "the game, in the tutorial's words"),
     exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::ALL, "the same game, with bounded types"),
     exhibit!("counter", counter::Counter, Target::ALL, "a number that anyone can raise"),
@@ -54,6 +57,9 @@ const GALLERY: [Exhibit; 11] = [
     exhibit!("airdrop", airdrop::Airdrop, Target::ALL, "a Merkle set of grants, each claimed once"),
     exhibit!("wager", wager::Wager, Target::ALL, "TicTacToe with stakes and a clock"),
     exhibit!("ultimate", ultimate::Ultimate, Target::ALL, "nine boards in one"),
+    exhibit!("token", token::Token, &[Target::OpCatLayer], "a fungible token: mint, split, merge and burn"),
+    exhibit!("market", market::Order, &[Target::OpCatLayer], "sell orders with partial fills"),
+    exhibit!("pool", pool::Pool, &[Target::OpCatLayer], "a constant-product pool of tokens and satoshis"),
 ];
 
 fn main() -> ExitCode {

@@ -80,6 +80,16 @@ pub(crate) enum Source {
     Grandparent,
     /// That coin's identity.
     Minter,
+    /// For a floating coin: how many inputs later its keeper is, or 0.
+    KeeperDistance,
+    /// That keeper's data before its identity, and that identity. Both are empty without one.
+    KeeperState,
+    KeeperIdentity,
+    /// The data of the companion this many inputs earlier.
+    DataBefore(usize),
+    /// How many bytes at the start of `Scripts` are copies of the coin's own, after the first copy
+    /// and up to this many more.
+    OwnScripts(usize),
 }
 
 impl Source {

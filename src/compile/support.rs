@@ -2,7 +2,7 @@
 
 use super::CompileError;
 use super::middle::{Assertion, Body, Tail};
-use crate::ir::{Aspect, Contract, Lock, Method, Op, Place, Type};
+use crate::ir::{Aspect, Contract, Input, Lock, Method, Op, Payee, Place, Type};
 use crate::target::{Lack, Spec};
 
 pub(super) fn unsupported(
@@ -45,9 +45,18 @@ fn in_company(spec: &Spec, contract: &Contract, method: &Method) -> Vec<CompileE
         let message = format!("a {title} transaction runs at most {most} covenants");
         errors.push(CompileError::new(message, &method.place).with_help("use fewer companions"));
     }
-    for ((input, aspect), _) in method.aspects() {
-        if let (Aspect::State | Aspect::Identity, Some(companion)) =
-            (aspect, method.seat.companion(input))
+    if method.seat.floating.is_some() {
+        errors.extend(lacking(spec.splitting, &method.place));
+        return errors;
+    }
+    for ending in method.body.endings() {
+        let mut successors =
+            ending.outputs().iter().filter(|it| matches!(it.payee, Payee::Successor { .. }));
+        errors.extend(successors.nth(1).and_then(|second| lacking(spec.splitting, &second.place)));
+    }
+    for read in method.surroundings().into_keys() {
+        if let Input::Companion(input, Aspect::State | Aspect::Identity) = read
+            && let Some(companion) = method.seat.companion(input)
         {
             errors.extend(lacking(spec.companion_state, &companion.place));
         }

@@ -25,6 +25,10 @@ pub(super) struct Seating {
     /// That each companion is the contract that it should be.
     pub(super) checks: Vec<Step>,
     pub(super) definitions: Vec<Neighbour>,
+    /// Whether it has named a companion by a fixed input.
+    pub(super) is_fixed: bool,
+    /// Where each of its `defer`s is.
+    pub(super) deferrals: Vec<ir::Place>,
 }
 
 /// A companion's input, and its definition. That is made only once the method's own is complete,
@@ -57,13 +61,20 @@ impl Ctx {
     /// is `contract`. Building fails if `C`, at that input, could answer for one of this method's outputs.
     #[track_caller]
     pub fn companion<C: Contract>(self, input: usize, contract: impl Like<Bytes>) -> Companion<C> {
+        scope::seating(|seating| seating.is_fixed = true);
+        Companion::named(input, contract, format!("input {input} is a {}", C::NAME))
+    }
+}
+
+impl<C: Contract> Companion<C> {
+    #[track_caller]
+    pub(super) fn named(input: usize, contract: impl Like<Bytes>, label: String) -> Companion<C> {
         let companion: Companion<C> =
             Companion { input, origin: scope::Origin::here(), contract: std::marker::PhantomData };
         let expected: Handle = handle(contract).bounded(&Type::bytes(32), "a contract's id");
         let condition: NodeId = Handle::new(Op::Eq, &[companion.contract().handle, expected]).id();
         let place: ir::Place = scope::place();
         scope::seating(|seating| {
-            let label: String = format!("input {input} is a {}", C::NAME);
             seating.checks.push(Step::Check { label, condition, place: place.clone() });
             let (state, has_identity): (Type, bool) = (C::State::ty(), C::ORIGIN.is_some());
             seating.seat.companions.push(ir::Companion { input, state, has_identity, place });
@@ -71,11 +82,9 @@ impl Ctx {
         });
         companion
     }
-}
 
-impl<C: Contract> Companion<C> {
     #[track_caller]
-    fn read<T: Kind>(&self, aspect: Aspect, ty: Type) -> Expr<T> {
+    pub(super) fn read<T: Kind>(&self, aspect: Aspect, ty: Type) -> Expr<T> {
         self.origin.claim();
         Expr::apply(Op::Read(Input::Companion(self.input, aspect), ty), &[])
     }
@@ -151,6 +160,18 @@ pub(super) fn check_shares(
     let invalid = |message: String, help: &str| {
         Err(ir::Invalid { message, place: place.clone(), help: Some(help.into()) })
     };
+    match (method.seat.floating.is_some(), other.floats()) {
+        (true, true) => return Ok(()),
+        (false, false) => {}
+        (true, false) => {
+            let message = format!("`{}` has fixed seats, so it could share an output", other.name);
+            return invalid(message, "call `ctx.float()` in each of its methods");
+        }
+        (false, true) => {
+            let message = format!("`{}` floats, so it could share an output", other.name);
+            return invalid(message, "name it with `ctx.before`");
+        }
+    }
     let rivals: Vec<&Method> =
         other.methods.iter().filter(|rival| rival.seat.input == input).collect();
     if rivals.is_empty() {

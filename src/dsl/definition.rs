@@ -196,11 +196,12 @@ impl Definition {
             Ctx { value: Expr::apply(Op::Read(Input::Value, Type::amount()), &[]) },
         );
         outcome.origin.claim();
+        super::floating::check_seating(&outcome.block);
         let scope: Scope = open.close();
         self.files = scope.files;
         if scope.errors.is_empty() {
             let mut body: Block = outcome.block;
-            let Seating { seat, checks, definitions } = scope.seating;
+            let Seating { seat, checks, definitions, .. } = scope.seating;
             body.steps.splice(0..0, checks);
             self.neighbours.extend(
                 definitions.into_iter().map(|neighbour| (self.contract.methods.len(), neighbour)),

@@ -236,6 +236,11 @@ impl Handle {
         )?
     }
 
+    /// Whether it is the method's own state, as its body is given it.
+    pub(super) fn is_own_state(self) -> bool {
+        self.inspect(|node| matches!(node.op, Op::Read(crate::ir::Input::State, _))) != Some(false)
+    }
+
     fn inspect<R>(self, read: impl FnOnce(&crate::ir::Node) -> R) -> Option<R> {
         current(|scope| {
             if scope.id == self.origin.scope { scope.graph.get(self.node).map(read) } else { None }

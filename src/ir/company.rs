@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::floating::{self, Floating};
 use super::{Block, End, Input, Method, Op, Output, Payee, Place, Step, Type};
 
 /// Where a contract's coins come from, when it has an identity.
@@ -23,6 +24,9 @@ pub(crate) const IDENTITY_BYTES: usize = 32;
 /// input's sequence.
 pub(crate) const MARK_BYTES: usize = 3;
 
+/// Stands in [`Method::shown`] for the stored states of all kin.
+pub(crate) const KIN_STATES: Input = Input::Kin(usize::MAX, Aspect::State);
+
 /// A method's input, its first output, and the contracts at the inputs around it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +35,10 @@ pub(crate) struct Seat {
     pub(crate) first_output: usize,
     /// With `input`, their inputs are the first of the transaction, with none left out.
     pub(crate) companions: Vec<Companion>,
+    /// Set if it runs at any input. Then `input` and `first_output` are 0, and each companion's
+    /// `input` is its distance before the method's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) floating: Option<Floating>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +58,17 @@ pub(crate) enum Aspect {
     Value,
     State,
     Identity,
+    /// How many outputs it prescribes.
+    OutputCount,
+    /// The value and the state of its successor at this one of its own outputs.
+    NextValue(usize),
+    NextState(usize),
+}
+
+impl Aspect {
+    pub(crate) fn is_of_outputs(self) -> bool {
+        matches!(self, Aspect::OutputCount | Aspect::NextValue(_) | Aspect::NextState(_))
+    }
 }
 
 impl Seat {
@@ -69,15 +88,18 @@ impl Companion {
             Aspect::Value => Some(Type::amount()),
             Aspect::State => Some(self.state.clone()),
             Aspect::Identity => self.has_identity.then(|| Type::bytes(IDENTITY_BYTES)),
+            Aspect::OutputCount => Some(Type::int(0, floating::MAX_OUTPUTS)),
+            Aspect::NextValue(at) => (at < floating::MAX_OUTPUTS).then(Type::amount),
+            Aspect::NextState(at) => (at < floating::MAX_OUTPUTS).then(|| self.state.clone()),
         }
     }
 }
 
 impl Method {
-    /// What its script authenticates of its companions. A spend gives these after the arguments.
-    pub(crate) fn aspects(&self) -> Vec<((usize, Aspect), Type)> {
-        if self.seat.companions.is_empty() {
-            return Vec::new();
+    /// What its script authenticates of the other inputs.
+    pub(crate) fn surroundings(&self) -> BTreeMap<Input, Type> {
+        if self.seat.companions.is_empty() && self.seat.floating.is_none() {
+            return BTreeMap::new();
         }
         let mut is_used = vec![false; self.graph.len()];
         self.body.clone().visit_roots(&mut |id, is_enforced| is_used[id.index()] |= is_enforced);
@@ -87,27 +109,55 @@ impl Method {
                 is_used[event.index()] = true;
             }
         });
-        let mut aspects: BTreeMap<(usize, Aspect), Type> = self
-            .seat
-            .companions
-            .iter()
-            .map(|each| ((each.input, Aspect::Contract), Type::bytes(32)))
-            .collect();
+        let contracts = self.seat.companions.iter().map(|it| (it.input, Aspect::Contract));
+        let mut read: BTreeMap<Input, Type> =
+            contracts.map(|(at, aspect)| (Input::Companion(at, aspect), Type::bytes(32))).collect();
+        if self.most_kin() > 0 {
+            read.insert(Input::KinCount, Type::int(0, self.most_kin()));
+        }
         for (id, node) in self.graph.iter().rev() {
             if is_used[id.index()] {
                 node.operands.iter().for_each(|operand| is_used[operand.index()] = true);
-                if let Op::Read(Input::Companion(input, aspect), ty) = &node.op {
-                    aspects.insert((*input, *aspect), ty.clone());
+                if let Op::Read(input, ty) = &node.op
+                    && input.is_of_others()
+                {
+                    read.insert(*input, ty.clone());
                 }
             }
         }
-        aspects.into_iter().collect()
+        // A successor's value is authenticated with its state, and the kin's values all at once.
+        for input in read.keys().copied().collect::<Vec<Input>>() {
+            if let Input::Companion(at, Aspect::NextValue(output)) = input
+                && let Some(companion) = self.seat.companion(at)
+            {
+                read.insert(
+                    Input::Companion(at, Aspect::NextState(output)),
+                    companion.state.clone(),
+                );
+            } else if let Input::Kin(_, Aspect::Value) = input {
+                read.extend(
+                    (0..self.most_kin()).map(|it| (Input::Kin(it, Aspect::Value), Type::amount())),
+                );
+            }
+        }
+        read
     }
 
-    /// All that a spend gives: a record of the arguments, and then each of the aspects.
+    /// What a spend gives of its [surroundings](Method::surroundings), after the arguments. The
+    /// states of all kin come as they are stored, in one item: [`KIN_STATES`].
+    pub(crate) fn shown(&self) -> BTreeMap<Input, Type> {
+        let mut shown = self.surroundings();
+        shown.retain(|input, _| !matches!(input, Input::Kin(_, Aspect::State)));
+        if self.most_kin() > 0 {
+            shown.insert(KIN_STATES, Type::Bytes { min: 0, max: u16::MAX.into() });
+        }
+        shown
+    }
+
+    /// All that a spend gives: a record of the arguments, and then what it shows.
     pub(crate) fn given(&self) -> Type {
-        let aspects = self.aspects().into_iter().map(|(_, ty)| ty);
-        Type::record("Given", [self.args.clone()].into_iter().chain(aspects).map(|ty| ("", ty)))
+        let shown = self.shown().into_values();
+        Type::record("Given", [self.args.clone()].into_iter().chain(shown).map(|ty| ("", ty)))
     }
 
     /// The outputs that any of its endings may prescribe.
@@ -147,4 +197,9 @@ pub(crate) fn marking_sequence(first_output: usize, outputs: &[Output]) -> [u8; 
     let heirs =
         outputs.iter().zip(first_output..8 * MARK_BYTES).filter(|(output, _)| output.is_heir());
     (heirs.fold(0_u32, |marks, (_, index)| marks | 1 << index) << 8 | 0x80).to_be_bytes()
+}
+
+/// Whether `sequence` marks the output at `position` as an heir.
+pub(crate) fn marks(sequence: u32, position: usize) -> bool {
+    position < 8 * MARK_BYTES && sequence.swap_bytes() >> 8 >> position & 1 == 1
 }

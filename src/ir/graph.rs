@@ -18,7 +18,7 @@ impl NodeId {
 }
 
 /// What a method is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Input {
     Props,
@@ -31,6 +31,53 @@ pub(crate) enum Input {
     Identity,
     /// An aspect of the companion at this input.
     Companion(usize, Aspect),
+    /// How many other coins of its kind a floating method counts.
+    KinCount,
+    /// The state or the value of one of them, in the order of their inputs. Past their number
+    /// it means nothing, and the language gives no way to see it.
+    Kin(usize, Aspect),
+    /// The name of the coin that counts this one, or no bytes.
+    Keeper,
+}
+
+impl Input {
+    /// How a message names it. A floating method's companions are counted back from its own input.
+    pub(crate) fn describe(self, is_floating: bool) -> String {
+        let part = |aspect: Aspect| match aspect {
+            Aspect::Contract => "contract".into(),
+            Aspect::Value => "value".into(),
+            Aspect::State => "state".into(),
+            Aspect::Identity => "identity".into(),
+            Aspect::OutputCount => "output_count()".into(),
+            Aspect::NextValue(at) => format!("next_value({at})"),
+            Aspect::NextState(at) => format!("next_state({at})"),
+        };
+        match self {
+            Input::Props => "props".into(),
+            Input::State => "state".into(),
+            Input::Args => "args".into(),
+            Input::Value => "ctx.value".into(),
+            Input::Contract => "ctx.contract()".into(),
+            Input::Identity => "ctx.identity()".into(),
+            Input::Keeper => "ctx.keeper()".into(),
+            Input::KinCount => "the number of other kin".into(),
+            super::KIN_STATES => "the states of the kin".into(),
+            Input::Kin(slot, aspect) => format!("kin {slot}'s {}", part(aspect)),
+            Input::Companion(at, aspect) if is_floating => {
+                format!("before({at})'s {}", part(aspect))
+            }
+            Input::Companion(at, aspect) => format!("input {at}'s {}", part(aspect)),
+        }
+    }
+
+    /// Whether it tells of the transaction's other inputs.
+    pub(crate) fn is_of_others(self) -> bool {
+        match self {
+            Input::Companion(..) | Input::KinCount | Input::Kin(..) | Input::Keeper => true,
+            Input::Props | Input::State | Input::Args => false,
+            Input::Value | Input::Contract | Input::Identity => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

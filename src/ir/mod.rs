@@ -5,6 +5,7 @@ mod company;
 mod contract;
 pub(crate) mod eval;
 pub(crate) mod facts;
+pub(crate) mod floating;
 mod graph;
 mod op;
 mod place;
@@ -21,7 +22,9 @@ mod walk;
 
 pub use code::Code;
 pub use company::Origin;
-pub(crate) use company::{Aspect, Companion, IDENTITY_BYTES, MARK_BYTES, Seat, marking_sequence};
+pub(crate) use company::{
+    Aspect, Companion, IDENTITY_BYTES, KIN_STATES, MARK_BYTES, Seat, marking_sequence, marks,
+};
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
 pub(crate) use graph::{Graph, Input, Node, NodeId};
 pub(crate) use op::{HashKind, Op, Precondition, RegionId};

@@ -73,7 +73,7 @@ impl<'a> Terms<'a> {
             for (_, node) in graph.iter() {
                 let operands: Vec<TermId> =
                     node.operands.iter().map(|id| ids[id.index()]).collect();
-                let is_own = matches!(node.op, Op::Read(Input::Args | Input::Companion(..), _));
+                let is_own = matches!(node.op, Op::Read(input, _) if input == Input::Args || input.is_of_others());
                 let key = (&node.op, operands.clone(), is_own.then_some(index));
                 let constant: Option<&Value> =
                     if let Op::Const(value, _) = &node.op { Some(value) } else { None };

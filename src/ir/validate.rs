@@ -154,7 +154,16 @@ impl Scope<'_> {
                             .companion(*input)
                             .and_then(|each| each.type_of(*aspect));
                         require(found.is_some(), place, || {
-                            format!("there is no companion at input {input}, or it has no identity")
+                            format!(
+                                "there is no companion at input {input}, or it has no such identity or output"
+                            )
+                        })?;
+                        &found.unwrap_or(Type::Bool)
+                    }
+                    Input::KinCount | Input::Kin(..) | Input::Keeper => {
+                        let found = super::floating::type_of(self.contract, self.method, *input);
+                        require(found.is_some(), place, || {
+                            "the method counts no such coin".into()
                         })?;
                         &found.unwrap_or(Type::Bool)
                     }
@@ -192,10 +201,6 @@ impl Scope<'_> {
             End::Outputs { outputs, .. } => {
                 require(outputs.len() <= MAX_OUTPUTS, place, || {
                     format!("an ending is over the limit of {MAX_OUTPUTS} outputs")
-                })?;
-                let continues = |output: &&Output| matches!(output.payee, Payee::Successor { .. });
-                require(outputs.iter().filter(continues).count() <= 1, place, || {
-                    "an ending can have only one successor".into()
                 })?;
                 outputs.iter().try_for_each(|output| self.output(output))
             }

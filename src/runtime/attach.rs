@@ -1,5 +1,6 @@
 //! Taking up a coin that somebody else deployed or moved.
 
+use super::floating::Position;
 use super::identity::split_data;
 use super::instance::{Held, State, check_target};
 use super::observe::{read, selected};
@@ -9,6 +10,7 @@ use crate::artifact::layout;
 use crate::artifact::program::Unlock;
 use crate::artifact::{Locking, Parts};
 use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
+use crate::ir::floating::{self, Claim};
 use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Value};
 use crate::{Abi, Artifact, Dynamic, Provider, ProviderError, PubKey, Target, Twin};
 
@@ -182,10 +184,11 @@ fn descend(
     };
     let mut instance: Instance = Instance::new(first)?;
     for (transaction, outpoint) in calls.into_iter().rev() {
-        let next: Option<Instance> = read::<Dynamic>(&instance.held, transaction)?.next;
+        let successors = read::<Dynamic>(&instance.held, transaction)?.successors();
         let planted =
             || wrong(outpoint, "it is not the successor that its parent's call prescribed");
-        instance = next.filter(|next| next.outpoint() == outpoint).ok_or_else(planted)?;
+        instance =
+            successors.into_iter().find(|next| next.outpoint() == outpoint).ok_or_else(planted)?;
     }
     Ok(std::sync::Arc::unwrap_or_clone(instance.held))
 }
@@ -208,16 +211,24 @@ fn predecessor(
     let Parts { contract, target, program, .. } = &*locking.0.parts;
     let mut callers: Vec<(usize, &TxIn)> = Vec::new();
     let last_seat = contract.methods.iter().map(|method| method.seat.input).max().unwrap_or(0);
-    for (position, input) in parent.inputs.iter().enumerate().take(last_seat + 1) {
+    let inputs = if contract.floats() { floating::MAX_INPUTS } else { last_seat + 1 };
+    for (position, input) in parent.inputs.iter().enumerate().take(inputs) {
         let unlocking = binding::of(*target).accepted(input);
         for unlock in selected(locking, &unlocking) {
             let Unlock { method, items: recipe, .. } = &program.unlocks[unlock];
             let seat = &contract.methods[*method].seat;
-            if seat.input == position
-                && seat.first_output <= outpoint.vout as usize
+            let (first_output, is_seated) = match seat.floating {
+                Some(_) => (
+                    Position::floating(parent, position).first_output,
+                    Claim::of(input.sequence).outputs > 0,
+                ),
+                None => (seat.first_output, seat.input == position),
+            };
+            if is_seated
+                && first_output <= outpoint.vout as usize
                 && recipe.results.len() <= unlocking.items.len()
             {
-                callers.push((seat.first_output, input));
+                callers.push((first_output, input));
             }
         }
     }

@@ -5,7 +5,7 @@ use super::binding::{self, Longest};
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, layout};
-use crate::ir::{IDENTITY_BYTES, Method, Output, Payee, Type};
+use crate::ir::{IDENTITY_BYTES, KIN_STATES, Method, Output, Payee, Type, floating};
 use crate::keys::MAX_DER_BYTES;
 
 /// A transaction's frame, a P2PKH fee input, and change, in bytes.
@@ -48,7 +48,14 @@ impl Locking {
     fn largest_input(&self, unlock: &Unlock, method: &Method, longest: &Longest) -> usize {
         let given = method.given();
         let arguments: Vec<usize> = given.scalars().into_iter().map(longest_item).collect();
+        let before = method.shown().into_iter().take_while(|(input, _)| *input != KIN_STATES);
+        let before: usize = before.map(|(_, ty)| ty.scalar_count()).sum();
+        let kin_states = (method.most_kin() > 0).then(|| method.args.scalar_count() + before);
         let items = unlock.items.longest(|source| match source {
+            // Only the kin's stored states have a type that says nothing of their length.
+            Source::Arg(index) if Some(index) == kin_states => {
+                method.most_kin() * self.longest_source(Source::State, method, longest)
+            }
             Source::Arg(index) => arguments[index],
             _ => self.longest_source(source, method, longest),
         });
@@ -57,17 +64,20 @@ impl Locking {
 
     fn longest_source(&self, source: Source, method: &Method, longest: &Longest) -> usize {
         let (contract, target) = (&self.0.parts.contract, self.0.parts.target);
-        let inputs = method.seat.companions.len() + 2;
+        let (inputs, earlier) = match method.seat.floating {
+            Some(_) => (floating::MAX_INPUTS + 1, floating::MAX_EARLIER_OUTPUTS),
+            None => (method.seat.companions.len() + 2, method.seat.first_output),
+        };
         match source {
             Source::Prop(index) => self.0.prop_items[index].len(),
             Source::State => layout::width(target, &contract.state),
-            Source::Data(input) => {
+            Source::Data(input) | Source::DataBefore(input) => {
                 let state = method.seat.companion(input).map(|it| layout::width(target, &it.state));
                 state.unwrap_or(0) + IDENTITY_BYTES
             }
             Source::Preimage => longest.preimage,
             Source::Outputs => LISTED_CHANGE,
-            Source::EarlierOutputs => LISTED_OUTPUT * method.seat.first_output,
+            Source::EarlierOutputs => LISTED_OUTPUT * earlier,
             Source::Outpoints | Source::Scripts | Source::DataHashes => 36 * inputs,
             Source::Amounts | Source::Sequences => 8 * inputs,
             Source::ParentHead => longest.parent_head,
@@ -75,6 +85,9 @@ impl Locking {
             Source::Grandparent => longest.grandparent,
             Source::BindingSignature | Source::Arg(_) | Source::Item(_) => MAX_SIGNATURE,
             Source::Challenge | Source::Identity | Source::Minter | Source::ParentInput => 32,
+            Source::KeeperIdentity | Source::KeeperDistance | Source::OwnScripts(_) => 32,
+            // Another contract's state is not known here, and counts as short.
+            Source::KeeperState => 32,
         }
     }
 

@@ -76,11 +76,9 @@ impl Plan {
             .filter(|index| unlocks[*index].method == method)
             .min_by_key(|index| unlocks[*index].ending != Some(run.ending))
             .ok_or_else(|| CallError::Invalid(format!("no call of `{name}` can ever succeed")))?;
-        let own_outputs = ending.outputs.len();
-        let spend =
-            Spend { held: held.clone(), method, args, ending: run.ending, unlock, own_outputs };
+        let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
         let mut timing = Timing::earliest(&run.waits);
-        timing.sequence = spend.marking_sequence().unwrap_or(timing.sequence);
+        timing.sequence = ending.sequence.unwrap_or(timing.sequence);
         let mut effects = Effects::of(&run, &ending);
         effects.allowed &= !held.is_forged();
         let destinations = Destination::all_of(&held, &run);
@@ -225,7 +223,12 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     ) -> Result<Draft<C>, CallError> {
         let mut given = Vec::new();
         call.collect_addresses(&mut given);
-        self.draft_checked(vec![Plan::new(Request::new(instance, call)?, None)?], &given, purpose)
+        let request = Request::new(instance, call)?;
+        let plans = match request.held.contract().floats() {
+            true => super::floating::plan(vec![request])?,
+            false => vec![Plan::new(request, None)?],
+        };
+        self.draft_checked(plans, &given, purpose)
     }
 
     /// Drafts `plans` unless they would lose money. A call that the source refuses moves none, and

@@ -4,8 +4,9 @@ use super::CallError;
 use super::instance::{Held, State};
 use crate::artifact::layout;
 use crate::chain::{MAX_MONEY, TxOut};
-use crate::ir::Rest;
 use crate::ir::eval::{Recipient, Run};
+use crate::ir::floating::Claim;
+use crate::ir::{Rest, marking_sequence};
 use crate::script::op;
 
 #[derive(Clone, Debug)]
@@ -15,11 +16,15 @@ pub(crate) struct Ending {
     pub(crate) outputs: Vec<TxOut>,
     /// Tapscript: the last output, when one of the others has state.
     pub(crate) state_output: Option<TxOut>,
-    /// The output that continues the contract, and its state.
+    /// The first output that continues the contract, and its state.
     pub(crate) successor: Option<(usize, State)>,
+    /// The positions of all that do.
+    pub(crate) successors: Vec<usize>,
     /// The positions of the coins that it mints.
     pub(crate) minted: Vec<usize>,
     pub(crate) rest: Rest,
+    /// The sequence that the input must have, if its contract has an identity or floats.
+    pub(crate) sequence: Option<u32>,
 }
 
 /// The first way in which a transaction's outputs depart from an [`Ending`].
@@ -42,8 +47,8 @@ impl Ending {
         seen: &[TxOut],
     ) -> Result<Ending, CallError> {
         let (target, binding) = (held.target(), held.binding());
-        let first = held.contract().methods[method].seat.first_output;
-        let mut minted: Vec<usize> = Vec::new();
+        let first = held.position(method).first_output;
+        let (mut successors, mut minted) = (Vec::new(), Vec::new());
         let mut outputs: Vec<TxOut> = Vec::with_capacity(run.outputs.len() + 2);
         let (mut last, mut successor): (Option<TxOut>, Option<(usize, State)>) = (None, None);
         for paid in &run.outputs {
@@ -51,8 +56,10 @@ impl Ending {
             let (mut output, state): (TxOut, Option<TxOut>) = match &paid.to {
                 Recipient::Successor(state) => {
                     let state = State::new(held.parts(), state.clone());
-                    let (_, state) = successor.insert((first + outputs.len(), state));
-                    binding.coin_outputs(value, held.locking.script(), &state.stored)
+                    let coin = binding.coin_outputs(value, held.locking.script(), &state.stored);
+                    successors.push(first + outputs.len());
+                    successor.get_or_insert((first + outputs.len(), state));
+                    coin
                 }
                 Recipient::Contract { id, state, layout, .. } => {
                     let given = held.known_payees().map(|locking| locking.script());
@@ -90,13 +97,24 @@ impl Ending {
             outputs.push(output);
             last = state.or(last);
         }
-        Ok(Ending { first, minted, outputs, state_output: last, successor, rest: run.rest })
+        let definition = &held.contract().methods[method];
+        let sequence = if definition.seat.floating.is_some() {
+            let claim = Claim { outputs: outputs.len(), counted: held.position(method).counted };
+            let heirs = held.identity().map(|_| [&successors[..], &minted].concat());
+            Some(claim.sequence(heirs.unwrap_or_default()))
+        } else {
+            let prescribed = || definition.body.endings()[run.ending].outputs();
+            held.contract()
+                .origin
+                .map(|_| u32::from_le_bytes(marking_sequence(first, prescribed())))
+        };
+        let (state_output, rest) = (last, run.rest);
+        Ok(Ending { first, outputs, state_output, successor, successors, minted, rest, sequence })
     }
 
-    /// The positions of its outputs, other than its successor.
+    /// The positions of its outputs, other than its successors.
     pub(super) fn payouts(&self) -> impl Iterator<Item = usize> {
-        let successor = self.successor.as_ref().map(|(position, _)| *position);
-        (self.first..self.first + self.outputs.len()).filter(move |at| Some(*at) != successor)
+        (self.first..self.first + self.outputs.len()).filter(|at| !self.successors.contains(at))
     }
 
     pub(crate) fn mismatch(&self, actual: &[TxOut]) -> Option<Mismatch> {

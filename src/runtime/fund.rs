@@ -33,7 +33,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     ) -> Result<Draft<C>, CallError> {
         plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
         let mut seated: Vec<&Plan> = plans.iter().collect();
-        seated.sort_by_key(|plan| plan.spend.definition().seat.input);
+        seated.sort_by_key(|plan| plan.spend.position().input);
         let mut funding = self.funding(&seated)?.fees(fees);
         if purpose == Purpose::Send {
             funding = funding.signed_here();
@@ -50,7 +50,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             })
         };
         let is_allowed = |(input, plan): (usize, &&Plan)| {
-            plan.effects.allowed && plan.spend.definition().seat.input == input
+            plan.effects.allowed && plan.spend.position().input == input
         };
         let allowed = seated.iter().enumerate().all(is_allowed);
         let funded = self.fund_measured(funding, &mut measure);

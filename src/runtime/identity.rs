@@ -122,11 +122,17 @@ impl<C: Abi> Instance<C> {
     pub fn identity(&self) -> Option<[u8; 32]> {
         self.held.identity()
     }
+
+    /// The 32 bytes by which it can own other coins: [`Ctx::name`](crate::dsl::Ctx::name). They
+    /// are also the identity of the coins that it mints.
+    pub fn name(&self) -> Option<[u8; 32]> {
+        self.identity().map(|identity| self.locking().minted_identity(identity))
+    }
 }
 
 impl<C: Abi> Artifact<C> {
-    /// The unspent, genuine coins of this contract that have this identity: at most one for a
-    /// genesis, and any number that one coin has minted.
+    /// The unspent, genuine coins of this contract that have this identity: the successors of
+    /// one genesis, or of the coins that one coin has minted.
     ///
     /// # Errors
     /// If the props are out of bounds, or the provider cannot list a script's coins.
@@ -207,7 +213,7 @@ impl<C: Abi> Receipt<C> {
             let outpoint = OutPoint::new(self.txid, *index as u32);
             let state = stored_state(&locking.0.parts, &self.transaction, outpoint).ok()?;
             let held = holding(locking.clone(), &self.transaction, outpoint, state, "").ok()?;
-            let ancestry = minter.ancestry_of_heirs(self.spend.definition().seat.input);
+            let ancestry = minter.ancestry_of_heirs(self.spend.position().input);
             Some(Held { ancestry, payees: minter.payees.clone(), ..held })
         };
         self.minted.iter().filter_map(coin).collect()

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::CallError;
 use super::binding::{self, Binding};
+use super::floating::Position;
 use super::identity::Ancestry;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts, layout};
 use crate::chain::{Coin, OutPoint, Transaction};
 use crate::ir::eval::{self, Call, Run, Timing};
-use crate::ir::{Contract, Input, Value};
+use crate::ir::{Aspect, Contract, Input, KIN_STATES, Value};
 use crate::text::escaped;
 use crate::{Abi, Artifact, Dynamic, Provider, Target, Twin};
 
@@ -51,8 +52,10 @@ pub(crate) struct Held {
     pub(crate) payees: Vec<Locking>,
     /// How it proves its identity, unless it is a genesis.
     pub(crate) ancestry: Option<Arc<Ancestry>>,
-    /// What the call that spends it reads of its companions.
+    /// What the call that spends it reads of the other inputs.
     pub(crate) companions: Vec<(Input, Value)>,
+    /// Where that call stands, if it floats.
+    pub(crate) floating_at: Position,
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +106,7 @@ impl Held {
             payees: Vec::new(),
             ancestry: None,
             companions: Vec::new(),
+            floating_at: Position::default(),
         }
     }
 
@@ -131,6 +135,7 @@ impl Held {
         match input {
             Input::Contract => Some(Value::Bytes(self.locking.id().to_vec())),
             Input::Identity => self.identity().map(|identity| Value::Bytes(identity.to_vec())),
+            Input::Kin(slot, Aspect::State) if input != KIN_STATES => Some(self.kin_state(slot)),
             _ => self.companions.iter().find(|known| known.0 == input).map(|known| known.1.clone()),
         }
     }

@@ -12,6 +12,9 @@ use crate::ir::{Aspect, Input, Type, Value};
 use crate::{Abi, Address, MethodOf, Provider, Signer, Wallet};
 
 /// Calls that are to be made together. Each takes the input and the outputs that its method declares.
+///
+/// Calls that [float](crate::dsl::Ctx::float) take the inputs in the opposite order to this one:
+/// name each before the calls that it counts.
 #[must_use = "nothing happens until it is drafted or sent"]
 pub struct Joint<'a, P, S, C: Abi> {
     wallet: &'a Wallet<P, S>,
@@ -73,6 +76,9 @@ impl<P, S, C: Abi> std::fmt::Debug for Joint<'_, P, S, C> {
 
 /// Evaluates each call with the others as its companions.
 pub(crate) fn plan_together(requests: Vec<Request>) -> Result<Vec<Plan>, CallError> {
+    if requests.iter().any(|request| request.held.contract().floats()) {
+        return super::floating::plan(requests);
+    }
     let mut seated: Vec<(usize, Arc<Held>)> =
         requests.iter().map(|each| (each.definition().seat.input, each.held.clone())).collect();
     seated.sort_by_key(|(input, _)| *input);
@@ -104,6 +110,7 @@ impl Held {
             Aspect::Value => Some(Value::Int(self.coin.output.value.into())),
             Aspect::State => layout::decode(self.target(), ty, &self.state.stored),
             Aspect::Identity => self.identity().map(|identity| Value::Bytes(identity.to_vec())),
+            Aspect::OutputCount | Aspect::NextValue(_) | Aspect::NextState(_) => None,
         }
     }
 }

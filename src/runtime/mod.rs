@@ -13,6 +13,7 @@ pub(crate) mod ending;
 mod error;
 mod explain;
 mod export;
+pub(crate) mod floating;
 mod fund;
 pub(crate) mod identity;
 pub(crate) mod instance;

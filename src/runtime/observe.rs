@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::binding::{self, Unlocking};
 use super::ending::Ending;
+use super::floating::Position;
 use super::instance::{Held, check_target};
 use super::receipt::Effects;
 use super::unlock::Spend;
@@ -13,7 +14,7 @@ use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::chain::{Transaction, TxIn, Txid};
 use crate::ir::eval::{Cause, Fault, Run, Timing};
-use crate::ir::{Aspect, Graph, Input, Op, Signature, Type, Value};
+use crate::ir::{Graph, Input, Op, Signature, Type, Value};
 use crate::script::number;
 use crate::text::escaped;
 use crate::{Abi, Dynamic, Provider, ProviderError};
@@ -143,7 +144,8 @@ fn replay(
 ) -> Result<(Spend, Effects), String> {
     let Unlock { method, items, args: recipe, .. } = &held.parts().program.unlocks[unlock];
     let definition = &held.contract().methods[*method];
-    if input != definition.seat.input {
+    let is_floating = definition.seat.floating.is_some();
+    if !is_floating && input != definition.seat.input {
         return Err(format!("input {} is another coin", definition.seat.input));
     }
     // Without a clean-stack rule, anything may lie under the items.
@@ -163,15 +165,14 @@ fn replay(
     });
     let mut scalars: Vec<Value> =
         scalars.collect::<Option<_>>().ok_or("an argument is malformed")?;
-    let mut aspects = scalars.split_off(definition.args.scalar_count()).into_iter();
-    let companion = |((input, aspect), ty): ((usize, Aspect), Type)| {
-        (Input::Companion(input, aspect), assemble(&ty, &mut aspects))
-    };
-    let companions: Vec<(Input, Value)> = definition.aspects().into_iter().map(companion).collect();
-    let held: &Arc<Held> = &if companions.is_empty() {
+    let mut shown = scalars.split_off(definition.args.scalar_count()).into_iter();
+    let read = |(input, ty): (Input, Type)| (input, assemble(&ty, &mut shown));
+    let companions: Vec<(Input, Value)> = definition.shown().into_iter().map(read).collect();
+    let held: &Arc<Held> = &if companions.is_empty() && !is_floating {
         held.clone()
     } else {
-        Arc::new(Held { companions, ..(**held).clone() })
+        let floating_at = Position::floating(transaction, input);
+        Arc::new(Held { companions, floating_at, ..(**held).clone() })
     };
     let types = definition.args.scalars();
     let is_signature = |at: &usize| {
@@ -216,15 +217,7 @@ fn judge(
         if ending.mismatch(&transaction.outputs).is_some() {
             return Err("the outputs are not those that the contract prescribes".into());
         }
-        let own_outputs: usize = ending.outputs.len();
-        let spend: Spend = Spend {
-            held: held.clone(),
-            method: *method,
-            args,
-            ending: run.ending,
-            unlock,
-            own_outputs,
-        };
+        let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
         return Ok((spend, Effects::of(&run, &ending)));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::attach::stored_state;
 use super::ending::Ending;
 use super::instance::{Held, State};
 use super::unlock::Spend;
@@ -19,7 +20,8 @@ pub struct Receipt<C: Abi = Dynamic> {
     pub txid: Txid,
     /// The transaction.
     pub transaction: Transaction,
-    /// The contract's next coin, unless the call ended it.
+    /// The contract's next coin, unless the call ended it. Of several
+    /// [successors](Receipt::successors), it is the first.
     pub next: Option<Instance<C>>,
     /// The fee in satoshis. It is not known for an observed call.
     pub fee: Option<u64>,
@@ -30,6 +32,8 @@ pub struct Receipt<C: Abi = Dynamic> {
     pub(crate) spend: Spend,
     /// The positions of the coins that it minted.
     pub(super) minted: Vec<usize>,
+    /// The successors after the first.
+    later_successors: Vec<Instance<C>>,
     /// The positions of the payouts of the other calls in a joint transaction.
     other_payouts: Vec<usize>,
 }
@@ -58,6 +62,7 @@ pub struct Log {
 pub(crate) struct Effects {
     pub(crate) allowed: bool,
     pub(crate) successor: Option<(usize, State)>,
+    successors: Vec<usize>,
     minted: Vec<usize>,
     pub(super) other_payouts: Vec<usize>,
     events: Vec<Event>,
@@ -71,6 +76,7 @@ impl Effects {
         Effects {
             allowed: run.fault.is_none(),
             successor: ending.successor.clone(),
+            successors: ending.successors.clone(),
             minted: ending.minted.clone(),
             other_payouts: Vec::new(),
             events: run.events.iter().map(event).collect(),
@@ -84,24 +90,31 @@ impl<C: Abi> Receipt<C> {
     /// successor's state, if that has been decoded.
     pub(super) fn new(
         spend: Spend,
-        Effects { successor, minted, other_payouts, events, logs, .. }: Effects,
+        Effects { successor, successors, minted, other_payouts, events, logs, .. }: Effects,
         transaction: Transaction,
         txid: Txid,
         twin: Option<C::State>,
     ) -> Result<Receipt<C>, CallError> {
-        let next = successor.map(|(output, state)| {
-            let outpoint: OutPoint = OutPoint::new(txid, output as u32);
-            let mut held: Held =
-                Held::new(spend.held.locking.clone(), &transaction, outpoint, state);
-            held.payees.clone_from(&spend.held.payees);
-            held.ancestry = spend.held.ancestry_of_heirs(spend.definition().seat.input);
-            match twin {
-                Some(twin) => Ok(Instance::with_twin(held, twin)),
-                None => Instance::new(held),
+        let heir = |output: usize, state: State| {
+            let outpoint = OutPoint::new(txid, output as u32);
+            Held {
+                payees: spend.held.payees.clone(),
+                ancestry: spend.held.ancestry_of_heirs(spend.position().input),
+                ..Held::new(spend.held.locking.clone(), &transaction, outpoint, state)
             }
+        };
+        let next = successor.map(|(output, state)| match twin {
+            Some(twin) => Ok(Instance::with_twin(heir(output, state), twin)),
+            None => Instance::new(heir(output, state)),
+        });
+        let later = successors.into_iter().skip(1).map(|output| {
+            let parts = spend.held.parts();
+            let state = stored_state(parts, &transaction, OutPoint::new(txid, output as u32))?;
+            Instance::new(heir(output, State::new(parts, state)))
         });
         Ok(Receipt {
             next: next.transpose()?,
+            later_successors: later.collect::<Result<_, _>>()?,
             txid,
             transaction,
             fee: None,
@@ -130,13 +143,20 @@ impl<C: Abi> Receipt<C> {
         self.spend.ending
     }
 
-    /// The outputs that the contract prescribed, other than its successor.
+    /// Each coin that continues the contract, in the order of the outputs.
+    pub fn successors(&self) -> Vec<Instance<C>> {
+        self.next.iter().chain(&self.later_successors).cloned().collect()
+    }
+
+    /// The outputs that the contract prescribed, other than its successors.
     pub fn payouts(&self) -> Vec<&TxOut> {
-        let successor: Option<usize> = self.next.as_ref().map(|next| next.outpoint().vout as usize);
-        let first: usize = self.spend.definition().seat.first_output;
-        let own =
-            self.transaction.outputs.iter().enumerate().skip(first).take(self.spend.own_outputs);
-        own.filter(|(index, _)| Some(*index) != successor).map(|(_, output)| output).collect()
+        let is_successor = |index: usize| {
+            let mut successors = self.next.iter().chain(&self.later_successors);
+            successors.any(|next| next.outpoint().vout as usize == index)
+        };
+        let outputs = self.transaction.outputs.iter().enumerate();
+        let own = outputs.skip(self.spend.position().first_output).take(self.spend.own_outputs);
+        own.filter(|(index, _)| !is_successor(*index)).map(|(_, output)| output).collect()
     }
 
     /// The [`payouts`](Receipt::payouts), and then those of the other calls that were
@@ -204,6 +224,7 @@ impl<C: Abi> Clone for Receipt<C> {
             logs: self.logs.clone(),
             spend: self.spend.clone(),
             minted: self.minted.clone(),
+            later_successors: self.later_successors.clone(),
             other_payouts: self.other_payouts.clone(),
             ..*self
         }

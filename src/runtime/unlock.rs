@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::binding::Binding;
+use super::ending::Ending;
+use super::floating::{Position, split_identity};
 use super::instance::Held;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::{OverLimit, Source};
 use crate::artifact::{Leaf, item_of};
 use crate::chain::{Transaction, TxIn, TxOut, wire};
 use crate::hash::sha256;
-use crate::ir::{Aspect, Input, Method, Sighash, Signature, Type, Value, marking_sequence};
+use crate::ir::{Method, Sighash, Signature, Type, Value};
 use crate::script::number;
 
 /// A call of one instance, within a transaction.
@@ -24,6 +26,8 @@ pub(crate) struct Spend {
     pub(crate) unlock: usize,
     /// The number of outputs that the ending prescribes.
     pub(crate) own_outputs: usize,
+    /// The sequence that its input must have, if its contract has an identity or floats.
+    pub(crate) sequence: Option<u32>,
 }
 
 /// A transaction as one of its inputs sees it.
@@ -43,6 +47,23 @@ pub(crate) struct Needed {
 }
 
 impl Spend {
+    /// A call whose run took the ending numbered `taken`, and prescribes `ending`.
+    pub(super) fn new(
+        held: Arc<Held>,
+        unlock: usize,
+        args: Value,
+        taken: usize,
+        ending: &Ending,
+    ) -> Spend {
+        let method = held.parts().program.unlocks[unlock].method;
+        let (own_outputs, sequence) = (ending.outputs.len(), ending.sequence);
+        Spend { held, method, args, ending: taken, unlock, own_outputs, sequence }
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        self.held.position(self.method)
+    }
+
     pub(crate) fn unlock(&self) -> &Unlock {
         &self.held.parts().program.unlocks[self.unlock]
     }
@@ -59,15 +80,6 @@ impl Spend {
     /// That script's place in its tree, on a target that has one.
     pub(crate) fn leaf(&self) -> Option<&Leaf> {
         self.held.locking.0.leaves.get(self.unlock().script)
-    }
-
-    /// The sequence that its input must have, if its contract has an identity.
-    pub(crate) fn marking_sequence(&self) -> Option<u32> {
-        let Method { seat, body, .. } = self.held.contract().origin.map(|_| self.definition())?;
-        Some(u32::from_le_bytes(marking_sequence(
-            seat.first_output,
-            body.endings()[self.ending].outputs(),
-        )))
     }
 
     pub(crate) fn reads(&self, wanted: Source) -> bool {
@@ -95,13 +107,19 @@ impl Spend {
         mut signed: impl FnMut(Source) -> Vec<u8>,
     ) -> Result<Vec<Vec<u8>>, OverLimit> {
         let held: &Held = &self.held;
-        let aspect = |((input, aspect), ty): ((usize, Aspect), Type)| {
-            held.around(Input::Companion(input, aspect)).unwrap_or_else(|| ty.filler())
-        };
-        let aspects: Vec<Value> = self.definition().aspects().into_iter().map(aspect).collect();
+        let shown = self.definition().shown().into_iter();
+        let shown: Vec<Value> =
+            shown.map(|(input, ty)| held.around(input).unwrap_or_else(|| ty.filler())).collect();
         let mut args = self.args.scalars();
-        args.extend(aspects.iter().flat_map(Value::scalars));
-        let first = self.definition().seat.first_output;
+        args.extend(shown.iter().flat_map(Value::scalars));
+        let Position { first_output: first, keeper, .. } = self.position();
+        let data = |input: Option<usize>| {
+            input.and_then(|it| view.prevouts.get(it)).map_or(&[][..], |coin| &coin.data)
+        };
+        let keeper_data = || {
+            let data = data((keeper > 0).then_some(view.input + keeper));
+            split_identity(data, true).unwrap_or_default()
+        };
         let ancestry = || held.ancestry.as_deref().cloned().unwrap_or_default();
         self.unlock().items.run(|source| match source {
             Source::Prop(index) => {
@@ -114,8 +132,15 @@ impl Spend {
             Source::State => held.state.stored.clone(),
             Source::Outputs => view.outputs(held.binding(), first + self.own_outputs..usize::MAX),
             Source::EarlierOutputs => view.outputs(held.binding(), 0..first),
-            Source::Data(input) => {
-                view.prevouts.get(input).map(|coin| coin.data.clone()).unwrap_or_default()
+            Source::Data(input) => data(Some(input)).to_vec(),
+            Source::DataBefore(distance) => data(view.input.checked_sub(distance)).to_vec(),
+            Source::KeeperDistance => number::encode(&keeper.into()),
+            Source::KeeperState => keeper_data().0.to_vec(),
+            Source::KeeperIdentity => keeper_data().1.to_vec(),
+            Source::OwnScripts(most) => {
+                let later = view.prevouts.iter().skip(1).take(most);
+                let copies = later.take_while(|coin| coin.script == held.locking.script()).count();
+                number::encode(&(copies * size_of_val(&held.locking.id())).into())
             }
             Source::DataHashes => {
                 view.prevouts.iter().flat_map(|coin| sha256(&coin.data)).collect()

@@ -21,6 +21,7 @@ pub(super) static SPEC: Spec = Spec {
     }),
     identities: Ok(()),
     companion_state: Ok(()),
+    splitting: Ok(()),
     state_place: StatePlace::CoinData,
     biased_bytes: 1,
     limits: Limits {

@@ -32,6 +32,8 @@ pub(crate) struct Spec {
     pub(crate) identities: Result<(), Lack>,
     /// Reading the state or the identity of another input.
     pub(crate) companion_state: Result<(), Lack>,
+    /// Several successors, and methods that run at any input.
+    pub(crate) splitting: Result<(), Lack>,
     pub(crate) state_place: StatePlace,
     /// The widest number that state stores in a form that arithmetic takes as it stands. Coins
     /// are deployed in this layout, so it never changes.

@@ -32,6 +32,11 @@ pub(super) static SPEC: Spec = Spec {
               lies in its own parent transaction",
         help: ELSEWHERE,
     }),
+    splitting: Err(Lack {
+        why: "a tapscript transaction has room for one state, so a coin has only one successor \
+              and cannot float",
+        help: ELSEWHERE,
+    }),
     state_place: StatePlace::LastOutput,
     biased_bytes: 4,
     limits: Limits {

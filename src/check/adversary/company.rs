@@ -15,24 +15,21 @@ const ALL_MARKED: u32 = 0x80ff_ffff;
 impl Trial {
     pub(super) fn companions(&mut self) {
         let (victim, held): (usize, Arc<Held>) = (self.victim, self.spend().held.clone());
-        for ((input, aspect), ty) in self.spend().definition().aspects() {
-            let read: Input = Input::Companion(input, aspect);
+        let is_floating = held.contract().floats();
+        for (read, ty) in self.spend().definition().shown() {
             let Some(position) = held.companions.iter().position(|(known, _)| *known == read)
             else {
                 continue;
             };
-            let name: String = format!("{aspect:?}").to_lowercase();
+            let name = read.describe(is_floating);
             for (change, value) in
                 variants(&name, &ty, &held.companions[position].1, self.most_parts, |ty, own| {
                     nearest(ty, own, &self.thief)
                 })
             {
-                self.insider(
-                    format!("the companion at input {input} is misreported: {change}"),
-                    |forgery| {
-                        forgery.retell(victim, None, |held, _| held.companions[position].1 = value)
-                    },
-                );
+                self.insider(format!("another input is misreported: {change}"), |forgery| {
+                    forgery.retell(victim, None, |held, _| held.companions[position].1 = value)
+                });
             }
         }
         let inputs: Vec<usize> =
@@ -48,9 +45,13 @@ impl Trial {
         let (victim, key): (usize, [u8; 32]) = (self.victim, self.thief.public().x_only());
         let script: Vec<u8> = standard::p2tr(&key);
         let id = self.tricks().taproot_id(key);
+        let at = match self.spend().definition().seat.floating {
+            Some(_) => self.input().saturating_sub(input),
+            None => input,
+        };
         let manner: &str = if is_admitted { "openly" } else { "in disguise" };
         self.insider(
-            format!("the thief's coin stands in {manner} for the companion at input {input}"),
+            format!("the thief's coin stands in {manner} for the companion at input {at}"),
             |forgery| {
                 if is_admitted {
                     let told =
@@ -58,8 +59,7 @@ impl Trial {
                     forgery.retell(victim, None, |held, _| held.companions.insert(0, told))?;
                 }
                 let Forgery { draft, truths } = forgery;
-                let other: usize =
-                    draft.spends.iter().position(|spend| spend.definition().seat.input == input)?;
+                let other = draft.spends.iter().position(|spend| spend.position().input == at)?;
                 draft.spends.remove(other);
                 let Coin { outpoint, output } = truths.remove(other).coin.clone();
                 draft.coins.insert(0, Coin { outpoint, output: TxOut { script, ..output } });
@@ -132,8 +132,12 @@ impl Trial {
         let held: &Held = &self.spend().held;
         let outpoint: OutPoint = OutPoint::new(parent.txid(held.target()), index);
         let copy: Held = Held::new(held.locking.clone(), parent, outpoint, held.state.clone());
-        let copy: Held =
-            Held { companions: held.companions.clone(), payees: held.payees.clone(), ..copy };
+        let copy: Held = Held {
+            companions: held.companions.clone(),
+            floating_at: held.floating_at,
+            payees: held.payees.clone(),
+            ..copy
+        };
         self.spend_forged(cheat, copy, ancestry);
     }
 

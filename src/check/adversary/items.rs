@@ -204,7 +204,7 @@ impl Trial {
     /// Keeps the victim's items, signatures and all, in a transaction that the others sign anew.
     pub(super) fn replayed_items(&mut self) {
         let mut forgery: Forgery = self.honest.clone();
-        let first: usize = self.spend().definition().seat.first_output;
+        let first: usize = self.spend().position().first_output;
         let own: Option<&mut TxOut> = forgery.draft.outputs.get_mut(first);
         let Some(own) = own else { return };
         if self.spend().own_outputs == 0 {

@@ -12,7 +12,7 @@ use crate::runtime::instance::Held;
 use crate::runtime::observe;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
-use crate::runtime::unlock::Spend;
+use crate::runtime::unlock::{Spend, View};
 use crate::{CallError, Dynamic};
 
 pub(super) enum Ruling {
@@ -75,16 +75,34 @@ fn among_companions(forgery: &Forgery, inputs: &[usize], index: usize, method: &
     held
 }
 
+/// A floating coin with what it would truly read, if it may run there at all.
+fn floating(truth: &Held, spend: &Spend, view: View<'_>) -> Result<Held, String> {
+    view.broken_rule(truth, spend.method).map_or(Ok(()), Err)?;
+    let mut held = view.surround(truth, spend.method);
+    // Which keeper to show, if any, is the spender's choice.
+    let told = spend.held.companions.iter().find(|(input, _)| *input == Input::Keeper);
+    held.companions.splice(0..0, told.filter(|(_, name)| view.is_keeper(name)).cloned());
+    Ok(held)
+}
+
 fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Result<(), String> {
     let (spend, input): (&Spend, usize) = (&sent.spends[index], inputs[index]);
     let (method, transaction): (&Method, &Transaction) = (spend.definition(), &sent.transaction);
-    let held: Held = among_companions(forgery, inputs, index, method);
     let require =
         |holds: bool, otherwise: &str| if holds { Ok(()) } else { Err(otherwise.to_owned()) };
-    require(
-        input == method.seat.input,
-        "the coin runs at another input, so one set of outputs can satisfy two",
-    )?;
+    let held = if method.seat.floating.is_some() {
+        floating(
+            &forgery.truths[index],
+            spend,
+            View { transaction, prevouts: &sent.prevouts, input },
+        )?
+    } else {
+        require(
+            input == method.seat.input,
+            "the coin runs at another input, so one set of outputs can satisfy two",
+        )?;
+        among_companions(forgery, inputs, index, method)
+    };
     require(!held.is_forged(), "a look-alike is spent")?;
     let types: Vec<&Type> = method.args.scalars();
     let args: Value = map_scalars(&spend.args, &mut |at, scalar| match (
@@ -112,12 +130,13 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
             .check_parent(transaction, 0)
             .map_err(|why| format!("the successor is stranded: {why}"))?;
     }
-    if let Some(marks) = (Spend { ending: run.ending, ..spend.clone() }).marking_sequence() {
+    if let Some(marks) = ending.sequence {
         require(
             marks == timing.sequence,
             "the sequence does not mark exactly the coins that the call prescribes",
         )?;
-        let has_heirs: bool = ending.successor.is_some() || !ending.minted.is_empty();
+        let has_heirs =
+            held.identity().is_some() && (ending.successor.is_some() || !ending.minted.is_empty());
         require(
             !has_heirs || held.binding().can_show_ancestor(transaction),
             "the heirs can never prove their identity",

@@ -194,7 +194,7 @@ impl Trial {
 
     /// The victim's input in the honest spend.
     fn input(&self) -> usize {
-        self.spend().definition().seat.input
+        self.spend().position().input
     }
 
     /// Alters the spend, signs it anew, and tries it. A change that makes no transaction gives nothing.

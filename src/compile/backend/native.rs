@@ -2,24 +2,15 @@
 
 use dashu_int::IBig;
 
-use crate::artifact::recipe::Function;
-use crate::compile::lir::{Builder, Id, Len};
+use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, bounded_item};
 use crate::ir::Range;
 use crate::script::op;
-
-/// The longest operand of a time-lock opcode.
-const LOCK_BYTES: usize = 5;
 
 pub(super) struct Native;
 
 fn emit_both(lir: &mut Builder, a: &Integer, b: &Integer) -> [Id; 2] {
     [a.limbs[0].emit(lir), b.limbs[0].emit(lir)]
-}
-
-/// The operand of a time lock that the props fix, computed at deployment.
-pub(super) fn fixed_lock_operand(lir: &mut Builder, until: Id) -> Option<Id> {
-    lir[until].is_fixed.then(|| lir.off_chain(Function::Trim, &[until], Len::up_to(LOCK_BYTES)))
 }
 
 impl Arithmetic for Native {
@@ -121,7 +112,6 @@ impl Arithmetic for Native {
     }
 
     fn lock_operand(&self, lir: &mut Builder, until: &Integer) -> Id {
-        let until = until.limbs[0].emit(lir);
-        fixed_lock_operand(lir, until).unwrap_or(until)
+        until.limbs[0].emit(lir)
     }
 }

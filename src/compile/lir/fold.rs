@@ -11,7 +11,7 @@ pub(super) const MAX_FOLDED: usize = 1 << 17;
 /// Whether a recipe can compute what this opcode does with operands of these lengths.
 pub(super) fn is_foldable(opcode: u8, mut operands: impl Iterator<Item = Len>) -> bool {
     match opcode {
-        op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT => false,
+        op::INVERT | op::AND | op::OR | op::XOR | op::LSHIFT | op::RSHIFT => false,
         op::CHECKSIG | op::CHECKSIGFROMSTACK => false,
         op::CAT => operands.map(|len| len.max).sum::<usize>() <= MAX_FOLDED,
         op::EQUAL | op::RIPEMD160..=op::HASH256 => true,
@@ -114,7 +114,7 @@ impl Builder {
             op::CAT => Len { min: first.min + last.min, max: first.max + last.max },
             op::SHA256 | op::HASH256 => Len::exactly(32),
             op::RIPEMD160 | op::HASH160 => Len::exactly(20),
-            op::INVERT | op::AND | op::OR | op::XOR | op::RSHIFT => first,
+            op::INVERT | op::AND | op::OR | op::XOR | op::LSHIFT | op::RSHIFT => first,
             op::NUM2BIN => self.as_count(operands[1]).map_or(Len::up_to(UNBOUNDED), Len::exactly),
             op::MUL => Len::up_to((first.max + last.max).min(UNBOUNDED)),
             op::ADD | op::SUB => Len::up_to(first.max.max(last.max) + 1),

@@ -4,11 +4,15 @@ use rustc_hash::FxHashSet;
 
 use super::{Checks, Lowerer, Repr, pick, write_stored, write_unsigned};
 use crate::artifact::layout::NumberLayout;
-use crate::compile::lir::{Id, Scope};
+use crate::artifact::recipe::Function;
+use crate::compile::lir::{Id, Len, Scope};
 use crate::compile::middle::{Assertion, Region};
 use crate::ir::eval::Timing;
 use crate::ir::{Lock, MAX_MONEY, NodeId, Precondition, Range, Type};
 use crate::script::op;
+
+/// The longest operand of a time-lock opcode.
+const LOCK_BYTES: usize = 5;
 
 impl Lowerer<'_> {
     /// Adds a region's own assertions to `checks`, but for one that the caller checks `elsewhere`.
@@ -57,7 +61,12 @@ impl Lowerer<'_> {
         };
         let until = self.repr(until).assume(&lock.bounds(), scope, self.lir).integer(self.lir);
         let until = until.shifted(flag.into(), self.lir);
-        let operand = self.backend.arithmetic().lock_operand(self.lir, &until);
+        let whole = until.off_chain(self.lir);
+        let operand = if self.lir[whole].is_fixed {
+            self.lir.off_chain(Function::Trim, &[whole], Len::up_to(LOCK_BYTES))
+        } else {
+            self.backend.arithmetic().lock_operand(self.lir, &until)
+        };
         self.lir.wait(opcode, operand, scope)
     }
 

@@ -18,11 +18,9 @@ impl Context {
 
     /// The entries that companions have in the list of all amounts.
     pub(crate) fn amounts(&self, lir: &mut Builder) -> Vec<(usize, Id)> {
-        let entry = |(input, value): (usize, &Repr)| {
-            let value = arithmetic(lir).within(value.integer(lir), &Range::new(0, MAX_MONEY));
-            (input, write_unsigned(lir, &value, 8))
-        };
-        self.aspects(Aspect::Value).map(entry).collect()
+        self.aspects(Aspect::Value)
+            .map(|(input, value)| (input, amount_bytes(lir, value)))
+            .collect()
     }
 
     /// The hash of a companion's data, if the method reads its state or its identity.
@@ -32,11 +30,25 @@ impl Context {
         companion: &Companion,
         scope: Scope,
     ) -> Option<Id> {
+        let read = |aspect: Aspect| self.read(Input::Companion(companion.input, aspect));
+        read(Aspect::State).or(read(Aspect::Identity))?;
+        let data = self.data(lir, companion, Source::Data(companion.input), scope);
+        let whole = lir.cat(&data);
+        Some(lir.op(op::SHA256, &[whole]))
+    }
+
+    /// A companion's state and identity. What the method does not read comes from `source`.
+    pub(crate) fn data(
+        &self,
+        lir: &mut Builder,
+        companion: &Companion,
+        source: Source,
+        scope: Scope,
+    ) -> [Id; 2] {
         let [state, identity] = [Aspect::State, Aspect::Identity]
             .map(|aspect| self.read(Input::Companion(companion.input, aspect)));
-        state.or(identity)?;
         let width = layout::width(lir.target, &companion.state);
-        let data = method_source(lir, Source::Data(companion.input), scope);
+        let data = method_source(lir, source, scope);
         let state = match state {
             Some(state) => state.pack(&companion.state, lir),
             None => lir.sized_item(data, 0, width),
@@ -48,9 +60,14 @@ impl Context {
                 lir.sized_item(data, width, length)
             }
         };
-        let whole = lir.cat(&[state, identity]);
-        Some(lir.op(op::SHA256, &[whole]))
+        [state, identity]
     }
+}
+
+/// A coin's value, in eight bytes.
+pub(crate) fn amount_bytes(lir: &mut Builder, value: &Repr) -> Id {
+    let value = arithmetic(lir).within(value.integer(lir), &Range::new(0, MAX_MONEY));
+    write_unsigned(lir, &value, 8)
 }
 
 /// What only some methods' spends have. Each method gets its own items for it, since a length

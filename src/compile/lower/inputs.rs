@@ -6,7 +6,7 @@ use super::repr::starts;
 use super::{Affine, Checks, Context, Integer, Lowerer, Repr, arithmetic, range_check};
 use crate::artifact::recipe::Source;
 use crate::compile::lir::{Builder, Id, Len};
-use crate::ir::{Input, Method, Op, Range, Type};
+use crate::ir::{Input, KIN_STATES, Method, Op, Range, Type};
 
 /// A scalar argument that is a number.
 pub(crate) struct Argument {
@@ -71,8 +71,21 @@ impl Lowerer<'_> {
         checks: &mut Checks,
     ) -> Vec<Id> {
         let (asserted, given) = (self.asserted_ranges(&method.args), method.given());
+        let shown = method.shown();
+        let firsts = starts(given.parts().into_iter().map(Type::scalar_count));
+        // The binding compares these with what it computes, which fixes their lengths.
+        let compared = shown.keys().zip(&firsts[1..]);
+        let compared: Vec<usize> = compared
+            .filter_map(|(input, first)| {
+                matches!(*input, KIN_STATES | Input::Keeper).then_some(*first)
+            })
+            .collect();
         let scalar = |(index, ty): (usize, &Type)| {
             let len = item_len(ty);
+            if compared.contains(&index) {
+                let item = self.lir.argument(position, index, len);
+                return (Repr::Bytes(item), item);
+            }
             let Some(range) = asserted.get(&index).cloned().or(ty.range()) else {
                 let item = self.lir.argument(position, index, len);
                 return (Repr::Bytes(checked_bytes(self.lir, item, ty, checks)), item);
@@ -84,8 +97,7 @@ impl Lowerer<'_> {
         let (scalars, recovered): (Vec<Repr>, Vec<Id>) =
             given.scalars().into_iter().enumerate().map(scalar).unzip();
         let parts = assemble(&given, &mut scalars.into_iter()).parts(self.lir);
-        let aspects = method.aspects().into_iter().map(|((at, it), _)| Input::Companion(at, it));
-        context.inputs.extend([Input::Args].into_iter().chain(aspects).zip(parts));
+        context.inputs.extend([Input::Args].into_iter().chain(shown.into_keys()).zip(parts));
         recovered
     }
 

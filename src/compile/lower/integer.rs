@@ -4,11 +4,17 @@ use dashu_int::IBig;
 
 use super::choice::pick_affine;
 use super::{Affine, Argument, Checks};
+use crate::artifact::recipe::Function;
 use crate::compile::backend;
-use crate::compile::lir::{Builder, Graph, Id, Scope};
+use crate::compile::lir::{Builder, Graph, Id, Len, Scope};
 use crate::ir::Range;
 
-/// An integer in one or more script numbers, least significant first. Their base is the back end's.
+/// A limb leaves room for carries in a four-byte operand.
+pub(crate) const LIMB_BYTES: usize = 3;
+pub(crate) const LIMB_BITS: usize = 8 * LIMB_BYTES;
+pub(crate) const BASE: i64 = 1 << LIMB_BITS;
+
+/// An integer in one or more script numbers, least significant first.
 #[derive(Clone, Debug)]
 pub(crate) struct Integer {
     pub(crate) limbs: Vec<Affine>,
@@ -78,6 +84,17 @@ impl From<Affine> for Integer {
 }
 
 impl Integer {
+    /// The whole number, for the spender or the deployer to compute with.
+    pub(crate) fn off_chain(&self, lir: &mut Builder) -> Id {
+        let (base, len) = (lir.number(BASE), Len::up_to(self.range.bits() / 8 + 1));
+        let limbs: Vec<Id> = self.limbs.iter().map(|limb| limb.emit(lir)).collect();
+        let whole = limbs.into_iter().rev().reduce(|high, limb| {
+            let shifted = lir.off_chain(Function::Mul, &[high, base], len);
+            lir.off_chain(Function::Add, &[shifted, limb], len)
+        });
+        whole.expect("a number has a limb")
+    }
+
     pub(crate) fn limb(&self, index: usize) -> Affine {
         self.limbs.get(index).cloned().unwrap_or_else(|| Affine::constant(0))
     }

@@ -18,7 +18,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(super) fn read(&self, wanted: Input) -> Option<&Repr> {
+    pub(crate) fn read(&self, wanted: Input) -> Option<&Repr> {
         self.inputs.iter().find(|(input, _)| *input == wanted).map(|(_, repr)| repr)
     }
 }

@@ -69,7 +69,7 @@ impl Repr {
     }
 
     /// A Boolean, an index, or any other number whose range is narrow.
-    pub(super) fn affine(&self, lir: &mut Builder) -> Affine {
+    pub(crate) fn affine(&self, lir: &mut Builder) -> Affine {
         let number = self.integer(lir);
         arithmetic(lir).single(lir, &number)
     }
@@ -130,7 +130,7 @@ impl Repr {
     }
 
     /// The stored form of a value that is known to lie in `layout`.
-    pub(super) fn pack(&self, layout: &Type, lir: &mut Builder) -> Id {
+    pub(crate) fn pack(&self, layout: &Type, lir: &mut Builder) -> Id {
         let mut pieces = Vec::new();
         self.pack_into(layout, &mut pieces, lir);
         let (packed, width) = (lir.cat(&pieces), layout::width(lir.target, layout));

@@ -74,7 +74,12 @@ impl<'a> Diagnosis<'a> {
         let held: &Held = &self.spend.held;
         let Sent { transaction, tampering, .. } = self.call;
         let seat: &Seat = &self.spend.definition().seat;
-        if self.input != seat.input {
+        let view = View { transaction, prevouts: &self.call.prevouts, input: self.input };
+        if seat.floating.is_some() {
+            if let Some(rule) = view.broken_rule(held, self.spend.method) {
+                return self.covenant(Check::Inputs, rule);
+            }
+        } else if self.input != seat.input {
             return self.covenant(
                 Check::Inputs,
                 format!("the contract must be input {}, and is input {}", seat.input, self.input),
@@ -86,7 +91,11 @@ impl<'a> Diagnosis<'a> {
                 "the coin is a look-alike: no genesis or genuine call prescribed it",
             );
         }
-        if let Some(input) = self.false_companion() {
+        if seat.floating.is_some() {
+            if let Some(lie) = view.misreport(held, self.spend.method) {
+                return self.covenant(Check::Inputs, lie);
+            }
+        } else if let Some(input) = self.false_companion() {
             return self.covenant(
                 Check::Inputs,
                 format!("the coin at input {input} is not the companion that the call presents"),
@@ -175,7 +184,11 @@ impl<'a> Diagnosis<'a> {
 
     fn fault(&self, Fault { cause, place }: Fault<'a>) -> Finding {
         let method = self.spend.definition();
-        let operands: Operands<'_> = Operands { graph: &method.graph, run: self.run };
+        let operands: Operands<'_> = Operands {
+            graph: &method.graph,
+            is_floating: method.seat.floating.is_some(),
+            run: self.run,
+        };
         let (mut finding, node): (Finding, NodeId) = match cause {
             Cause::Argument => {
                 let why = check_bounds(&method.args, &self.spend.args)

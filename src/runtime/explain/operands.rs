@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::Dynamic;
 use crate::artifact::fields;
 use crate::ir::eval::Run;
-use crate::ir::{Graph, Input, Node, NodeId, Op, Value};
+use crate::ir::{Graph, Node, NodeId, Op, Value};
 use crate::text::escaped;
 
 /// More inputs than this would bury the message.
@@ -14,6 +14,7 @@ const MAX_INPUTS: usize = 8;
 /// A method's expressions, with their values in one run.
 pub(super) struct Operands<'a> {
     pub(super) graph: &'a Graph,
+    pub(super) is_floating: bool,
     pub(super) run: &'a Run<'a>,
 }
 
@@ -113,15 +114,7 @@ impl Operands<'_> {
 
     fn name(&self, id: NodeId) -> Option<String> {
         match (&self.graph[id].op, self.graph[id].operands.as_slice()) {
-            (Op::Read(Input::Props, _), _) => Some("props".to_owned()),
-            (Op::Read(Input::State, _), _) => Some("state".to_owned()),
-            (Op::Read(Input::Args, _), _) => Some("args".to_owned()),
-            (Op::Read(Input::Value, _), _) => Some("ctx.value".to_owned()),
-            (Op::Read(Input::Contract, _), _) => Some("ctx.contract()".to_owned()),
-            (Op::Read(Input::Identity, _), _) => Some("ctx.identity()".to_owned()),
-            (Op::Read(Input::Companion(input, aspect), _), _) => {
-                Some(format!("input {input}'s {aspect:?}").to_lowercase())
-            }
+            (Op::Read(input, _), _) => Some(input.describe(self.is_floating)),
             (Op::Field(index), [record]) => Some(format!(
                 "{}.{}",
                 self.name(*record)?,

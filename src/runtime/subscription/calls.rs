@@ -22,7 +22,7 @@ pub(super) struct Seen {
     pub(super) spent: Arc<Held>,
     pub(super) txid: Txid,
     pub(super) events: Vec<Event>,
-    /// Its successor, and the coins that it minted.
+    /// Its successors, and the coins that it minted.
     pub(super) heirs: Vec<OutPoint>,
     /// The transactions whose coins it spends.
     parents: Vec<Txid>,
@@ -54,7 +54,7 @@ impl Seen {
         let call: Receipt = read(spent, transaction)?;
         let minted = call.minted_coins().into_iter().map(Arc::new);
         let heirs: Vec<Arc<Held>> =
-            call.next.into_iter().map(|next| next.held).chain(minted).collect();
+            call.successors().into_iter().map(|next| next.held).chain(minted).collect();
         let seen = Seen {
             spent: spent.clone(),
             txid: call.txid,

@@ -2,6 +2,7 @@
 //! prescribes, and has one signature checked against both it and the real transaction.
 
 use super::dispatch::{Arm, Ladder};
+use super::floating::{Inputs, Position};
 use super::identity::{self, Coin};
 use super::{Layer, binding_key};
 use crate::Target;
@@ -41,19 +42,26 @@ const PLAIN_FIELDS: [Field; 7] = [
 /// What all methods read of the spend.
 pub(super) struct Covenant<'a> {
     pub(super) contract: &'a Contract,
-    preimage: Id,
+    pub(super) preimage: Id,
     pub(super) script_hash: Id,
-    state: Id,
+    pub(super) state: Id,
     /// Empty in a contract without one.
     pub(super) identity: Id,
     value: Id,
     /// The outputs after an ending's own.
     pub(super) rest: Id,
-    /// Whether any ending leaves the rest free, so that the others must each bound it.
+    /// Whether any ending may leave the rest free, so that the others must each bound it.
     pub(super) is_ever_free: bool,
 }
 
-/// One lowered method. Its arm's one result is its hashed outputs.
+/// Where a method's outputs go.
+pub(super) enum Seating<'a> {
+    Fixed(&'a Seat),
+    Floating(Position),
+}
+
+/// One lowered method. Its arm's results are its hashed outputs, with those before them. In a
+/// floating contract they are the hash of all outputs, and the sequence.
 struct Method {
     arm: Arm,
     /// A signature and a key of its own that can bind the preimage.
@@ -72,6 +80,7 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
             (Input::Identity, Repr::Bytes(covenant.identity)),
         ],
     };
+    let inputs = contract.floats().then(|| Inputs::new(&mut lir, &covenant));
     let ladder = Ladder::new(&mut lir, bodies.len());
     let (mut methods, mut arguments) = (Vec::new(), Vec::new());
     for (position, (body, method)) in bodies.iter().zip(&contract.methods).enumerate() {
@@ -81,7 +90,16 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
         let mut lowerer = Lowerer::new(&mut lir, body, scoping, level);
         let (mut checks, mut context) = (Checks::new(scope), shared.clone());
         arguments.push(lowerer.take_arguments(position, method, &mut context, &mut checks));
-        let earlier = covenant.seat(lowerer.lir, &method.seat, &context, &mut checks);
+        let (seating, earlier) = match &inputs {
+            Some(inputs) => {
+                let at = inputs.position(lowerer.lir, method, &mut context, &mut checks);
+                (Seating::Floating(at), at.earlier)
+            }
+            None => {
+                let earlier = covenant.seat(lowerer.lir, &method.seat, &context, &mut checks);
+                (Seating::Fixed(&method.seat), earlier)
+            }
+        };
         lowerer.expressions(&context);
         let mut signed = binding_check(&mut lowerer, &body.root);
         if !level.is_optimised() {
@@ -89,13 +107,16 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
         }
         let binding =
             signed.map(|id| [0, 1].map(|at| lowerer.bytes(body.graph()[id].operands[at])));
-        let (effects, own) =
-            covenant.region(&mut lowerer, &body.root, &method.seat, signed, checks);
-        let results = vec![lir.cat(&[earlier, own])];
+        let (effects, mut results) =
+            covenant.region(&mut lowerer, &body.root, &seating, signed, checks);
+        results[0] = lir.cat(&[earlier, results[0]]);
+        if let Some(inputs) = &inputs {
+            results[0] = inputs.outputs_hash(&mut lir, method, results[0], scope);
+        }
         methods.push(Method { arm: Arm { scope, effects, results }, binding });
     }
     lir.here = contract.place.clone();
-    let (root, selector) = covenant.bind(&mut lir, &ladder, methods);
+    let (root, selector) = covenant.bind(&mut lir, &ladder, methods, inputs.as_ref());
     Lowered { lir, root, selector, arguments }
 }
 
@@ -128,7 +149,7 @@ impl<'a> Covenant<'a> {
             identity: lir.sized_item(identity, 0, contract.origin.map_or(0, |_| IDENTITY_BYTES)),
             value: number_field(lir, preimage, preimage::VALUE),
             rest: lir.item(rest),
-            is_ever_free: endings.any(|ending| ending.rest == Rest::Free),
+            is_ever_free: contract.floats() || endings.any(|ending| ending.rest == Rest::Free),
         }
     }
 
@@ -178,15 +199,15 @@ impl<'a> Covenant<'a> {
         lir.sized_item(earlier, 0, seat.first_output * ENTRY_BYTES)
     }
 
-    /// A region's effects and its hashed outputs. The binding makes the check `signed`.
+    /// A region's effects and its endings' results. The binding makes the check `signed`.
     fn region(
         &self,
         lowerer: &mut Lowerer<'_>,
         region: &Region,
-        seat: &Seat,
+        seat: &Seating<'_>,
         signed: Option<NodeId>,
         mut checks: Checks,
-    ) -> (Vec<Id>, Id) {
+    ) -> (Vec<Id>, Vec<Id>) {
         lowerer.assertions(region, signed, &mut checks);
         let outputs = match &region.tail {
             Tail::Ending(ending) => self.ending(lowerer, ending, seat, &mut checks),
@@ -196,20 +217,26 @@ impl<'a> Covenant<'a> {
                     let (effects, outputs) =
                         self.region(lowerer, side, seat, None, Checks::new(scope));
                     lowerer.lir.here = side.place.clone();
-                    lowerer.lir.block(scope, None, &effects, &[outputs])
+                    lowerer.lir.block(scope, None, &effects, &outputs)
                 });
                 lowerer.lir.here = region.place.clone();
                 let condition = lowerer.affine(*condition).emit_truth(lowerer.lir);
                 let (branch, results) = lowerer.lir.branch(condition, blocks, checks.scope);
                 checks.effects.push(branch);
-                results[0]
+                results
             }
         };
         (lowerer.close(checks), outputs)
     }
 
     /// The root block, and the item that selects the method if there are several.
-    fn bind(&self, lir: &mut Builder, ladder: &Ladder, methods: Vec<Method>) -> (Id, Option<Id>) {
+    fn bind(
+        &self,
+        lir: &mut Builder,
+        ladder: &Ladder,
+        methods: Vec<Method>,
+        inputs: Option<&Inputs<'_>>,
+    ) -> (Id, Option<Id>) {
         let signature = lir.source(Source::BindingSignature, Len::up_to(MAX_DER_SIGNATURE));
         let public = [lir.item(signature), binding_key(lir)];
         let is_ever_signed = methods.iter().any(|method| method.binding.is_some());
@@ -220,7 +247,10 @@ impl<'a> Covenant<'a> {
             arm
         });
         let (Arm { mut effects, results, .. }, selector) = ladder.dispatch(lir, arms.collect());
-        let [signature, key] = results[1..].try_into().unwrap_or(public);
+        let [signature, key] = match results.last_chunk() {
+            Some(own) if is_ever_signed => *own,
+            _ => public,
+        };
         if !self.is_ever_free {
             effects.push(self.at_most_one_more(lir, Scope::ROOT));
         }
@@ -228,9 +258,20 @@ impl<'a> Covenant<'a> {
         if self.contract.origin.is_some() {
             pieces.push(self.prove_identity(lir, &mut effects));
         }
-        let live = lir.live(&[&effects[..], &results].concat());
-        pieces.extend(self.pieces(lir, results[0], &live));
+        effects.extend(inputs.iter().flat_map(|inputs| &inputs.effects));
+        let mut used = [&effects[..], &results].concat();
+        let outputs = match inputs {
+            Some(inputs) => {
+                pieces.extend(inputs.pieces(lir, results[1]));
+                used.extend(pieces.iter().map(|(_, piece)| piece));
+                results[0]
+            }
+            None => lir.cat(&[results[0], self.rest]),
+        };
+        let live = lir.live(&used);
+        pieces.extend(self.pieces(lir, outputs, &live));
         pieces.sort_unstable_by_key(|(field, _)| field.offset);
+        pieces.dedup();
 
         let preimage = rebuilt_message(lir, self.preimage, &pieces);
         let message = lir.op(op::SHA256, &[preimage]);
@@ -250,23 +291,26 @@ impl<'a> Covenant<'a> {
         let coin = Coin { outpoint, script_hash, state, identity };
         effects.extend(identity::prove(lir, self.contract, &coin));
         // A sequence has four bytes, so a size that fits one byte bounds the number of inputs.
-        let sequences = lir.source(Source::Sequences, Len::up_to(MAX_ONE_BYTE));
-        let sequences = lir.item(sequences);
+        let sequences = sequences(lir);
         let size = lir.size(sequences);
         effects.push(lir.padded(size, 1));
         (preimage::ALL_SEQUENCES, lir.op(op::HASH256, &[sequences]))
     }
 
     /// The fields that the script must tie to the preimage, given that it uses the nodes `live`.
-    fn pieces(&self, lir: &mut Builder, own_outputs: Id, live: &[Id]) -> Vec<Piece> {
-        let outputs = lir.cat(&[own_outputs, self.rest]);
+    /// `outputs` are all of the transaction's, which a floating contract has hashed already.
+    fn pieces(&self, lir: &mut Builder, outputs: Id, live: &[Id]) -> Vec<Piece> {
+        let floats = self.contract.floats();
         // Only a fixed length here keeps the hash of the outputs at its true offset.
         let tail = number_field(lir, self.preimage, preimage::LOCK_TIME_AND_TYPE);
         let mut pieces = vec![
-            (preimage::OUTPUTS_HASH, lir.op(op::HASH256, &[outputs])),
+            (
+                preimage::OUTPUTS_HASH,
+                if floats { outputs } else { lir.op(op::HASH256, &[outputs]) },
+            ),
             (preimage::LOCK_TIME_AND_TYPE, lir.padded(tail, preimage::LOCK_TIME_AND_TYPE.length)),
         ];
-        if !self.is_ever_later_input() {
+        if !self.is_ever_later_input() && !floats {
             pieces.push((preimage::INPUT_INDEX, lir.constant(&0_u32.to_le_bytes())));
         }
         if live.contains(&self.state) || self.contract.origin.is_some() {
@@ -282,12 +326,18 @@ impl<'a> Covenant<'a> {
     }
 }
 
-fn bytes_field(lir: &mut Builder, preimage: Id, field: Field) -> Id {
+/// The item that has every input's sequence.
+pub(super) fn sequences(lir: &mut Builder) -> Id {
+    let sequences = lir.source(Source::Sequences, Len::up_to(MAX_ONE_BYTE));
+    lir.item(sequences)
+}
+
+pub(super) fn bytes_field(lir: &mut Builder, preimage: Id, field: Field) -> Id {
     lir.sized_item(preimage, field.offset, field.length)
 }
 
 /// A field that is sent as a number, which is shorter than its bytes.
-fn number_field(lir: &mut Builder, preimage: Id, field: Field) -> Id {
+pub(super) fn number_field(lir: &mut Builder, preimage: Id, field: Field) -> Id {
     let bytes = lir.slice(preimage, field.offset, field.length);
     let number = lir.off_chain(Function::Trim, &[bytes], Len::up_to(field.length));
     lir.item(number)

@@ -1,7 +1,9 @@
 //! The back end for OP_CAT Layer: one script for the whole contract, with native integers.
 
 mod binding;
+mod counting;
 mod dispatch;
+mod floating;
 mod identity;
 mod lanes;
 mod outputs;

@@ -1,37 +1,45 @@
 //! An ending's outputs, in the hashed form that OP_CAT Layer signs.
 
-use super::binding::Covenant;
+use super::binding::{Covenant, Seating};
 use super::identity::minted_identity;
 use crate::compile::lir::{Builder, Id, Scope};
 use crate::compile::lower::{Checks, Lowerer, pay_to_key_hash};
 use crate::compile::middle::Ending;
 use crate::hash;
-use crate::ir::{Output, Payee, Rest, Seat, marking_sequence};
+use crate::ir::{Output, Payee, Rest, marking_sequence};
 use crate::script::op;
 use crate::target::layer::{ENTRY_BYTES, MAX_IDENTIFIED_FREE_OUTPUTS, preimage};
 
 impl Covenant<'_> {
+    /// The ending's outputs, and for a floating method its sequence.
     pub(super) fn ending(
         &self,
         lowerer: &mut Lowerer<'_>,
         ending: &Ending,
-        seat: &Seat,
+        seating: &Seating<'_>,
         checks: &mut Checks,
-    ) -> Id {
+    ) -> Vec<Id> {
         let outputs: Vec<Id> = ending.outputs.iter().map(|it| self.output(lowerer, it)).collect();
+        let has_identity = self.contract.origin.is_some();
+        let sequence = match seating {
+            Seating::Floating(position) => Some(position.sequence(lowerer, ending, has_identity)),
+            Seating::Fixed(_) => None,
+        };
         let lir = &mut *lowerer.lir;
         if self.is_ever_free && ending.rest == Rest::Change {
             checks.effects.push(self.at_most_one_more(lir, checks.scope));
         }
-        if self.contract.origin.is_some() {
+        if let (true, Seating::Fixed(seat)) = (has_identity, seating) {
             let marks = lir.constant(&marking_sequence(seat.first_output, &ending.outputs));
             self.expect(lir, preimage::SEQUENCE, marks, checks);
-            if ending.rest == Rest::Free {
-                let (size, most) = (lir.size(self.rest), MAX_IDENTIFIED_FREE_OUTPUTS * ENTRY_BYTES);
-                checks.bound(lir, size, None, Some(most.into()));
-            }
         }
-        lir.cat(&outputs)
+        // The limit keeps heirs' proofs short, so a floating ending with no outputs needs none.
+        let is_limited = has_identity && (sequence.is_none() || !outputs.is_empty());
+        if is_limited && ending.rest == Rest::Free {
+            let (size, most) = (lir.size(self.rest), MAX_IDENTIFIED_FREE_OUTPUTS * ENTRY_BYTES);
+            checks.bound(lir, size, None, Some(most.into()));
+        }
+        [lir.cat(&outputs)].into_iter().chain(sequence).collect()
     }
 
     /// Hashed outputs have 72 bytes each, so a size that fits one byte means none or one.

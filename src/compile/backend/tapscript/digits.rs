@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::limbs::{
-    BASE, LIMB_BITS, LIMB_BYTES, Limbs, above, digit_range, from_limbs, limb_count, normalised,
+    LIMB_BITS, LIMB_BYTES, Limbs, above, digit_range, from_limbs, limb_count, normalised,
 };
 use crate::artifact::recipe::{Function, Source};
 use crate::compile::lir::{Builder, Id, Len, Scope};
@@ -107,19 +107,8 @@ pub(super) fn wide_argument(
         checks.effects.push(lir.operands(limb, op::CAT).map_or(limb, |[sized, _marker]| sized));
     }
     checks.effects.extend(items.last());
-    let whole = off_chain(lir, &number);
+    let whole = number.off_chain(lir);
     (Limbs.within(number, range), whole)
-}
-
-/// The whole number, for the spender to compute with.
-pub(super) fn off_chain(lir: &mut Builder, number: &Integer) -> Id {
-    let (base, len) = (lir.number(BASE), Len::up_to(number.range.bits() / 8 + 1));
-    let limbs: Vec<Id> = number.limbs.iter().map(|limb| limb.emit(lir)).collect();
-    let whole = limbs.into_iter().rev().reduce(|high, limb| {
-        let shifted = lir.off_chain(Function::Mul, &[high, base], len);
-        lir.off_chain(Function::Add, &[shifted, limb], len)
-    });
-    whole.expect("a number has a limb")
 }
 
 /// The spender's `value` divided by `2^shift`. With `bits`, only that many of its lowest.

@@ -8,7 +8,7 @@ use dashu_int::ops::{DivEuclid, RemEuclid};
 
 use super::{digits, product};
 use crate::artifact::recipe::Function;
-use crate::compile::backend::native::{Native, fixed_lock_operand};
+use crate::compile::backend::native::Native;
 use crate::compile::lir::{Builder, Id, Len};
 use crate::compile::lower::{
     Affine, Argument, Arithmetic, Checks, Integer, range_check, write_unsigned,
@@ -16,9 +16,7 @@ use crate::compile::lower::{
 use crate::ir::Range;
 use crate::script::op;
 
-pub(super) const LIMB_BYTES: usize = 3;
-pub(super) const LIMB_BITS: usize = 8 * LIMB_BYTES;
-pub(super) const BASE: i64 = 1 << LIMB_BITS;
+pub(super) use crate::compile::lower::{BASE, LIMB_BITS, LIMB_BYTES};
 /// The greatest magnitude of a limb, which leaves room for a carry within four bytes.
 const MAX_LIMB: i64 = 127 * BASE - 256;
 /// A carry that could take more comparisons than this is a hint instead.
@@ -230,10 +228,6 @@ impl Arithmetic for Limbs {
     }
 
     fn lock_operand(&self, lir: &mut Builder, until: &Integer) -> Id {
-        let whole = digits::off_chain(lir, until);
-        if let Some(fixed) = fixed_lock_operand(lir, whole) {
-            return fixed;
-        }
         if self.is_narrow(&until.range) {
             return self.single(lir, until).emit(lir);
         }

@@ -4,7 +4,7 @@
 use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 
-use super::digits::{hinted, off_chain, off_chain_bits};
+use super::digits::{hinted, off_chain_bits};
 use super::limbs::{LIMB_BITS, Limbs, normalised};
 use crate::artifact::recipe::Function;
 use crate::compile::lir::{Builder, Id, Len, Scope};
@@ -95,7 +95,7 @@ fn attach_all(lir: &mut Builder, hints: &[Id], conditions: &[Affine]) {
 /// with a remainder that has the sign of `a` and is smaller than `b`.
 pub(super) fn divide(lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
     let ranges = [a.range.div(&b.range), a.range.rem(&b.range)];
-    let (operands, mut hints) = ([off_chain(lir, a), off_chain(lir, b)], Vec::new());
+    let (operands, mut hints) = ([a.off_chain(lir), b.off_chain(lir)], Vec::new());
     let [quotient, remainder] = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, side)| {
         let value = lir.off_chain(function, &operands, Len::up_to(ranges[side].bits() / 8 + 1));
         hinted(lir, value, &ranges[side], &mut hints)

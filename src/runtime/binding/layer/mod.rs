@@ -171,11 +171,11 @@ impl Binding for Layer {
     }
 
     fn broken_rule(&self, spend: &Spend, view: View<'_>, _: bool) -> Option<String> {
-        if spend.marking_sequence()? != view.transaction.inputs[view.input].sequence {
+        if spend.sequence? != view.transaction.inputs[view.input].sequence {
             Some(
                 "the input's sequence must mark exactly the coins that the call vouches for".into(),
             )
-        } else if view.prevouts.len() > MAX_IDENTIFIED_INPUTS {
+        } else if spend.held.identity().is_some() && view.prevouts.len() > MAX_IDENTIFIED_INPUTS {
             Some(format!(
                 "a call of a contract with an identity can have at most {MAX_IDENTIFIED_INPUTS} inputs"
             ))
