@@ -5,7 +5,7 @@ use covenantry::contracts::token::{Holding, Token};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
-use crate::token::{Issuer, NOBODY, held_by, kept, signed};
+use crate::token::{Issuer, NOBODY, held_by, signed};
 
 /// An order, and the coin of tokens that it owns.
 struct Stall {
@@ -39,9 +39,9 @@ pub fn play(stage: &Stage, orders: &Artifact<Order>) -> Fallible {
 
     let both = buyer
         .joint(&first.order, Fill {})
-        .with(&first.stock, kept(&buyer, [first.holding(70), held_by(&buyer, 30)]))
+        .with(&first.stock, signed(&buyer, [first.holding(70), held_by(&buyer, 30)]))
         .with(&second.order, Fill {})
-        .with(&second.stock, kept(&buyer, [second.holding(40), held_by(&buyer, 60)]));
+        .with(&second.stock, signed(&buyer, [second.holding(40), held_by(&buyer, 60)]));
     let both = stage.accepted("fill-two", both.send())?;
     stage.say(format_args!("  the seller gets {} sats in all", both.paid_to(seller.public())));
     let later = |stall: &Stall| -> Fallible<Stall> {
@@ -52,10 +52,10 @@ pub fn play(stage: &Stage, orders: &Artifact<Order>) -> Fallible {
     };
     let (first, second) = (later(&first)?, later(&second)?);
 
-    let rest = kept(&buyer, [held_by(&buyer, 70), NOBODY]);
+    let rest = signed(&buyer, [held_by(&buyer, 70), NOBODY]);
     stage.accepted("take", buyer.joint(&first.order, Take {}).with(&first.stock, rest).send())?;
     let cancel = |party: &Party| {
-        let back = kept(party, [held_by(party, 40), NOBODY]);
+        let back = signed(party, [held_by(party, 40), NOBODY]);
         party.joint(&second.order, Cancel { sig: party.sig() }).with(&second.stock, back).send()
     };
     stage.refused("stranger-cancels", Check::Named("seller signed"), cancel(&buyer))?;
@@ -71,15 +71,15 @@ fn cheat(
     gift: &Instance<Token>,
 ) -> Fallible {
     let buy = |stall: &Stall, count: i64| {
-        kept(buyer, [stall.holding(100 - count), held_by(buyer, count)])
+        signed(buyer, [stall.holding(100 - count), held_by(buyer, count)])
     };
-    let grab = |amount| kept(buyer, [held_by(buyer, amount), NOBODY]);
+    let grab = |amount| signed(buyer, [held_by(buyer, amount), NOBODY]);
     let filling = |send| buyer.joint(&first.order, Fill {}).with(&first.stock, send);
     stage.refused("no-order", Check::Named("owner agrees"), buyer.call(&first.stock, grab(100)))?;
     let mut cheap = filling(buy(first, 30)).draft()?;
     cheap.outputs[3].value -= 1;
     stage.refused("underpay", Check::Outputs, buyer.submit(cheap))?;
-    let both_mine = kept(buyer, [held_by(buyer, 99), held_by(buyer, 1)]);
+    let both_mine = signed(buyer, [held_by(buyer, 99), held_by(buyer, 1)]);
     stage.refused("keep-the-rest", Check::Named("the rest stays"), filling(both_mine).send())?;
     stage.refused(
         "buy-nothing",
@@ -101,7 +101,7 @@ fn cheat(
         buyer.joint(&first.order, Take {}).with(gift, grab(1)).send(),
     )?;
     let swapped =
-        buyer.joint(&first.order, Fill {}).with(gift, kept(buyer, [first.holding(1), NOBODY]));
+        buyer.joint(&first.order, Fill {}).with(gift, signed(buyer, [first.holding(1), NOBODY]));
     stage.refused("fill-from-a-gift", own, swapped.send())?;
     let beside = filling(buy(first, 1)).with(gift, grab(1));
     stage.refused("slip-out-beside", Check::Named("owner agrees"), beside.send())?;

@@ -8,7 +8,7 @@ use covenantry::contracts::token::{Holding, Token, Transfer, owner};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
-use crate::token::{Issuer, NOBODY, held_by, join, kept, signed};
+use crate::token::{Issuer, NOBODY, held_by, join, signed};
 
 /// A pool, and the coin of tokens that it owns.
 struct Venue {
@@ -64,7 +64,7 @@ pub fn play(stage: &Stage, pools: &Artifact<Pool>) -> Fallible {
     let coin = issuer.mint(stage, "mint/trader", held_by(&trader, 5_000))?;
     let add = |shares: i64, tokens: i64| {
         let fund = Fund { sats: venue.sats(10_000), shares, funder: owner(trader.public()) };
-        let send = kept(&trader, [venue.changed(tokens), held_by(&trader, 5_000 - tokens)]);
+        let send = signed(&trader, [venue.changed(tokens), held_by(&trader, 5_000 - tokens)]);
         trader.joint(&venue.pool, fund).with(&venue.reserve, send).with(&coin, join(&trader)).send()
     };
     stage.refused("too-many-shares", Check::Named("shares are paid for"), add(10_001, 5_000))?;
@@ -74,7 +74,7 @@ pub fn play(stage: &Stage, pools: &Artifact<Pool>) -> Fallible {
 
     let bought = quote(11_000, venue.sats(0), venue.tokens());
     let buy = |tokens: i64| {
-        let send = kept(&trader, [venue.changed(-tokens), held_by(&trader, tokens)]);
+        let send = signed(&trader, [venue.changed(-tokens), held_by(&trader, tokens)]);
         trader
             .joint(&venue.pool, Swap { sats: venue.sats(11_000) })
             .with(&venue.reserve, send)
@@ -89,7 +89,7 @@ pub fn play(stage: &Stage, pools: &Artifact<Pool>) -> Fallible {
     let earned = quote(bought, venue.tokens(), venue.sats(0));
     let sell = |sats: i64| {
         let swap = trader.joint(&venue.pool, Swap { sats: venue.sats(-sats) });
-        let send = kept(&trader, [venue.changed(bought), NOBODY]);
+        let send = signed(&trader, [venue.changed(bought), NOBODY]);
         swap.with(&venue.reserve, send).with(&coin, join(&trader)).send()
     };
     stage.refused("one-sat-more", Check::Named("the product holds"), sell(earned + 1))?;
@@ -112,7 +112,7 @@ fn withdraw(
     let part = venue.tokens() * count / venue.pool.state().shares;
     let burn = || Transfer { burnt: count, ..signed(founder, [NOBODY, NOBODY]) };
     let take = |tokens: i64, coin: &Instance<Token>, send: Transfer| {
-        let payout = kept(founder, [venue.changed(-tokens), held_by(founder, tokens)]);
+        let payout = signed(founder, [venue.changed(-tokens), held_by(founder, tokens)]);
         founder.joint(&venue.pool, Withdraw {}).with(&venue.reserve, payout).with(coin, send).send()
     };
     stage.refused(
@@ -144,7 +144,7 @@ fn cheat_on_the_reserve(
     funder: &Party,
 ) -> Fallible {
     let false_reserve = signed(thief, [Holding { amount: 5_000, ..venue.changed(0) }, NOBODY]);
-    let theft = kept(thief, [held_by(thief, venue.tokens()), NOBODY]);
+    let theft = signed(thief, [held_by(thief, venue.tokens()), NOBODY]);
     let cheats = [
         ("false-reserve", "its own reserve", coin, false_reserve),
         ("take-the-reserve", "the reserve stays", &venue.reserve, theft),

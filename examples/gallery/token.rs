@@ -50,11 +50,6 @@ pub fn signed(party: &Party, to: [Holding; 2]) -> Transfer {
     Transfer { key: party.public(), sig: party.sig(), to, burnt: 0 }
 }
 
-/// A `Transfer` of a coin that a contract owns. It needs no signature, so any key will do.
-pub fn kept(any: &Party, to: [Holding; 2]) -> Transfer {
-    Transfer { sig: Sig::absent(), ..signed(any, to) }
-}
-
 pub fn join(party: &Party) -> Join {
     Join { key: party.public(), sig: party.sig() }
 }
@@ -127,7 +122,10 @@ fn cheat_at_merging(
 
     let thief = stage.party("thief")?;
     let theft = thief.joint(&coins[0], all(500)).with(&coins[1], join(&thief));
-    stage.refused("join-anothers-coin", Check::Named("owner signed"), theft.send())?;
+    stage.refused("join-anothers-coin", Check::Named("owner agrees"), theft.send())?;
+    let unsigned = Join { sig: Sig::absent(), ..join(alice) };
+    let theft = thief.joint(&coins[0], all(500)).with(&coins[1], unsigned);
+    stage.refused("join-unsigned", Check::Named("the key signed"), theft.send())?;
     Ok(())
 }
 
@@ -144,6 +142,8 @@ fn cheat_at_sending(
     stage.refused("negative-change", Check::Argument, alice.call(coin, negative))?;
     let theft = signed(bob, [held_by(bob, 300), NOBODY]);
     stage.refused("steal", Check::Named("owner agrees"), bob.call(coin, theft))?;
+    let unsigned = Transfer { sig: Sig::absent(), ..signed(alice, [held_by(bob, 300), NOBODY]) };
+    stage.refused("name-the-owner", Check::Named("the key signed"), bob.call(coin, unsigned))?;
 
     let copy = OutPoint::new(alice.send(vec![coin.coin().output.clone()])?, 0);
     let copy = tokens.attach_unproven(&*stage.chain, (), copy)?;

@@ -34,8 +34,8 @@ contract! {
         /// `owner` is the SHA-256 of a key, or the name of a contract's coin.
         state Holding { owner: Hash256, amount: Units }
         /// Pays this coin and those that join it to two owners, less what is burnt. A payment of
-        /// nothing makes no coin.
-        method Transfer { key: PubKey, sig: Sig, to: [Holding; 2], burnt: Units } => send;
+        /// nothing makes no coin. If a contract owns the coin, any key may sign.
+        method Transfer { key: PubKey, sig: Sig, to: [Holding; 2], burnt: Units } => pay;
         /// Adds this coin to a later input's `Transfer`.
         method Join { key: PubKey, sig: Sig } => join;
     }
@@ -51,21 +51,20 @@ fn issue(terms: Expr<Issue>, minted: Expr<Minted>, args: Expr<Mint>, ctx: Ctx) -
     .check("issuer signed", check_sig(args.sig, terms.issuer))
 }
 
-fn send(_: Expr<()>, coin: Expr<Holding>, args: Expr<Transfer>, ctx: Ctx) -> Outcome<Holding> {
+fn pay(_: Expr<()>, coin: Expr<Holding>, args: Expr<Transfer>, ctx: Ctx) -> Outcome<Holding> {
     let spent = ctx.kin(coin, MOST_MERGED).sum(|each| each.amount);
     let [first, second] = [args.to.at(0), args.to.at(1)];
     let is_kept = ctx.keeper().eq(coin.owner);
     outputs_then_any([first, second].map(|to| successor(COIN_SATS, to).only_if(to.amount.gt(0))))
         .check("nothing is made", spent.eq(first.amount + second.amount + args.burnt))
-        .check("owner agrees", is_kept | is_signed(coin, args.key, args.sig))
+        .check("owner agrees", is_kept | sha256(args.key).eq(coin.owner))
+        .check("the key signed", check_sig(args.sig, args.key))
 }
 
 fn join(_: Expr<()>, coin: Expr<Holding>, args: Expr<Join>, ctx: Ctx) -> Outcome<Holding> {
-    ctx.defer().check("owner signed", is_signed(coin, args.key, args.sig))
-}
-
-fn is_signed(coin: Expr<Holding>, key: Expr<PubKey>, sig: Expr<Sig>) -> Expr<bool> {
-    sha256(key).eq(coin.owner) & check_sig(sig, key)
+    ctx.defer()
+        .check("owner agrees", sha256(args.key).eq(coin.owner))
+        .check("the key signed", check_sig(args.sig, args.key))
 }
 
 /// The `owner` of the coins that `key` can spend.

@@ -66,6 +66,11 @@ pub(crate) enum Aspect {
 }
 
 impl Aspect {
+    /// Whether it takes the companion's data to authenticate it. A successor has its identity.
+    pub(crate) fn is_of_data(self) -> bool {
+        !matches!(self, Aspect::Contract | Aspect::Value | Aspect::OutputCount)
+    }
+
     pub(crate) fn is_of_outputs(self) -> bool {
         matches!(self, Aspect::OutputCount | Aspect::NextValue(_) | Aspect::NextState(_))
     }

@@ -44,6 +44,8 @@ pub(crate) mod preimage {
     const ALL_OUTPOINTS: Field = VERSION.then(32);
     pub(crate) const INPUT_INDEX: Field = ALL_OUTPOINTS.then(4);
     pub(crate) const OUTPOINT: Field = INPUT_INDEX.then(36);
+    /// The end of `OUTPOINT`, after the parent's id.
+    pub(crate) const OUTPUT_INDEX: Field = INPUT_INDEX.then(32).then(4);
     pub(crate) const SCRIPT_HASH: Field = OUTPOINT.then(32);
     pub(crate) const DATA_HASH: Field = SCRIPT_HASH.then(32);
     pub(crate) const VALUE: Field = DATA_HASH.then(8);

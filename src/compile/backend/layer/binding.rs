@@ -29,9 +29,8 @@ const MAX_ONE_BYTE: usize = 127;
 const _: () = assert!(MAX_ONE_BYTE / 4 == MAX_IDENTIFIED_INPUTS && MAX_ONE_BYTE / ENTRY_BYTES == 1);
 
 /// The fields that the spender sends as they are, if the script reads them.
-const PLAIN_FIELDS: [Field; 7] = [
+const PLAIN_FIELDS: [Field; 6] = [
     preimage::INPUT_INDEX,
-    preimage::OUTPOINT,
     preimage::SCRIPT_HASH,
     preimage::SEQUENCE,
     preimage::ALL_VALUES,
@@ -61,7 +60,8 @@ pub(super) enum Seating<'a> {
 }
 
 /// One lowered method. Its arm's results are its hashed outputs, with those before them. In a
-/// floating contract they are the hash of all outputs, and the sequence.
+/// floating contract they are the hash of all outputs, the sequence, and the hash of all
+/// inputs' data if any method reads that.
 struct Method {
     arm: Arm,
     /// A signature and a key of its own that can bind the preimage.
@@ -112,6 +112,7 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
         results[0] = lir.cat(&[earlier, results[0]]);
         if let Some(inputs) = &inputs {
             results[0] = inputs.outputs_hash(&mut lir, method, results[0], scope);
+            results.extend(inputs.data_hash(&mut lir, method, scope));
         }
         methods.push(Method { arm: Arm { scope, effects, results }, binding });
     }
@@ -256,13 +257,13 @@ impl<'a> Covenant<'a> {
         }
         let mut pieces = Vec::new();
         if self.contract.origin.is_some() {
-            pieces.push(self.prove_identity(lir, &mut effects));
+            pieces.extend(self.prove_identity(lir, &mut effects));
         }
         effects.extend(inputs.iter().flat_map(|inputs| &inputs.effects));
         let mut used = [&effects[..], &results].concat();
         let outputs = match inputs {
             Some(inputs) => {
-                pieces.extend(inputs.pieces(lir, results[1]));
+                pieces.extend(inputs.pieces(lir, &results[1..]));
                 used.extend(pieces.iter().map(|(_, piece)| piece));
                 results[0]
             }
@@ -284,17 +285,24 @@ impl<'a> Covenant<'a> {
         (lir.root(&effects), selector)
     }
 
-    /// Adds the proof that the coin is genuine, and gives the field that bounds the inputs.
-    fn prove_identity(&self, lir: &mut Builder, effects: &mut Vec<Id>) -> Piece {
+    /// Adds the proof that the coin is genuine. Gives the field that ties the coin to its parent,
+    /// and the one that bounds the inputs.
+    fn prove_identity(&self, lir: &mut Builder, effects: &mut Vec<Id>) -> [Piece; 2] {
         let Covenant { script_hash, state, identity, .. } = *self;
-        let outpoint = bytes_field(lir, self.preimage, preimage::OUTPOINT);
-        let coin = Coin { outpoint, script_hash, state, identity };
+        let (parent, index) =
+            (identity::parent(lir), number_field(lir, self.preimage, preimage::OUTPUT_INDEX));
+        let outpoint =
+            [lir.op(op::HASH256, &[parent]), lir.padded(index, preimage::OUTPUT_INDEX.length)];
+        let coin = Coin { index, parent, script_hash, state, identity };
         effects.extend(identity::prove(lir, self.contract, &coin));
         // A sequence has four bytes, so a size that fits one byte bounds the number of inputs.
         let sequences = sequences(lir);
         let size = lir.size(sequences);
         effects.push(lir.padded(size, 1));
-        (preimage::ALL_SEQUENCES, lir.op(op::HASH256, &[sequences]))
+        [
+            (preimage::OUTPOINT, lir.cat(&outpoint)),
+            (preimage::ALL_SEQUENCES, lir.op(op::HASH256, &[sequences])),
+        ]
     }
 
     /// The fields that the script must tie to the preimage, given that it uses the nodes `live`.

@@ -1,16 +1,15 @@
 //! What a floating method proves of the inputs that it counts, and of the one that counts it.
 
 use super::floating::{
-    ANY_LENGTH, HASH_BYTES, Inputs, Position, SEQUENCE_BYTES, halves, require, times,
+    ANY_LENGTH, HASH_BYTES, Inputs, Position, SEQUENCE_BYTES, halves, method_list, require, times,
 };
 use crate::artifact::layout;
 use crate::artifact::recipe::Source;
 use crate::compile::lir::{Builder, Id, Len};
-use crate::compile::lower::{Checks, Context, Repr, amount_bytes, method_source};
+use crate::compile::lower::{Checks, Context, Repr, amount_bytes};
 use crate::ir::floating::{Claim, MAX_OUTPUTS, OUTPUT_BITS};
 use crate::ir::{Aspect, Companion, IDENTITY_BYTES, Input, KIN_STATES, MARK_BYTES, Method};
 use crate::script::op;
-use crate::target::Field;
 use crate::target::layer::{ENTRY_BYTES, preimage};
 
 const AMOUNT_BYTES: usize = preimage::VALUE.length;
@@ -20,6 +19,7 @@ pub(super) struct Counter<'a> {
     pub(super) inputs: &'a Inputs<'a>,
     pub(super) lir: &'a mut Builder,
     pub(super) checks: &'a mut Checks,
+    pub(super) reads_data: bool,
 }
 
 impl Counter<'_> {
@@ -48,17 +48,18 @@ impl Counter<'_> {
         require(self.lir, opcode, operands, self.checks);
     }
 
-    /// A list over all inputs, checked against its hash in the preimage.
-    fn list(&mut self, source: Source, field: Field) -> Id {
-        let list = method_source(self.lir, source, self.checks.scope);
-        let list = self.lir.item(list);
+    /// Each input's value, checked against their hash in the preimage.
+    fn amounts(&mut self) -> Id {
+        let list = method_list(self.lir, Source::Amounts, self.checks.scope);
         let hash = self.lir.op(op::HASH256, &[list]);
-        self.inputs.covenant.expect(self.lir, field, hash, self.checks);
+        self.inputs.covenant.expect(self.lir, preimage::ALL_VALUES, hash, self.checks);
         list
     }
 
+    /// The hash of each input's data. [`Inputs::data_hash`] ties it to the preimage.
     fn data_hashes(&mut self) -> Id {
-        self.list(Source::DataHashes, preimage::ALL_DATA)
+        assert!(self.reads_data, "the list would go unchecked");
+        method_list(self.lir, Source::DataHashes, self.checks.scope)
     }
 
     /// The `length` bytes of `bytes` that start at `offset`.
@@ -138,7 +139,7 @@ impl Counter<'_> {
         let values = (0..most).map(|slot| context.read(Input::Kin(slot, Aspect::Value)));
         if let Some(values) = values.collect::<Option<Vec<&Repr>>>() {
             let amounts: Vec<Id> = values.iter().map(|it| amount_bytes(self.lir, it)).collect();
-            let list = self.list(Source::Amounts, preimage::ALL_VALUES);
+            let list = self.amounts();
             let run = self.run(list, first, AMOUNT_BYTES);
             self.require_start(&amounts, run);
         }
@@ -186,7 +187,8 @@ impl Counter<'_> {
         });
         checks.effects.push(lir.verify(distance, scope));
         let input = lir.confine(input, scope);
-        let mut inner = Counter { inputs: self.inputs, lir, checks: &mut checks };
+        let mut inner =
+            Counter { inputs: self.inputs, lir, checks: &mut checks, reads_data: false };
         let entry = inner.entry(list, input, HASH_BYTES);
         inner.require(op::EQUAL, &[entry, data]);
         inner.require(op::EQUAL, &[named, name]);
@@ -207,7 +209,7 @@ impl Counter<'_> {
         let entry = self.entry(self.inputs.scripts, input, HASH_BYTES);
         self.require(op::EQUAL, &[entry, script]);
         if let Some(value) = read(Aspect::Value) {
-            let list = self.list(Source::Amounts, preimage::ALL_VALUES);
+            let list = self.amounts();
             let pair = [self.entry(list, input, AMOUNT_BYTES), amount_bytes(self.lir, value)];
             self.require(op::EQUAL, &pair);
         }

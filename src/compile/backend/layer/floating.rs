@@ -1,7 +1,7 @@
 //! A floating method's place among the inputs and the outputs, and the sequence that states it.
 //! `docs/floating.md` gives the argument.
 
-use super::binding::{Covenant, number_field, sequences};
+use super::binding::{Covenant, bytes_field, number_field, sequences};
 use super::counting::Counter;
 use super::splits::split;
 use crate::artifact::recipe::{Function, Source};
@@ -13,8 +13,9 @@ use crate::compile::middle::Ending;
 use crate::ir::floating::{
     MAX_EARLIER_OUTPUTS, MAX_INPUTS, MAX_OUTPUTS, NO_RELATIVE_LOCK, OUTPUT_BITS,
 };
-use crate::ir::{Aspect, MARK_BYTES, Method, Range};
+use crate::ir::{Aspect, Input, MARK_BYTES, Method, Range};
 use crate::script::op;
+use crate::target::Field;
 use crate::target::layer::{ENTRY_BYTES, preimage};
 
 pub(super) const SEQUENCE_BYTES: usize = 4;
@@ -32,6 +33,7 @@ pub(super) struct Inputs<'a> {
     pub(super) scripts: Id,
     /// Whether `scripts` starts with the coin's own by the way that it is joined.
     is_first_own: bool,
+    is_data_ever_read: bool,
     /// What the root block must check.
     pub(super) effects: Vec<Id>,
 }
@@ -61,17 +63,41 @@ impl<'a> Inputs<'a> {
         } else {
             lir.item(list)
         };
-        Inputs { covenant, index, sequences: sequences(lir), scripts, is_first_own, effects }
+        let (sequences, is_data_ever_read) = (sequences(lir), methods.iter().any(reads_data));
+        Inputs { covenant, index, sequences, scripts, is_first_own, is_data_ever_read, effects }
     }
 
-    /// The fields of the preimage that a floating script computes.
-    pub(super) fn pieces(&self, lir: &mut Builder, sequence: Id) -> [Piece; 4] {
-        [
+    /// The fields of the preimage that a floating script computes. `results` start with the
+    /// method's sequence and its [`data_hash`](Self::data_hash).
+    pub(super) fn pieces(&self, lir: &mut Builder, results: &[Id]) -> Vec<Piece> {
+        let mut pieces = vec![
             (preimage::INPUT_INDEX, lir.padded(self.index, preimage::INPUT_INDEX.length)),
-            (preimage::SEQUENCE, sequence),
+            (preimage::SEQUENCE, results[0]),
             (preimage::ALL_SCRIPTS, lir.op(op::HASH256, &[self.scripts])),
             (preimage::ALL_SEQUENCES, lir.op(op::HASH256, &[self.sequences])),
-        ]
+        ];
+        if self.is_data_ever_read {
+            pieces.push((preimage::ALL_DATA, results[1]));
+        }
+        pieces
+    }
+
+    /// The hash of all inputs' data, if any method reads that. One that does not is sent the hash
+    /// alone.
+    pub(super) fn data_hash(&self, lir: &mut Builder, method: &Method, scope: Scope) -> Option<Id> {
+        self.is_data_ever_read.then(|| match reads_data(method) {
+            true => {
+                let list = method_list(lir, Source::DataHashes, scope);
+                lir.op(op::HASH256, &[list])
+            }
+            false => self.method_field(lir, preimage::ALL_DATA, scope),
+        })
+    }
+
+    /// A field of the preimage that only this method's spends send.
+    fn method_field(&self, lir: &mut Builder, field: Field, scope: Scope) -> Id {
+        let message = lir.confine(self.covenant.preimage, scope);
+        bytes_field(lir, message, field)
     }
 
     /// The entries of `list` for the inputs before the coin's own, and those from there on.
@@ -94,14 +120,14 @@ impl<'a> Inputs<'a> {
         let (mut start, mut earlier) = (lir.number(0), lir.constant(&[]));
         if !method.ignores_outputs() || !method.seat.companions.is_empty() {
             start = self.earlier_outputs(lir);
-            let outputs = method_source(lir, Source::EarlierOutputs, checks.scope);
-            earlier = lir.item(outputs);
+            earlier = method_list(lir, Source::EarlierOutputs, checks.scope);
             let sizes = [lir.size(earlier), times(lir, start, ENTRY_BYTES)];
             require(lir, op::NUMEQUAL, &sizes, checks);
             checks.bound(lir, start, None, Some(MAX_EARLIER_OUTPUTS.into()));
         }
         let position = Position { start, earlier, counted: lir.number(0) };
-        let counted = Counter { inputs: self, lir, checks }.count(method, position, context);
+        let counted = Counter { inputs: self, lir, checks, reads_data: reads_data(method) }
+            .count(method, position, context);
         Position { counted, ..position }
     }
 
@@ -140,8 +166,7 @@ impl<'a> Inputs<'a> {
         scope: Scope,
     ) -> Id {
         if method.ignores_outputs() {
-            let message = lir.confine(self.covenant.preimage, scope);
-            return super::binding::bytes_field(lir, message, preimage::OUTPUTS_HASH);
+            return self.method_field(lir, preimage::OUTPUTS_HASH, scope);
         }
         let outputs = lir.cat(&[known, self.covenant.rest]);
         lir.op(op::HASH256, &[outputs])
@@ -222,6 +247,20 @@ fn starting_with(lir: &mut Builder, list: Id, own: Id, copies: usize) -> Id {
     }
     let rest = lir.item(rest);
     lir.cat(&[known, rest])
+}
+
+/// Whether `method` reads any other input's data.
+pub(super) fn reads_data(method: &Method) -> bool {
+    method.shown().into_keys().any(|input| match input {
+        Input::Companion(_, aspect) => aspect.is_of_data(),
+        _ => true,
+    })
+}
+
+/// An item that only the spends of the method at `scope` have.
+pub(super) fn method_list(lir: &mut Builder, source: Source, scope: Scope) -> Id {
+    let list = method_source(lir, source, scope);
+    lir.item(list)
 }
 
 pub(super) fn halves(lir: &mut Builder, bytes: Id, at: Id) -> [Id; 2] {

@@ -19,7 +19,9 @@ const MAX_TRANSACTION: Len = Len::up_to(8 + 2 * (1 + MAX_ANCESTOR_ENTRIES * ENTR
 
 /// What the signed preimage shows of the coin.
 pub(super) struct Coin {
-    pub(super) outpoint: Id,
+    /// Its position among its parent's outputs.
+    pub(super) index: Id,
+    pub(super) parent: Id,
     pub(super) script_hash: Id,
     pub(super) state: Id,
     pub(super) identity: Id,
@@ -29,8 +31,6 @@ pub(super) struct Coin {
 struct Parent {
     /// The input that the spender points to.
     entry: Id,
-    /// The coin's position among the outputs.
-    index: Id,
     /// The number of inputs, and all that follows that number.
     count: Id,
     inputs: Id,
@@ -43,16 +43,35 @@ struct Proof<'a> {
     effects: Vec<Id>,
 }
 
+/// The item that has the transaction which made the coin.
+pub(super) fn parent(lir: &mut Builder) -> Id {
+    let halves =
+        [Source::ParentHead, Source::ParentTail].map(|half| lir.source(half, MAX_TRANSACTION));
+    let parent = lir.off_chain(Function::Cat, &halves, MAX_TRANSACTION);
+    lir.item(parent)
+}
+
+/// The identity of the coin that minted this one. A successor needs none and sends no bytes, which
+/// `OP_NUM2BIN` makes 32 zeros. It leaves an identity as it is.
+fn minter(lir: &mut Builder) -> Id {
+    let [minter, own] =
+        [Source::Minter, Source::Identity].map(|it| lir.source(it, Len::exactly(IDENTITY_BYTES)));
+    let is_successor = lir.off_chain(Function::Equal, &[minter, own], Len::up_to(1));
+    let choices = [lir.constant(&[]), minter, is_successor];
+    let sent = lir.off_chain(Function::Choose, &choices, Len::up_to(IDENTITY_BYTES));
+    let sent = lir.item(sent);
+    lir.padded(sent, IDENTITY_BYTES)
+}
+
 /// The effects that the root block needs.
 pub(super) fn prove(lir: &mut Builder, contract: &Contract, coin: &Coin) -> Vec<Id> {
     let mut root = Proof { lir, scope: Scope::ROOT, effects: Vec::new() };
-    let Parent { entry, index, count, inputs } = root.parent(coin.outpoint);
+    let (Parent { entry, count, inputs }, index) = (root.parent(coin.parent), coin.index);
     let grandparent = root.lir.source(Source::Grandparent, MAX_TRANSACTION);
     let grandparent = root.lir.item(grandparent);
     if contract.origin == Some(Origin::Minted) {
         let script = root.marking_script(entry, index, grandparent);
-        let minter = root.lir.source(Source::Minter, Len::exactly(IDENTITY_BYTES));
-        let minter = root.lir.sized_item(minter, 0, IDENTITY_BYTES);
+        let minter = minter(root.lir);
         let minted = minted_identity(root.lir, script, minter);
         let ways = [[script, coin.script_hash], [minted, coin.identity]]
             .map(|pair| root.lir.op(op::EQUAL, &pair));
@@ -133,19 +152,14 @@ impl Proof<'_> {
         self.list(inputs, length).1
     }
 
-    fn parent(&mut self, outpoint: Id) -> Parent {
-        let halves = [Source::ParentHead, Source::ParentTail]
-            .map(|half| self.lir.source(half, MAX_TRANSACTION));
-        let parent = self.lir.off_chain(Function::Cat, &halves, MAX_TRANSACTION);
-        let parent = self.lir.item(parent);
-        let index = self.follow(outpoint, parent);
+    fn parent(&mut self, parent: Id) -> Parent {
         let version = self.lir.number(VERSION_BYTES);
         let (count, inputs) = self.list(parent, version);
         let position = self.lir.source(Source::ParentInput, Len::up_to(2));
         let position = self.lir.item(position);
         // The split refuses a negative one.
         self.require(op::LESSTHAN, &[position, count]);
-        Parent { entry: self.entry(inputs, position), index, count, inputs }
+        Parent { entry: self.entry(inputs, position), count, inputs }
     }
 
     /// Checks that the parent's input marks output `index`, and gives that input's script hash.
