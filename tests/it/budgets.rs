@@ -92,3 +92,24 @@ fn a_genesis_is_spent_only_if_its_successor_can_read_it() {
         }
     }
 }
+
+contract! {
+    Wide {
+        state Sum { total: Int }
+        method Double { half: Int<0, { 1 << 60 }> } => |_, _, args, _| {
+            next(expr!(Sum { total: args.half + args.half }))
+        };
+    }
+}
+
+#[test]
+fn an_argument_too_large_to_compute_with_is_an_error_and_not_an_empty_stack() {
+    let (_chain, alice, _) = world(Target::Tapscript);
+    let artifact = build_artifact(Wide, Target::Tapscript).unwrap();
+    let coin = alice.deploy(&artifact, (), Sum { total: 0 }, 1_000).unwrap();
+    let call =
+        |bits: usize| DynamicCall::new("double", named! { half: covenantry::IBig::ONE << bits });
+    assert!(alice.call(&coin, call(61)).unwrap_err().script_failure().is_some());
+    let error = alice.call(&coin, call(40_000)).unwrap_err();
+    assert!(matches!(&error, CallError::Invalid(why) if why.contains("over the limit")), "{error}");
+}

@@ -1,9 +1,11 @@
 //! A payment that would be lost is refused before money moves.
 
 use covenantry::artifact::Locking;
-use covenantry::chain::Network;
+use covenantry::chain::{Coin, FeeRate, Network, Transaction, Txid};
 use covenantry::contracts::counter::{Count, Counter};
 use covenantry::prelude::*;
+use covenantry::provider::{Tip, TxStatus};
+use covenantry::{ProviderError, WatchOnly};
 
 use crate::party::{built, world};
 
@@ -195,4 +197,50 @@ fn a_contract_needs_one_ending_that_nodes_relay() {
         deploy(Target::Tapscript, false, false).unwrap();
         deploy(Target::OpCatLayer, false, true).unwrap();
     }
+}
+
+/// A simulated chain that says it is the main network.
+struct Public<'a>(&'a MemoryProvider);
+
+macro_rules! forward {
+    ($(fn $name:ident($($argument:ident: $ty:ty)?) -> $answer:ty;)*) => {$(
+        fn $name(&self $(, $argument: $ty)?) -> Result<$answer, ProviderError> {
+            Provider::$name(self.0 $(, $argument)?)
+        }
+    )*};
+}
+
+impl Provider for Public<'_> {
+    fn target(&self) -> Target {
+        self.0.target()
+    }
+
+    fn network(&self) -> Network {
+        Network::Main
+    }
+
+    forward! {
+        fn coins(script: &[u8]) -> Vec<Coin>;
+        fn coin(outpoint: OutPoint) -> Option<Coin>;
+        fn transaction(txid: Txid) -> Option<Transaction>;
+        fn spender(outpoint: OutPoint) -> Option<Txid>;
+        fn status(txid: Txid) -> TxStatus;
+        fn tip() -> Tip;
+        fn fee_rate() -> FeeRate;
+        fn broadcast(transaction: &Transaction) -> Txid;
+        fn check_deployment() -> ();
+    }
+}
+
+#[test]
+fn on_a_public_network_a_draft_is_checked_too() {
+    let (chain, alice, _) = world(Target::Tapscript);
+    let own = Address::p2pkh(alice.public());
+    let (heirs, last) = (Heirs { to: [own.clone(), own.clone()] }, Last { to: own.clone() });
+    let coin = alice.deploy(&built(Relay, Target::Tapscript), heirs, last, 5_000).unwrap();
+    let wallet = Wallet::new(Public(&chain), WatchOnly(alice.public()));
+    let draft = |to| wallet.draft(&coin, Name { to });
+    assert_unsafe(draft(own.clone().on(Network::Test)), &["`Name.to`", "another network"]);
+    draft(own.clone().on(Network::Main)).unwrap();
+    draft(own).unwrap();
 }

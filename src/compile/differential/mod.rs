@@ -141,7 +141,7 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
     let instances = artifacts.map(|artifact| {
         match wallet.deploy(artifact, props.clone(), state.clone(), value) {
             // Its script must agree with the source all the same.
-            Err(CallError::UnsafeDeposit { .. }) => {
+            Err(CallError::UnsafeDeposit { .. } | CallError::UnsafePayee { .. }) => {
                 let stored = layout::encode(
                     artifact.target(),
                     &contract.state,
