@@ -3,6 +3,8 @@
 //! All tokens share one script. What tells them apart is their identity, which is the
 //! [name](Instance::name) of the [`Minter`] or other contract that made them.
 
+use sha2::{Digest, Sha256};
+
 use crate::prelude::*;
 use crate::{Receipt, Signer};
 
@@ -69,7 +71,7 @@ fn join(_: Expr<()>, coin: Expr<Holding>, args: Expr<Join>, ctx: Ctx) -> Outcome
 
 /// The `owner` of the coins that `key` can spend.
 pub fn owner(key: PubKey) -> [u8; 32] {
-    crate::hash::sha256(key.as_bytes())
+    Sha256::digest(key.as_bytes()).into()
 }
 
 /// The coins of the token with this identity that `owner` has, largest first.
