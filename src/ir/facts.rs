@@ -1,7 +1,6 @@
 //! What follows from a path's conditions, by intervals. It errs only toward "possible".
 
 use dashu_int::IBig;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{Condition, Path, Term, TermId, Terms};
 use super::{Input, Op, Range, Step, Value};
@@ -12,9 +11,11 @@ const ROUNDS: usize = 4;
 /// The numbers that each scalar term can stand for, wherever it has a value.
 pub(crate) struct Facts<'a> {
     terms: &'a Terms<'a>,
-    ranges: FxHashMap<TermId, Range>,
+    /// Each term's position in the two lists below. All that are left out share position 0.
+    slots: Vec<u32>,
+    ranges: Vec<Option<Range>>,
     /// The terms that the conditions are known to evaluate.
-    evaluated: FxHashSet<TermId>,
+    is_evaluated: Vec<bool>,
     has_changed: bool,
 }
 
@@ -44,10 +45,13 @@ impl<'a> Facts<'a> {
                 None => term.ty.range(),
             },
         };
+        let mut slots = vec![0; terms.all.len()];
+        ids.iter().zip(1..).for_each(|(id, slot)| slots[*id] = slot);
         let mut facts = Facts {
             terms,
-            ranges: ids.iter().filter_map(|id| Some((*id, first(&terms.all[*id])?))).collect(),
-            evaluated: FxHashSet::default(),
+            slots,
+            ranges: [None].into_iter().chain(ids.iter().map(|id| first(&terms.all[*id]))).collect(),
+            is_evaluated: vec![false; ids.len() + 1],
             has_changed: false,
         };
         for (id, truth) in conditions {
@@ -66,7 +70,11 @@ impl<'a> Facts<'a> {
 
     /// The range of an integer, a Boolean or a variant.
     pub(crate) fn range(&self, id: TermId) -> Option<&Range> {
-        self.ranges.get(&id)
+        self.ranges[self.slot(id)].as_ref()
+    }
+
+    fn slot(&self, id: TermId) -> usize {
+        self.slots[id] as usize
     }
 
     pub(crate) fn truth(&self, id: TermId) -> Option<bool> {
@@ -74,20 +82,22 @@ impl<'a> Facts<'a> {
     }
 
     fn require(&mut self, id: TermId, range: &Range) -> Option<()> {
-        self.has_changed |= self.evaluated.insert(id);
+        let slot = self.slot(id);
+        self.has_changed |= !std::mem::replace(&mut self.is_evaluated[slot], true);
         self.tighten(id, range)
     }
 
     /// A term that may never be evaluated contradicts nothing.
     fn tighten(&mut self, id: TermId, range: &Range) -> Option<()> {
-        let Some(known) = self.ranges.get_mut(&id) else { return Some(()) };
+        let slot = self.slot(id);
+        let Some(known) = &mut self.ranges[slot] else { return Some(()) };
         match known.meet(range) {
             Some(both) => {
                 self.has_changed |= both != *known;
                 *known = both;
                 Some(())
             }
-            None => (!self.evaluated.contains(&id)).then_some(()),
+            None => (!self.is_evaluated[slot]).then_some(()),
         }
     }
 
@@ -115,7 +125,7 @@ impl<'a> Facts<'a> {
 
     /// Passes what is required of a term on to its operands.
     fn backward(&mut self, id: TermId) -> Option<()> {
-        let (Some(own), true) = (self.range(id).cloned(), self.evaluated.contains(&id)) else {
+        let (Some(own), true) = (self.range(id).cloned(), self.is_evaluated[self.slot(id)]) else {
             return Some(());
         };
         let Term { op, operands, .. } = &self.terms.all[id];
@@ -199,8 +209,11 @@ mod tests {
         let whole = Facts::given(&terms, conditions, None).unwrap();
 
         // The bound, the argument and their comparison.
-        assert_eq!(own.ranges.len(), 3);
-        assert!(own.ranges.values().any(|range| *range == Range::new(7, 99)));
-        assert!(own.ranges.iter().all(|(id, range)| whole.range(*id) == Some(range)));
+        assert_eq!(own.ranges.iter().flatten().count(), 3);
+        assert!(own.ranges.iter().flatten().any(|range| *range == Range::new(7, 99)));
+        assert!(
+            (0..terms.all.len())
+                .all(|id| own.range(id).is_none_or(|it| whole.range(id) == Some(it)))
+        );
     }
 }

@@ -2,8 +2,6 @@
 
 mod excerpt;
 
-use std::collections::BinaryHeap;
-
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -134,11 +132,16 @@ impl<'a> Terms<'a> {
 
     /// `roots` and all that they are computed from, users first.
     pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = TermId>) -> Vec<TermId> {
-        let mut pending = BinaryHeap::from_iter(roots);
+        // A bit for each term, so that a stretch of unneeded ones is skipped at once.
+        let mut pending = vec![0_u64; self.all.len().div_ceil(64)];
+        let add = |pending: &mut [u64], id: TermId| pending[id / 64] |= 1 << (id % 64);
+        roots.into_iter().for_each(|root| add(&mut pending, root));
         let mut found = Vec::new();
-        while let Some(id) = pending.pop() {
-            if found.last() != Some(&id) {
-                pending.extend(&self.all[id].operands);
+        for word in (0..pending.len()).rev() {
+            while let Some(bit) = pending[word].checked_ilog2() {
+                pending[word] ^= 1 << bit;
+                let id = word * 64 + bit as usize;
+                self.all[id].operands.iter().for_each(|operand| add(&mut pending, *operand));
                 found.push(id);
             }
         }
