@@ -25,6 +25,9 @@ mod networks {}
 #[doc = include_str!("../docs/together.md")]
 mod together {}
 
+#[doc = include_str!("../docs/spending.md")]
+mod spending {}
+
 #[doc = include_str!("../docs/token.md")]
 mod token {}
 

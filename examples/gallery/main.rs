@@ -10,6 +10,7 @@ mod htlc;
 mod market;
 mod oracle_bet;
 mod pool;
+mod stipend;
 mod tictactoe;
 mod tictactoe_compact;
 mod token;
@@ -45,7 +46,7 @@ macro_rules! exhibit {
 }
 
 #[rustfmt::skip]
-const GALLERY: [Exhibit; 14] = [
+const GALLERY: [Exhibit; 15] = [
     exhibit!("tictactoe", tictactoe::TicTacToe, Target::ALL, "the game, in the tutorial's words"),
     exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::ALL, "the same game, with bounded types"),
     exhibit!("counter", counter::Counter, Target::ALL, "a number that anyone can raise"),
@@ -57,6 +58,7 @@ const GALLERY: [Exhibit; 14] = [
     exhibit!("airdrop", airdrop::Airdrop, Target::ALL, "a Merkle set of grants, each claimed once"),
     exhibit!("wager", wager::Wager, Target::ALL, "TicTacToe with stakes and a clock"),
     exhibit!("ultimate", ultimate::Ultimate, Target::ALL, "nine boards in one"),
+    exhibit!("stipend", stipend::Stipend, Target::ALL, "a recurring payment that pays its own fee"),
     exhibit!("token", token::Token, &[Target::OpCatLayer], "a fungible token: mint, split, merge and burn"),
     exhibit!("market", market::Order, &[Target::OpCatLayer], "sell orders with partial fills"),
     exhibit!("pool", pool::Pool, &[Target::OpCatLayer], "a constant-product pool of tokens and satoshis"),

@@ -23,7 +23,8 @@ pub(crate) struct Deposits<'a> {
 /// The least value at which this output is relayed. A script that is not known counts as P2PKH.
 pub(crate) fn dust_limit(target: Target, payee: &Payee) -> u64 {
     match payee {
-        Payee::Data { .. } => 0,
+        Payee::Data { .. } | Payee::Pushes { .. } => 0,
+        Payee::Anchor => TxOut::new(0, Payee::ANCHOR).dust_limit(target),
         Payee::Successor { .. } | Payee::Contract { .. } => least_coin(target),
         _ => TxOut::new(0, standard::p2pkh(&[0; 20])).dust_limit(target),
     }

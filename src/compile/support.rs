@@ -28,6 +28,7 @@ pub(super) fn unsupported(
         errors.extend(in_expressions(spec, body));
     }
     errors.extend(in_locks(spec, body));
+    errors.extend(in_outputs(spec, method));
     errors
 }
 
@@ -89,6 +90,22 @@ fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
         }
     }
     errors
+}
+
+fn in_outputs(spec: &Spec, method: &Method) -> Vec<CompileError> {
+    let outputs = method.body.endings().into_iter().flat_map(|ending| ending.outputs());
+    let errors = outputs.filter_map(|output| match output.payee {
+        Payee::Anchor => lacking(spec.anchors, &output.place),
+        Payee::Pushes { bytes } => {
+            let ((_, max), most) = (method.graph[bytes].ty.lengths()?, spec.limits.pushed_bytes?);
+            let message =
+                format!("these pushes may take {max} bytes, and {} relays {most}", spec.title);
+            let error = CompileError::new(message, &output.place);
+            (max > most).then(|| error.with_help("bound their lengths, or publish a hash"))
+        }
+        _ => None,
+    });
+    errors.collect()
 }
 
 fn in_locks(spec: &Spec, body: &Body) -> Vec<CompileError> {

@@ -11,6 +11,7 @@ pub mod market;
 pub mod oracle_bet;
 pub mod ownership;
 pub mod pool;
+pub mod stipend;
 pub mod tictactoe;
 pub mod tictactoe_compact;
 pub mod token;

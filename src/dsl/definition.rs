@@ -207,7 +207,9 @@ impl Definition {
                 definitions.into_iter().map(|neighbour| (self.contract.methods.len(), neighbour)),
             );
             let graph: Graph = prune(&scope.graph, &mut body, &scope.conversions);
-            self.contract.methods.push(Method { name, args, seat, graph, body, place });
+            let mut method = Method { name, args, seat, graph, body, place };
+            method.enforce_lock_read();
+            self.contract.methods.push(method);
         }
         self.errors.extend(scope.errors);
         self

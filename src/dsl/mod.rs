@@ -45,6 +45,7 @@ mod output;
 mod prune;
 mod scope;
 mod signature;
+mod spend;
 
 pub use any::{Any, constant, record_of};
 pub use array::{Array, array, list};
@@ -65,6 +66,7 @@ pub use output::{
     p2pkh_output, successor,
 };
 pub use signature::{check_data_sig, check_multisig, check_sig};
+pub use spend::{anchor_output, fee_from_coin, pushes_output};
 
 // These have always had a path here.
 pub use crate::build::{Buildable, build_artifact, build_artifact_at};

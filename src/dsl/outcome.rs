@@ -56,7 +56,7 @@ pub fn any_outputs<S>() -> Outcome<S> {
 }
 
 #[track_caller]
-fn ending<S>(listed: impl IntoIterator<Item = Output>, rest: Rest) -> Outcome<S> {
+pub(super) fn ending<S>(listed: impl IntoIterator<Item = Output>, rest: Rest) -> Outcome<S> {
     let mut outputs: Vec<ir::Output> = Vec::new();
     for output in listed {
         output.origin.claim();
@@ -123,6 +123,9 @@ impl<S> Outcome<S> {
     #[track_caller]
     pub fn paying(mut self, output: Output) -> Outcome<S> {
         output.origin.claim();
+        if self.block.endings().into_iter().any(Block::pays_own_fee) {
+            scope::fail("`fee_from_coin` shares out the whole coin: list this output there".into());
+        }
         append(&mut self.block, &output.output);
         self
     }

@@ -14,15 +14,16 @@ use crate::ir::{self, NodeId, Op, Payee, Type};
 pub struct Output {
     pub(super) output: ir::Output,
     pub(super) origin: Origin,
-    condition: Option<Expr<bool>>,
+    pub(super) value: Expr<Int>,
+    pub(super) condition: Option<Expr<bool>>,
 }
 
 impl Output {
     #[track_caller]
-    fn new(value: impl Like<Int>, payee: Payee) -> Output {
-        let value: NodeId = handle(value).bounded(&Type::amount(), "an output's value").id();
-        let output: ir::Output = ir::Output { when: None, value, payee, place: scope::place() };
-        Output { output, origin: Origin::here(), condition: None }
+    pub(super) fn new(value: impl Like<Int>, payee: Payee) -> Output {
+        let value = handle(value).bounded(&Type::amount(), "an output's value");
+        let output = ir::Output { when: None, value: value.id(), payee, place: scope::place() };
+        Output { output, origin: Origin::here(), value: Expr::wrap(value), condition: None }
     }
 
     /// Makes the output exist only when `condition` holds. Later outputs move up when it does not.

@@ -148,10 +148,11 @@ impl Method {
         read
     }
 
-    /// What a spend gives of its [surroundings](Method::surroundings), after the arguments. The
+    /// What a spend gives of itself and its [surroundings](Method::surroundings), after the arguments. The
     /// states of all kin come as they are stored, in one item: [`KIN_STATES`].
     pub(crate) fn shown(&self) -> BTreeMap<Input, Type> {
         let mut shown = self.surroundings();
+        shown.extend(self.facts());
         shown.retain(|input, _| !matches!(input, Input::Kin(_, Aspect::State)));
         if self.most_kin() > 0 {
             shown.insert(KIN_STATES, Type::Bytes { min: 0, max: u16::MAX.into() });

@@ -58,7 +58,7 @@ pub(crate) enum Step {
     Allow { code: Code, reason: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Lock {
     Height,
@@ -103,6 +103,8 @@ pub(crate) enum Rest {
     Change,
     /// Anything.
     Free,
+    /// No output, and the transaction has no other input either.
+    Nothing,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,6 +140,11 @@ pub(crate) enum Payee {
     /// At most 75 bytes of data. On tapscript: `OP_RETURN`, their count, and the bytes.
     /// On OP_CAT Layer: the script `OP_0 OP_RETURN`, with the bytes as the output's data.
     Data { bytes: NodeId },
+    /// Data that is already written as pushes. On tapscript they follow `OP_RETURN`. On OP_CAT
+    /// Layer they are the data of an output like that of `Data`.
+    Pushes { bytes: NodeId },
+    /// Pay-to-anchor, which anybody can spend.
+    Anchor,
 }
 
 impl Block {
@@ -166,7 +173,9 @@ impl Output {
             Payee::Successor { state: part }
             | Payee::KeyHash { hash: part }
             | Payee::Script { script: part }
-            | Payee::Data { bytes: part } => vec![self.value, part],
+            | Payee::Data { bytes: part }
+            | Payee::Pushes { bytes: part } => vec![self.value, part],
+            Payee::Anchor => vec![self.value],
             Payee::Contract { id, state, .. } => vec![self.value, id, state],
         }
     }
@@ -180,7 +189,9 @@ impl Output {
             Payee::Successor { state: part }
             | Payee::KeyHash { hash: part }
             | Payee::Script { script: part }
-            | Payee::Data { bytes: part } => *part = replace(*part),
+            | Payee::Data { bytes: part }
+            | Payee::Pushes { bytes: part } => *part = replace(*part),
+            Payee::Anchor => {}
             Payee::Contract { id, state, .. } => (*id, *state) = (replace(*id), replace(*state)),
         }
         output

@@ -5,7 +5,7 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 
 use super::op::TypeError;
-use super::{Aspect, Op, Place, Type};
+use super::{Aspect, Lock, Op, Place, Type};
 
 /// A node's position in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,6 +38,12 @@ pub(crate) enum Input {
     Kin(usize, Aspect),
     /// The name of the coin that counts this one, or no bytes.
     Keeper,
+    /// The fee that the spender takes from the coin.
+    Fee,
+    /// The transaction's lock time, as a height or as a time. The method starts by waiting for it.
+    LockTime(Lock),
+    /// What a signature of this input over the whole transaction signs.
+    Digest,
 }
 
 impl Input {
@@ -60,6 +66,10 @@ impl Input {
             Input::Contract => "ctx.contract()".into(),
             Input::Identity => "ctx.identity()".into(),
             Input::Keeper => "ctx.keeper()".into(),
+            Input::Fee => "the fee".into(),
+            Input::LockTime(Lock::Height) => "ctx.lock_height()".into(),
+            Input::LockTime(_) => "ctx.lock_time()".into(),
+            Input::Digest => "ctx.digest()".into(),
             Input::KinCount => "the number of other kin".into(),
             super::KIN_STATES => "the states of the kin".into(),
             Input::Kin(slot, aspect) => format!("kin {slot}'s {}", part(aspect)),
@@ -76,6 +86,7 @@ impl Input {
             Input::Companion(..) | Input::KinCount | Input::Kin(..) | Input::Keeper => true,
             Input::Props | Input::State | Input::Args => false,
             Input::Value | Input::Contract | Input::Identity => false,
+            Input::Fee | Input::LockTime(_) | Input::Digest => false,
         }
     }
 }

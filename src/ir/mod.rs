@@ -11,6 +11,7 @@ mod op;
 mod place;
 mod print;
 mod range;
+pub(crate) mod spend;
 pub(crate) mod terms;
 mod types;
 mod validate;

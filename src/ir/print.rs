@@ -38,6 +38,8 @@ impl fmt::Display for Output {
             Payee::KeyHash { hash } => write!(formatter, "the key hash {hash}")?,
             Payee::Script { script } => write!(formatter, "the script {script}")?,
             Payee::Data { bytes } => write!(formatter, "nobody, with the data {bytes}")?,
+            Payee::Pushes { bytes } => write!(formatter, "nobody, with the pushes {bytes}")?,
+            Payee::Anchor => write!(formatter, "an anchor")?,
             Payee::Contract { id, state, is_minted, .. } => {
                 let coin = if *is_minted { "a minted coin" } else { "a coin" };
                 write!(formatter, "{coin} of {id}, in state {state}")?;

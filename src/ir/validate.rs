@@ -63,8 +63,11 @@ pub(crate) fn method_mistakes(contract: &Contract, method: &Method) -> Vec<Inval
     if let Err(mistake) = (Scope { contract, method }).check() {
         return vec![mistake];
     }
-    let verdicts =
-        [validate_company::check(contract, method), validate_signatures::one_key_each(method)];
+    let verdicts = [
+        validate_company::check(contract, method),
+        validate_signatures::one_key_each(method),
+        super::spend::check(method),
+    ];
     verdicts.into_iter().filter_map(Result::err).collect()
 }
 
@@ -160,6 +163,11 @@ impl Scope<'_> {
                         })?;
                         &found.unwrap_or(Type::Bool)
                     }
+                    Input::Fee | Input::LockTime(_) | Input::Digest => {
+                        let found = super::spend::type_of(*input);
+                        require(found.is_some(), place, || "a relative lock is no value".into())?;
+                        &found.unwrap_or(Type::Bool)
+                    }
                     Input::KinCount | Input::Kin(..) | Input::Keeper => {
                         let found = super::floating::type_of(self.contract, self.method, *input);
                         require(found.is_some(), place, || {
@@ -231,6 +239,8 @@ impl Scope<'_> {
             Payee::KeyHash { hash } => part(hash, &Type::bytes(20), "a key hash"),
             Payee::Script { script } => part(script, &Payee::SCRIPT, "a locking script"),
             Payee::Data { bytes } => part(bytes, &Payee::DATA, "an output's data"),
+            Payee::Pushes { bytes } => part(bytes, &Payee::PUSHES, "an output's data"),
+            Payee::Anchor => Ok(()),
             Payee::Contract { id, state, layout, .. } => {
                 stored(layout, "other contract's state", place)?;
                 part(id, &Type::bytes(32), "a contract's id")?;

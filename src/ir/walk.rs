@@ -7,6 +7,10 @@ impl Payee {
     pub(crate) const SCRIPT: Type = Type::Bytes { min: 1, max: 75 };
     /// The bounds of [`Payee::Data`].
     pub(crate) const DATA: Type = Type::Bytes { min: 0, max: 75 };
+    /// The bounds of [`Payee::Pushes`]. A target may relay less.
+    pub(crate) const PUSHES: Type = Type::Bytes { min: 0, max: super::op::MAX_BYTES };
+    /// The script of [`Payee::Anchor`].
+    pub(crate) const ANCHOR: [u8; 4] = [0x51, 2, 0x4e, 0x73];
 }
 
 impl Step {

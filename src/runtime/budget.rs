@@ -100,9 +100,10 @@ impl Locking {
                 Payee::Successor { .. } => self.script().len() + stored(&contract.state),
                 Payee::Contract { layout, .. } => 34 + stored(layout),
                 Payee::KeyHash { .. } => 25,
-                Payee::Script { script: bytes } | Payee::Data { bytes } => {
-                    2 + longest_item(&method.graph[*bytes].ty)
-                }
+                Payee::Anchor => Payee::ANCHOR.len(),
+                Payee::Script { script: bytes }
+                | Payee::Data { bytes }
+                | Payee::Pushes { bytes } => 2 + longest_item(&method.graph[*bytes].ty),
             }
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub(crate) spend: Spend,
     pub(crate) ending: Ending,
     pub(crate) timing: Timing,
+    /// The ending that a test has asked for.
+    pub(super) forced: Option<usize>,
     pub(super) effects: Effects,
     pub(super) destinations: Vec<Destination>,
     pub(super) signers: Vec<SharedSigner>,
@@ -41,16 +43,29 @@ impl Request {
         instance: &Instance<C>,
         call: &impl MethodOf<C>,
     ) -> Result<Request, CallError> {
-        let methods: &[Method] = &instance.held.contract().methods;
+        Request::of(instance.held.clone(), call)
+    }
+
+    pub(super) fn of<C: Abi>(
+        held: Arc<Held>,
+        call: &impl MethodOf<C>,
+    ) -> Result<Request, CallError> {
+        let methods: &[Method] = &held.contract().methods;
         let method = find_method(methods, call.method())?;
         let mut signers: Vec<SharedSigner> = Vec::new();
         call.collect_signers(&mut signers);
-        Ok(Request {
-            held: instance.held.clone(),
-            method,
-            args: call.encode(&methods[method].args)?,
+        let args = call.encode(&methods[method].args)?;
+        Ok(Request { held, method, args, signers })
+    }
+
+    /// The call that `spend` was planned from.
+    pub(super) fn behind(spend: &Spend, signers: Vec<SharedSigner>) -> Request {
+        Request {
+            held: spend.held.clone(),
+            method: spend.method,
+            args: spend.args.clone(),
             signers,
-        })
+        }
     }
 
     pub(super) fn definition(&self) -> &Method {
@@ -61,14 +76,14 @@ impl Request {
 impl Plan {
     /// A call that the source refuses has a plan too, so that the script does the refusing.
     pub(crate) fn new(request: Request, forced: Option<usize>) -> Result<Plan, CallError> {
-        let Request { held, method, args, signers } = request;
+        let (Request { held, method, args, signers }, locked) = request.locked(forced);
         let Method { name, body, .. } = &held.contract().methods[method];
         if forced.is_some_and(|ending| ending >= body.ending_count()) {
             let last = body.ending_count() - 1;
             return Err(CallError::Invalid(format!("the endings of `{name}` are 0 to {last}")));
         }
 
-        let run: Run<'_> = held.evaluate(method, &args, None, forced);
+        let run: Run<'_> = held.evaluate(method, &args, locked, forced);
         let ending = Ending::of(&held, method, &run, &[])?;
         // The compiler drops an ending that no allowed call reaches, and any other leaf refuses it.
         let unlocks: &[Unlock] = &held.parts().program.unlocks;
@@ -77,12 +92,12 @@ impl Plan {
             .min_by_key(|index| unlocks[*index].ending != Some(run.ending))
             .ok_or_else(|| CallError::Invalid(format!("no call of `{name}` can ever succeed")))?;
         let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
-        let mut timing = Timing::earliest(&run.waits);
+        let mut timing = locked.unwrap_or_else(|| Timing::earliest(&run.waits));
         timing.sequence = ending.sequence.unwrap_or(timing.sequence);
         let mut effects = Effects::of(&run, &ending);
         effects.allowed &= !held.is_forged();
         let destinations = Destination::all_of(&held, &run);
-        Ok(Plan { spend, timing, effects, destinations, ending, signers })
+        Ok(Plan { spend, timing, forced, effects, destinations, ending, signers })
     }
 }
 
@@ -151,7 +166,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         call: impl MethodOf<C>,
         ending: usize,
     ) -> Result<Draft<C>, CallError> {
-        let plan = Plan::new(Request::new(instance, &call)?, Some(ending))?;
+        let plan = Plan::new(self.dated(Request::new(instance, &call)?)?, Some(ending))?;
         let mut draft = self.draft_plans(vec![plan], self.fees, Purpose::Hold)?;
         draft.tampering.any = true;
         Ok(draft)
@@ -191,17 +206,13 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
 
     /// The calls that `draft` was built from, if this wallet may build it again.
     fn requests_behind<C: Abi>(&self, draft: &Draft<C>) -> Option<Vec<Request>> {
-        if draft.tampering.any || !draft.signatures.is_empty() {
+        let signs_digest = draft.spends.iter().any(|spend| spend.definition().reads_digest());
+        if draft.tampering.any || !draft.signatures.is_empty() || signs_digest {
             return None;
         }
         let is_own =
             |script: &[u8]| scripts(draft.target(), self.signer.public()).any(|own| own == script);
-        let request = |spend: &Spend| Request {
-            held: spend.held.clone(),
-            method: spend.method,
-            args: spend.args.clone(),
-            signers: draft.signers.clone(),
-        };
+        let request = |spend: &Spend| Request::behind(spend, draft.signers.clone());
         let pays_alone =
             draft.coins[draft.spends.len()..].iter().all(|coin| is_own(&coin.output.script));
         pays_alone.then(|| draft.spends.iter().map(request).collect())
@@ -223,7 +234,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     ) -> Result<Draft<C>, CallError> {
         let mut given = Vec::new();
         call.collect_addresses(&mut given);
-        let request = Request::new(instance, call)?;
+        let request = self.dated(Request::new(instance, call)?)?;
         let plans = match request.held.contract().floats() {
             true => super::floating::plan(vec![request])?,
             false => vec![Plan::new(request, None)?],
@@ -240,9 +251,11 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         purpose: Purpose,
     ) -> Result<Draft<C>, CallError> {
         let is_meant = purpose == Purpose::Send || self.provider.network().is_public();
-        if is_meant && plans.iter().all(|plan| plan.effects.allowed) {
+        // A call that reads its digest may be allowed once it has its final arguments.
+        let may_pass = |plan: &Plan| plan.effects.allowed || plan.spend.definition().reads_digest();
+        if is_meant && plans.iter().all(may_pass) {
             plans.iter().try_for_each(|plan| payees::check_call(plan, given, &self.provider))?;
         }
-        self.draft_plans(plans, self.fees, purpose)
+        self.draft_plans(plans, self.fees, purpose)?.with_digests()
     }
 }

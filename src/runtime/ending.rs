@@ -85,6 +85,7 @@ impl Ending {
                 }
                 Recipient::Script(script) => (TxOut::new(value, script.clone()), None),
                 Recipient::Data(data) => (binding.data_output(value, data), None),
+                Recipient::Pushes(pushes) => (binding.pushes_output(value, pushes), None),
             };
             match (&paid.to, held.identity()) {
                 (Recipient::Successor(_), Some(identity)) => output.data.extend(identity),
@@ -117,6 +118,11 @@ impl Ending {
         (self.first..self.first + self.outputs.len()).filter(|at| !self.successors.contains(at))
     }
 
+    /// Whether a transaction with this many inputs has one that the ending rules out.
+    pub(crate) fn has_stray_input(&self, inputs: usize) -> bool {
+        self.rest == Rest::Nothing && inputs > 1
+    }
+
     pub(crate) fn mismatch(&self, actual: &[TxOut]) -> Option<Mismatch> {
         let actual: &[TxOut] = actual.get(self.first..).unwrap_or_default();
         let differs = |index: &usize| actual.get(*index) != Some(&self.outputs[*index]);
@@ -126,7 +132,8 @@ impl Ending {
         match (&self.state_output, &actual[self.outputs.len()..]) {
             (Some(state), rest) if rest.last() != Some(state) => Some(Mismatch::StateOutput),
             _ if self.rest == Rest::Free => None,
-            (Some(_), [_, _]) | (None, [] | [_]) => None,
+            (Some(_), [_]) | (None, []) if self.rest == Rest::Nothing => None,
+            (Some(_), [_, _]) | (None, [] | [_]) if self.rest == Rest::Change => None,
             (state, rest) => Some(Mismatch::Change(rest.len() - state.iter().len())),
         }
     }

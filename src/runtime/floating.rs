@@ -141,6 +141,7 @@ impl View<'_> {
                 }
                 Input::KinCount => Value::Int(kin.len().into()),
                 Input::Kin(slot, _) => Value::Int(kin.get(slot).map_or(0, |it| it.value).into()),
+                Input::Fee | Input::LockTime(_) | Input::Digest => return None,
                 _ => keeper.and_then(|(_, coin)| name_of(coin)).unwrap_or(Value::Bytes(Vec::new())),
             };
             Some((input, value))

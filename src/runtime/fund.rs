@@ -1,9 +1,11 @@
 //! From evaluated calls to one funded transaction.
 
+use std::sync::Arc;
+
 use bitcoin::hashes::Hash;
 
 use super::binding::{self, Contents};
-use super::call::Plan;
+use super::call::{Plan, Request};
 use super::instance::check_target;
 use super::sign::input_of;
 use super::unlock::View;
@@ -11,6 +13,7 @@ use super::{CallError, Draft, Explanation, SignedCall};
 use crate::chain::vm::Verifier;
 use crate::chain::{Authority, Reason, Refusal};
 use crate::chain::{Coin, Flags, OutPoint, Transaction, TxIn, TxOut, Txid};
+use crate::ir::Rest;
 use crate::wallet::{Funding, Payment};
 use crate::{Abi, Address, Fees, Provider, Signer, Wallet, WalletError};
 
@@ -32,6 +35,13 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         purpose: Purpose,
     ) -> Result<Draft<C>, CallError> {
         plans.iter().try_for_each(|plan| check_target(plan.spend.held.parts(), &self.provider))?;
+        if plans.iter().any(|plan| plan.ending.rest == Rest::Nothing) {
+            let Ok([plan]) = <[Plan; 1]>::try_from(plans) else {
+                let why = "a coin that pays its own fee must be the only input";
+                return Err(CallError::Invalid(why.into()));
+            };
+            return self.draft_alone(plan, fees, purpose);
+        }
         let mut seated: Vec<&Plan> = plans.iter().collect();
         seated.sort_by_key(|plan| plan.spend.position().input);
         let mut funding = self.funding(&seated)?.fees(fees);
@@ -68,6 +78,47 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 Err(refusal.unwrap_or(error.into()))
             }
         }
+    }
+
+    /// A call whose coin pays the fee. The fee is one of its items, so it is raised until it covers
+    /// the size that it leads to. One over the source's bound is left for the script to refuse.
+    fn draft_alone<C: Abi>(
+        &self,
+        mut plan: Plan,
+        fees: Fees,
+        purpose: Purpose,
+    ) -> Result<Draft<C>, CallError> {
+        let is_chosen = plan.spend.held.facts.fee.is_some();
+        let payment = loop {
+            let funding = self.funding(&[&plan])?.fees(fees);
+            let weigh = |transaction: &Transaction, prevouts: &[TxOut]| {
+                Ok(plan.spend.weight(View { transaction, prevouts, input: 0 })?)
+            };
+            let payment =
+                funding.alone::<CallError>(&self.provider, self.signer.public(), weigh)?;
+            let needed = payment.quote.rate.fee(payment.quote.vsize);
+            if is_chosen || plan.spend.held.facts.fee.is_some_and(|fee| fee >= needed) {
+                break payment;
+            }
+            let forced = plan.forced;
+            let mut request = Request::behind(&plan.spend, plan.signers);
+            Arc::make_mut(&mut request.held).facts.fee = Some(needed);
+            plan = Plan::new(request, forced)?;
+        };
+        let allowed = plan.effects.allowed;
+        if allowed || plan.spend.definition().reads_digest() {
+            fees.admit(payment.quote.fee)?;
+        }
+        let draft = Draft::of(payment, vec![plan], allowed);
+        // The ledger would refuse its amounts before any script ran, and so hide the cause.
+        if !allowed
+            && purpose == Purpose::Send
+            && draft.quote.fee == 0
+            && let Some(refusal) = self.rehearse(draft.clone(), purpose)
+        {
+            return Err(refusal);
+        }
+        Ok(draft)
     }
 
     /// The covenants' inputs and outputs, in the form that their scripts ask for.

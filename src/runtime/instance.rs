@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::CallError;
 use super::binding::{self, Binding};
+use super::facts::Facts;
 use super::floating::Position;
 use super::identity::Ancestry;
 use crate::artifact::recipe::Source;
@@ -56,6 +57,8 @@ pub(crate) struct Held {
     pub(crate) companions: Vec<(Input, Value)>,
     /// Where that call stands, if it floats.
     pub(crate) floating_at: Position,
+    /// What that call reads of its own transaction.
+    pub(crate) facts: Facts,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +110,7 @@ impl Held {
             ancestry: None,
             companions: Vec::new(),
             floating_at: Position::default(),
+            facts: Facts::default(),
         }
     }
 
@@ -136,7 +140,10 @@ impl Held {
             Input::Contract => Some(Value::Bytes(self.locking.id().to_vec())),
             Input::Identity => self.identity().map(|identity| Value::Bytes(identity.to_vec())),
             Input::Kin(slot, Aspect::State) if input != KIN_STATES => Some(self.kin_state(slot)),
-            _ => self.companions.iter().find(|known| known.0 == input).map(|known| known.1.clone()),
+            _ => {
+                let shown = self.companions.iter().find(|known| known.0 == input);
+                shown.map(|known| known.1.clone()).or_else(|| self.facts.get(input))
+            }
         }
     }
 

@@ -41,7 +41,7 @@ impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {
     /// Adds a call.
     pub fn with<D: Abi>(mut self, instance: &Instance<D>, call: impl MethodOf<D>) -> Self {
         call.collect_addresses(&mut self.addresses);
-        self.requests.push(Request::new(instance, &call));
+        self.requests.push(Request::new(instance, &call).and_then(|it| self.wallet.dated(it)));
         self
     }
 

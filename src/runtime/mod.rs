@@ -13,6 +13,7 @@ pub(crate) mod ending;
 mod error;
 mod explain;
 mod export;
+mod facts;
 pub(crate) mod floating;
 mod fund;
 pub(crate) mod identity;

@@ -217,6 +217,13 @@ fn judge(
         if ending.mismatch(&transaction.outputs).is_some() {
             return Err("the outputs are not those that the contract prescribes".into());
         }
+        if ending.has_stray_input(transaction.inputs.len()) {
+            return Err("a coin that pays its own fee is not the only input".into());
+        }
+        let shown = definition.lock_read().and_then(|lock| held.around(Input::LockTime(lock)));
+        if shown.is_some_and(|shown| shown != Value::Int(transaction.lock_time.into())) {
+            return Err("the lock time is not the one that the call shows".into());
+        }
         let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
         return Ok((spend, Effects::of(&run, &ending)));
     }

@@ -32,7 +32,10 @@ impl Destination {
                     place: paid.place.clone(),
                 })
             }
-            Recipient::Successor(_) | Recipient::KeyHash(_) | Recipient::Data(_) => None,
+            Recipient::Successor(_)
+            | Recipient::KeyHash(_)
+            | Recipient::Data(_)
+            | Recipient::Pushes(_) => None,
         });
         destinations.collect()
     }

@@ -47,10 +47,11 @@ fn obstacle<'a>(
                 ),
                 _ => (0, false),
             },
-            Payee::Data { .. } => (0, true),
-            Payee::Successor { .. } | Payee::KeyHash { .. } | Payee::Contract { .. } => {
-                (dust_limit(target, &output.payee), false)
-            }
+            Payee::Data { .. } | Payee::Pushes { .. } => (0, true),
+            Payee::Anchor
+            | Payee::Successor { .. }
+            | Payee::KeyHash { .. }
+            | Payee::Contract { .. } => (dust_limit(target, &output.payee), false),
         };
         data_outputs += usize::from(is_data);
         if target.spec().limits.data_outputs.is_some_and(|most| data_outputs > most) {

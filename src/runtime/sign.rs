@@ -96,6 +96,7 @@ impl<C: Abi> Draft<C> {
     ) -> Result<(Vec<TxOut>, Sighashes), CallError> {
         let prevouts = self.settle()?;
         let mut hashes = Sighashes::new(self.target(), &self.transaction, &prevouts);
+        self.refresh_facts(&prevouts)?;
         for spend in &self.spends {
             let items = self.unlock(spend, &prevouts, &mut hashes, payer)?;
             let input = input_of(&self.transaction, spend)?;

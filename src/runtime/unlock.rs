@@ -14,6 +14,9 @@ use crate::hash::sha256;
 use crate::ir::{Method, Sighash, Signature, Type, Value};
 use crate::script::number;
 
+/// The longest number that a script takes as a hint.
+const MAX_HINT_BYTES: usize = 4;
+
 /// A call of one instance, within a transaction.
 #[derive(Clone, Debug)]
 pub(crate) struct Spend {
@@ -168,7 +171,9 @@ impl Spend {
     pub(crate) fn weight(&self, view: View<'_>) -> Result<usize, OverLimit> {
         let binding = self.held.binding();
         let items = self.items(view, |source| binding.stand_in(source, self, view))?;
-        Ok(binding.unlocking_weight(self, items.iter().map(Vec::len).collect()))
+        // A hint that follows from the digest is not known yet, so each number counts at its longest.
+        let least = if self.definition().reads_digest() { MAX_HINT_BYTES } else { 0 };
+        Ok(binding.unlocking_weight(self, items.iter().map(|it| it.len().max(least)).collect()))
     }
 
     /// Makes `items` the input's unlocking stack.

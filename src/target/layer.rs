@@ -22,6 +22,10 @@ pub(super) static SPEC: Spec = Spec {
     identities: Ok(()),
     companion_state: Ok(()),
     splitting: Ok(()),
+    anchors: Err(Lack {
+        why: "OP_CAT Layer has no witness programs, and so no pay-to-anchor output",
+        help: "let the spender choose the fee with `fee_from_coin`, or compile for tapscript",
+    }),
     state_place: StatePlace::CoinData,
     biased_bytes: 1,
     limits: Limits {
@@ -30,6 +34,7 @@ pub(super) static SPEC: Spec = Spec {
         covenants: 16,
         stack_items: 1_000,
         data_outputs: None,
+        pushed_bytes: None,
         // The node's own limits on size are unknown, so it is given Bitcoin's.
         relayed_size: 100_000,
         block_size: 1_000_000,

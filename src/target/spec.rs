@@ -34,6 +34,8 @@ pub(crate) struct Spec {
     pub(crate) companion_state: Result<(), Lack>,
     /// Several successors, and methods that run at any input.
     pub(crate) splitting: Result<(), Lack>,
+    /// Pay-to-anchor outputs.
+    pub(crate) anchors: Result<(), Lack>,
     pub(crate) state_place: StatePlace,
     /// The widest number that state stores in a form that arithmetic takes as it stands. Coins
     /// are deployed in this layout, so it never changes.
@@ -78,6 +80,8 @@ pub(crate) struct Limits {
     pub(crate) stack_items: usize,
     /// The most data outputs in a transaction that nodes relay.
     pub(crate) data_outputs: Option<usize>,
+    /// The most bytes of pushes in a data output that nodes relay.
+    pub(crate) pushed_bytes: Option<usize>,
     /// The largest transaction that nodes relay, and that a block holds, in virtual bytes.
     pub(crate) relayed_size: usize,
     pub(crate) block_size: usize,

@@ -37,6 +37,7 @@ pub(super) static SPEC: Spec = Spec {
               and cannot float",
         help: ELSEWHERE,
     }),
+    anchors: Ok(()),
     state_place: StatePlace::LastOutput,
     biased_bytes: 4,
     limits: Limits {
@@ -46,6 +47,7 @@ pub(super) static SPEC: Spec = Spec {
         covenants: 4,
         stack_items: 1_000,
         data_outputs: Some(1),
+        pushed_bytes: Some(82),
         relayed_size: 100_000,
         block_size: 1_000_000,
     },
@@ -56,9 +58,10 @@ pub(super) static SPEC: Spec = Spec {
 pub(crate) mod message {
     use crate::target::Field;
 
-    /// The epoch, the signature's type, the version and the lock time.
-    const HEADER: Field = Field::first(10);
-    pub(crate) const OUTPOINTS: Field = HEADER.then(32);
+    /// The epoch, the signature's type and the version.
+    const HEADER: Field = Field::first(6);
+    pub(crate) const LOCK_TIME: Field = HEADER.then(4);
+    pub(crate) const OUTPOINTS: Field = LOCK_TIME.then(32);
     pub(crate) const AMOUNTS: Field = OUTPOINTS.then(32);
     pub(crate) const SCRIPTS: Field = AMOUNTS.then(32);
     pub(crate) const SEQUENCES: Field = SCRIPTS.then(32);

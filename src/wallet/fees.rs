@@ -1,5 +1,6 @@
 //! The fee rate and ceiling that a payer chooses.
 
+use super::WalletError;
 use crate::chain::{DEFAULT_FEE_CEILING, FeeRate};
 
 /// How much to pay in fees.
@@ -23,6 +24,14 @@ impl Fees {
     #[must_use]
     pub fn ceiling(self, ceiling: u64) -> Fees {
         Fees { ceiling, ..self }
+    }
+
+    /// Refuses a fee above the ceiling.
+    pub(crate) fn admit(self, fee: u64) -> Result<(), WalletError> {
+        if fee > self.ceiling {
+            return Err(WalletError::FeeTooHigh { fee, ceiling: self.ceiling });
+        }
+        Ok(())
     }
 }
 

@@ -212,6 +212,40 @@ impl Funding {
         })
     }
 
+    /// The transaction with no coin and no change added: its fee is whatever its own inputs leave.
+    /// `weigh` gives the weight that unlocking them will add.
+    pub(crate) fn alone<E: From<WalletError>>(
+        self,
+        provider: &impl Provider,
+        payer: PubKey,
+        weigh: impl FnOnce(&Transaction, &[TxOut]) -> Result<usize, E>,
+    ) -> Result<Payment, E> {
+        let Funding { mut transaction, prevouts, last_output, fees, .. } = self;
+        transaction.outputs.extend(last_output);
+        let target = provider.target();
+        let weight = signed_weight(target, &transaction, &[]) + weigh(&transaction, &prevouts)?;
+        let settle = || {
+            let rate = fees.rate.map_or_else(|| provider.fee_rate(), Ok)?;
+            let fee = sats((value_of(&prevouts) - value_of(&transaction.outputs)).max(0));
+            let reservation = Reservation {
+                covenants: transaction.inputs.iter().map(|input| input.outpoint).collect(),
+                coins: Default::default(),
+                replacing: Backlog::new(provider, &transaction.inputs)?.replaceable(payer)?,
+            };
+            Ok::<_, WalletError>(Payment {
+                target,
+                network: provider.network(),
+                transaction,
+                prevouts,
+                quote: Quote { fee, vsize: weight.div_ceil(4), rate, change: None },
+                reservation: Arc::new(reservation),
+                background: Background::default(),
+                departure: Departure::default(),
+            })
+        };
+        Ok(settle()?)
+    }
+
     /// The transaction as it would be if `coin` paid for it and took change. It is fit to run
     /// scripts on, and not to send: its amounts do not add up.
     pub(crate) fn imagined(mut self, coin: Coin, provider: &impl Provider) -> Payment {
@@ -251,9 +285,8 @@ impl Funding {
         quote: Quote,
         room: usize,
     ) -> Result<(), WalletError> {
-        if quote.fee > self.fees.ceiling {
-            Err(WalletError::FeeTooHigh { fee: quote.fee, ceiling: self.fees.ceiling })
-        } else if quote.vsize > room {
+        self.fees.admit(quote.fee)?;
+        if quote.vsize > room {
             let why = format!("its unconfirmed ancestors leave room for {room} virtual bytes");
             Err(ProviderError::from(rules::policy(Reason::ChainTooLong(why))).into())
         } else {

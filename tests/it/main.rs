@@ -48,6 +48,7 @@ mod selection;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
 mod sizes;
+mod spend_facts;
 mod stages;
 mod subscription;
 mod text;

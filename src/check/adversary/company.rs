@@ -1,5 +1,6 @@
 //! Cheats on what a coin believes of others: its companions, and its ancestors.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Trial;
@@ -32,11 +33,33 @@ impl Trial {
                 });
             }
         }
+        self.facts();
         let inputs: Vec<usize> =
             self.spend().definition().seat.companions.iter().map(|each| each.input).collect();
         for input in inputs {
             self.stand_in(input, false);
             self.stand_in(input, true);
+        }
+    }
+
+    /// Takes another fee, and shows a lock time or a digest that is not the transaction's.
+    fn facts(&mut self) {
+        let (victim, held) = (self.victim, self.spend().held.clone());
+        let facts: BTreeMap<_, _> = self.spend().definition().facts().collect();
+        for (read, ty) in facts {
+            let Some(own) = held.facts.get(read) else { continue };
+            let near = |ty: &_, own: &_| nearest(ty, own, &self.thief);
+            for (change, value) in variants(&read.describe(false), &ty, &own, self.most_parts, near)
+            {
+                self.insider(format!("the spend shows something else: {change}"), |forgery| {
+                    forgery.retell(victim, None, |held, _| match read {
+                        Input::Fee => {
+                            held.facts.fee = value.number().and_then(|it| it.try_into().ok())
+                        }
+                        _ => held.companions.insert(0, (read, value)),
+                    })
+                });
+            }
         }
     }
 

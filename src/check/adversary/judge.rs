@@ -90,7 +90,7 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
     let (method, transaction): (&Method, &Transaction) = (spend.definition(), &sent.transaction);
     let require =
         |holds: bool, otherwise: &str| if holds { Ok(()) } else { Err(otherwise.to_owned()) };
-    let held = if method.seat.floating.is_some() {
+    let mut held = if method.seat.floating.is_some() {
         floating(
             &forgery.truths[index],
             spend,
@@ -103,6 +103,7 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
         )?;
         among_companions(forgery, inputs, index, method)
     };
+    held.facts = spend.true_facts(View { transaction, prevouts: &sent.prevouts, input });
     require(!held.is_forged(), "a look-alike is spent")?;
     let types: Vec<&Type> = method.args.scalars();
     let args: Value = map_scalars(&spend.args, &mut |at, scalar| match (
@@ -124,6 +125,10 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
     require(
         ending.mismatch(&transaction.outputs).is_none(),
         "the outputs are not those that the source prescribes",
+    )?;
+    require(
+        !ending.has_stray_input(transaction.inputs.len()),
+        "a coin that pays its own fee is not the only input",
     )?;
     if ending.state_output.is_some() {
         held.binding()

@@ -45,7 +45,9 @@ impl Auditor<'_> {
                 let message: String = format!("`{name}` takes a signature of the type {sighash:?}");
                 self.report(Code::LooseSignature, Scope::Path(path), place, message);
             }
-            let names_instance = |input: Input| !matches!(input, Input::Args | Input::Value);
+            let names_instance = |input: Input| {
+                !matches!(input, Input::Args | Input::Value | Input::Fee | Input::LockTime(_))
+            };
             if **op == Op::CheckDataSig && !self.index.reads(operands[1], names_instance) {
                 let message: String = format!("the message that `{name}` checks names no instance");
                 self.report(Code::ReplayableMessage, Scope::Path(path), place, message);

@@ -75,7 +75,9 @@ fn hasty<C: Abi>(draft: &Draft<C>) -> Vec<Draft<C>> {
         }
         Some(hasty)
     };
-    held.evaluate(*method, args, None, None).waits.into_iter().filter_map(unmet).collect()
+    // A method that reads the lock time first waits for that, which any lock time meets.
+    let own = usize::from(draft.spends[0].definition().lock_read().is_some());
+    held.evaluate(*method, args, None, None).waits.into_iter().skip(own).filter_map(unmet).collect()
 }
 
 fn broadcast<C: Abi>(chain: &MemoryProvider, signed: &SignedCall<C>) -> Result<(), ProviderError> {

@@ -5,6 +5,7 @@ mod fingerprints;
 mod generate;
 mod idioms;
 mod rules;
+mod spends;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -82,7 +83,10 @@ fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
     // Only a script with branches has anywhere earlier to run an opcode.
     effort.is_hasty = !target.spec().has_script_per_ending && seed.is_multiple_of(4);
     let mut dice = Dice::new(seed);
-    let definition = generate::contract(&mut dice);
+    let mut definition = generate::contract(&mut dice);
+    if spends::SEEDS.contains(&seed) {
+        spends::add(&mut dice, &mut definition, target);
+    }
     try_contract(
         &mut dice,
         &definition,
@@ -170,11 +174,17 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             let name = || {
                 format!("{name}, {level}: {call} with props {props}, state {state}, value {value}")
             };
-            let draft = match wallet.draft(instance, call.clone()) {
+            let instance = &spends::choose(dice, method, instance);
+            let mut draft = match wallet.draft(instance, call.clone()) {
                 // An amount out of bounds can be more than the wallet has.
                 Err(CallError::Wallet(_)) if !is_allowed_by_source(instance, &call) => continue,
                 drafted => drafted.unwrap_or_else(|error| panic!("{error}, at {}", name())),
             };
+            if method.reads_digest() {
+                draft
+                    .set_args(call.clone())
+                    .unwrap_or_else(|error| panic!("{error}, at {}", name()));
+            }
             // The fee's input is left unsigned, since only the covenant's is judged.
             let sign = |mut draft: Draft| -> Result<SignedCall, CallError> {
                 draft.signers.extend(signers.iter().cloned());

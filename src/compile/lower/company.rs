@@ -23,6 +23,18 @@ impl Context {
             .collect()
     }
 
+    /// The lock time that the spender shows, as a transaction has it, if the method reads it.
+    pub(crate) fn lock_time(&self, lir: &mut Builder) -> Option<Id> {
+        let (_, shown) = self.inputs.iter().find(|it| matches!(it.0, Input::LockTime(_)))?;
+        let shown = shown.integer(lir);
+        Some(write_unsigned(lir, &shown, size_of::<u32>()))
+    }
+
+    /// The digest that the spender shows, if the method reads it.
+    pub(crate) fn digest(&self, lir: &mut Builder) -> Option<Id> {
+        Some(self.read(Input::Digest)?.bytes(lir))
+    }
+
     /// The hash of a companion's data, if the method reads its state or its identity.
     pub(crate) fn data_hash(
         &self,

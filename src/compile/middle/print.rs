@@ -34,7 +34,11 @@ fn write_region(formatter: &mut fmt::Formatter<'_>, region: &Region, indent: &st
         }
         Tail::Ending(ending) => {
             ending.outputs.iter().try_for_each(|output| writeln!(formatter, "{indent}{output}"))?;
-            let rest = if ending.rest == Rest::Free { "any outputs" } else { "change" };
+            let rest = match ending.rest {
+                Rest::Free => "any outputs",
+                Rest::Change => "change",
+                Rest::Nothing => "nothing",
+            };
             writeln!(formatter, "{indent}then {rest}")
         }
     }

@@ -94,6 +94,7 @@ pub(crate) enum Recipient<'a> {
     Script(Vec<u8>),
     Contract { id: Vec<u8>, state: Value, layout: &'a Type, is_minted: bool },
     Data(Vec<u8>),
+    Pushes(Vec<u8>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -229,6 +230,8 @@ impl<'a> Evaluator<'a, '_> {
             Payee::KeyHash { hash } => Recipient::KeyHash(self.bytes(*hash)),
             Payee::Script { script } => Recipient::Script(self.bytes(*script)),
             Payee::Data { bytes } => Recipient::Data(self.bytes(*bytes)),
+            Payee::Pushes { bytes } => Recipient::Pushes(self.bytes(*bytes)),
+            Payee::Anchor => Recipient::Script(Payee::ANCHOR.into()),
             Payee::Contract { id, state, layout, is_minted } => {
                 let id = self.bytes(*id);
                 Recipient::Contract {

@@ -59,6 +59,9 @@ pub(crate) trait Binding {
 
     fn data_output(&self, value: u64, data: &[u8]) -> TxOut;
 
+    /// A data output for bytes that are already written as pushes.
+    fn pushes_output(&self, value: u64, pushes: &[u8]) -> TxOut;
+
     /// The script of the contract with this id. It may have to be one of `known`.
     fn contract_script(&self, id: &[u8], known: &[&[u8]]) -> Option<Vec<u8>>;
 

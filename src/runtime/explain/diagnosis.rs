@@ -129,6 +129,10 @@ impl<'a> Diagnosis<'a> {
         if let Some(finding) = ending.as_ref().and_then(|ending| self.outputs(ending)) {
             return finding;
         }
+        if ending.as_ref().is_some_and(|it| it.has_stray_input(transaction.inputs.len())) {
+            let title = "a coin that pays its own fee must be the only input";
+            return self.finding(Check::Inputs, title, self.ending_place(), "this ending applies");
+        }
         if self.spend.ending != self.run.ending {
             let title: String = format!(
                 "the call claims ending {}, and its branches lead to {}",

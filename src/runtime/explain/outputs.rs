@@ -4,7 +4,7 @@ use super::{Check, Diagnosis, Finding};
 use crate::Dynamic;
 use crate::artifact::{fields, layout};
 use crate::chain::{TxOut, standard};
-use crate::ir::{Place, Type, Value};
+use crate::ir::{Place, Rest, Type, Value};
 use crate::runtime::ending::{Ending, Mismatch};
 use crate::runtime::trace::abridged;
 
@@ -20,9 +20,15 @@ impl Diagnosis<'_> {
                 (actual.len() - 1, ending.state_output.as_ref()?, self.run.outputs.first()?.place)
             }
             Mismatch::Change(count) => {
-                let allowed: &str =
-                    if ending.state_output.is_some() { "exactly one" } else { "at most one" };
-                let title: String = format!("{count} outputs follow the contract's own");
+                let allowed = match (ending.rest, &ending.state_output) {
+                    (Rest::Nothing, _) => "no",
+                    (_, Some(_)) => "exactly one",
+                    (_, None) => "at most one",
+                };
+                let title: String = match count {
+                    1 => "an output follows the contract's own".into(),
+                    _ => format!("{count} outputs follow the contract's own"),
+                };
                 let label: String = format!("allows {allowed} change output");
                 return Some(self.finding(Check::Outputs, title, self.ending_place(), label));
             }

@@ -46,7 +46,7 @@ pub(super) struct Covenant<'a> {
     pub(super) state: Id,
     /// Empty in a contract without one.
     pub(super) identity: Id,
-    value: Id,
+    pub(super) value: Id,
     /// The outputs after an ending's own.
     pub(super) rest: Id,
     /// Whether any ending may leave the rest free, so that the others must each bound it.
@@ -66,6 +66,8 @@ struct Method {
     arm: Arm,
     /// A signature and a key of its own that can bind the preimage.
     binding: Option<[Id; 2]>,
+    /// The digest that it is shown, if it reads one.
+    digest: Option<Id>,
 }
 
 pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lowered {
@@ -100,6 +102,10 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
                 (Seating::Fixed(&method.seat), earlier)
             }
         };
+        if let Some(shown) = context.lock_time(lowerer.lir) {
+            covenant.expect_lock_time(lowerer.lir, shown, &mut checks);
+        }
+        let digest = context.digest(lowerer.lir);
         lowerer.expressions(&context);
         let mut signed = binding_check(&mut lowerer, &body.root);
         if !level.is_optimised() {
@@ -114,7 +120,7 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lower
             results[0] = inputs.outputs_hash(&mut lir, method, results[0], scope);
             results.extend(inputs.data_hash(&mut lir, method, scope));
         }
-        methods.push(Method { arm: Arm { scope, effects, results }, binding });
+        methods.push(Method { arm: Arm { scope, effects, results }, binding, digest });
     }
     lir.here = contract.place.clone();
     let (root, selector) = covenant.bind(&mut lir, &ladder, methods, inputs.as_ref());
@@ -241,13 +247,17 @@ impl<'a> Covenant<'a> {
         let signature = lir.source(Source::BindingSignature, Len::up_to(MAX_DER_SIGNATURE));
         let public = [lir.item(signature), binding_key(lir)];
         let is_ever_signed = methods.iter().any(|method| method.binding.is_some());
-        let arms = methods.into_iter().map(|Method { mut arm, binding }| {
+        let reads_digest = methods.iter().any(|method| method.digest.is_some());
+        let unread = reads_digest.then(|| lir.constant(&[]));
+        let arms = methods.into_iter().map(|Method { mut arm, binding, digest }| {
             if is_ever_signed {
                 arm.results.extend(binding.unwrap_or(public));
             }
+            arm.results.extend(digest.or(unread));
             arm
         });
-        let (Arm { mut effects, results, .. }, selector) = ladder.dispatch(lir, arms.collect());
+        let (Arm { mut effects, mut results, .. }, selector) = ladder.dispatch(lir, arms.collect());
+        let digest = if reads_digest { results.pop() } else { None };
         let [signature, key] = match results.last_chunk() {
             Some(own) if is_ever_signed => *own,
             _ => public,
@@ -276,6 +286,7 @@ impl<'a> Covenant<'a> {
 
         let preimage = rebuilt_message(lir, self.preimage, &pieces);
         let message = lir.op(op::SHA256, &[preimage]);
+        effects.extend(digest.map(|shown| self.expect_digest(lir, shown, message)));
         for is_valid in [
             Layer.check_sig(lir, signature, key, Sighash::All, true),
             check_data_sig(lir, signature, message, key, true),
@@ -310,7 +321,7 @@ impl<'a> Covenant<'a> {
     fn pieces(&self, lir: &mut Builder, outputs: Id, live: &[Id]) -> Vec<Piece> {
         let floats = self.contract.floats();
         // Only a fixed length here keeps the hash of the outputs at its true offset.
-        let tail = number_field(lir, self.preimage, preimage::LOCK_TIME_AND_TYPE);
+        let tail = self.tail(lir);
         let mut pieces = vec![
             (
                 preimage::OUTPUTS_HASH,

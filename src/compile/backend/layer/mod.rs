@@ -8,6 +8,7 @@ mod identity;
 mod lanes;
 mod outputs;
 mod reuse;
+mod spend;
 mod splits;
 
 use secp256k1::{PublicKey, SECP256K1, SecretKey};

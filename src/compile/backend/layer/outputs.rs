@@ -29,6 +29,9 @@ impl Covenant<'_> {
         if self.is_ever_free && ending.rest == Rest::Change {
             checks.effects.push(self.at_most_one_more(lir, checks.scope));
         }
+        if ending.rest == Rest::Nothing {
+            self.stand_alone(lir, checks);
+        }
         if let (true, Seating::Fixed(seat)) = (has_identity, seating) {
             let marks = lir.constant(&marking_sequence(seat.first_output, &ending.outputs));
             self.expect(lir, preimage::SEQUENCE, marks, checks);
@@ -76,7 +79,8 @@ impl Covenant<'_> {
                 let script = lowerer.bytes(*script);
                 (hashed(lowerer.lir, script), nothing)
             }
-            Payee::Data { bytes } => {
+            Payee::Anchor => unreachable!("the target is known to lack anchors"),
+            Payee::Data { bytes } | Payee::Pushes { bytes } => {
                 let script = lowerer.lir.constant(&[op::ZERO, op::RETURN]);
                 (hashed(lowerer.lir, script), lowerer.bytes(*bytes))
             }

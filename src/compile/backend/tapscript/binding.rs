@@ -12,7 +12,7 @@ use crate::compile::lower::{
 };
 use crate::compile::middle::{Body, Ending};
 use crate::compile::{CompileError, Level};
-use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Place, Range, Seat, Type};
+use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Place, Range, Rest, Seat, Type};
 use crate::script::op;
 use crate::target::tapscript::{
     MAX_FEE_COINS, MAX_ITEM_BYTES, MAX_PARENT_HEAD, MAX_PARENT_MIDDLE, MAX_PLAIN_STATE, message,
@@ -38,6 +38,32 @@ pub(super) struct Covenant<'a> {
     context: Context,
     value: Id,
     state: Id,
+}
+
+/// The inputs that a leaf allows after the covenants.
+#[derive(Clone, Copy)]
+enum Others {
+    /// The coin pays its own fee.
+    None,
+    /// The spend leaves a stateful coin, which must be able to read it back.
+    One {
+        script: Id,
+    },
+    Few,
+}
+
+impl Others {
+    fn script(self) -> Option<Id> {
+        if let Others::One { script } = self { Some(script) } else { None }
+    }
+
+    fn most(self) -> usize {
+        match self {
+            Others::None => 0,
+            Others::One { .. } => 1,
+            Others::Few => MAX_FEE_COINS,
+        }
+    }
 }
 
 /// `body` is one path through the method at `position`: a region with no forks.
@@ -121,9 +147,13 @@ impl Covenant<'_> {
         let mut outputs = self.earlier_outputs();
         outputs.extend(ending.outputs.iter().map(|output| self.output(output)));
         self.lowerer.lir.here = place.clone();
-        let fee_script = carried.map(|_| self.fee_script());
-        outputs.push(match carried.zip(fee_script) {
-            Some((state, fee_script)) => self.step_rest(&outputs[1..], state, fee_script, place)?,
+        let others = match (ending.rest, carried) {
+            (Rest::Nothing, _) => Others::None,
+            (_, Some(_)) => Others::One { script: self.fee_script() },
+            (_, None) => Others::Few,
+        };
+        outputs.push(match carried {
+            Some(state) => self.step_rest(&outputs[1..], state, others.script(), place)?,
             None => self.ending_rest(&outputs, ending.rest),
         });
         let checks = std::mem::replace(&mut self.checks, Checks::new(Scope::ROOT));
@@ -141,39 +171,49 @@ impl Covenant<'_> {
             );
         }
         let live = lir.live(&[&effects[..], &[outputs]].concat());
-        let mut lists = self.input_lists(&live, fee_script);
+        let mut lists = self.input_lists(&live, others);
         lists.push((message::OUTPUTS, outputs));
 
         let lir = &mut *self.lowerer.lir;
         let hashed = |(field, list): Piece| (field, lir.op(op::SHA256, &[list]));
         let mut pieces: Vec<Piece> = lists.into_iter().map(hashed).collect();
+        pieces.splice(0..0, self.context.lock_time(lir).map(|shown| (message::LOCK_TIME, shown)));
         let spend = [&[message::SCRIPT_PATH][..], &(self.seat.input as u32).to_le_bytes()].concat();
         pieces.push((message::SPEND_TYPE_AND_INDEX, lir.constant(&spend)));
         let whole = lir.source(Source::Preimage, Len::exactly(message::BYTES));
         let whole = rebuilt_message(lir, whole, &pieces);
-        effects.extend(schnorr::prove(lir, whole));
+        let (checks, digest) = schnorr::prove(lir, whole);
+        effects.extend(checks);
+        if let Some(shown) = self.context.digest(lir) {
+            let is_true = lir.op(op::EQUAL, &[shown, digest]);
+            effects.push(lir.verify(is_true, Scope::ROOT));
+        }
         Ok(lir.root(&effects))
     }
 
     /// The lists over all inputs that the leaf must tie to the message, given that it uses the
-    /// nodes `live`. A spend that leaves a stateful coin has a `fee_script`.
-    fn input_lists(&mut self, live: &[Id], fee_script: Option<Id>) -> Vec<Piece> {
+    /// nodes `live`.
+    fn input_lists(&mut self, live: &[Id], fee_coins: Others) -> Vec<Piece> {
+        let (fee_script, is_alone) = (fee_coins.script(), matches!(fee_coins, Others::None));
         let (seat, count, is_step) = (self.seat, covenants(self.seat), fee_script.is_some());
         let mut amounts = self.context.amounts(self.lowerer.lir);
         let uses_script = live.contains(&self.own_script) || is_step || !seat.is_alone();
-        let uses_value = live.contains(&self.value) || is_step || !amounts.is_empty();
+        let uses_value = live.contains(&self.value) || is_step || is_alone || !amounts.is_empty();
         let mut lists = Vec::new();
         // The parent of a coin without state has no state output.
         if live.contains(&self.state) && self.lowerer.lir[self.state].len.max > 0 {
-            lists.push((message::OUTPOINTS, self.outpoints(uses_value && uses_script, is_step)));
+            lists.push((message::OUTPOINTS, self.outpoints(uses_value && uses_script, fee_coins)));
         }
         let lir = &mut *self.lowerer.lir;
         if uses_value {
             let list = per_input(lir, seat, Source::Amounts, AMOUNT_BYTES);
             let others = lir.after(list, AMOUNT_BYTES * count);
             // One more amount means one more input.
-            let others =
-                if is_step { lir.sized_item(others, 0, AMOUNT_BYTES) } else { lir.item(others) };
+            let others = match fee_coins {
+                Others::None => lir.constant(&[]),
+                Others::One { .. } => lir.sized_item(others, 0, AMOUNT_BYTES),
+                Others::Few => lir.item(others),
+            };
             amounts.push((seat.input, self.value));
             let own = entries(lir, list, AMOUNT_BYTES, count, &amounts);
             lists.push((message::AMOUNTS, lir.cat(&[own, others])));
@@ -181,7 +221,11 @@ impl Covenant<'_> {
         if uses_script {
             let list = per_input(lir, seat, Source::Scripts, SCRIPT_BYTES);
             let others = lir.after(list, SCRIPT_BYTES * count);
-            let others = fee_script.unwrap_or_else(|| lir.item(others));
+            let others = match fee_coins {
+                Others::None => lir.constant(&[]),
+                Others::One { script } => script,
+                Others::Few => lir.item(others),
+            };
             let mut scripts = vec![(seat.input, self.own_script)];
             for (input, key) in self.context.aspects(Aspect::Contract) {
                 let parts = [lir.constant(&TAPROOT), key.bytes(lir)];
@@ -238,14 +282,17 @@ impl Covenant<'_> {
     }
 
     /// All outpoints, with this coin's among them as output 0 of its parent.
-    fn outpoints(&mut self, has_own_output: bool, is_step: bool) -> Id {
+    fn outpoints(&mut self, has_own_output: bool, fee_coins: Others) -> Id {
         let parent = self.parent(has_own_output);
         let (lir, before) = (&mut *self.lowerer.lir, self.seat.input);
-        let fee_coins = if is_step { 1 } else { MAX_FEE_COINS };
-        let later = covenants(self.seat) - before - 1 + fee_coins;
+        let later = covenants(self.seat) - before - 1 + fee_coins.most();
         let outpoints = per_input(lir, self.seat, Source::Outpoints, OUTPOINT_BYTES);
         let others = lir.after(outpoints, OUTPOINT_BYTES * (before + 1));
-        let others = unsized_item(lir, others, OUTPOINT_BYTES * later);
+        let others = if later == 0 {
+            lir.constant(&[])
+        } else {
+            unsized_item(lir, others, OUTPOINT_BYTES * later)
+        };
         let parts = [
             lir.sized_item(outpoints, 0, OUTPOINT_BYTES * before),
             lir.op(op::HASH256, &[parent]),

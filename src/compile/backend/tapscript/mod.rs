@@ -85,6 +85,20 @@ impl Backend for Tapscript {
     ) -> Result<(), CompileError> {
         let has_state = |output: &Output| layout::carried(&output.payee, &other.state).is_some();
         let beside = other.methods.iter().filter(|it| it.seat.input == input);
+        for earlier in beside.clone().filter(|it| it.seat.first_output < method.seat.first_output) {
+            let is_long = |output: &Output| {
+                let Payee::Pushes { bytes } = output.payee else { return false };
+                let longest = earlier.graph[bytes].ty.lengths().map_or(0, |(_, max)| max);
+                longest >= outputs::MAX_EARLIER_SCRIPT
+            };
+            if earlier.body.endings().iter().any(|ending| ending.outputs().iter().any(is_long)) {
+                let name = &other.name;
+                let message =
+                    format!("on tapscript a method cannot follow the long pushes of `{name}`");
+                return Err(CompileError::new(message, &method.place)
+                    .with_help("let this method's outputs come first"));
+            }
+        }
         let mut endings = beside.flat_map(|it| it.body.endings());
         let always_has_state = endings.all(|ending| ending.outputs().iter().any(has_state));
         let is_closed = |it: &&Block| matches!(it.end, End::Outputs { rest: Rest::Change, .. });

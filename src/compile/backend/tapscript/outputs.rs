@@ -14,8 +14,8 @@ use crate::target::tapscript::{
     MAX_STEP_CHANGE_SCRIPT,
 };
 
-/// The longest script that a companion can prescribe: a data output's.
-const MAX_EARLIER_SCRIPT: usize = 77;
+/// The longest script of an output that a companion prescribes: that of a `data_output`.
+pub(super) const MAX_EARLIER_SCRIPT: usize = 77;
 /// An output's value, and the length of its script.
 const OUTPUT_HEADER: usize = 9;
 
@@ -28,8 +28,10 @@ impl Covenant<'_> {
         });
         let stateful: Vec<(usize, &Output, NodeId, &Type)> = stateful.collect();
         let Some(&(position, output, state, layout)) = stateful.last() else { return Ok(None) };
-        let has_data =
-            ending.outputs.iter().any(|output| matches!(output.payee, Payee::Data { .. }));
+        let has_data = ending
+            .outputs
+            .iter()
+            .any(|output| matches!(output.payee, Payee::Data { .. } | Payee::Pushes { .. }));
         let faults = [
             (
                 stateful.len() > 1,
@@ -89,6 +91,17 @@ impl Covenant<'_> {
                 let counts: [Id; 2] = [self.count(&length.shifted(&2.into())), self.count(&length)];
                 let marker = self.lowerer.lir.constant(&[op::RETURN]);
                 self.lowerer.lir.cat(&[counts[0], marker, counts[1], bytes])
+            }
+            Payee::Pushes { bytes } => {
+                let bytes = self.lowerer.bytes(bytes);
+                let length = Affine::length_of(self.lowerer.lir, bytes);
+                let count = self.count(&length.shifted(&1.into()));
+                let marker = self.lowerer.lir.constant(&[op::RETURN]);
+                self.lowerer.lir.cat(&[count, marker, bytes])
+            }
+            Payee::Anchor => {
+                let length = [Payee::ANCHOR.len() as u8];
+                self.lowerer.lir.constant(&[&length[..], &Payee::ANCHOR].concat())
             }
         };
         let value = self.lowerer.amount(output.value);
@@ -152,17 +165,22 @@ impl Covenant<'_> {
     }
 
     /// What follows a continuing spend's own outputs: the change, which returns to the fee coin's
-    /// script unless another is given, and the state.
+    /// script unless another is given, and the state. With no fee coin there is no change.
     pub(super) fn step_rest(
         &mut self,
         payouts: &[Id],
         state: Id,
-        fee_script: Id,
+        fee_script: Option<Id>,
         place: &Place,
     ) -> Result<Id, CompileError> {
-        let (value, is_given, script) = self.change(MAX_STEP_CHANGE_SCRIPT, Some(fee_script));
+        let [value, script] = match fee_script {
+            Some(implied) => {
+                let (value, is_given, script) = self.change(MAX_STEP_CHANGE_SCRIPT, fee_script);
+                [value, pick(self.lowerer.lir, &is_given, &[implied, script])]
+            }
+            None => [self.lowerer.lir.constant(&[]); 2],
+        };
         let lir = &mut *self.lowerer.lir;
-        let script = pick(lir, &is_given, &[fee_script, script]);
         let middle: usize =
             payouts.iter().chain([&value, &script]).map(|id| lir[*id].len.max).sum();
         if middle > MAX_PARENT_MIDDLE {
@@ -177,6 +195,9 @@ impl Covenant<'_> {
     }
 
     pub(super) fn ending_rest(&mut self, own: &[Id], rest: Rest) -> Id {
+        if rest == Rest::Nothing {
+            return self.lowerer.lir.constant(&[]);
+        }
         if rest == Rest::Free {
             let lir = &mut *self.lowerer.lir;
             let room: usize =

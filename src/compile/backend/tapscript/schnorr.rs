@@ -7,8 +7,8 @@ use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::script::op;
 
 /// Checks that `message` is the real one. With the generator as key and as nonce, the only valid
-/// signature is the challenge plus one.
-pub(super) fn prove(lir: &mut Builder, message: Id) -> [Id; 2] {
+/// signature is the challenge plus one. Gives the checks, and the message's digest.
+pub(super) fn prove(lir: &mut Builder, message: Id) -> ([Id; 2], Id) {
     let generator = lir.constant(&GENERATOR_X);
     let tagged = [tag(lir, "TapSighash"), message];
     let tagged = lir.cat(&tagged);
@@ -27,8 +27,9 @@ pub(super) fn prove(lir: &mut Builder, message: Id) -> [Id; 2] {
     let joined = lir.cat(&[head, last]);
     let next = lir.op(op::ADD1, &[last]);
     let signature = lir.cat(&[generator, head, next]);
-    [lir.op(op::EQUAL, &[joined, challenge]), lir.op(op::CHECKSIG, &[signature, generator])]
-        .map(|holds| lir.verify(holds, Scope::ROOT))
+    let checks =
+        [lir.op(op::EQUAL, &[joined, challenge]), lir.op(op::CHECKSIG, &[signature, generator])];
+    (checks.map(|holds| lir.verify(holds, Scope::ROOT)), parts[2])
 }
 
 /// The two halves of a BIP-340 tag.

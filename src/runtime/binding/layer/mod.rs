@@ -44,6 +44,10 @@ impl Binding for Layer {
         TxOut { value, script: vec![op::ZERO, op::RETURN], data: data.to_vec() }
     }
 
+    fn pushes_output(&self, value: u64, pushes: &[u8]) -> TxOut {
+        self.data_output(value, pushes)
+    }
+
     fn contract_script(&self, id: &[u8], known: &[&[u8]]) -> Option<Vec<u8>> {
         known.iter().find(|script| sha256(script) == id).map(|script| script.to_vec())
     }

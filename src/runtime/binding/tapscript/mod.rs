@@ -53,6 +53,10 @@ impl Binding for Tapscript {
         TxOut::new(value, [&[op::RETURN, data.len() as u8], data].concat())
     }
 
+    fn pushes_output(&self, value: u64, pushes: &[u8]) -> TxOut {
+        TxOut::new(value, [&[op::RETURN], pushes].concat())
+    }
+
     fn contract_script(&self, id: &[u8], _: &[&[u8]]) -> Option<Vec<u8>> {
         Some([&[op::ONE, 32], id].concat())
     }
@@ -129,7 +133,8 @@ impl Binding for Tapscript {
         matches!(message::challenge(&message::preimage(leaf(spend), view)), [.., 0x01..=0x7e])
     }
 
-    /// Counts in the bits of the last input's sequence that no time lock reads.
+    /// Counts in the bits of the last input's sequence that no time lock reads. With no fee
+    /// coin, that input is the covenant's own.
     fn vary(&self, transaction: &mut Transaction, attempt: u32) {
         let free_bits = |count: u32| (count & 0xff) << 23 | (count >> 8) << 16;
         if let Some(last) = transaction.inputs.last_mut() {
@@ -204,6 +209,7 @@ impl Binding for Tapscript {
         let covenants = spend.definition().seat.companions.len() + 1;
         let rule = match view.prevouts.get(covenants..).unwrap_or_default() {
             _ if view.transaction.version != 2 => "a call on tapscript must have version 2",
+            [] if spend.definition().body.endings()[spend.ending].pays_own_fee() => return None,
             [fee] if standard::witness_program(&fee.script).is_some() => return None,
             _ if has_state_output => {
                 "a call that carries state on must have one other input, of native segwit"
@@ -218,7 +224,7 @@ impl Binding for Tapscript {
 
     fn longest_change(&self, ending: &Ending) -> Option<usize> {
         match (ending.rest, &ending.state_output) {
-            (Rest::Free, _) => None,
+            (Rest::Free | Rest::Nothing, _) => None,
             (Rest::Change, Some(_)) => Some(MAX_STEP_CHANGE_SCRIPT),
             (Rest::Change, None) => Some(MAX_CHANGE_SCRIPT),
         }
