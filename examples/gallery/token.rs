@@ -111,14 +111,10 @@ fn cheat_at_merging(
     stage.refused("false-amount", Check::State, merging(9_300, &rich).send())?;
     stage.refused("join-nothing", Check::Inputs, alice.call(&coins[1], join(alice)))?;
 
-    // The 200 join one `Transfer`, and a second `Transfer` counts them too, past the first.
-    let mut twice = alice
-        .joint(&coins[2], all(650))
-        .with(&coins[0], all(500))
-        .with(&coins[1], join(alice))
-        .draft()?;
-    twice.inputs[2].sequence |= 2 << 27;
-    stage.refused("count-twice", Check::Inputs, alice.submit(twice))?;
+    // The 200 join one `Transfer`, and a second one pays them out too.
+    let twice =
+        alice.joint(&coins[2], all(350)).with(&coins[0], all(500)).with(&coins[1], join(alice));
+    stage.refused("count-twice", Check::Named("nothing is made"), twice.send())?;
 
     let thief = stage.party("thief")?;
     let theft = thief.joint(&coins[0], all(500)).with(&coins[1], join(&thief));

@@ -21,6 +21,6 @@ pub use adversary::{Adversary, Attack, Survivor};
 pub use audit::{Audit, Finding, audit};
 pub use coverage::Coverage;
 pub use error::CheckError;
-pub use explore::{Exploration, Explorer, Stuck, Trail, Violation};
+pub use explore::{Coins, Exploration, Explorer, Step, Stuck, Trail, Violation};
 
 pub use crate::ir::Code;

@@ -8,7 +8,9 @@ use proptest::sample::select;
 use proptest::strategy::Union;
 
 use super::explore::domain::{joined, parts};
-use super::{CheckError, Explorer};
+use super::explore::lineup::{Lineup, Role};
+use super::explore::world::Member;
+use super::{CheckError, Explorer, Step};
 use crate::dsl::Record;
 use crate::ir::{Method, Range, Type};
 use crate::{Abi, DataSig, Dynamic, DynamicCall, Key, Sig, Twin};
@@ -32,26 +34,52 @@ pub fn record<R: Record + 'static>() -> BoxedStrategy<R> {
 /// or domain, and otherwise any [`value`] of its type.
 ///
 /// # Errors
-/// If a domain suits no argument, a signature has no signer, or a method runs beside other contracts.
+/// If a domain suits no argument, a signature has no signer, or a method runs beside other
+/// contracts: that needs [`steps`].
 pub fn calls<C: Abi>(
     explorer: &Explorer<'_, C>,
     most: usize,
 ) -> Result<BoxedStrategy<Vec<DynamicCall>>, CheckError> {
-    let methods: Vec<&Method> = explorer.methods()?;
-    if let Some(Method { name, .. }) =
-        explorer.start.contract().methods.iter().find(|method| !method.seat.is_alone())
-    {
+    explorer.lineups()?;
+    let methods = &explorer.start.contract().methods;
+    if let Some(Method { name, .. }) = methods.iter().find(|method| !method.seat.is_alone()) {
         return Err(CheckError::Domain(format!(
-            "`{name}` runs beside other contracts, so its calls cannot be made up"
+            "`{name}` runs beside other contracts, so its calls need `strategy::steps`"
         )));
     }
-    let call = |method: &Method| {
-        let name: String = method.name.clone();
-        let args: BoxedStrategy<Dynamic> =
-            shaped("", &method.args, &|path, ty| explorer.listed(method, path, ty));
-        args.prop_map(move |args| DynamicCall::new(&name, args))
+    Ok(vec(Union::new(methods.iter().map(|method| call(explorer, method))), 0..=most).boxed())
+}
+
+/// Sequences of up to `most` transactions on all of an explorer's coins, for
+/// [`Explorer::play_steps`]. Each calls a method, with the companions or kin that it names.
+///
+/// # Errors
+/// If a domain suits no argument, a signature has no signer, or a method names a companion whose
+/// contract the explorer does not follow.
+pub fn steps<C: Abi>(
+    explorer: &Explorer<'_, C>,
+    most: usize,
+) -> Result<BoxedStrategy<Vec<Step>>, CheckError> {
+    /// Positions wrap around, so this need only cover the coins that a short sequence makes.
+    const MOST_COINS: usize = 16;
+    let lineups = explorer.lineups()?;
+    if let Some(Method { name, .. }) = explorer.left_out(&lineups).first() {
+        return Err(CheckError::Domain(format!(
+            "`{name}` runs beside another contract: add a coin of that one with `.with(&instance)`"
+        )));
+    }
+    let member = |&role: &Role| {
+        let parts = (0..MOST_COINS, call(explorer, explorer.cast().method(role)));
+        parts.prop_map(move |(coin, call)| Member { contract: role.0, coin, call: call.into() })
     };
-    Ok(vec(Union::new(methods.into_iter().map(call)), 0..=most).boxed())
+    let step = |lineup: &Lineup| lineup.iter().map(member).collect::<Vec<_>>().prop_map(Step);
+    Ok(vec(Union::new(lineups.iter().map(step)), 0..=most).boxed())
+}
+
+fn call<C: Abi>(explorer: &Explorer<'_, C>, method: &Method) -> BoxedStrategy<DynamicCall> {
+    let name = method.name.clone();
+    let args = shaped("", &method.args, &|path, ty| explorer.listed(method, path, ty));
+    args.prop_map(move |args| DynamicCall::new(&name, args)).boxed()
 }
 
 type Listed<'a> = &'a dyn Fn(&str, &Type) -> Option<Vec<Dynamic>>;

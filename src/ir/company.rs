@@ -179,6 +179,23 @@ impl Block {
         if let End::Outputs { outputs, .. } = &self.end { outputs } else { &[] }
     }
 
+    /// Whether one of `codes` is allowed on the way to the ending with this number.
+    pub(crate) fn allows(&self, mut ending: usize, codes: &[super::Code]) -> bool {
+        let is_allow =
+            |step: &Step| matches!(step, Step::Allow { code, .. } if codes.contains(code));
+        if self.steps.iter().any(is_allow) {
+            return true;
+        }
+        let End::Branches { arms, default } = &self.end else { return false };
+        for block in arms.iter().map(|arm| &arm.then).chain([&**default]) {
+            match ending.checked_sub(block.ending_count()) {
+                Some(later) => ending = later,
+                None => return block.allows(ending, codes),
+            }
+        }
+        false
+    }
+
     fn visit_steps(&self, visit: &mut impl FnMut(&Step)) {
         self.steps.iter().for_each(&mut *visit);
         if let End::Branches { arms, default } = &self.end {

@@ -33,7 +33,7 @@ pub(crate) struct Plan {
     pub(crate) timing: Timing,
     /// The ending that a test has asked for.
     pub(super) forced: Option<usize>,
-    pub(super) effects: Effects,
+    pub(crate) effects: Effects,
     pub(super) destinations: Vec<Destination>,
     pub(super) signers: Vec<SharedSigner>,
 }
@@ -46,7 +46,7 @@ impl Request {
         Request::of(instance.held.clone(), call)
     }
 
-    pub(super) fn of<C: Abi>(
+    pub(crate) fn of<C: Abi>(
         held: Arc<Held>,
         call: &impl MethodOf<C>,
     ) -> Result<Request, CallError> {

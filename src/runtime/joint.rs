@@ -35,6 +35,11 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         Joint { wallet: self, requests: Vec::new(), addresses: Vec::new(), abi: PhantomData }
             .with(instance, call)
     }
+
+    /// Drafts calls whose Rust types are not known.
+    pub(crate) fn draft_requests(&self, requests: Vec<Request>) -> Result<Draft, CallError> {
+        self.draft_checked(plan_together(requests)?, &[], Purpose::Hold)
+    }
 }
 
 impl<P: Provider, S: Signer, C: Abi> Joint<'_, P, S, C> {

@@ -43,7 +43,6 @@ fn each_mistake_names_its_cause_and_line() {
         (mistake(|_| any_outputs().after_height(500_000_000)), "this time lock must be"),
         (mistake(|args| outputs([successor(1, args)])), "the next state must be `Count`"),
         (mistake(|_| outputs([successor(1, Count { count: 10 })])), "`Count.count` is 10, outside `Int<0, 9>`"),
-        (mistake(|_| outputs([successor(1, Count { count: 1 }), successor(1, Count { count: 2 })])), "only one successor"),
         (mistake(|args| ok(args.any().field::<bool>("m"))), "`Args` has no field `m`"),
         (mistake(|args| ok(args.any().field::<bool>("n"))), "this is a `Int<0, 9>`, and is used as a `bool`"),
         (mistake(|args| ok(check_multisig(1, [args.sig], args.keys))), "arrays of 1 and 2 elements"),

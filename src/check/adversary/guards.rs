@@ -90,7 +90,10 @@ fn is_caught(drafts: &[Draft]) -> bool {
         drafts.iter().map(|draft| adversary.start_trial(draft.clone()).unwrap()).collect();
     Trial::CHEATS.iter().any(|cheat| {
         trials.iter_mut().any(|trial| {
-            cheat(trial);
+            for victim in 0..trial.signed.spends.len() {
+                trial.victim = victim;
+                cheat(trial);
+            }
             !trial.report.harmful.is_empty()
         })
     })
@@ -208,4 +211,61 @@ fn every_guard_of_a_companion_is_missed_when_gone() {
         let is_bound = |guard: &String| guard.contains("WITHIN") || guard.contains("OP_7 OP_LESS");
         assert!(missed.len() <= 2 && missed.iter().all(is_bound), "{missed:#?}");
     }
+}
+
+contract! {
+    /// Merges with its kin, unless a keeper takes it.
+    pub Droplet {
+        identity Genesis;
+        state Water { level: Int<0, 1_000> }
+        method Merge {} => |_, water, _, ctx| {
+            let kin = ctx.kin(water, 3);
+            outputs_then_any([successor(kin.value(), expr!(Water { level: kin.sum(|it| it.level) }))])
+        };
+        method Part {} => |_, water, _, ctx| {
+            let half = || successor(ctx.value / 2, expr!(Water { level: water.level / 2 }));
+            ctx.float();
+            outputs_then_any([half(), half()]).allow(Code::FreeOutputs, "an odd satoshi")
+        };
+        method Run {} => |_, _, _, ctx| ctx.defer();
+        method Pour { into: Hash256 } => |_, water, args, ctx| {
+            outputs_then_any([successor(ctx.value, water)]).check("kept", ctx.keeper().eq(args.into))
+        };
+    }
+}
+
+contract! {
+    pub Gutter {
+        identity Genesis;
+        props Roof { drop: Hash256 }
+        state Seen { before: Int<0, 1_000>, after: Int<0, 1_000>, sats: Amount }
+        method Watch {} => |roof, _, _, ctx| {
+            let drop = ctx.before::<Droplet>(1, roof.drop);
+            let sats = drop.value() + drop.next_value(0) + drop.output_count();
+            next(expr!(Seen { before: drop.state().level, after: drop.next_state(0).level, sats }))
+        };
+    }
+}
+
+#[test]
+fn every_guard_of_a_floating_coin_is_missed_when_gone() {
+    let drops = build_artifact(Droplet, Target::OpCatLayer).unwrap().dynamic();
+    let gutters = build_artifact(Gutter, Target::OpCatLayer).unwrap().dynamic();
+    let call = |method: &str| DynamicCall::new(method, ());
+    let spends = |wallet: &Wallet<&MemoryProvider, &Key>, drops: &Artifact, gutters: &Artifact| {
+        let whole = wallet.deploy(drops, named! {}, named! { level: 100 }, 4_000).unwrap();
+        let halves = wallet.call(&whole, call("part")).unwrap().successors();
+        let (props, state) =
+            (named! { drop: whole.locking().id() }, named! { before: 0, after: 0, sats: 0 });
+        let gutter = wallet.deploy(gutters, props, state, 1_000).unwrap();
+        let pour = DynamicCall::new("pour", named! { into: gutter.name().unwrap() });
+        let merge = wallet.joint(&halves[0], call("merge")).with(&halves[1], call("run"));
+        let watch = wallet.joint(&gutter, call("watch")).with(&halves[0], pour);
+        vec![merge.draft().unwrap(), watch.draft().unwrap()]
+    };
+    let mut missed = unnoticed(&drops, |wallet, drops| spends(wallet, drops, &gutters));
+    missed.extend(unnoticed(&gutters, |wallet, gutters| {
+        spends(wallet, &drops, gutters).split_off(1)
+    }));
+    assert!(missed.is_empty(), "{missed:#?}");
 }

@@ -4,6 +4,7 @@ mod boundaries;
 mod cheats;
 mod commitments;
 mod company;
+mod floating;
 mod forgery;
 #[cfg(test)]
 mod guards;
@@ -170,7 +171,7 @@ impl Adversary {
 }
 
 impl Trial {
-    const CHEATS: [fn(&mut Trial); 15] = [
+    const CHEATS: [fn(&mut Trial); 16] = [
         Trial::loose_boundaries,
         Trial::outputs,
         Trial::signatures,
@@ -180,6 +181,7 @@ impl Trial {
         Trial::arguments,
         Trial::second_openings,
         Trial::companions,
+        Trial::floating,
         Trial::look_alikes,
         |trial| trial.tricks().false_outputs(trial),
         Trial::replayed_items,

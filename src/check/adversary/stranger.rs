@@ -5,9 +5,10 @@ use super::forgery::{Forgery, map_scalars};
 use super::judge::{self, Ruling};
 use super::sample::sample;
 use crate::chain::{OutPoint, TxOut};
-use crate::ir::{Signature, Value};
+use crate::ir::{Code, Signature, Value};
 use crate::runtime::SignatureRequest;
 use crate::runtime::signed::Sent;
+use crate::runtime::unlock::Spend;
 use crate::wallet;
 
 /// On tapscript about half of all transactions suit a leaf with no change to their sequences.
@@ -111,7 +112,21 @@ impl Trial {
             .map(|output| output.value)
             .sum();
         let was_signed: bool = self.signed.spends.iter().any(|spend| !spend.needed().is_empty());
-        if held > owed && sent.transaction.outputs.iter().any(is_own) {
+        let is_paid = |outputs: &[TxOut]| outputs.iter().any(is_own);
+        // Each way of gaining is one that the audit has a name for, and the author may allow.
+        let is_named = is_paid(&prescribed(sent));
+        let ways: &[Code] = match is_named {
+            true => &[Code::FreeRecipient, Code::SecretRace],
+            false => &[Code::FreeOutputs, Code::ValueLeft, Code::SecretRace],
+        };
+        let is_allowed = |spend: &Spend| spend.definition().body.allows(spend.ending, ways);
+        let owed = if is_named && sent.spends.iter().any(is_allowed) {
+            prescribed(sent).iter().map(|output| output.value).sum()
+        } else {
+            owed
+        };
+        let is_free = !is_named && sent.spends.iter().all(is_allowed);
+        if held > owed && is_paid(&sent.transaction.outputs) && !is_free {
             Ruling::Unlawful(format!("a stranger gains {} sats", held - owed))
         } else if was_signed && prescribed(sent) != prescribed(&self.signed) {
             Ruling::Unlawful("a stranger changes the outcome that was signed for".to_owned())

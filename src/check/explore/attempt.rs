@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Explorer;
+use super::world::{Coins, Step, is_same};
 use crate::chain::locks::{FIRST_TIME, RelativeLock};
 use crate::chain::{Reason, Refusal, Transaction};
 use crate::check::CheckError;
@@ -11,25 +12,23 @@ use crate::ir::eval::{Timing, Waited};
 use crate::provider::Snapshot;
 use crate::runtime::SignedCall;
 use crate::runtime::instance::Held;
-use crate::runtime::unlock::Spend;
 use crate::runtime::watch::{self, Seen};
 use crate::{
-    Abi, CallError, Draft, DynamicCall, Instance, Key, MemoryProvider, Provider, ProviderError,
-    Receipt, Wallet,
+    Abi, CallError, Draft, Instance, Key, MemoryProvider, Provider, ProviderError, Receipt, Wallet,
 };
 
 const ACCEPTS_TOO_MUCH: &str = "the script accepts only what the source allows";
 const REFUSES_TOO_MUCH: &str = "the script accepts all that the source allows";
 const NOT_RELAYED: &str = "every call that the source allows is relayed";
 
-/// A coin, and a chain on which it is unspent.
+/// Some coins, and a chain on which they are unspent.
 pub(super) struct Position {
-    pub(super) held: Arc<Held>,
+    pub(super) coins: Coins,
     chain: Snapshot,
 }
 
 pub(super) enum Verdict {
-    /// With the successor, if there is one.
+    /// With the coins that are left, if there are any.
     Accepted(Option<Position>),
     Refused,
     /// No script judged it, for this reason.
@@ -51,33 +50,40 @@ pub(super) fn wait_for(chain: &MemoryProvider, transaction: &Transaction) {
         height @ ..FIRST_TIME => chain.advance_to_height(height),
         time => chain.advance_to_time(time.saturating_add(1)),
     }
-    match RelativeLock::of(transaction, 0) {
-        Some(RelativeLock { span, seconds: true }) => chain.advance_time(span),
-        Some(RelativeLock { span, .. }) => chain.mine(span),
-        None => {}
+    for lock in (0..transaction.inputs.len()).filter_map(|at| RelativeLock::of(transaction, at)) {
+        match lock {
+            RelativeLock { span, seconds: true } => chain.advance_time(span),
+            RelativeLock { span, .. } => chain.mine(span),
+        }
     }
 }
 
 /// For each time lock of an allowed call, the call with that one just unmet.
-fn hasty<C: Abi>(draft: &Draft<C>) -> Vec<Draft<C>> {
-    if !draft.is_allowed() || (draft.lock_time == 0 && RelativeLock::of(draft, 0).is_none()) {
+fn hasty(draft: &Draft) -> Vec<Draft> {
+    let is_locked = |input: usize| RelativeLock::of(draft, input).is_some();
+    if !draft.is_allowed() || (draft.lock_time == 0 && !(0..draft.spends.len()).any(is_locked)) {
         return Vec::new();
     }
-    let Spend { held, method, args, .. } = &draft.spends[0];
-    let unmet = |wait: Waited<'_>| {
-        let until: u32 = wait.until.checked_sub(1)?;
-        let mut hasty: Draft<C> = draft.clone();
+    let unmet = |input: usize, wait: Waited<'_>| {
+        let until = wait.until.checked_sub(1)?;
+        let mut hasty = draft.clone();
         match wait.lock {
             Lock::Height | Lock::Time => hasty.lock_time = until,
             Lock::Blocks | Lock::Intervals => {
-                hasty.inputs[0].sequence = Timing::earliest(&[Waited { until, ..wait }]).sequence
+                hasty.inputs[input].sequence =
+                    Timing::earliest(&[Waited { until, ..wait }]).sequence
             }
         }
         Some(hasty)
     };
-    // A method that reads the lock time first waits for that, which any lock time meets.
-    let own = usize::from(draft.spends[0].definition().lock_read().is_some());
-    held.evaluate(*method, args, None, None).waits.into_iter().skip(own).filter_map(unmet).collect()
+    let mut all = Vec::new();
+    for spend in &draft.spends {
+        let waits = spend.held.evaluate(spend.method, &spend.args, None, None).waits;
+        // A method that reads the lock time first waits for that, which any lock time meets.
+        let own = usize::from(spend.definition().lock_read().is_some());
+        all.extend(waits.into_iter().skip(own).filter_map(|wait| unmet(spend.position().input, wait)));
+    }
+    all
 }
 
 fn broadcast<C: Abi>(chain: &MemoryProvider, signed: &SignedCall<C>) -> Result<(), ProviderError> {
@@ -91,30 +97,38 @@ fn broadcast<C: Abi>(chain: &MemoryProvider, signed: &SignedCall<C>) -> Result<(
 
 impl<C: Abi> Explorer<'_, C> {
     pub(super) fn first_position(&self) -> Result<Position, CheckError> {
-        let outpoint = self.start.coin.outpoint;
-        if self.chain.coin(outpoint).map_err(CallError::from)?.is_none() {
-            let why: String = "the chain has no such unspent coin".into();
-            return Err(CallError::NotAnInstance { outpoint, why }.into());
+        for outpoint in self.coins.held.iter().map(|held| held.coin.outpoint) {
+            if self.chain.coin(outpoint).map_err(CallError::from)?.is_none() {
+                let why = "the chain has no such unspent coin".into();
+                return Err(CallError::NotAnInstance { outpoint, why }.into());
+            }
         }
-        Ok(Position { held: self.start.clone(), chain: self.chain.snapshot() })
+        Ok(Position { coins: self.coins.clone(), chain: self.chain.snapshot() })
     }
 
-    pub(super) fn broken_at(&self, instance: &Instance<C>) -> Vec<Broken> {
-        let broken = self.state_rules.iter().filter(|(_, holds)| !holds(instance));
-        broken.map(|(name, _)| (name.clone(), None)).collect()
+    /// Those of `held` that are coins of the explorer's own contract.
+    fn own(&self, held: &[Arc<Held>]) -> Result<Vec<Instance<C>>, CallError> {
+        let own = held.iter().filter(|held| is_same(held.parts(), self.start.parts()));
+        own.map(Instance::sharing).collect()
     }
 
-    pub(super) fn attempt(
-        &self,
-        position: &Position,
-        before: &Instance<C>,
-        call: &DynamicCall,
-    ) -> Result<Tried, CheckError> {
+    pub(super) fn broken_at(&self, coins: &Coins) -> Result<Vec<Broken>, CallError> {
+        let own = self.own(&coins.held)?;
+        let by_one = self.state_rules.iter().filter(|(_, holds)| !own.iter().all(holds));
+        let by_all = self.coins_rules.iter().filter(|(_, holds)| !holds(coins));
+        let names = by_one.map(|(name, _)| name).chain(by_all.map(|(name, _)| name));
+        Ok(names.map(|name| (name.clone(), None)).collect())
+    }
+
+    pub(super) fn attempt(&self, position: &Position, step: &Step) -> Result<Tried, CheckError> {
         let chain: MemoryProvider = position.chain.clone().into();
         let wallet: Wallet<&MemoryProvider, &Key> = Wallet::new(&chain, &self.payer);
         let untried =
             |why: String| Ok(Tried { verdict: Verdict::Untried(why), broken: Vec::new() });
-        let draft: Draft<C> = match wallet.draft(before, call.clone()) {
+        let Some(spent) = position.coins.spent_by(step) else {
+            return untried("there are too few coins".into());
+        };
+        let draft = match wallet.draft_requests(step.requests(&spent)?) {
             Ok(draft) => draft,
             Err(error @ CallError::Wallet(_)) => return untried(error.to_string()),
             Err(error) => return Err(error.into()),
@@ -127,16 +141,20 @@ impl<C: Abi> Explorer<'_, C> {
                 broken.push((ACCEPTS_TOO_MUCH.to_owned(), None));
             }
         }
-        let signed: SignedCall<C> = wallet.sign(draft)?;
+        let signed = wallet.sign(draft)?;
         let verdict: Verdict = match (broadcast(&chain, &signed), is_allowed) {
             (Ok(()), true) => {
-                let receipt: Receipt<C> = before.observe(&signed)?;
-                let rules = self.call_rules.iter().filter(|(_, holds)| !holds(before, &receipt));
-                broken.extend(rules.map(|(name, _)| (name.clone(), None)));
-                broken.extend(receipt.next.iter().flat_map(|next| self.broken_at(next)));
-                Verdict::Accepted(
-                    receipt.next.map(|next| Position { held: next.held, chain: chain.snapshot() }),
-                )
+                let watched = if self.call_rules.is_empty() { &[] } else { &spent[..] };
+                for before in self.own(watched)? {
+                    let receipt: Receipt<C> = before.observe(&signed)?;
+                    let rules =
+                        self.call_rules.iter().filter(|(_, holds)| !holds(&before, &receipt));
+                    broken.extend(rules.map(|(name, _)| (name.clone(), None)));
+                }
+                let coins = position.coins.after(&spent, &signed)?;
+                broken.extend(self.broken_at(&coins)?);
+                let has_coins = !coins.held.is_empty();
+                Verdict::Accepted(has_coins.then(|| Position { coins, chain: chain.snapshot() }))
             }
             (Ok(()), false) => {
                 broken.push((ACCEPTS_TOO_MUCH.to_owned(), None));
@@ -144,7 +162,8 @@ impl<C: Abi> Explorer<'_, C> {
             }
             (Err(ProviderError::Refused(refusal)), _) => {
                 let is_by_script: bool = matches!(refusal.reason, Reason::Script(_))
-                    || crate::runtime::signed::refuses(&signed.call, 0);
+                    || (0..spent.len())
+                        .any(|input| crate::runtime::signed::refuses(&signed.call, input));
                 // No chain gets past the last second that a lock time can name.
                 let is_never_due: bool = chain.median_time() == u32::MAX
                     && matches!(

@@ -1,8 +1,13 @@
 //! The calls that a search tries in each state.
 
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
 use dashu_int::IBig;
+use rustc_hash::FxHashMap;
 
 use super::Explorer;
+use super::lineup::{Cast, Lineup, Menu};
 use crate::abi::plain_name;
 use crate::check::CheckError;
 use crate::ir::{Method, Range, Type};
@@ -63,26 +68,34 @@ fn plain(path: &str) -> String {
 }
 
 impl<C: Abi> Explorer<'_, C> {
-    /// The methods that can be called alone, once each given domain is seen to suit an argument.
-    pub(in crate::check) fn methods(&self) -> Result<Vec<&Method>, CheckError> {
-        let methods: &[Method] = &self.start.contract().methods;
+    pub(in crate::check) fn cast(&self) -> Cast<'_> {
+        Cast(&self.coins.contracts)
+    }
+
+    /// The methods that can be called together, once each given domain is seen to suit an argument.
+    pub(in crate::check) fn lineups(&self) -> Result<Vec<Lineup>, CheckError> {
+        let cast = self.cast();
         for Given { method, argument, values } in &self.domains {
-            let found: Option<&Method> = methods.iter().find(|own| own.name == *method);
-            let ty: &Type =
-                found.and_then(|found| type_at(argument, "", &found.args)).ok_or_else(|| {
-                    CheckError::Domain(format!(
-                        "there is no method `{method}` with an argument `{argument}`"
-                    ))
-                })?;
+            let named =
+                cast.roles().map(|role| cast.method(role)).filter(|own| own.name == *method);
+            let types: Vec<&Type> =
+                named.filter_map(|own| type_at(argument, "", &own.args)).collect();
+            if types.is_empty() {
+                return Err(CheckError::Domain(format!(
+                    "there is no method `{method}` with an argument `{argument}`"
+                )));
+            }
             if values.is_empty() {
                 return Err(CheckError::Domain(format!(
                     "the domain of `{argument}` in `{method}` is empty"
                 )));
             }
-            values.iter().try_for_each(|value| value.encode(ty).map(drop))?;
+            for ty in types {
+                values.iter().try_for_each(|value| value.encode(ty).map(drop))?;
+            }
         }
-        let alone: Vec<&Method> = methods.iter().filter(|method| method.seat.is_alone()).collect();
-        for method in &alone {
+        let lineups = cast.lineups(cast.0.len() > 1 || self.coins.held.len() > 1)?;
+        for method in lineups.iter().flatten().map(|role| cast.method(*role)) {
             if self.signers.is_empty()
                 && let Some(path) = self.unsigned(method, "", &method.args)
             {
@@ -92,7 +105,14 @@ impl<C: Abi> Explorer<'_, C> {
                 )));
             }
         }
-        Ok(alone)
+        Ok(lineups)
+    }
+
+    /// The methods that are in none of `lineups`, since their companions are not followed.
+    pub(in crate::check) fn left_out(&self, lineups: &[Lineup]) -> Vec<&Method> {
+        let cast = self.cast();
+        let roles = cast.roles().filter(|role| lineups.iter().all(|it| !it.contains(role)));
+        roles.map(|role| cast.method(role)).collect()
     }
 
     fn given(&self, method: &Method, path: &str) -> Option<&Given> {
@@ -130,14 +150,19 @@ impl<C: Abi> Explorer<'_, C> {
         }
     }
 
-    pub(super) fn calls(&self) -> Result<Vec<DynamicCall>, CheckError> {
-        let mut calls: Vec<DynamicCall> = Vec::new();
-        for method in self.methods()? {
-            let all: Vec<Dynamic> = self.values(method, "", &method.args)?;
-            check_count(method, calls.len() + all.len())?;
-            calls.extend(all.into_iter().map(|args| DynamicCall::new(&method.name, args)));
+    pub(super) fn menu(&self) -> Result<Menu, CheckError> {
+        let (lineups, mut calls, mut count) = (self.lineups()?, FxHashMap::default(), 0);
+        for role in lineups.iter().flatten() {
+            if let Entry::Vacant(entry) = calls.entry(*role) {
+                let method = self.cast().method(*role);
+                let all = self.values(method, "", &method.args)?;
+                count += all.len();
+                check_count(method, count)?;
+                let call = |args: Dynamic| Arc::new(DynamicCall::new(&method.name, args));
+                entry.insert(all.into_iter().map(call).collect());
+            }
         }
-        Ok(calls)
+        Ok(Menu { lineups, calls })
     }
 
     fn values(&self, method: &Method, path: &str, ty: &Type) -> Result<Vec<Dynamic>, CheckError> {

@@ -2,38 +2,48 @@
 
 mod attempt;
 pub(super) mod domain;
+pub(super) mod lineup;
 mod progress;
 mod report;
 mod search;
 mod stuck;
+mod trail;
+pub(super) mod world;
 
 use std::fmt;
 use std::num::NonZero;
 use std::sync::Arc;
 
-pub use report::{Exploration, Stuck, Trail, Violation};
+pub use report::{Exploration, Stuck, Violation};
+pub use trail::Trail;
+pub use world::{Coins, Step};
 
 use super::CheckError;
 use crate::chain::{MAX_MONEY, TxOut};
 use crate::runtime::instance::Held;
 use crate::text::escaped;
-use crate::{Abi, Dynamic, DynamicCall, Instance, Key, MemoryProvider, Receipt};
+use crate::{Abi, Artifact, Dynamic, DynamicCall, Instance, Key, MemoryProvider, Receipt};
 
 type StateRule<'a, C> = Box<dyn Fn(&Instance<C>) -> bool + Sync + 'a>;
+type CoinsRule<'a> = Box<dyn Fn(&Coins) -> bool + Sync + 'a>;
 type CallRule<'a, C> = Box<dyn Fn(&Instance<C>, &Receipt<C>) -> bool + Sync + 'a>;
 
 /// A breadth-first search of a contract's states. In each it tries every call, legal or not, and
 /// compares the script's verdict with the source's. Every time lock is waited out.
 ///
-/// A state is the contract's state together with its coin's value.
+/// A state is the contract's state together with its coin's value. Where coins split, or others
+/// are [added](Explorer::with), it is that of every coin.
 pub struct Explorer<'a, C: Abi = Dynamic> {
     chain: MemoryProvider,
     pub(super) start: Arc<Held>,
+    /// The first coins, with `start` among them.
+    pub(super) coins: Coins,
     payer: Key,
     pub(super) signers: Vec<(String, Key)>,
     pub(super) domains: Vec<domain::Given>,
     state_rules: Vec<(String, StateRule<'a, C>)>,
     call_rules: Vec<(String, CallRule<'a, C>)>,
+    coins_rules: Vec<(String, CoinsRule<'a>)>,
     max_states: usize,
     max_calls: u64,
     threads: usize,
@@ -48,15 +58,33 @@ impl<'a, C: Abi> Explorer<'a, C> {
         Explorer {
             chain,
             start: instance.held.clone(),
+            coins: Coins::only(instance.held.clone()),
             payer,
             signers: Vec::new(),
             domains: Vec::new(),
             state_rules: Vec::new(),
             call_rules: Vec::new(),
+            coins_rules: Vec::new(),
             max_states: 100_000,
             max_calls: 10_000_000,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
         }
+    }
+
+    /// Adds a coin of any contract to the first state. Its methods are tried too, alone and as
+    /// companions.
+    #[must_use]
+    pub fn with<D: Abi>(mut self, instance: &Instance<D>) -> Self {
+        self.coins.follow(instance.held.parts());
+        self.coins.add(instance.held.clone());
+        self
+    }
+
+    /// Follows the coins of `artifact` that calls mint, though there is none at first.
+    #[must_use]
+    pub fn following<D: Abi>(mut self, artifact: &Artifact<D>) -> Self {
+        self.coins.follow(&artifact.parts);
+        self
     }
 
     /// Adds a party. Each signature argument is tried with each party's, and absent; each key
@@ -86,7 +114,7 @@ impl<'a, C: Abi> Explorer<'a, C> {
         self
     }
 
-    /// Something that must hold of every reachable coin.
+    /// Something that must hold of every reachable coin of the explorer's own contract.
     #[must_use]
     pub fn invariant(
         mut self,
@@ -94,6 +122,17 @@ impl<'a, C: Abi> Explorer<'a, C> {
         holds: impl Fn(&Instance<C>) -> bool + Sync + 'a,
     ) -> Self {
         self.state_rules.push((name.into(), Box::new(holds)));
+        self
+    }
+
+    /// Something that must hold of all the coins together, such as a constant supply.
+    #[must_use]
+    pub fn invariant_of_all(
+        mut self,
+        name: impl Into<String>,
+        holds: impl Fn(&Coins) -> bool + Sync + 'a,
+    ) -> Self {
+        self.coins_rules.push((name.into(), Box::new(holds)));
         self
     }
 
@@ -164,18 +203,25 @@ impl<'a, C: Abi> Explorer<'a, C> {
     /// # Errors
     /// If a call names no method, or its arguments have the wrong shape.
     pub fn play(&self, calls: &[DynamicCall]) -> Result<Option<Violation>, CheckError> {
-        let mut position: attempt::Position = self.first_position()?;
-        let mut trail: Trail = Trail { calls: Vec::new(), names: self.names() };
-        let mut broken: Vec<attempt::Broken> = self.broken_at(&Instance::sharing(&position.held)?);
-        for call in calls {
+        self.play_steps(&calls.iter().map(Step::alone).collect::<Vec<Step>>())
+    }
+
+    /// As [`play`](Explorer::play), for transactions that may call several coins. One for which
+    /// there are too few coins changes nothing.
+    ///
+    /// # Errors
+    /// As [`play`](Explorer::play).
+    pub fn play_steps(&self, steps: &[Step]) -> Result<Option<Violation>, CheckError> {
+        let mut position = self.first_position()?;
+        let (mut made, mut broken) = (Vec::new(), self.broken_at(&position.coins)?);
+        for step in steps {
             if !broken.is_empty() {
                 break;
             }
-            let tried: attempt::Tried =
-                self.attempt(&position, &Instance::sharing(&position.held)?, call)?;
+            let tried = self.attempt(&position, step)?;
             broken = tried.broken;
             if !broken.is_empty() || matches!(tried.verdict, attempt::Verdict::Accepted(_)) {
-                trail.calls.push(call.clone());
+                made.push(step.clone());
             }
             match tried.verdict {
                 attempt::Verdict::Accepted(Some(next)) => position = next,
@@ -183,6 +229,7 @@ impl<'a, C: Abi> Explorer<'a, C> {
                 _ => {}
             }
         }
+        let trail = Trail::new(made, self.names(), &self.coins, &self.start);
         Ok(broken.into_iter().next().map(|(rule, refusal)| Violation { rule, refusal, trail }))
     }
 

@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use super::attempt::wait_for;
+use super::{Step, Trail};
 use crate::chain::{Authority, Refusal};
 use crate::text::escaped;
-use crate::{
-    Abi, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, PubKey, Receipt, Signer,
-    Target, Wallet,
-};
+use crate::{Dynamic, PubKey, Target};
 
 /// The result of [`Explorer::run`](super::Explorer::run). It displays as a summary.
 #[derive(Clone)]
@@ -62,22 +59,14 @@ pub struct Stuck {
     pub trail: Trail,
 }
 
-/// Calls from the first state, with their signers.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Trail {
-    /// In order.
-    pub calls: Vec<DynamicCall>,
-    pub(super) names: Names,
-}
-
 /// What the author calls each signer.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Names(pub(super) Vec<(String, PubKey)>);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Graph {
-    pub(super) calls: Vec<DynamicCall>,
-    pub(super) names: Names,
+    /// The trail to the first state, which has no calls.
+    pub(super) start: Trail,
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
 }
@@ -87,60 +76,36 @@ pub(super) struct Node {
     pub(super) state: Dynamic,
     pub(super) value: u64,
     /// The state and the call by which it was first reached.
-    pub(super) via: Option<(usize, usize)>,
+    pub(super) via: Option<(usize, Step)>,
 }
 
 #[derive(Clone)]
 pub(super) struct Edge {
     pub(super) from: usize,
-    pub(super) call: usize,
+    pub(super) step: Step,
     pub(super) to: Option<usize>,
 }
 
 impl Graph {
     /// The way to `state`, and then `last`.
-    pub(super) fn trail(&self, state: usize, last: Option<usize>) -> Trail {
-        let back = std::iter::successors(self.nodes[state].via, |(from, _)| self.nodes[*from].via);
-        let numbers = last.into_iter().chain(back.map(|(_, call)| call));
-        let mut calls: Vec<DynamicCall> = numbers.map(|call| self.calls[call].clone()).collect();
-        calls.reverse();
-        Trail { calls, names: self.names.clone() }
+    pub(super) fn trail(&self, state: usize, last: Option<&Step>) -> Trail {
+        let via = |state: usize| self.nodes[state].via.as_ref();
+        let back = std::iter::successors(via(state), |(from, _)| via(*from));
+        let mut steps: Vec<Step> =
+            last.into_iter().chain(back.map(|(_, step)| step)).cloned().collect();
+        steps.reverse();
+        self.start.along(steps)
     }
 }
 
 impl Names {
     /// Text with the names in place of their keys.
-    fn put_in(&self, text: impl ToString) -> String {
+    pub(super) fn put_in(&self, text: impl ToString) -> String {
         let rename = |text: String, (name, key): &(String, PubKey)| {
             let key: String = hex::encode(key.as_bytes());
             text.replace(&format!("0x{key}"), name).replace(&key, name)
         };
         escaped(self.0.iter().fold(text.to_string(), rename)).to_string()
-    }
-}
-
-impl Trail {
-    /// Makes the calls on `chain`, which is moved on past each time lock, and gives their receipts.
-    ///
-    /// # Errors
-    /// The first refusal, or if the contract ends with calls left.
-    pub fn replay<C: Abi>(
-        &self,
-        chain: &MemoryProvider,
-        payer: &impl Signer,
-        first: &Instance<C>,
-    ) -> Result<Vec<Receipt<C>>, CallError> {
-        let wallet: Wallet<&MemoryProvider, _> = Wallet::new(chain, payer);
-        let mut receipts: Vec<Receipt<C>> = Vec::new();
-        for call in &self.calls {
-            let current: Option<&Instance<C>> =
-                receipts.last().map_or(Some(first), |last| last.next.as_ref());
-            let ended = || CallError::Invalid(format!("the contract ended before `{call}`"));
-            let draft: Draft<C> = wallet.draft(current.ok_or_else(ended)?, call.clone())?;
-            wait_for(chain, &draft);
-            receipts.push(wallet.submit(draft)?);
-        }
-        Ok(receipts)
     }
 }
 
@@ -186,7 +151,7 @@ impl Exploration {
     /// The state graph for Graphviz. States that were not visited are dashed. A long label is
     /// wrapped, and cut after 200 lines.
     pub fn to_dot(&self) -> String {
-        let quoted = |text: String| dot_string(&self.graph.names.put_in(text));
+        let quoted = |text: String| dot_string(&self.graph.start.names.put_in(text));
         let mut lines: Vec<String> = vec![
             format!("digraph {} {{", quoted(self.contract.clone())),
             "  node [shape=box];".into(),
@@ -202,12 +167,9 @@ impl Exploration {
                 quoted(format!("{state}, {value} sats"))
             ));
         }
-        for Edge { from, call, to } in &self.graph.edges {
+        for Edge { from, step, to } in &self.graph.edges {
             let to: String = to.map_or("end".to_owned(), |to| to.to_string());
-            lines.push(format!(
-                "  {from} -> {to} [label={}];",
-                quoted(self.graph.calls[*call].to_string())
-            ));
+            lines.push(format!("  {from} -> {to} [label={}];", quoted(step.to_string())));
         }
         lines.join("\n") + "\n}\n"
     }
@@ -228,25 +190,6 @@ fn dot_string(text: &str) -> String {
         lines.push(format!("and {} more characters", characters.len() - WIDTH * MOST_LINES));
     }
     format!("\"{}\"", lines.join("\\n\" + \""))
-}
-
-impl fmt::Display for Trail {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.calls.is_empty() {
-            return formatter.write_str(" at the start");
-        }
-        formatter.write_str(" after")?;
-        (1..).zip(&self.calls).try_for_each(|(number, call)| {
-            write!(formatter, "\n  {number}. {}", self.names.put_in(call))
-        })
-    }
-}
-
-impl fmt::Debug for Trail {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let calls = self.calls.iter().map(|call| self.names.put_in(call));
-        formatter.debug_list().entries(calls).finish()
-    }
 }
 
 impl fmt::Display for Violation {
@@ -291,7 +234,7 @@ impl fmt::Display for Exploration {
             false => write!(
                 formatter,
                 "PARTIAL, and no proof: {}",
-                self.graph.names.put_in(self.gaps.join("; "))
+                self.graph.start.names.put_in(self.gaps.join("; "))
             ),
         }
     }

@@ -9,18 +9,18 @@ use rustc_hash::FxHashMap;
 use super::attempt::{Broken, Position, Tried, Verdict};
 use super::progress::Progress;
 use super::report::{Edge, Graph, Node};
-use super::{Exploration, Explorer, Violation, stuck};
+use super::world::{CoinKey, Step, key_of};
+use super::{Exploration, Explorer, Trail, Violation, stuck};
+use crate::Abi;
 use crate::check::CheckError;
-use crate::ir::Value;
 use crate::runtime::watch;
-use crate::{Abi, Dynamic, DynamicCall, Instance};
 
 /// About how many calls are tried between two looks at the budgets and the terminal.
 const BATCH: usize = 4_096;
 
 struct Search {
     report: Exploration,
-    known: FxHashMap<(Value, u64), usize>,
+    known: FxHashMap<Vec<CoinKey>, usize>,
     /// The states that are found and not yet visited, in the order of their numbers.
     waiting: VecDeque<Position>,
     /// The first call that could not be tried, and how many there were.
@@ -28,51 +28,57 @@ struct Search {
 }
 
 pub(super) fn run<C: Abi>(explorer: &Explorer<'_, C>) -> Result<Exploration, CheckError> {
-    let contract = explorer.start.contract();
-    let calls: Vec<DynamicCall> = explorer.calls()?;
-    let graph: Graph = Graph { calls: calls.clone(), names: explorer.names(), ..Graph::default() };
-    let mut search: Search = Search {
-        report: Exploration::new(&contract.name, explorer.start.target(), graph),
+    let (name, menu) = (&explorer.start.contract().name, explorer.menu()?);
+    let graph = Graph {
+        start: Trail::new(Vec::new(), explorer.names(), &explorer.coins, &explorer.start),
+        nodes: Vec::new(),
+        edges: Vec::new(),
+    };
+    let mut search = Search {
+        report: Exploration::new(name, explorer.start.target(), graph),
         known: FxHashMap::default(),
         waiting: VecDeque::new(),
         untried: None,
     };
     search.find(explorer.first_position()?, None);
-    search.note(explorer.broken_at(&Instance::sharing(&explorer.start)?), 0, None);
-    let mut progress: Progress = Progress::new();
-    while !search.waiting.is_empty() {
+    search.note(explorer.broken_at(&explorer.coins)?, 0, None);
+    let (mut progress, mut spent, mut exhausted) = (Progress::new(), 0, None);
+    while !search.waiting.is_empty() && exhausted.is_none() {
         let Exploration { states, accepted, refused, .. } = search.report;
-        let each: usize = calls.len().max(1);
-        let affordable: u64 = explorer.max_calls / each as u64 - states as u64;
-        let room: usize =
-            (explorer.max_states - states).min(affordable.try_into().unwrap_or(usize::MAX));
-        if room == 0 {
-            let budget: String = match affordable {
-                0 => format!("{} calls", explorer.max_calls),
-                _ => format!("{} states", explorer.max_states),
-            };
-            let left: usize = search.waiting.len();
-            search
-                .report
-                .gaps
-                .push(format!("the budget of {budget} ran out, with {left} found and not visited"));
-            break;
-        }
         progress.show(states, search.known.len(), accepted + refused);
-        let count: usize = BATCH.div_ceil(each).min(room).min(search.waiting.len());
-        let batch: Vec<Position> = search.waiting.drain(..count).collect();
-        for (job, tried) in try_all(explorer, &batch, &calls)? {
-            search.take(states + job / each, job % each, tried);
+        let (mut batch, mut jobs) = (Vec::new(), Vec::new());
+        while let (Some(next), true) = (search.waiting.front(), jobs.len() < BATCH) {
+            let steps = menu.steps(&next.coins)?;
+            spent += steps.len().max(1) as u64;
+            if spent > explorer.max_calls {
+                exhausted = Some(format!("{} calls", explorer.max_calls));
+            } else if states + batch.len() == explorer.max_states {
+                exhausted = Some(format!("{} states", explorer.max_states));
+            }
+            if exhausted.is_some() {
+                break;
+            }
+            jobs.extend(steps.into_iter().map(|step| (batch.len(), step)));
+            batch.extend(search.waiting.pop_front());
         }
-        search.report.states += count;
+        let results = try_all(explorer, &batch, &jobs)?;
+        for ((at, step), (_, tried)) in jobs.into_iter().zip(results) {
+            search.take(states + at, step, tried);
+        }
+        search.report.states += batch.len();
     }
+    let left = search.waiting.len();
+    search.report.gaps.extend(
+        exhausted
+            .map(|it| format!("the budget of {it} ran out, with {left} found and not visited")),
+    );
     let mut report: Exploration = search.report;
     report.gaps.extend(
         search
             .untried
             .map(|(first, count)| format!("{count} calls could not be tried, such as {first}")),
     );
-    let declined = contract.methods.iter().filter(|method| !method.seat.is_alone());
+    let declined = explorer.left_out(&menu.lineups).into_iter();
     report.gaps.extend(
         declined.map(|method| {
             format!("`{}` runs beside other contracts, and was not tried", method.name)
@@ -88,19 +94,18 @@ pub(super) fn run<C: Abi>(explorer: &Explorer<'_, C>) -> Result<Exploration, Che
     Ok(report)
 }
 
-/// Each call in each position, in order.
+/// Each step in its position of the batch, in order.
 fn try_all<C: Abi>(
     explorer: &Explorer<'_, C>,
     batch: &[Position],
-    calls: &[DynamicCall],
+    steps: &[(usize, Step)],
 ) -> Result<Vec<(usize, Tried)>, CheckError> {
-    let (next, jobs): (AtomicUsize, usize) = (AtomicUsize::new(0), batch.len() * calls.len());
+    let (next, jobs): (AtomicUsize, usize) = (AtomicUsize::new(0), steps.len());
     let work = || -> Result<Vec<(usize, Tried)>, CheckError> {
         let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         let attempt = |job: usize| {
-            let position: &Position = &batch[job / calls.len()];
-            let before: Instance<C> = Instance::sharing(&position.held)?;
-            Ok((job, explorer.attempt(position, &before, &calls[job % calls.len()])?))
+            let (position, step) = &steps[job];
+            Ok((job, explorer.attempt(&batch[*position], step)?))
         };
         mine.take_while(|job| *job < jobs).map(attempt).collect()
     };
@@ -120,45 +125,41 @@ fn try_all<C: Abi>(
 
 impl Search {
     /// The number of a position's state. `via` is the state and the call that led there.
-    fn find(&mut self, position: Position, via: Option<(usize, usize)>) -> usize {
-        let (state, value): (&Value, u64) =
-            (&position.held.state.value, position.held.coin.output.value);
-        let nodes: &mut Vec<Node> = &mut self.report.graph.nodes;
-        let number: usize = *self.known.entry((state.clone(), value)).or_insert(nodes.len());
+    fn find(&mut self, position: Position, via: Option<(usize, Step)>) -> usize {
+        let (coins, nodes) = (&position.coins, &mut self.report.graph.nodes);
+        let key = coins.held.iter().map(|held| key_of(held)).collect();
+        let number = *self.known.entry(key).or_insert(nodes.len());
         if number == nodes.len() {
-            nodes.push(Node {
-                state: Dynamic::of(&position.held.contract().state, state),
-                value,
-                via,
-            });
+            let value = coins.held.iter().map(|held| held.coin.output.value).sum();
+            nodes.push(Node { state: coins.states(), value, via });
             self.waiting.push_back(position);
         }
         number
     }
 
-    fn take(&mut self, from: usize, call: usize, Tried { verdict, broken }: Tried) {
-        self.note(broken, from, Some(call));
+    fn take(&mut self, from: usize, step: Step, Tried { verdict, broken }: Tried) {
+        self.note(broken, from, Some(&step));
         match verdict {
             Verdict::Refused => self.report.refused += 1,
             Verdict::Untried(why) => {
-                let call: &DynamicCall = &self.report.graph.calls[call];
-                self.untried.get_or_insert_with(|| (format!("`{call}`: {why}"), 0)).1 += 1;
+                self.untried.get_or_insert_with(|| (format!("`{step}`: {why}"), 0)).1 += 1;
             }
             Verdict::Accepted(next) => {
                 self.report.accepted += 1;
                 self.report.exits += u64::from(next.is_none());
-                let to: Option<usize> = next.map(|next| self.find(next, Some((from, call))));
-                self.report.graph.edges.push(Edge { from, call, to });
+                let to: Option<usize> =
+                    next.map(|next| self.find(next, Some((from, step.clone()))));
+                self.report.graph.edges.push(Edge { from, step, to });
             }
         }
     }
 
     /// Keeps the first violation of each rule, which has the shortest trail.
-    fn note(&mut self, broken: Vec<Broken>, state: usize, call: Option<usize>) {
+    fn note(&mut self, broken: Vec<Broken>, state: usize, step: Option<&Step>) {
         let Exploration { violations, graph, .. } = &mut self.report;
         for (rule, refusal) in broken {
             if violations.iter().all(|known| known.rule != rule) {
-                violations.push(Violation { rule, refusal, trail: graph.trail(state, call) });
+                violations.push(Violation { rule, refusal, trail: graph.trail(state, step) });
             }
         }
     }

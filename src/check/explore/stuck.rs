@@ -1,7 +1,7 @@
 //! The states from which the coin cannot get out.
 
-use super::Stuck;
 use super::report::{Edge, Graph};
+use super::{Step, Stuck};
 use crate::{Dynamic, PubKey};
 
 fn is_signed_by(args: &Dynamic, key: PubKey) -> bool {
@@ -14,10 +14,10 @@ fn is_signed_by(args: &Dynamic, key: PubKey) -> bool {
 }
 
 /// Whether each state has a way out by these calls. One that was not visited may have.
-fn has_exit(graph: &Graph, visited: usize, is_usable: &[bool]) -> Vec<bool> {
+fn has_exit(graph: &Graph, visited: usize, is_usable: impl Fn(&Step) -> bool) -> Vec<bool> {
     let mut sources: Vec<Vec<usize>> = vec![Vec::new(); graph.nodes.len()];
     let mut pending: Vec<usize> = (visited..graph.nodes.len()).collect();
-    for Edge { from, to, .. } in graph.edges.iter().filter(|edge| is_usable[edge.call]) {
+    for Edge { from, to, .. } in graph.edges.iter().filter(|edge| is_usable(&edge.step)) {
         to.map_or(&mut pending, |to| &mut sources[to]).push(*from);
     }
     let mut found: Vec<bool> = vec![false; graph.nodes.len()];
@@ -41,13 +41,12 @@ pub(super) fn find(graph: &Graph, visited: usize) -> Vec<Stuck> {
             trail: graph.trail(first, None),
         })
     };
-    let with_all: Vec<bool> = has_exit(graph, visited, &vec![true; graph.calls.len()]);
+    let with_all: Vec<bool> = has_exit(graph, visited, |_| true);
     let mut stuck: Vec<Stuck> =
         Vec::from_iter(group(None, (0..visited).filter(|at| !with_all[*at]).collect()));
-    for (name, key) in &graph.names.0 {
-        let is_usable: Vec<bool> =
-            graph.calls.iter().map(|call| !is_signed_by(&call.args, *key)).collect();
-        let without: Vec<bool> = has_exit(graph, visited, &is_usable);
+    for (name, key) in &graph.start.names.0 {
+        let is_usable = |step: &Step| step.calls().all(|call| !is_signed_by(&call.args, *key));
+        let without: Vec<bool> = has_exit(graph, visited, is_usable);
         stuck.extend(group(
             Some(name),
             (0..visited).filter(|at| with_all[*at] && !without[*at]).collect(),

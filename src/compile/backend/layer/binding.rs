@@ -29,8 +29,9 @@ const MAX_ONE_BYTE: usize = 127;
 const _: () = assert!(MAX_ONE_BYTE / 4 == MAX_IDENTIFIED_INPUTS && MAX_ONE_BYTE / ENTRY_BYTES == 1);
 
 /// The fields that the spender sends as they are, if the script reads them.
-const PLAIN_FIELDS: [Field; 6] = [
+const PLAIN_FIELDS: [Field; 7] = [
     preimage::INPUT_INDEX,
+    preimage::OUTPOINT,
     preimage::SCRIPT_HASH,
     preimage::SEQUENCE,
     preimage::ALL_VALUES,
