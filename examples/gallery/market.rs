@@ -5,7 +5,7 @@ use covenantry::contracts::token::{Holding, Token};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
-use crate::token::{Issuer, NOBODY, held_by, signed};
+use crate::token::{Issuer, NOBODY, Pass, counterfeit, held_by, signed};
 
 /// An order, and the coin of tokens that it owns.
 struct Stall {
@@ -93,6 +93,21 @@ fn cheat(
         .draft()?;
     once.outputs.remove(7);
     stage.refused("one-payment-for-two", Check::Outputs, buyer.submit(once))?;
+
+    let (order, fake) = (&first.order, counterfeit(stage, buyer, first.holding(100))?);
+    let real = Check::Named("the input 1 before is a Token");
+    stage.refused(
+        "fill-a-forgery",
+        real,
+        buyer.joint(order, Fill {}).with(&fake, Pass {}).send(),
+    )?;
+    stage.refused(
+        "take-a-forgery",
+        real,
+        buyer.joint(order, Take {}).with(&fake, Pass {}).send(),
+    )?;
+    let cancel = buyer.joint(order, Cancel { sig: buyer.sig() });
+    stage.refused("cancel-a-forgery", real, cancel.with(&fake, Pass {}).send())?;
 
     let own = Check::Named("its own tokens");
     stage.refused(

@@ -8,7 +8,7 @@ use covenantry::contracts::token::{Holding, Token, Transfer, owner};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
-use crate::token::{Issuer, NOBODY, held_by, join, signed};
+use crate::token::{Issuer, NOBODY, Pass, counterfeit, held_by, join, signed};
 
 /// A pool, and the coin of tokens that it owns.
 struct Venue {
@@ -159,5 +159,30 @@ fn cheat_on_the_reserve(
         let withdraw = thief.joint(pool, Withdraw {}).with(coin, send).with(shares, burn);
         stage.refused(&format!("withdraw/{cheat}"), check, withdraw.send())?;
     }
+
+    let (pool, sats, fake) =
+        (&venue.pool, venue.sats(0), counterfeit(stage, thief, venue.changed(0))?);
+    let real = Check::Named("the input 1 before is a Token");
+    stage.refused(
+        "swap/forgery",
+        real,
+        thief.joint(pool, Swap { sats }).with(&fake, Pass {}).send(),
+    )?;
+    let fund = thief.joint(pool, Fund { sats, shares: 0, funder: owner(thief.public()) });
+    stage.refused("fund/forgery", real, fund.with(&fake, Pass {}).send())?;
+    let (withdraw, keep) =
+        (|| thief.joint(pool, Withdraw {}), signed(thief, [venue.changed(0), NOBODY]));
+    let own = signed(thief, [held_by(thief, 5_000), NOBODY]);
+    stage.refused(
+        "withdraw/forgery",
+        real,
+        withdraw().with(&fake, Pass {}).with(coin, own).send(),
+    )?;
+    let forged = withdraw().with(&venue.reserve, keep).with(&fake, Pass {}).send();
+    stage.refused(
+        "withdraw/forged-shares",
+        Check::Named("the input 2 before is a Token"),
+        forged,
+    )?;
     Ok(())
 }

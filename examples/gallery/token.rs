@@ -39,6 +39,29 @@ impl Issuer {
     }
 }
 
+contract! {
+    /// Holds what a token holds, and is none.
+    pub Counterfeit {
+        identity Genesis;
+        state Pretence { coin: Holding }
+        method Pass {} => |_, pretence, _, ctx| {
+            ctx.float();
+            outputs_then_any([successor(ctx.value, pretence)])
+        };
+    }
+}
+
+/// A coin of another contract that claims to be `coin`.
+pub fn counterfeit(
+    stage: &Stage,
+    forger: &Party,
+    coin: Holding,
+) -> Fallible<Instance<Counterfeit>> {
+    let artifact = build_artifact(Counterfeit, stage.chain.target())?;
+    let first = forger.deploy(&artifact, (), Pretence { coin }, 1)?;
+    Ok(stage.accepted("forge", forger.call(&first, Pass {}))?.next.ok_or("a forgery never ends")?)
+}
+
 pub fn held_by(party: &Party, amount: i64) -> Holding {
     Holding { owner: owner(party.public()), amount }
 }

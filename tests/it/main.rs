@@ -12,6 +12,7 @@ mod definition;
 mod deposits;
 mod failures;
 mod fixtures;
+mod floating;
 mod gallery;
 #[cfg(feature = "http")]
 mod http_provider;

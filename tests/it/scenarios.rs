@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use covenantry::chain::{FeeRate, Transaction};
 use covenantry::contracts::board::Players;
 use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
+use covenantry::contracts::{market, pool, token};
 use covenantry::contracts::{tictactoe, tictactoe_compact, ultimate, vault, wager};
 use covenantry::prelude::*;
 use covenantry::provider::TxStatus;
@@ -145,11 +146,15 @@ pub fn run(stage: &impl Stage) {
     // OP_CAT Layer has no relative time locks.
     if stage.provider().target() == Target::Tapscript {
         withdrawals(&play);
+    } else {
+        tokens(&play);
     }
     sales(&play);
     let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
     let is_tapscript = stage.provider().target() == Target::Tapscript;
-    assert_eq!(unplayed, [if is_tapscript { "oracle_bet" } else { "vault" }], "add a scenario");
+    let others: &[&str] =
+        if is_tapscript { &["market", "oracle_bet", "pool", "token"] } else { &["vault"] };
+    assert_eq!(unplayed, others, "add a scenario");
 }
 
 /// The modules of `covenantry::contracts` that declare a contract.
@@ -315,4 +320,33 @@ fn sales(play: &Play<'_, impl Stage>) {
         play.cheat(&bet, oracle_bet::Settle { price: 50, oracle_sig: oracle_sig.clone() });
         assert_eq!(play.guarded(&bet, oracle_bet::Settle { price: 150, oracle_sig }), None);
     }
+}
+
+/// A token is minted into an order, bought from that, and put into a pool.
+fn tokens(play: &Play<'_, impl Stage>) {
+    use token::*;
+    let (key, tokens) = (Key::from_seed("trader"), play.build(Token));
+    let (script, wallet) = (tokens.locking(&()).unwrap(), &play.wallet);
+    let terms = Issue { token: script.id(), issuer: key.public(), cap: 9_000 };
+    let minter = play.deploy(Minter, terms, Minted { total: 0 }).paying(script.clone());
+    let (contract, token) = (script.id(), minter.name().unwrap());
+    let offer = market::Offer { seller: key.public(), price: 2, left: 9_000 };
+    let order = play.deploy(market::Order, market::Goods { contract, token }, offer);
+    let books = pool::Books { tokens: 0, shares: 0 };
+    let pool = play.deploy(pool::Pool, pool::Pair { contract, token }, books).paying(script);
+    let [sold, bought, pooled] = [order.name().unwrap(), owner(key.public()), pool.name().unwrap()]
+        .map(|owner| move |amount| Holding { owner, amount });
+    let transfer = |to| Transfer { key: key.public(), sig: key.sig(), to, burnt: 0 };
+
+    let minted = wallet.call(&minter, Mint { sig: key.sig(), coin: sold(9_000) }).unwrap();
+    let stock = minted.minted(&tokens).remove(0);
+    play.cheat(&stock, transfer([bought(9_000), bought(0)]));
+    let fill =
+        wallet.joint(&order, market::Fill {}).with(&stock, transfer([sold(4_000), bought(5_000)]));
+    let coin = stock.observe(&fill.send().unwrap().transaction).unwrap().successors().remove(1);
+    play.stage.mine_blocks(1);
+    let fund = pool::Fund { sats: 20_000, shares: 19_000, funder: owner(key.public()) };
+    let funded = wallet.joint(&pool, fund).with(&coin, transfer([pooled(5_000), bought(0)])).send();
+    play.stage.mine_blocks(1);
+    assert_eq!(pool.follow(&play.stage.provider()).unwrap().current, funded.unwrap().next);
 }

@@ -4,7 +4,7 @@ use super::dice::Dice;
 use crate::dsl::Definition;
 use crate::ir::{
     Arm, Block, End, Graph, HashKind, Input, Lock, Method, NodeId, Op, Output, Payee, Place, Rest,
-    Step, Type, Value,
+    Seat, Step, Type, Value,
 };
 
 pub fn contract(dice: &mut Dice) -> Definition {
@@ -13,7 +13,7 @@ pub fn contract(dice: &mut Dice) -> Definition {
             .props(dice.record("Props", 0, 2))
             .state(dice.record("State", usize::from(dice.is_dense), 2));
         for index in 0..dice.pick(&[1, 1, 1, 2, 3]) {
-            let method = method(dice, &definition, index);
+            let method = method_among(dice, &definition, index, Seat::default(), &[], |_, _| {});
             definition.contract.methods.push(method);
         }
         if definition.validate().is_ok() {
@@ -22,7 +22,15 @@ pub fn contract(dice: &mut Dice) -> Definition {
     }
 }
 
-fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
+/// A method that may also read `others`, and whose body `finish` may change.
+pub fn method_among(
+    dice: &mut Dice,
+    definition: &Definition,
+    index: usize,
+    seat: Seat,
+    others: &[(Input, Type)],
+    finish: impl FnOnce(&mut Writer<'_>, &mut Block),
+) -> Method {
     let crate::ir::Contract { props, state, place, .. } = &definition.contract;
     let mut fields: Vec<Type> =
         (0..dice.below(4) + usize::from(dice.is_dense)).map(|_| dice.ty(1)).collect();
@@ -38,18 +46,19 @@ fn method(dice: &mut Dice, definition: &Definition, index: usize) -> Method {
         (Input::Args, &args),
         (Input::Value, &Type::amount()),
     ];
-    for (input, ty) in inputs {
+    for (input, ty) in inputs.into_iter().chain(others.iter().map(|(input, ty)| (*input, ty))) {
         let whole = writer.node(Op::Read(input, ty.clone()), &[]);
         writer.expose(whole);
     }
     if writer.dice.is_dense {
         writer.idioms();
     }
-    let body = writer.block(2);
+    let mut body = writer.block(2);
+    finish(&mut writer, &mut body);
     Method {
         name: format!("m{index}"),
         args,
-        seat: Default::default(),
+        seat,
         graph: writer.graph,
         body,
         place: place.clone(),
@@ -166,7 +175,7 @@ impl Writer<'_> {
         id
     }
 
-    fn within(&mut self, bounds: &Type, depth: usize) -> NodeId {
+    pub fn within(&mut self, bounds: &Type, depth: usize) -> NodeId {
         let id = self.fitted(bounds, depth);
         if bounds.covers(&self.ty(id)) { id } else { self.node(Op::Narrow(bounds.clone()), &[id]) }
     }
@@ -176,7 +185,7 @@ impl Writer<'_> {
         if self.dice.one_in(3) { self.constant(&bounds) } else { self.fitted(&bounds, depth) }
     }
 
-    fn truth(&mut self, depth: usize) -> NodeId {
+    pub fn truth(&mut self, depth: usize) -> NodeId {
         self.expr(&Type::Bool, depth.max(1))
     }
 

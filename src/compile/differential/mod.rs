@@ -1,5 +1,6 @@
 //! Random contracts and calls: the evaluator, the plain build and the optimised build must agree.
 
+mod company;
 mod dice;
 mod fingerprints;
 mod generate;

@@ -49,7 +49,7 @@ pub(super) fn with_attached_checks(lir: &mut Builder, root: Id) -> Id {
 
 /// Hands the back end all slices of one item together, so that neighbours can share their cuts.
 fn resolve_slices(lir: &mut Builder, root: Id) -> Id {
-    let mut groups: BTreeMap<(Id, Scope, usize), Vec<(usize, usize, Id)>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Id, Scope, usize), Vec<_>> = BTreeMap::new();
     for id in lir.live(&[root]) {
         if let Kind::Slice { start, length, whole } = lir[id].kind {
             let group = (lir[id].operands[0], lir[id].scope, whole);

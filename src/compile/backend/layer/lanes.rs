@@ -48,7 +48,7 @@ pub(super) fn test_together(
     clauses: &mut Vec<NodeId>,
     is_any: bool,
 ) -> Vec<Affine> {
-    let mut groups: BTreeMap<(Test, usize), Vec<(NodeId, Vec<usize>)>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Test, usize), Vec<_>> = BTreeMap::new();
     for &clause in clauses.iter() {
         if let Some((test, cells)) = cells_of(lowerer, clause, is_any) {
             groups.entry((test, cells.len())).or_default().push((clause, cells));
