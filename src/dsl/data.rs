@@ -9,7 +9,10 @@ use crate::{Address, PubKey};
 
 /// An integer from `MIN` to `MAX`, both included. Its twin is `i64`, and arithmetic never wraps.
 #[derive(Clone, Copy, Debug)]
-pub enum Int<const MIN: i64 = { -i64::MAX }, const MAX: i64 = { i64::MAX }> {}
+pub enum Int<
+    const MIN: i64 = -9_223_372_036_854_775_807,
+    const MAX: i64 = 9_223_372_036_854_775_807,
+> {}
 
 /// An integer whose magnitude has at most `BITS` bits. Its twin is [`IBig`].
 #[derive(Clone, Copy, Debug)]
@@ -191,6 +194,7 @@ impl<const SIGHASH: u8> Data for Sig<SIGHASH> {
 
 impl<T: Data, const N: usize> Data for [T; N] {
     type Host = [T::Host; N];
+    const MISTAKE: Option<&'static str> = T::MISTAKE;
 
     fn ty() -> Type {
         Type::array(T::ty(), N)

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use super::choice::blank_elsewhere;
 use super::company::{Neighbour, Seating, check_shares};
 use super::error::{BuildError, BuildErrorKind};
 use super::expr::Expr;
@@ -196,13 +197,19 @@ impl Definition {
             Ctx { value: Expr::apply(Op::Read(Input::Value, Type::amount()), &[]) },
         );
         outcome.origin.claim();
+        let given = Expr::<Any>::apply(Op::Read(Input::Args, args.clone()), &[]);
+        let blanks = blank_elsewhere(given.handle, &args).map(|holds| ir::Step::Check {
+            label: "unused payloads are blank".into(),
+            condition: holds.handle.id(),
+            place: place.clone(),
+        });
         super::floating::check_seating(&outcome.block);
         let scope: Scope = open.close();
         self.files = scope.files;
         if scope.errors.is_empty() {
             let mut body: Block = outcome.block;
             let Seating { seat, checks, definitions, .. } = scope.seating;
-            body.steps.splice(0..0, checks);
+            body.steps.splice(0..0, checks.into_iter().chain(blanks));
             self.neighbours.extend(
                 definitions.into_iter().map(|neighbour| (self.contract.methods.len(), neighbour)),
             );

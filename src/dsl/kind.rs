@@ -51,11 +51,15 @@ impl Fields for () {
 /// What a prop, a state field or an argument may be.
 #[diagnostic::on_unimplemented(
     message = "a contract cannot hold a `{Self}`",
-    note = "use `Int`, `bool`, `Bytes`, `[u8; N]`, `PubKey`, `Sig`, an array, a `record!` or an `enumeration!`"
+    note = "use `Int`, `bool`, `Bytes`, `[u8; N]`, `PubKey`, `Sig`, an array, an `Option`, a `record!` or an `enumeration!`"
 )]
 pub trait Data: Shape {
     /// Its plain Rust twin.
     type Host: Clone + Debug + Eq + Hash;
+
+    /// For a Rust type that is often written by mistake, what to write in its place.
+    #[doc(hidden)]
+    const MISTAKE: Option<&'static str> = None;
 
     /// Its type, with bounds.
     fn ty() -> Type;

@@ -1,4 +1,4 @@
-//! `contract!`, `record!`, `enumeration!` and `expr!`, and the functions that they expand to.
+//! `contract!`, `record!` and `expr!`, and the functions that they expand to.
 
 use super::expr::{Expr, Like, handle};
 use super::kind::{Enum, Kind, Record};
@@ -118,30 +118,46 @@ macro_rules! record {
             pub $field: <$ty as $crate::dsl::Data>::Host,
         )*}
 
-        #[allow(unused, private_interfaces, clippy::unused_unit)]
+        #[allow(unused, private_interfaces, non_local_definitions, clippy::unused_unit)]
         const _: () = {
             use $crate::dsl::{Data as __Data, internal as __internal};
             use $crate::ir::{Type as __Type, Value as __Value};
 
-            #[derive(Clone, Copy)]
-            $vis struct __Fields {
-                $(pub $field: $crate::dsl::Expr<<$ty as $crate::dsl::Shape>::Read>,)*
-            }
+            $($crate::__holdable!($ty);)*
 
-            impl __internal::Fields for __Fields {
-                fn of(record: __internal::Handle) -> Self {
-                    let mut index: usize = 0;
-                    __Fields { $($field: __internal::field(record, &mut index),)* }
+            // The fields' struct has the record's own name, which is what rustc's errors then show.
+            type __Record = $name;
+
+            const _: () = {
+                #[derive(Clone, Copy)]
+                $vis struct $name {
+                    $(pub $field: $crate::dsl::Expr<<$ty as $crate::dsl::Shape>::Read>,)*
                 }
-            }
 
-            impl $crate::dsl::IntoExpr for __Fields {
-                type Kind = $name;
-
-                fn into_expr(self) -> $crate::dsl::Expr<$name> {
-                    __internal::assemble(&[$(self.$field.any(),)*])
+                impl __internal::Fields for $name {
+                    fn of(record: __internal::Handle) -> Self {
+                        let mut index: usize = 0;
+                        $name { $($field: __internal::field(record, &mut index),)* }
+                    }
                 }
-            }
+
+                impl $crate::dsl::IntoExpr for $name {
+                    type Kind = __Record;
+
+                    fn into_expr(self) -> $crate::dsl::Expr<__Record> {
+                        __internal::assemble(&[$(self.$field.any(),)*])
+                    }
+                }
+
+                impl $crate::dsl::Kind for __Record {
+                    type Plain = __Record;
+                    type Fields = $name;
+
+                    fn describes(ty: &__Type) -> bool {
+                        <__Record as __Data>::ty().has_shape_of(ty)
+                    }
+                }
+            };
 
             impl $crate::dsl::IntoExpr for $name {
                 type Kind = $name;
@@ -155,15 +171,6 @@ macro_rules! record {
 
             impl $crate::dsl::Shape for $name {
                 type Read = $name;
-            }
-
-            impl $crate::dsl::Kind for $name {
-                type Plain = $name;
-                type Fields = __Fields;
-
-                fn describes(ty: &__Type) -> bool {
-                    <$name as __Data>::ty().has_shape_of(ty)
-                }
             }
 
             impl __Data for $name {
@@ -202,86 +209,16 @@ macro_rules! record {
     )*};
 }
 
-/// Declares enums without fields: for each, a plain Rust enum, which is also a contract type.
-///
-/// ```
-/// use covenantry::prelude::*;
-///
-/// enumeration! {
-///     pub Side { Buy, Sell }
-/// }
-///
-/// fn signed(side: Expr<Side>, size: Expr<Int>) -> Expr<Int> {
-///     side.select(|side| match side {
-///         Side::Buy => size,
-///         Side::Sell => -size,
-///     })
-/// }
-/// ```
-#[macro_export]
-macro_rules! enumeration {
-    ($(
-        $(#[$meta:meta])*
-        $vis:vis $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }
-    )*) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $vis enum $name {
-            $($(#[$variant_meta])* $variant,)+
-        }
-
-        const _: () = {
-            use $crate::ir::{Type as __Type, Value as __Value};
-
-            impl $crate::dsl::Shape for $name {
-                type Read = $name;
-            }
-
-            impl $crate::dsl::Kind for $name {
-                type Plain = $name;
-                type Fields = ();
-
-                fn describes(ty: &__Type) -> bool {
-                    *ty == <$name as $crate::dsl::Data>::ty()
-                }
-            }
-
-            impl $crate::dsl::Data for $name {
-                type Host = $name;
-
-                fn ty() -> __Type {
-                    __Type::enumeration($crate::__name!($name), [$($crate::__name!($variant)),+])
-                }
-
-                fn to_value(host: &$name) -> __Value {
-                    __Value::Enum(*host as usize)
-                }
-
-                fn from_value(value: &__Value) -> ::core::option::Option<$name> {
-                    let __Value::Enum(at) = value else { return ::core::option::Option::None };
-                    <$name as $crate::dsl::Enum>::VARIANTS.get(*at).copied()
-                }
-            }
-
-            impl $crate::dsl::Enum for $name {
-                const VARIANTS: &'static [$name] = &[$($name::$variant),+];
-            }
-
-            impl $crate::dsl::IntoExpr for $name {
-                type Kind = $name;
-
-                fn into_expr(self) -> $crate::dsl::Expr<$name> {
-                    $crate::dsl::internal::variant(self)
-                }
-            }
-        };
-    )*};
-}
-
 /// A record of expressions, written as its struct is: `expr!(Game { board, turn: 1 })`, or
-/// `expr!(Game { board, ..state })`.
+/// `expr!(Game { board, ..state })`. Likewise a variant with a payload: `expr!(Order::Trade(size))`,
+/// `expr!(Some(size))` or `expr!(None)`.
 #[macro_export]
 macro_rules! expr {
+    (None) => { $crate::dsl::internal::absent() };
+    (Some($payload:expr)) => { $crate::dsl::internal::present($payload) };
+    ($($path:ident)::+($payload:expr)) => {
+        $crate::dsl::internal::case($($path)::+($crate::dsl::internal::fit($payload)))
+    };
     ($($path:ident)::+ { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
         type __Fields<T> = <T as $crate::dsl::Kind>::Fields;
         $crate::dsl::IntoExpr::into_expr(__Fields::<$($path)::+> {

@@ -26,11 +26,13 @@
 mod any;
 mod array;
 mod bytes;
+mod choice;
 mod company;
 #[cfg(doctest)]
 mod compile_fail;
 mod data;
 mod definition;
+mod enumeration;
 mod error;
 mod expr;
 mod files;
@@ -40,6 +42,7 @@ mod kind;
 mod logic;
 mod macros;
 mod merkle;
+mod mistakes;
 mod outcome;
 mod output;
 mod prune;
@@ -50,6 +53,7 @@ mod spend;
 pub use any::{Any, constant, record_of};
 pub use array::{Array, array, list};
 pub use bytes::{ByteString, concat, hash160, hash256, ripemd160, sha256};
+pub use choice::{Choice, Variants};
 pub use company::{Companion, mint, minted_identity};
 pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time};
 pub use definition::{Contract, Ctx, Definition};
@@ -74,6 +78,10 @@ pub use crate::build::{Buildable, build_artifact, build_artifact_at};
 /// What the macros expand to. It is no part of the API.
 #[doc(hidden)]
 pub mod internal {
+    pub use super::choice::{
+        Case, Exprs, Form, Payloads, Twins, absent, case, choice_type, choice_value, payload,
+        payload_of, present,
+    };
     pub use super::definition::Declaring;
     pub use super::kind::Fields;
     pub use super::macros::{assemble, field, fit, variant};

@@ -11,7 +11,7 @@ use crate::artifact::recipe::{OverLimit, Source};
 use crate::artifact::{Leaf, item_of};
 use crate::chain::{Transaction, TxIn, TxOut, wire};
 use crate::hash::sha256;
-use crate::ir::{Method, Sighash, Signature, Type, Value};
+use crate::ir::{Input, Method, Sighash, Signature, Type, Value};
 use crate::script::number;
 
 /// The longest number that a script takes as a hint.
@@ -120,7 +120,9 @@ impl Spend {
             input.and_then(|it| view.prevouts.get(it)).map_or(&[][..], |coin| &coin.data)
         };
         let keeper_data = || {
-            let data = data((keeper > 0).then_some(view.input + keeper));
+            let is_named =
+                held.around(Input::Keeper).is_some_and(|it| it != Value::Bytes(Vec::new()));
+            let data = data(is_named.then_some(view.input + keeper));
             split_identity(data, true).unwrap_or_default()
         };
         let ancestry = || held.ancestry.as_deref().cloned().unwrap_or_default();

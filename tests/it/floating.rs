@@ -220,8 +220,8 @@ fn no_sequence_of_calls_changes_a_tokens_supply() {
     let (chain, alice, bob) = world(LAYER);
     let found = token_explorer(&chain, &alice, &bob, &[0]).run().unwrap();
     found.assert_holds();
-    // No coin; two tokens with either owner; and one each, with at least one of them Alice's.
-    assert_eq!(found.states, 5);
+    // No coin; one of two tokens, with either owner; and two coins, with any owners.
+    assert_eq!(found.states, 6);
     assert!(found.to_dot().contains(" with join"), "no merge was accepted");
 }
 

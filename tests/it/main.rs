@@ -4,6 +4,7 @@ mod artifact;
 mod budgets;
 mod build_errors;
 mod check;
+mod choices;
 #[cfg(feature = "cli")]
 mod cli;
 mod coins;

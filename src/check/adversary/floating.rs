@@ -6,14 +6,15 @@
 
 use std::sync::Arc;
 
-use super::Trial;
 use super::forgery::{Forgery, invented, nearest, variants};
+use super::{Trial, judge};
 use crate::artifact::layout;
 use crate::chain::{Coin, TxIn, TxOut};
 use crate::ir::floating::{Claim, MAX_EARLIER_OUTPUTS, MAX_INPUTS, MAX_OUTPUTS};
 use crate::ir::{Aspect, Input, Value};
 use crate::runtime::floating::Position;
 use crate::runtime::instance::Held;
+use crate::runtime::sign::input_of;
 
 /// A change to a coin and to the sequence that it is spent with.
 type Swap = Box<dyn Fn(&mut TxOut, &mut u32)>;
@@ -117,10 +118,37 @@ impl Trial {
             }
         }
         for (change, swap) in swaps {
-            self.around_victim(format!("the {role}, {input}, {change}"), |forgery| {
-                forgery.usurp(input).map(|(coin, sequence)| swap(coin, sequence))
-            });
+            let cheat = format!("the {role}, {input}, {change}");
+            // Input 0 has a check of its own, which would hide the lack of another.
+            let mut forgery = self.honest.clone();
+            let first = vec![(self.signed.prevouts[0].clone(), 0)];
+            let Some(before) = forgery.prepend(first, &self.loot(1)).and_then(|()| forgery.sign())
+            else {
+                continue;
+            };
+            let honest = self.items_of(&before);
+            forgery.judged_by(self.victim);
+            forgery.usurp(input + 1).into_iter().for_each(|(coin, sequence)| swap(coin, sequence));
+            self.with_each_lie(&cheat, &forgery, &honest);
         }
+    }
+
+    /// Tries a forgery that only the victim judges: as it is, and with each item in turn left as
+    /// it was in the `honest` spend.
+    fn with_each_lie(&mut self, cheat: &str, forgery: &Forgery, honest: &[Vec<u8>]) -> Option<()> {
+        let mut sent = forgery.sign()?;
+        self.note(cheat, judge::rule(forgery, &sent), &sent, false);
+        let (spend, binding) = (sent.spends[0].clone(), sent.spends[0].held.binding());
+        let input = input_of(&sent.transaction, &spend).ok()?;
+        let items = binding.installed(&sent.transaction.inputs[input]).items;
+        for (at, lie) in honest.iter().enumerate().filter(|(at, it)| items.get(*at) != Some(it)) {
+            let mut told = items.clone();
+            told.get_mut(at)?.clone_from(lie);
+            spend.install(&mut sent.transaction.inputs[input], told);
+            let ruling = judge::rule(forgery, &sent);
+            self.note(format_args!("{cheat}, and item {at} hides that"), ruling, &sent, false);
+        }
+        Some(())
     }
 
     /// The stored form of `state` with each scalar changed in turn.
@@ -186,17 +214,26 @@ impl Trial {
     /// Puts other inputs and outputs first.
     fn crowding(&mut self) {
         let (first, filler) = (self.signed.prevouts[0].clone(), self.loot(1));
+        let (victim, position) = (self.victim, self.spend().position());
         let mut claiming = |cheat: &str, first: &TxOut, claims: Vec<usize>| {
             let coin = |at: usize| if at == 0 { first.clone() } else { filler.clone() };
             let coins = claims.into_iter().enumerate().map(|(at, claimed)| (coin(at), claimed));
-            self.around_victim(cheat.into(), |forgery| forgery.prepend(coins.collect(), &filler));
+            self.insider(cheat, |forgery| {
+                forgery.prepend(coins.collect(), &filler).map(|()| forgery.judged_by(victim))
+            });
         };
         claiming("a coin with a fixed seat may be input 0", &filler, vec![0]);
-        claiming("too many inputs come first", &first, vec![0; MAX_INPUTS]);
-        let too_many = vec![MAX_OUTPUTS; (MAX_EARLIER_OUTPUTS + 1).div_ceil(MAX_OUTPUTS)];
+        claiming(
+            "too many inputs come first",
+            &first,
+            vec![0; MAX_INPUTS.saturating_sub(position.input)],
+        );
+        let over = (MAX_EARLIER_OUTPUTS + 1).saturating_sub(position.first_output);
+        let too_many = [vec![MAX_OUTPUTS; over / MAX_OUTPUTS], vec![over % MAX_OUTPUTS]].concat();
         claiming("too many outputs come first", &first, too_many);
-        self.around_victim("an earlier input answers for the same outputs".into(), |forgery| {
+        self.insider("an earlier input answers for the same outputs", |forgery| {
             forgery.prepend(vec![(first.clone(), 1)], &filler)?;
+            forgery.judged_by(victim);
             forgery.draft.outputs.remove(0);
             Arc::make_mut(&mut forgery.draft.spends[0].held).floating_at.first_output -= 1;
             Some(())

@@ -64,6 +64,10 @@ fn reshape(
 ) {
     // The chain would have to be moved on for a lock, and two calls may not agree on one.
     block.steps.retain(|step| !matches!(step, Step::Wait { .. }));
+    // All calls of a transaction must pass at once, so most get no checks.
+    if !writer.dice.one_in(4) {
+        block.steps.clear();
+    }
     let (outputs, rest) = match &mut block.end {
         End::Outputs { outputs, rest } => (outputs, rest),
         End::Branches { arms, default } => {
@@ -72,6 +76,7 @@ fn reshape(
         }
     };
     *rest = Rest::Free;
+    outputs.truncate(1);
     if seat.floating.is_some_and(|floating| floating.defers) {
         return outputs.clear();
     }
@@ -168,7 +173,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
         let instance = wallet.deploy(artifact, props, state, 1_000).ok()?;
         Some(instance.paying(minted.clone()).held)
     };
-    let mut coins: Vec<Arc<Held>> = (0..4).filter_map(|_| deploy(dice, &first)).collect();
+    let mut coins: Vec<Arc<Held>> = (0..3).filter_map(|_| deploy(dice, &first)).collect();
     let Some(reader) = deploy(dice, &reader) else { return };
 
     for _ in 0..40 {
@@ -187,7 +192,10 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
         calls.splice(0..0, has_reader.then(|| (reader.clone(), 0)));
         let request = |(held, method): &(Arc<Held>, usize)| {
             let method = &held.contract().methods[*method];
-            let args = Dynamic::of(&method.args, &dice.value(&method.args, true));
+            let args = Dynamic::of(&method.args, &{
+                let strays = dice.one_in(4);
+                dice.value(&method.args, strays)
+            });
             Request::of::<Dynamic>(held, &DynamicCall::new(&method.name, args)).unwrap()
         };
         let mut draft = match wallet.draft_requests(calls.iter().map(request).collect()) {

@@ -238,13 +238,15 @@ impl Counter<'_> {
         for at in 0..MAX_OUTPUTS {
             let Some(state) = read(Aspect::NextState(at)) else { continue };
             let offset = self.lir.number(at);
-            self.require(op::LESSTHAN, &[offset, count]);
             let position = if at == 0 { start } else { self.lir.op(op::ADD, &[start, offset]) };
             if companion.has_identity {
                 let marks = self.lir.slice(sequence, 0, MARK_BYTES);
                 let operands =
                     [self.lir.op(op::RSHIFT, &[marks, position]), self.lir.constant(&[0, 0, 1])];
+                // It marks only outputs of its own.
                 self.require(op::AND, &operands);
+            } else {
+                self.require(op::LESSTHAN, &[offset, count]);
             }
             let data = [state.pack(&companion.state, self.lir), identity];
             let data = self.lir.cat(&data);
