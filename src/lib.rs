@@ -65,6 +65,7 @@ pub mod dsl;
 mod hash;
 mod input;
 pub mod ir;
+mod keyed_map;
 mod keys;
 #[cfg(doctest)]
 mod manual;
@@ -87,6 +88,7 @@ pub use compile::{CompileError, Level, Stage};
 pub use dashu_int::IBig;
 pub use dsl::BuildError;
 pub use input::{InputError, read_json};
+pub use keyed_map::KeyedMap;
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer, WatchOnly};
 pub use provider::{MemoryProvider, Provider, ProviderError};
 pub use runtime::{CallError, Check, Draft, Instance, Receipt};

@@ -7,6 +7,7 @@ mod common;
 mod counter;
 mod escrow;
 mod htlc;
+mod ledger;
 mod market;
 mod oracle_bet;
 mod pool;
@@ -46,7 +47,7 @@ macro_rules! exhibit {
 }
 
 #[rustfmt::skip]
-const GALLERY: [Exhibit; 15] = [
+const GALLERY: &[Exhibit] = &[
     exhibit!("tictactoe", tictactoe::TicTacToe, Target::ALL, "the game, in the tutorial's words"),
     exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::ALL, "the same game, with bounded types"),
     exhibit!("counter", counter::Counter, Target::ALL, "a number that anyone can raise"),
@@ -62,6 +63,7 @@ const GALLERY: [Exhibit; 15] = [
     exhibit!("token", token::Token, &[Target::OpCatLayer], "a fungible token: mint, split, merge and burn"),
     exhibit!("market", market::Order, &[Target::OpCatLayer], "sell orders with partial fills"),
     exhibit!("pool", pool::Pool, &[Target::OpCatLayer], "a constant-product pool of tokens and satoshis"),
+    exhibit!("ledger", ledger::Ledger, Target::ALL, "balances in a keyed map"),
 ];
 
 fn main() -> ExitCode {

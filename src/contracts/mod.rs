@@ -7,6 +7,7 @@ pub mod board;
 pub mod counter;
 pub mod escrow;
 pub mod htlc;
+pub mod ledger;
 pub mod market;
 pub mod oracle_bet;
 pub mod ownership;

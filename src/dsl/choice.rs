@@ -325,7 +325,7 @@ fn has_choice(ty: &Type) -> bool {
 }
 
 #[track_caller]
-fn part(value: Handle, ty: &Type, at: usize) -> Handle {
+pub(super) fn part(value: Handle, ty: &Type, at: usize) -> Handle {
     match ty {
         Type::Array(..) => Handle::new(Op::At, &[value, handle(at)]),
         _ => Handle::new(Op::Field(at), &[value]),

@@ -209,7 +209,8 @@ impl Definition {
         if scope.errors.is_empty() {
             let mut body: Block = outcome.block;
             let Seating { seat, checks, definitions, .. } = scope.seating;
-            body.steps.splice(0..0, checks.into_iter().chain(blanks));
+            body.steps.splice(0..0, scope.implied.first.into_iter().chain(checks).chain(blanks));
+            body.steps.extend(scope.implied.last);
             self.neighbours.extend(
                 definitions.into_iter().map(|neighbour| (self.contract.methods.len(), neighbour)),
             );

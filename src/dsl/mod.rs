@@ -41,6 +41,7 @@ mod int;
 mod kind;
 mod logic;
 mod macros;
+pub(crate) mod map;
 mod merkle;
 mod mistakes;
 mod outcome;
@@ -63,6 +64,7 @@ pub use floating::Kin;
 pub use int::{Literal, abs, max, min, within};
 pub use kind::{Data, Enum, Kind, Record, Shape};
 pub use logic::{and, cond, every, not, or, some};
+pub use map::{Map, MapProof, Replaced};
 pub use merkle::{MerkleError, MerkleStep, MerkleTree, merkle_root, merkle_update};
 pub use outcome::{Arm, Outcome, any_outputs, branches, next, outputs, outputs_then_any, when};
 pub use output::{

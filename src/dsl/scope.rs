@@ -48,10 +48,18 @@ pub(super) struct Scope {
     /// The checked conversions that the author wrote.
     pub(super) conversions: Vec<NodeId>,
     pub(super) seating: Seating,
+    pub(super) implied: Implied,
     /// For each record that has been read by name, the position of each field.
     fields: FxHashMap<*const RecordType, (Arc<RecordType>, FxHashMap<String, usize>)>,
     /// The mistakes so far, one for each place.
     pub(super) errors: Vec<BuildError>,
+}
+
+/// Steps that a method has on every path without listing them: before its own, and after those.
+#[derive(Default)]
+pub(super) struct Implied {
+    pub(super) first: Vec<crate::ir::Step>,
+    pub(super) last: Vec<crate::ir::Step>,
 }
 
 /// The current scope. Dropping it ends the scope, so a body that panics leaves none behind.
@@ -82,6 +90,7 @@ impl Scope {
             state,
             conversions: Vec::new(),
             seating: Seating::default(),
+            implied: Implied::default(),
             fields: FxHashMap::default(),
             errors: Vec::new(),
         };
@@ -181,6 +190,10 @@ pub(super) fn place() -> Place {
 
 pub(super) fn seating(declare: impl FnOnce(&mut Seating)) {
     current(|scope| declare(&mut scope.seating));
+}
+
+pub(super) fn implied(add: impl FnOnce(&mut Implied)) {
+    current(|scope| add(&mut scope.implied));
 }
 
 pub(super) fn state_type() -> Option<Type> {

@@ -50,10 +50,10 @@ fn ids_with_identity(contract: &Contract, terms: &Terms<'_>) -> FxHashSet<TermId
         };
         let reads = method.graph.iter().filter(|(_, node)| has_identity(&node.op));
         ids.extend(reads.map(|(id, _)| terms.id(index, id)));
-        // The first steps compare each companion's id with the one that the source names.
-        for step in method.body.steps.iter().take(method.seat.companions.len()) {
-            if let Some(check) = step.enforced()
-                && let [read, named] = method.graph[check].operands[..]
+        // The first checks compare each companion's id with the one that the source names.
+        let checks = method.body.steps.iter().filter_map(|step| step.enforced());
+        for check in checks.take(method.seat.companions.len()) {
+            if let [read, named] = method.graph[check].operands[..]
                 && has_identity(&method.graph[read].op)
             {
                 ids.insert(terms.bare(terms.id(index, named)));

@@ -19,6 +19,7 @@ mod gallery;
 mod http_provider;
 #[cfg(feature = "http")]
 mod http_service_faults;
+mod keyed_map;
 mod language;
 mod large;
 #[cfg(feature = "http")]

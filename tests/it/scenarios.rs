@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use covenantry::chain::{FeeRate, Transaction};
 use covenantry::contracts::board::Players;
 use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
-use covenantry::contracts::{market, pool, token};
+use covenantry::contracts::{ledger, market, pool, token};
 use covenantry::contracts::{tictactoe, tictactoe_compact, ultimate, vault, wager};
 use covenantry::prelude::*;
 use covenantry::provider::TxStatus;
@@ -150,6 +150,7 @@ pub fn run(stage: &impl Stage) {
         tokens(&play);
     }
     sales(&play);
+    accounts(&play);
     let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
     let is_tapscript = stage.provider().target() == Target::Tapscript;
     let others: &[&str] =
@@ -349,4 +350,20 @@ fn tokens(play: &Play<'_, impl Stage>) {
     let funded = wallet.joint(&pool, fund).with(&coin, transfer([pooled(5_000), bought(0)])).send();
     play.stage.mine_blocks(1);
     assert_eq!(pool.follow(&play.stage.provider()).unwrap().current, funded.unwrap().next);
+}
+
+fn accounts(play: &Play<'_, impl Stage>) {
+    use ledger::*;
+    let (owner, mut balances) = (Key::from_seed("owner"), Balances::new(BALANCES));
+    let (key, empty) = (owner.public(), Accounts { balances: balances.root(), supply: 0 });
+    let first = play.deploy(Ledger, Authority { issuer: key }, empty);
+    let mint = |proofs| Mint { sig: owner.sig(), to: key.hash160(), amount: 9, proofs };
+    play.call(&first, balances.prove(&first, mint).unwrap());
+    let ledger = balances.follow(&first, &play.stage.provider()).unwrap().unwrap();
+    let transfer = |amount| {
+        let call = |proofs| Transfer { key, sig: owner.sig(), to: [1; 20], amount, proofs };
+        balances.prove(&ledger, call).unwrap()
+    };
+    play.cheat(&ledger, transfer(10));
+    play.guarded(&ledger, transfer(9));
 }

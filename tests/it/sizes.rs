@@ -22,6 +22,7 @@ fn gallery() -> Vec<(&'static str, Definition)> {
         ("token-minter", token::Minter::definition()),
         ("market", market::Order::definition()),
         ("pool", pool::Pool::definition()),
+        ("ledger", ledger::Ledger::definition()),
         ("shared-game", ownership::shared::SharedGame::definition()),
         ("admin-game", ownership::admin::AdminGame::definition()),
         ("admin-mint-cap", ownership::admin::MintCap::definition()),

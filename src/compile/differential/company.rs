@@ -147,7 +147,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
     let dice = &mut Dice::new(seed);
     let level = if seed % 3 == 2 { Level::Plain } else { Level::Optimised };
     let build = |definition: &Definition| build(definition, level, seed.is_multiple_of(4));
-    let (state, floats) = (dice.record("State", 0, 1), !seed.is_multiple_of(5));
+    let (state, floats) = (dice.record("State", 0, 1), seed % 4 != 1);
     let origin = (!dice.one_in(4)).then_some(Origin::Genesis);
 
     let roles = kin_roles(dice, &state, None);
@@ -239,7 +239,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
 /// `SEEDS=first..end` runs others.
 #[test]
 fn contracts_that_work_together_agree_with_the_evaluator() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..12".into());
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let mut seen = BTreeSet::new();
     (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| play(seed, &mut seen));

@@ -1,0 +1,7 @@
+use covenantry::prelude::*;
+
+fn both(a: Expr<bool>, b: Expr<bool>) {
+    let _ = a && b;
+}
+
+fn main() {}

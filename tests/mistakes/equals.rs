@@ -1,0 +1,7 @@
+use covenantry::prelude::*;
+
+fn is_same(a: Expr<Int>, b: Expr<Int>) {
+    let _ = a == b;
+}
+
+fn main() {}
