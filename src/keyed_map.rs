@@ -84,7 +84,7 @@ impl<V: Data, const DEPTH: usize> KeyedMap<V, DEPTH> {
         let (mut map, mut proofs) = (self.clone(), std::array::from_fn(|_| MapProof::blank()));
         let mut touches = |proofs: &[MapProof<V, DEPTH>; N], access: usize| {
             let Request { held, method, args, .. } =
-                Request::of(&instance.held, &call(proofs.clone()))?;
+                Request::of(instance.held.clone(), &call(proofs.clone()))?;
             let all = self.touches(held.evaluate(method, &args, None, None).events);
             let mut accesses = all.chunk_by(|_, next| next.write.is_some());
             Ok::<_, CallError>(accesses.nth(access).and_then(<[Touch]>::last).cloned())

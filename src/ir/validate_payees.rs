@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::terms::{TermId, Terms};
-use super::{Aspect, Contract, Input, Invalid, Op, Payee};
+use super::{Aspect, Contract, Input, Invalid, Op, Payee, Step};
 
 /// The mistakes of a contract whose methods are each valid.
 pub(crate) fn payee_mistakes(contract: &Contract) -> Vec<Invalid> {
@@ -51,7 +51,8 @@ fn ids_with_identity(contract: &Contract, terms: &Terms<'_>) -> FxHashSet<TermId
         let reads = method.graph.iter().filter(|(_, node)| has_identity(&node.op));
         ids.extend(reads.map(|(id, _)| terms.id(index, id)));
         // The first checks compare each companion's id with the one that the source names.
-        let checks = method.body.steps.iter().filter_map(|step| step.enforced());
+        let checks = method.body.steps.iter().filter(|step| matches!(step, Step::Check { .. }));
+        let checks = checks.filter_map(Step::enforced);
         for check in checks.take(method.seat.companions.len()) {
             if let [read, named] = method.graph[check].operands[..]
                 && has_identity(&method.graph[read].op)

@@ -81,7 +81,9 @@ fn hasty(draft: &Draft) -> Vec<Draft> {
         let waits = spend.held.evaluate(spend.method, &spend.args, None, None).waits;
         // A method that reads the lock time first waits for that, which any lock time meets.
         let own = usize::from(spend.definition().lock_read().is_some());
-        all.extend(waits.into_iter().skip(own).filter_map(|wait| unmet(spend.position().input, wait)));
+        all.extend(
+            waits.into_iter().skip(own).filter_map(|wait| unmet(spend.position().input, wait)),
+        );
     }
     all
 }

@@ -131,7 +131,8 @@ impl Step {
     }
 
     pub(super) fn requests(&self, spent: &[Arc<Held>]) -> Result<Vec<Request>, CallError> {
-        let request = |(held, call): (&Arc<Held>, &DynamicCall)| Request::of::<Dynamic>(held, call);
+        let request =
+            |(held, call): (&Arc<Held>, &DynamicCall)| Request::of::<Dynamic>(held.clone(), call);
         spent.iter().zip(self.calls()).map(request).collect()
     }
 }

@@ -196,7 +196,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
                 let strays = dice.one_in(4);
                 dice.value(&method.args, strays)
             });
-            Request::of::<Dynamic>(held, &DynamicCall::new(&method.name, args)).unwrap()
+            Request::of::<Dynamic>(held.clone(), &DynamicCall::new(&method.name, args)).unwrap()
         };
         let mut draft = match wallet.draft_requests(calls.iter().map(request).collect()) {
             Err(CallError::Wallet(_)) => continue,
