@@ -40,8 +40,9 @@ impl Ctx {
 /// An ending whose fee comes out of the coin, so that the caller needs no coin of their own. The
 /// transaction has no other input, and no output but `remainder`'s and then `payouts`.
 ///
-/// The spender chooses a fee of at most `most` satoshis, or the check "the fee is within its bound"
-/// fails. `remainder` is given what the fee and the payouts leave, and must pay exactly that.
+/// The spender chooses a fee of at most `most` satoshis, and at most one bitcoin, or the check
+/// "the fee is within its bound" fails. `remainder` is given what the fee and the payouts leave,
+/// and must pay exactly that.
 #[track_caller]
 pub fn fee_from_coin<S>(
     most: impl Like<Int>,
@@ -60,7 +61,7 @@ pub fn fee_from_coin<S>(
         scope::fail("the remainder's output must always pay the amount that it is given".into());
     }
     ending([first].into_iter().chain(payouts), Rest::Nothing)
-        .check("the fee is within its bound", fee.le(most))
+        .check("the fee is within its bound", fee.le(most) & fee.le(spend::MAX_FEE as i64))
 }
 
 /// A pay-to-anchor output, which anybody can spend in a child that adds to the fee. Nodes relay one

@@ -65,6 +65,8 @@ codes! {
     AlwaysHolds = "always-holds",
     /// A prop, a state field or an argument is never read.
     Unused = "unused",
+    /// A check takes an early lock time as proof that it is early.
+    FalseDeadline = "false-deadline",
 }
 
 impl fmt::Display for Code {

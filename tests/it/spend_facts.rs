@@ -1,7 +1,7 @@
 //! A coin that pays its own fee, the lock time and the digest as values, anchors and pushes.
 
 use covenantry::chain::FeeRate;
-use covenantry::check::Adversary;
+use covenantry::check::{Adversary, audit};
 use covenantry::prelude::*;
 use covenantry::{Fees, Receipt};
 
@@ -342,6 +342,54 @@ fn the_adversary_finds_no_unlawful_spend() {
         let ((), attack) = Adversary::new().bytes_per_item(1).shadow(calls).unwrap();
         attack.assert_harmless();
     }
+}
+
+#[test]
+fn the_audit_reports_a_lock_time_that_is_taken_for_a_deadline() {
+    let is_reported = |holds: fn(Expr<Int>) -> Expr<bool>| {
+        let definition = Definition::new("Offer").method("take", <()>::ty(), |_, _, _, ctx| {
+            any_outputs().check("in time", holds(ctx.lock_height()))
+        });
+        let findings = audit(&build_artifact(definition, Target::OpCatLayer).unwrap()).findings;
+        findings.iter().any(|finding| finding.code == Code::FalseDeadline)
+    };
+    assert!(is_reported(|now| now.lt(100)) && is_reported(|now| now.gt(5) & !now.ge(100)));
+    assert!(!is_reported(|now| now.ge(100)) && !is_reported(|now| !now.lt(100)));
+}
+
+#[test]
+fn a_coin_that_cannot_afford_its_fee_or_passes_one_bitcoin_is_refused_by_its_script() {
+    for &target in Target::ALL {
+        let world = World::new(target);
+        world.chain.fund(world.key.public(), 400_000_000).unwrap();
+        let wallet = world.wallet().fees(Fees::default().ceiling(u64::MAX));
+        let drip = build_artifact(Drip, target).unwrap();
+        let poor = wallet.deploy(&drip, (), Drops { count: 0 }, 900).unwrap();
+        refused(wallet.call(&poor, Step { tip: true }), Check::Operation);
+
+        let definition = Definition::new("Lavish").method("run", <()>::ty(), |_, _, _, ctx| {
+            fee_from_coin(ctx.value, |left| p2pkh_output(left, SOMEBODY), [])
+        });
+        let nothing = || Dynamic::from(serde_json::json!({}));
+        let lavish = build_artifact(definition, target).unwrap();
+        let rich = wallet.deploy(&lavish, nothing(), nothing(), 300_000_000).unwrap();
+        let draft = |fee| wallet.draft(&rich.with_fee(fee), DynamicCall::new("run", nothing()));
+        assert!(draft(100_000_000).unwrap().is_allowed());
+        refused(
+            wallet.submit(draft(100_000_001).unwrap()),
+            Check::Named("the fee is within its bound"),
+        );
+    }
+}
+
+#[test]
+fn on_tapscript_no_method_follows_pushes_that_it_could_not_read() {
+    let error = build_error(Target::Tapscript, |ctx| {
+        ctx.seat(1, 1);
+        let _notice = ctx.companion::<Notice>(0, [1_u8; 32]);
+        outputs([p2pkh_output(ctx.value, SOMEBODY)])
+    });
+    assert!(error.contains("cannot follow the long pushes of `Notice`"), "{error}");
 }
 
 #[test]

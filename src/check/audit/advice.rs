@@ -68,6 +68,10 @@ pub(super) fn advice(code: Code) -> (&'static str, &'static str) {
         Code::IdleLock => {
             ("the call can be made at once", "take the time from the props or the state")
         }
+        Code::FalseDeadline => (
+            "the spender can name an earlier lock time, so the call never expires",
+            "add a method that ends the offer, with `after_height` or `after_time`",
+        ),
         Code::DeadBranch => (
             "what it was meant for never happens, and a coin with no other way out is lost",
             "correct the expression, move an arm before the one that shadows it, or remove it",

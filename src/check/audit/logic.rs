@@ -6,7 +6,7 @@ use super::{Auditor, Scope};
 use crate::check::refusing::{Refusing, first_impossible, never};
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Path, Term, TermId};
-use crate::ir::{Code, Op, Place, Step};
+use crate::ir::{Code, Input, Op, Place, Step};
 
 impl Auditor<'_> {
     pub(super) fn logic(&mut self) {
@@ -23,6 +23,33 @@ impl Auditor<'_> {
             }
         }
         self.idle_steps();
+        self.live.iter().for_each(|path| self.false_deadlines(path));
+    }
+
+    /// Checks that hold the lock time below something.
+    fn false_deadlines(&mut self, path: &Path<'_>) {
+        let terms = self.terms;
+        for (step, _) in &path.steps {
+            let Step::Check { label, condition, place } = step else { continue };
+            let mut pending = vec![(terms.id(path.method, *condition), true)];
+            let mut seen = BTreeSet::new();
+            while let Some((id, holds)) = pending.pop() {
+                let Term { op, operands, .. } = &terms.all[id];
+                match (op, holds) {
+                    _ if !seen.insert((id, holds)) => {}
+                    (Op::And | Op::Or, _) => pending.extend(operands.iter().map(|it| (*it, holds))),
+                    (Op::Not, _) => pending.push((operands[0], !holds)),
+                    (Op::Lt | Op::Le, _) => {
+                        let lower = &terms.all[terms.bare(operands[usize::from(!holds)])];
+                        if let Op::Read(Input::LockTime(_), _) = lower.op {
+                            let message = format!("the check \"{label}\" limits the lock time");
+                            self.report(Code::FalseDeadline, Scope::Path(path), place, message);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 
     /// No call meets the condition at `position`.
