@@ -7,7 +7,7 @@ use covenantry::chain::{FeeRate, Transaction};
 use covenantry::contracts::board::Players;
 use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
 use covenantry::contracts::{ledger, market, pool, token};
-use covenantry::contracts::{tictactoe, tictactoe_compact, ultimate, vault, wager};
+use covenantry::contracts::{stipend, tictactoe, tictactoe_compact, ultimate, vault, wager};
 use covenantry::prelude::*;
 use covenantry::provider::TxStatus;
 use covenantry::{Abi, Draft, Fees, MethodOf, ProviderError};
@@ -151,6 +151,7 @@ pub fn run(stage: &impl Stage) {
     }
     sales(&play);
     accounts(&play);
+    stipends(&play);
     let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
     let is_tapscript = stage.provider().target() == Target::Tapscript;
     let others: &[&str] =
@@ -174,6 +175,22 @@ fn the_simulator_mines_the_tapscript_gallery_and_refuses_its_cheats() {
     let chain = MemoryProvider::new(Target::Tapscript);
     chain.set_auto_mine(false);
     run(&chain);
+}
+
+fn stipends(play: &Play<'_, impl Stage>) {
+    use stipend::{Pay, Plan, Schedule, Stipend};
+    let payee = Key::from_seed("student").public();
+    let plan = Plan { payee, amount: 4_000, period: 5, max_fee: 2_000 };
+    let coin = play.deploy(Stipend, plan, Schedule { due: play.height() });
+    play.cheat(&coin.with_fee(2_001), Pay {});
+    play.tampered(&coin, Pay {}, |draft| draft.outputs[0].value -= 1);
+    play.tampered(&coin.with_fee(2_000), Pay {}, |draft| {
+        draft.outputs.insert(2, TxOut::p2pkh(600, payee))
+    });
+    let coin = play.call(&coin, Pay {}).unwrap();
+    play.early(&coin, Pay {});
+    play.stage.mine_blocks(5);
+    assert_eq!(play.call(&coin, Pay {}), None);
 }
 
 fn games(play: &Play<'_, impl Stage>) {
