@@ -48,9 +48,10 @@ fn a_map_agrees_with_a_model_and_is_rebuilt_from_the_chain() {
         let first =
             alice.deploy(&built(Board, target), (), Pinned { root: notes.root() }, 1_000).unwrap();
         let (mut board, mut times_full) = (first.clone(), 0);
-        for _ in 0..24 {
-            let (key, new) =
-                (keys()[dice.usize(..4)], note(dice.i64(-5..=300)).filter(|it| it.size % 4 > 0));
+        // The first rounds fill the map, and later ones change, remove and insert again.
+        for round in 0..14 {
+            let key = keys()[if round < 4 { round } else { dice.usize(..4) }];
+            let new = if round < 4 || dice.bool() { note(dice.i64(-5..=300)) } else { None };
             let look = |note: Option<Note>| {
                 notes.prove(&board, |proofs| Look { key, note: note.clone(), proofs }).unwrap()
             };

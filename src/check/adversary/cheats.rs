@@ -14,7 +14,7 @@ use crate::runtime::unlock::Spend;
 use crate::script::op;
 
 /// More than any covenant can read back, as a count of inputs or outputs.
-const TOO_MANY: usize = 260;
+pub(super) const TOO_MANY: usize = 260;
 
 type Edit = Box<dyn Fn(&mut Vec<TxOut>)>;
 

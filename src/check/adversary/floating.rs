@@ -15,7 +15,6 @@ use crate::ir::{Aspect, Input, Value};
 use crate::runtime::floating::Position;
 use crate::runtime::instance::Held;
 use crate::runtime::sign::input_of;
-use crate::target::layer::MAX_ANCESTOR_ENTRIES;
 
 /// A change to a coin and to the sequence that it is spent with.
 type Swap = Box<dyn Fn(&mut TxOut, &mut u32)>;
@@ -233,7 +232,7 @@ impl Trial {
         let too_many = [vec![MAX_OUTPUTS; over / MAX_OUTPUTS], vec![over % MAX_OUTPUTS]].concat();
         claiming("too many outputs come first", &first, too_many);
         self.insider("more outputs follow than an heir can show", |forgery| {
-            forgery.draft.outputs.extend(vec![filler.clone(); MAX_ANCESTOR_ENTRIES]);
+            forgery.draft.outputs.extend(vec![filler.clone(); super::cheats::TOO_MANY]);
             Some(())
         });
         self.insider("an earlier input answers for the same outputs", |forgery| {
