@@ -205,8 +205,15 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
         draft.signers.extend(dice.keys.iter().map(|key| Arc::new(key.clone()) as SharedSigner));
         let (is_allowed, signed) = (draft.is_allowed(), wallet.sign(draft).unwrap());
         let mut verifier = Verifier::new(TARGET, &signed, &signed.call.prevouts);
-        let passes = (0..calls.len()).all(|input| verifier.passes(input, Flags::Consensus));
-        assert_eq!(passes, is_allowed, "seed {seed}: {signed:?}");
+        let verdict =
+            (0..calls.len()).try_for_each(|at| verifier.trace(at, Flags::Consensus, &mut |_| {}));
+        let passes = verdict.is_ok();
+        assert_eq!(
+            passes,
+            is_allowed,
+            "seed {seed}: {verdict:?}\n{:?}",
+            signed.clone().send(&chain)
+        );
         seen.insert(if passes { "accepted" } else { "refused" });
         if !passes {
             continue;
