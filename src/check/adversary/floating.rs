@@ -231,7 +231,7 @@ impl Trial {
         let over = (MAX_EARLIER_OUTPUTS + 1).saturating_sub(position.first_output);
         let too_many = [vec![MAX_OUTPUTS; over / MAX_OUTPUTS], vec![over % MAX_OUTPUTS]].concat();
         claiming("too many outputs come first", &first, too_many);
-        self.insider("more outputs follow than an heir can show", |forgery| {
+        self.around_victim("more outputs follow than an heir can show".into(), |forgery| {
             forgery.draft.outputs.extend(vec![filler.clone(); super::cheats::TOO_MANY]);
             Some(())
         });

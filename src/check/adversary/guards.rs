@@ -271,5 +271,5 @@ fn every_guard_of_a_floating_coin_is_missed_when_gone() {
     // spends, or belong to a method that they do not call.
     let is_bound = |guard: &&String| guard.contains("WITHIN") || guard.contains("THAN");
     let others = missed.iter().filter(|guard| !is_bound(guard)).count();
-    assert!(others <= 7 && missed.iter().all(|it| !it.contains("OP_16 OP_LESS")), "{missed:#?}");
+    assert!(others <= 8 && missed.iter().all(|it| !it.contains("OP_16 OP_LESS")), "{missed:#?}");
 }

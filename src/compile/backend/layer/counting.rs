@@ -177,8 +177,9 @@ impl Counter<'_> {
         let (scope, lir) = (checks.scope, &mut *self.lir);
         let [state, identity] = [Source::KeeperState, Source::KeeperIdentity].map(|source| {
             let source = lir.source(source, ANY_LENGTH);
-            let source = lir.confine(source, scope);
-            lir.item(source)
+            // Both are empty without a keeper, so no check of theirs may run outside this block.
+            let item = lir.item(source);
+            lir.confine(item, scope)
         });
         let identity = lir.sized(identity, IDENTITY_BYTES);
         let [data, named] = [state, script].map(|first| {
