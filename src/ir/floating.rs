@@ -68,8 +68,14 @@ impl Method {
         self.seat.floating.is_some_and(|floating| floating.defers)
     }
 
+    /// Whether its script must see the outputs: to place its own, or to read a companion's.
+    pub(crate) fn needs_outputs(&self) -> bool {
+        let is_successor = |input| matches!(input, Input::Companion(_, Aspect::NextState(_)));
+        !self.ignores_outputs() || self.surroundings().into_keys().any(is_successor)
+    }
+
     /// Whether every call of it leaves every output to others.
-    pub(crate) fn ignores_outputs(&self) -> bool {
+    fn ignores_outputs(&self) -> bool {
         self.body.endings().into_iter().all(|ending| {
             matches!(&ending.end, super::End::Outputs { outputs, rest: Rest::Free } if outputs.is_empty())
         })

@@ -142,7 +142,11 @@ impl View<'_> {
                 Input::KinCount => Value::Int(kin.len().into()),
                 Input::Kin(slot, _) => Value::Int(kin.get(slot).map_or(0, |it| it.value).into()),
                 Input::Fee | Input::LockTime(_) | Input::Digest => return None,
-                _ => keeper.and_then(|(_, coin)| name_of(coin)).unwrap_or(Value::Bytes(Vec::new())),
+                Input::Props | Input::State | Input::Args | Input::Value => return None,
+                Input::Contract | Input::Identity => return None,
+                Input::Keeper => {
+                    keeper.and_then(|(_, coin)| name_of(coin)).unwrap_or(Value::Bytes(Vec::new()))
+                }
             };
             Some((input, value))
         };
@@ -207,10 +211,9 @@ impl View<'_> {
             }
             _ => None,
         });
-        let has_outputs = !method.ignores_outputs() || !companions.is_empty();
         Some(if self.input >= MAX_INPUTS {
             format!("a floating coin must be among the first {MAX_INPUTS} inputs")
-        } else if has_outputs && first_output > MAX_EARLIER_OUTPUTS {
+        } else if method.needs_outputs() && first_output > MAX_EARLIER_OUTPUTS {
             format!("at most {MAX_EARLIER_OUTPUTS} outputs can come before a floating coin's own")
         } else if let Some((distance, aspect)) = missing {
             match aspect {

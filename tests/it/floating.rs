@@ -299,3 +299,37 @@ fn the_adversary_respects_what_the_source_allows() {
     assert!(attack(None) > 0 && attack(Some(Code::Dust)) > 0);
     assert_eq!(attack(Some(Code::FreeOutputs)), 0);
 }
+
+contract! {
+    /// Has no outputs of its own, and cares about a heap's.
+    Witness {
+        props Watched { heap: Hash256 }
+        method Attest {} => |watched, _, _, ctx| {
+            any_outputs().check("a large half", ctx.before::<Heap>(1, watched.heap).next_value(0).eq(50))
+        };
+    }
+}
+
+#[test]
+fn a_method_with_no_outputs_cannot_be_shown_a_false_successor() {
+    let (_, alice, _) = world(LAYER);
+    let whole = heap(&alice, 100);
+    let watched = Watched { heap: whole.locking().id() };
+    let witness = alice.deploy(&built(Witness, LAYER), watched, (), 1).unwrap();
+    let mut draft =
+        alice.joint(&witness, Attest {}).with(&whole, Halve { tip: 0 }).draft().unwrap();
+    let passes = |call: &covenantry::SignedCall<Witness>| {
+        let verdict =
+            call.spend_case().unwrap().trace(1, covenantry::chain::Flags::Consensus, |_| {});
+        verdict.unwrap().is_ok()
+    };
+    let honest = alice.sign(draft.clone()).unwrap();
+    assert!(passes(&honest));
+    draft.outputs[0].value -= 1;
+    let altered = alice.sign(draft).unwrap();
+    for (at, item) in honest.items().into_iter().enumerate() {
+        let mut lie = altered.clone();
+        lie.edit_items(|items| items[at] = item);
+        assert!(!passes(&lie), "item {at} hides the change");
+    }
+}

@@ -23,6 +23,7 @@ fn gallery() -> Vec<(&'static str, Definition)> {
         ("market", market::Order::definition()),
         ("pool", pool::Pool::definition()),
         ("ledger", ledger::Ledger::definition()),
+        ("stipend", stipend::Stipend::definition()),
         ("shared-game", ownership::shared::SharedGame::definition()),
         ("admin-game", ownership::admin::AdminGame::definition()),
         ("admin-mint-cap", ownership::admin::MintCap::definition()),

@@ -182,19 +182,16 @@ impl Trial {
             let companion = self.honest.truths.iter().find(|held| held.coin.outpoint == outpoint);
             let states = companion.map(|it| self.other_states(it, state)).unwrap_or_default();
             let position = Position::floating(&self.signed.transaction, input).first_output + at;
-            for (change, stored) in states {
-                self.around_victim(
-                    format!("output {position} is not as shown: {change}"),
-                    |forgery| {
-                        forgery.draft.outputs[position].data.splice(..stored.len(), stored);
-                        Some(())
-                    },
-                );
+            let restated = states.into_iter().map(|(change, stored)| (change, stored, 0));
+            for (change, stored, more) in restated.chain([("its value".into(), Vec::new(), 1)]) {
+                let mut forgery = self.honest.clone();
+                forgery.judged_by(self.victim);
+                let output = &mut forgery.draft.outputs[position];
+                output.data.splice(..stored.len(), stored);
+                output.value += more;
+                let cheat = format!("output {position} is not as shown: {change}");
+                self.with_each_lie(&cheat, &forgery, &self.items_of(&self.signed));
             }
-            self.around_victim(format!("output {position} has another value"), |forgery| {
-                forgery.draft.outputs[position].value += 1;
-                Some(())
-            });
         }
     }
 

@@ -118,7 +118,7 @@ impl<'a> Inputs<'a> {
             self.check_first_floats(lir, context, checks);
         }
         let (mut start, mut earlier) = (lir.number(0), lir.constant(&[]));
-        if !method.ignores_outputs() || !method.seat.companions.is_empty() {
+        if method.needs_outputs() {
             start = self.earlier_outputs(lir);
             earlier = method_list(lir, Source::EarlierOutputs, checks.scope);
             let sizes = [lir.size(earlier), times(lir, start, ENTRY_BYTES)];
@@ -165,7 +165,7 @@ impl<'a> Inputs<'a> {
         known: Id,
         scope: Scope,
     ) -> Id {
-        if method.ignores_outputs() {
+        if !method.needs_outputs() {
             return self.method_field(lir, preimage::OUTPUTS_HASH, scope);
         }
         let outputs = lir.cat(&[known, self.covenant.rest]);
@@ -253,7 +253,11 @@ fn starting_with(lir: &mut Builder, list: Id, own: Id, copies: usize) -> Id {
 pub(super) fn reads_data(method: &Method) -> bool {
     method.shown().into_keys().any(|input| match input {
         Input::Companion(_, aspect) => aspect.is_of_data(),
-        _ => true,
+        Input::KinCount | Input::Kin(..) | Input::Keeper => true,
+        Input::Props | Input::State | Input::Args | Input::Value => false,
+        Input::Contract | Input::Identity | Input::Fee | Input::LockTime(_) | Input::Digest => {
+            false
+        }
     })
 }
 
