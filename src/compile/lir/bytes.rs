@@ -121,7 +121,7 @@ impl Builder {
     }
 
     /// The lengths of the first `count` bytes of `id`, and of the rest.
-    pub(crate) fn cut_lens(&self, id: Id, count: Id) -> [Len; 2] {
+    fn cut_lens(&self, id: Id, count: Id) -> [Len; 2] {
         let Len { min, max } = self[id].len;
         match self.as_count(count) {
             Some(count) => [

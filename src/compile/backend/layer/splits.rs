@@ -9,7 +9,8 @@ pub(super) fn split(lir: &mut Builder, bytes: Id, lengths: &[Id]) -> Vec<Id> {
     }
     let (mut pieces, mut rest) = (Vec::new(), bytes);
     for &length in lengths {
-        let (lens, scope) = (lir.cut_lens(rest, length), lir.innermost(&[rest, length]));
+        let lens = lir.cut(rest, length).map(|piece| lir[piece].len);
+        let scope = lir.innermost(&[rest, length]);
         let [piece, after] = halves(lir, [rest, length], lens, scope);
         pieces.push(piece);
         rest = after;
