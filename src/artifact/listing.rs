@@ -74,6 +74,11 @@ impl<C> Artifact<C> {
 }
 
 impl<'a> Script<'a> {
+    /// The place and the bytes of each instruction.
+    pub(crate) fn costs(&self) -> Vec<(&'a Place, usize)> {
+        self.template().instructions.iter().map(|it| &it.place).zip(self.sizes()).collect()
+    }
+
     fn template(&self) -> &'a Template {
         &self.parts.program.scripts[self.index]
     }

@@ -5,7 +5,7 @@ use dashu_int::ops::{Abs, DivEuclid, RemEuclid};
 use serde::{Deserialize, Serialize};
 
 use crate::hash;
-use crate::ir::Type;
+use crate::ir::{Gate, Type};
 use crate::script::number;
 
 /// No signature of any kind is longer.
@@ -132,6 +132,8 @@ pub(crate) enum Function {
     Max,
     Sha256,
     Ripemd160,
+    /// Two byte strings, bit by bit.
+    Bitwise(Gate),
 }
 
 /// How one step of a recipe makes its item.
@@ -223,7 +225,7 @@ impl Function {
     fn check_limits(self, operands: &[&[u8]]) -> Result<(), OverLimit> {
         let numbers: &[&[u8]] = match self {
             Function::Cat | Function::Size | Function::Equal => &[],
-            Function::Sha256 | Function::Ripemd160 => &[],
+            Function::Sha256 | Function::Ripemd160 | Function::Bitwise(_) => &[],
             Function::Take | Function::Skip | Function::Choose => {
                 &operands[operands.len().saturating_sub(1)..]
             }
@@ -252,7 +254,7 @@ impl Function {
             Function::Pad => count.unwrap_or(MAX_ITEM),
             Function::Trim | Function::Abs | Function::Div | Function::Floor => first,
             Function::Rem | Function::Modulo => last,
-            Function::Choose | Function::Min | Function::Max => {
+            Function::Choose | Function::Min | Function::Max | Function::Bitwise(_) => {
                 operands.iter().copied().max().unwrap_or(0)
             }
             Function::Equal | Function::Less => 1,
@@ -275,6 +277,7 @@ impl Function {
             (Function::Equal, [a, b]) => number::encode(&(a == b).into()),
             (Function::Sha256, [bytes]) => hash::sha256(bytes).to_vec(),
             (Function::Ripemd160, [bytes]) => hash::ripemd160(bytes).to_vec(),
+            (Function::Bitwise(gate), [a, b]) => gate.apply(a, b),
             (Function::Trim, [a]) => number::encode(&number::decode(a)),
             (Function::Abs, [a]) => number::encode(&number::decode(a).abs()),
             (_, [a, b]) => number::encode(&self.arithmetic(number::decode(a), number::decode(b))?),

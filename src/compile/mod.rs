@@ -20,7 +20,7 @@ mod support;
 pub use error::CompileError;
 use error::Errors;
 use lower::Lowered;
-use middle::{Body, Region};
+use middle::{Body, Learning, Region};
 pub use options::Level;
 pub(crate) use options::Options;
 use script::Script;
@@ -95,7 +95,9 @@ impl<'a> Compilation<'a> {
         body.totalise()?;
         self.show("totalising", &name, || body.to_string());
         if level.is_optimised() {
-            body = body.simplified(&body.root)?;
+            // A hasty schedule exposes whatever is assumed outside its region.
+            let learning = if self.options.is_hasty { Learning::Orders } else { Learning::Bounds };
+            body = body.simplified(&body.root, learning)?;
             self.show("simplifying", &name, || body.to_string());
         }
         Ok(body)
@@ -111,9 +113,18 @@ impl<'a> Compilation<'a> {
         if !self.options.level.is_optimised() {
             return Ok(body.with_root(path));
         }
-        let body = body.simplified(&path)?;
+        let body = body.simplified(&path, Learning::Bounds)?;
         self.show("simplifying", name, || body.to_string());
         Ok(body)
+    }
+
+    /// `body`, if the target can run it. Failing that, the same with all that its checks say of its
+    /// ranges, which may bring a wide integer within the target's limit.
+    fn fitted(&mut self, name: &str, method: &Method, body: Body) -> Result<Body, Errors> {
+        let Err(errors) = self.check_support(method, &body) else { return Ok(body) };
+        let narrowed = body.simplified(&body.root, Learning::Orders)?;
+        self.show("narrowing", name, || narrowed.to_string());
+        self.check_support(method, &narrowed).map(|()| narrowed).or(Err(errors))
     }
 
     /// Refuses all that the target cannot do. Lowering takes it that this has passed.

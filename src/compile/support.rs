@@ -2,7 +2,7 @@
 
 use super::CompileError;
 use super::middle::{Assertion, Body, Tail};
-use crate::ir::{Aspect, Contract, Input, Lock, Method, Op, Payee, Place, Type};
+use crate::ir::{Aspect, Contract, Graph, Input, Lock, Method, Op, Payee, Place, Type};
 use crate::target::{Lack, Spec};
 
 pub(super) fn unsupported(
@@ -70,7 +70,9 @@ fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
     let (graph, mut errors) = (body.graph(), Vec::new());
     let uses = body.root.uses(graph);
     let mut is_too_large = vec![false; graph.len()];
-    for (id, node) in graph.iter().filter(|(id, _)| uses[id.index()] > 0) {
+    let is_exempt = only_compared(graph, &uses);
+    for (id, node) in graph.iter().filter(|(id, _)| uses[id.index()] > 0 && !is_exempt[id.index()])
+    {
         if node.op == Op::CheckDataSig {
             errors.extend(lacking(spec.data_signatures, &node.place));
         }
@@ -82,7 +84,12 @@ fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
             Op::FromBytes => "the number in these bytes",
             _ => "this value",
         };
-        if let Some(error) = too_large(spec, &node.ty, what, &node.place) {
+        let mut error = too_large(spec, &node.ty, what, &node.place);
+        if let (Op::Shift(_), None, Type::Bytes { max, .. }) = (&node.op, &error, &node.ty) {
+            // A target that limits its items has no opcode for it, and lays zeros beside the bytes.
+            error = too_large(spec, &Type::bytes(2 * max + 1), "this shift's work", &node.place);
+        }
+        if let Some(error) = error {
             is_too_large[id.index()] = true;
             if !node.operands.iter().any(|operand| is_too_large[operand.index()]) {
                 errors.push(error);
@@ -106,6 +113,21 @@ fn in_outputs(spec: &Spec, method: &Method) -> Vec<CompileError> {
         _ => None,
     });
     errors.collect()
+}
+
+/// The numbers that are read from bytes or written out, and then only compared. A comparison goes
+/// limb by limb, so it takes any width: that of a hash, for one.
+fn only_compared(graph: &Graph, uses: &[u32]) -> Vec<bool> {
+    let (mut comparisons, mut found) = (vec![0; graph.len()], vec![false; graph.len()]);
+    for (id, node) in graph.iter().rev().filter(|(id, _)| uses[id.index()] > 0) {
+        found[id.index()] = matches!(node.op, Op::FromBytes | Op::Const(..) | Op::Assume(..))
+            && matches!(node.ty, Type::Int(_))
+            && comparisons[id.index()] == uses[id.index()];
+        if found[id.index()] || matches!(node.op, Op::Lt | Op::Le | Op::Eq) {
+            node.operands.iter().for_each(|operand| comparisons[operand.index()] += 1);
+        }
+    }
+    found
 }
 
 fn in_locks(spec: &Spec, body: &Body) -> Vec<CompileError> {

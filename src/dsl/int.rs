@@ -99,6 +99,18 @@ impl Expr<Int> {
         max(self, other)
     }
 
+    /// This number, raised to `least` and then lowered to `most`.
+    #[track_caller]
+    pub fn clamp(self, least: impl Like<Int>, most: impl Like<Int>) -> Expr<Int> {
+        self.max(least).min(most)
+    }
+
+    /// `self * factor / divisor`. The product is exact, so only the quotient is truncated.
+    #[track_caller]
+    pub fn mul_div(self, factor: impl Like<Int>, divisor: impl Like<Int>) -> Expr<Int> {
+        self * factor / divisor
+    }
+
     /// See [`abs`].
     #[track_caller]
     pub fn abs(self) -> Expr<Int> {

@@ -25,6 +25,7 @@
 
 mod any;
 mod array;
+mod bits;
 mod bytes;
 mod choice;
 mod company;

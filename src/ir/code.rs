@@ -67,6 +67,8 @@ codes! {
     Unused = "unused",
     /// A check takes an early lock time as proof that it is early.
     FalseDeadline = "false-deadline",
+    /// One line of the source takes kilobytes of script.
+    CostlyLine = "costly-line",
 }
 
 impl fmt::Display for Code {

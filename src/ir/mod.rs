@@ -28,7 +28,7 @@ pub(crate) use company::{
 };
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
 pub(crate) use graph::{Graph, Input, Node, NodeId};
-pub(crate) use op::{HashKind, Op, Precondition, RegionId};
+pub(crate) use op::{Direction, Gate, HashKind, Op, Precondition, RegionId};
 pub use place::Place;
 pub use range::Range;
 pub use types::{EnumType, Field, RecordType, Sighash, Type};

@@ -77,6 +77,10 @@ pub(super) fn advice(code: Code) -> (&'static str, &'static str) {
             "correct the expression, move an arm before the one that shadows it, or remove it",
         ),
         Code::AlwaysHolds => ("it guards nothing", "correct the condition, or remove the check"),
+        Code::CostlyLine => (
+            "every call that reveals this script pays a fee for those bytes",
+            "narrow its operands' bounds, work on fewer bytes or elements, or check a result that the caller supplies",
+        ),
         Code::Unused => {
             ("a check or an output that should depend on it may be missing", "use it, or remove it")
         }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod authority;
+mod cost;
 mod exits;
 mod index;
 mod logic;
@@ -19,7 +20,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::refusing::{first_impossible, never};
-use crate::artifact::{Parts, deposits};
+use crate::artifact::{Parts, Script, deposits};
 use crate::ir::terms::{Path, TermId, Terms};
 use crate::ir::{Code, Contract, Input, Method, NodeId, Op, Place, Step};
 use crate::text::escaped;
@@ -73,14 +74,14 @@ pub struct Finding {
 /// ```
 pub fn audit<C>(artifact: &Artifact<C>) -> Audit {
     let Parts { contract, target, sources, .. } = &*artifact.parts;
-    let mut report: Audit = examine(contract, *target);
+    let mut report: Audit = examine(contract, *target, &artifact.scripts().collect::<Vec<_>>());
     for finding in &mut report.findings {
         finding.line = sources.line(&finding.place).map(|line| line.trim().to_owned());
     }
     report
 }
 
-fn examine(contract: &Contract, target: Target) -> Audit {
+fn examine(contract: &Contract, target: Target, scripts: &[Script<'_>]) -> Audit {
     let terms: Terms<'_> = never::terms_of(contract);
     let is_live = |path: &&Path<'_>| {
         path.clashing_wait().is_none() && first_impossible(&terms, &path.conditions).is_none()
@@ -101,6 +102,7 @@ fn examine(contract: &Contract, target: Target) -> Audit {
     let deposits: Option<RangeInclusive<u64>> = auditor.money();
     auditor.logic();
     auditor.unused();
+    auditor.costs(scripts);
     let mut findings: Vec<Finding> = auditor.findings;
     findings.sort_by(|a, b| (&a.place, a.code).cmp(&(&b.place, b.code)));
     Audit { contract: contract.name.clone(), target, findings, deposits }

@@ -21,6 +21,7 @@ pub(in crate::check) fn terms_of(contract: &Contract) -> Terms<'_> {
             Op::Hash(_) | Op::Concat | Op::Slice | Op::ToBytes(_) | Op::KeyBytes | Op::Eq => {
                 given.and_then(|given| op.apply(&given).ok())
             }
+            Op::Bitwise(_) | Op::Shift(_) => given.and_then(|given| op.apply(&given).ok()),
             _ => known.cloned(),
         };
         if **op == Op::Eq

@@ -13,7 +13,7 @@ use super::script::Script;
 use super::{Compilation, CompileError, Level};
 use crate::Target;
 use crate::artifact::program::Program;
-use crate::ir::{Contract, Method, NodeId, Sighash};
+use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
 
 pub(super) fn of(target: Target) -> &'static dyn Backend {
     match target {
@@ -46,6 +46,12 @@ pub(crate) trait Backend: Sync {
 
     /// The bytes of each of these slices, whose places are all constants.
     fn take_slices(&self, lir: &mut Builder, slices: &Slices) -> Vec<Id>;
+
+    /// Two strings of one known length, bit by bit.
+    fn bitwise(&self, lir: &mut Builder, gate: Gate, operands: [Id; 2]) -> Id;
+
+    /// `bytes` moved by `count`, which lies between 0 and the most bits that they may have.
+    fn shift(&self, lir: &mut Builder, bytes: Id, direction: Direction, count: &Affine) -> Id;
 
     /// Whether `signature`, which has no type byte, is valid. With `is_required` the result is
     /// about to be verified, so the check may also refuse an absent signature.

@@ -3,8 +3,8 @@
 use super::dice::Dice;
 use crate::dsl::Definition;
 use crate::ir::{
-    Arm, Block, End, Graph, HashKind, Input, Lock, Method, NodeId, Op, Output, Payee, Place, Rest,
-    Seat, Step, Type, Value,
+    Arm, Block, Direction, End, Gate, Graph, HashKind, Input, Lock, Method, NodeId, Op, Output,
+    Payee, Place, Rest, Seat, Step, Type, Value,
 };
 
 pub fn contract(dice: &mut Dice) -> Definition {
@@ -199,6 +199,17 @@ impl Writer<'_> {
         self.expr(&like, depth)
     }
 
+    /// At most seven bytes, since each takes tapscript a hundred to work on.
+    fn short_bytes(&mut self, depth: usize) -> NodeId {
+        let bytes = self.bytes(depth);
+        let (min, max) = self.ty(bytes).lengths().unwrap();
+        if max <= 7 {
+            return bytes;
+        }
+        let operands = [bytes, self.number(0), self.number(min.clamp(1, 7))];
+        self.node(Op::Slice, &operands)
+    }
+
     fn boolean(&mut self, depth: usize) -> NodeId {
         let (op, operands) = match self.dice.below(12) {
             0 | 1 if !self.signatures.is_empty() => return self.signed(depth),
@@ -305,7 +316,16 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, depth: usize) -> NodeId {
-        let (op, operands) = match self.dice.below(8) {
+        let (op, operands) = match self.dice.below(10) {
+            8 => {
+                let gate = self.dice.pick(&[Gate::And, Gate::Or, Gate::Xor]);
+                (Op::Bitwise(gate), vec![self.short_bytes(depth), self.short_bytes(depth)])
+            }
+            9 => {
+                let direction = self.dice.pick(&[Direction::Left, Direction::Right]);
+                let (bytes, counts) = (self.short_bytes(depth), Type::int(0, 40));
+                (Op::Shift(direction), vec![bytes, self.fitted(&counts, depth)])
+            }
             0 | 1 => (Op::Concat, vec![self.bytes(depth), self.bytes(depth)]),
             2 | 3 => {
                 let whole = self.bytes(depth);

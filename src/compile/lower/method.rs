@@ -225,6 +225,14 @@ impl<'a> Lowerer<'a> {
                 let bytes = of[0].bytes(lir);
                 Repr::Bytes(lir.op(hash_opcode(*kind), &[bytes]))
             }
+            Op::Bitwise(gate) => {
+                let operands = [of[0].bytes(lir), of[1].bytes(lir)];
+                Repr::Bytes(self.bitwise(*gate, operands))
+            }
+            Op::Shift(direction) => {
+                let (bytes, count) = (of[0].bytes(lir), of[1].integer(lir));
+                Repr::Bytes(self.shifted(bytes, *direction, count))
+            }
             Op::CheckSig | Op::CheckDataSig => {
                 Affine::of(self.signature(node, None), Range::new(0, 1)).into()
             }

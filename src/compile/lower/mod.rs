@@ -4,6 +4,7 @@
 mod affine;
 mod array;
 mod assertions;
+mod bits;
 mod checks;
 mod choice;
 mod codec;

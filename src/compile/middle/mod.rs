@@ -10,6 +10,7 @@ mod updates;
 
 use builder::Builder;
 pub(super) use region::{Assertion, Ending, Region, Tail};
+pub(super) use simplify::Learning;
 pub(super) use updates::MAX_COMPARED_UPDATES;
 
 use super::{CompileError, Level};
@@ -44,8 +45,12 @@ impl Body {
     }
 
     /// A smaller body that means the same as `root`, which is this one's own or a path through it.
-    pub(super) fn simplified(&self, root: &Region) -> Result<Body, CompileError> {
-        let (builder, root) = simplify::simplify(self.graph(), root);
+    pub(super) fn simplified(
+        &self,
+        root: &Region,
+        learning: Learning,
+    ) -> Result<Body, CompileError> {
+        let (builder, root) = simplify::simplify(self.graph(), root, learning);
         builder.status().map(|()| Body { builder, root })
     }
 

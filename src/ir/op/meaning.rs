@@ -3,7 +3,7 @@
 use dashu_int::ops::{Abs as _, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{HashKind, Op, Undefined};
+use super::{Direction, HashKind, Op, Undefined};
 use crate::hash;
 use crate::ir::{Signature, Value};
 
@@ -61,12 +61,26 @@ impl Op {
             Op::Hash(HashKind::Hash256) => Bytes(hash::hash256(of.bytes(0)?).to_vec()),
             Op::Hash(HashKind::Ripemd160) => Bytes(hash::ripemd160(of.bytes(0)?).to_vec()),
             Op::Hash(HashKind::Hash160) => Bytes(hash::hash160(of.bytes(0)?).to_vec()),
+            Op::Bitwise(gate) => Bytes(gate.apply(of.bytes(0)?, of.bytes(1)?)),
+            Op::Shift(direction) => Bytes(shifted(of.bytes(0)?, *direction, of.int(1)?)?),
             Op::CheckSig | Op::CheckDataSig | Op::IsSigned => Bool(match of.any(0)? {
                 Value::Sig(signature) => *signature != Signature::Absent,
                 _ => !of.bytes(0)?.is_empty(),
             }),
         })
     }
+}
+
+fn shifted(bytes: &[u8], direction: Direction, count: &IBig) -> Option<Vec<u8>> {
+    let count: usize = count.clone().clamp(IBig::ZERO, (8 * bytes.len()).into()).try_into().ok()?;
+    let moved = match direction {
+        Direction::Left => UBig::from_be_bytes(bytes) << count,
+        Direction::Right => UBig::from_be_bytes(bytes) >> count,
+    };
+    let mut result = moved.to_le_bytes().into_vec();
+    result.resize(bytes.len(), 0);
+    result.reverse();
+    Some(result)
 }
 
 /// Operands by position. Each method gives nothing for one of another kind.

@@ -24,6 +24,37 @@ pub(crate) enum HashKind {
     Hash160,
 }
 
+/// What makes a bit of two others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Gate {
+    And,
+    Or,
+    Xor,
+}
+
+impl Gate {
+    /// The shorter string is taken to end in zeros.
+    pub(crate) fn apply(self, left: &[u8], right: &[u8]) -> Vec<u8> {
+        let byte = |at: usize| {
+            let [a, b] = [left, right].map(|bytes| bytes.get(at).copied().unwrap_or(0));
+            match self {
+                Gate::And => a & b,
+                Gate::Or => a | b,
+                Gate::Xor => a ^ b,
+            }
+        };
+        (0..left.len().max(right.len())).map(byte).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Direction {
+    Left,
+    Right,
+}
+
 /// One of the regions into which the compiler divides a method. A region is numbered after those
 /// around it, so the greater of two nested ones is the inner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -117,6 +148,11 @@ operators! {
     /// A byte string as an integer, little-endian and unsigned.
     FromBytes = "from_bytes",
     Hash(HashKind) = "hash",
+    /// Two byte strings, bit by bit. The shorter is taken to end in zeros.
+    Bitwise(Gate) = "bitwise",
+    /// `bytes, count`: the bits move that far, and zeros fill the same length. The leftmost bit is
+    /// the first byte's highest. A negative count moves nothing.
+    Shift(Direction) = "shift",
     /// `signature, key`: false for an absent signature. Any other wrong one refuses.
     CheckSig = "check_sig",
     /// `signature, message, key`, likewise. The digest is the message's SHA-256.
@@ -147,6 +183,7 @@ impl Op {
             Const(..) | Read(..) | Record(_) | Field(_) | Array | At | Set => None,
             Not | Eq | Lt | Le | Add | Sub | Mul | Div | Rem | Abs | Min | Max => None,
             Narrow(_) | Ordinal | KeyBytes | Concat | Slice | Len | ToBytes(_) | FromBytes => None,
+            Bitwise(_) | Shift(_) => None,
             Hash(_) | CheckSig | CheckDataSig | IsSigned | Assume(..) | Pin(_) => None,
         }
     }

@@ -58,7 +58,7 @@ impl Op {
             Const(..) | Read(..) | Record(_) | Field(_) | Array | Cond | And | Or | Not => None,
             Eq | Lt | Le | Add | Sub | Mul | Abs | Min | Max => None,
             Ordinal | KeyBytes | Concat | Len | FromBytes | Hash(_) => None,
-            IsSigned | Assume(..) | Pin(_) => None,
+            Bitwise(_) | Shift(_) | IsSigned | Assume(..) | Pin(_) => None,
         }
     }
 

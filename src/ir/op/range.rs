@@ -35,6 +35,7 @@ impl Op {
             Op::Const(..) | Op::Read(..) | Op::Record(_) | Op::Field(_) => None,
             Op::Array | Op::At | Op::Set | Op::KeyBytes | Op::Concat | Op::Slice => None,
             Op::Len | Op::ToBytes(_) | Op::FromBytes | Op::Hash(_) => None,
+            Op::Bitwise(_) | Op::Shift(_) => None,
             Op::CheckSig | Op::CheckDataSig | Op::IsSigned => None,
         }
     }

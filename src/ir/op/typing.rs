@@ -109,6 +109,10 @@ fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
         Op::Hash(HashKind::Ripemd160 | HashKind::Hash160) => {
             takes!([Bytes { .. }] => Type::bytes(20))
         }
+        Op::Bitwise(_) => takes!([Bytes { min: a, max: b }, Bytes { min: c, max: d }] => {
+            Bytes { min: *a.max(c), max: *b.max(d) }
+        }),
+        Op::Shift(_) => takes!([bytes @ Bytes { .. }, Int(_)] => (*bytes).clone()),
         Op::CheckSig => takes!([Type::Sig(_), Type::PubKey] => Bool),
         Op::CheckDataSig => takes!([Type::DataSig, Bytes { .. }, Type::PubKey] => Bool),
         Op::IsSigned => takes!([Type::Sig(_) | Type::DataSig] => Bool),

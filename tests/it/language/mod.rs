@@ -1,5 +1,7 @@
 //! Each construct of the language, through real spends, on both targets and at both levels.
 
+mod bits;
+mod narrowing;
 mod observed;
 mod signatures;
 

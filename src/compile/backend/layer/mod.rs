@@ -1,6 +1,7 @@
 //! The back end for OP_CAT Layer: one script for the whole contract, with native integers.
 
 mod binding;
+mod bits;
 mod counting;
 mod dispatch;
 mod floating;
@@ -22,7 +23,7 @@ use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Arithmetic, Lowerer, is_signed, pick, with_type_byte};
 use crate::compile::script::Script;
 use crate::compile::{Compilation, CompileError, Level};
-use crate::ir::{Contract, Method, NodeId, Sighash};
+use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
 use crate::script::op;
 use crate::target::layer::BINDING_SECRET;
 
@@ -60,6 +61,14 @@ impl Backend for Layer {
 
     fn take_slices(&self, lir: &mut Builder, slices: &Slices) -> Vec<Id> {
         splits::take_slices(lir, slices)
+    }
+
+    fn bitwise(&self, lir: &mut Builder, gate: Gate, operands: [Id; 2]) -> Id {
+        bits::bitwise(lir, gate, operands)
+    }
+
+    fn shift(&self, lir: &mut Builder, bytes: Id, direction: Direction, count: &Affine) -> Id {
+        bits::shift(lir, bytes, direction, count)
     }
 
     fn check_sig(

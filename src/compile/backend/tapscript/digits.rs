@@ -14,7 +14,7 @@ use crate::ir::Range;
 use crate::script::op;
 
 /// At most three bytes as a number. A 1 after them makes a minimal script number of any bytes.
-fn digit(lir: &mut Builder, bytes: Id, width: usize) -> Affine {
+pub(super) fn digit(lir: &mut Builder, bytes: Id, width: usize) -> Affine {
     let marker = lir.number(1);
     let (marked, base) = (lir.op(op::CAT, &[bytes, marker]), IBig::ONE << (8 * width));
     Affine::of(marked, Range::unsigned(width).shifted(&base)).shifted(&-base)

@@ -2,6 +2,7 @@
 //! whatever no opcode computes is a hint, which the spender supplies and the script checks.
 
 mod binding;
+mod bits;
 mod digits;
 mod filler;
 mod hints;
@@ -9,6 +10,7 @@ mod limbs;
 mod outputs;
 mod product;
 mod schnorr;
+mod shift;
 mod tree;
 
 use super::Backend;
@@ -21,7 +23,9 @@ use crate::compile::lower::{Affine, Arithmetic, Lowerer, with_type_byte};
 use crate::compile::middle::{Body, Region};
 use crate::compile::script::Script;
 use crate::compile::{Compilation, CompileError, Level, Options};
-use crate::ir::{Block, Contract, End, Method, NodeId, Output, Payee, Rest, Sighash};
+use crate::ir::{
+    Block, Contract, Direction, End, Gate, Method, NodeId, Output, Payee, Rest, Sighash,
+};
 use crate::script::op;
 use crate::target::tapscript::SIGNATURE_BYTES;
 
@@ -43,7 +47,7 @@ impl Backend for Tapscript {
                 (&contract.methods[leaf.method], compilation.options);
             let name = format!("ending {} of `{}`", leaf.ending, method.name);
             let body = compilation.simplify_path(&name, &bodies[leaf.method], path)?;
-            compilation.check_support(method, &body)?;
+            let body = compilation.fitted(&name, method, body)?;
             let lowered = binding::lower(contract, leaf.method, &body, level)?;
             Ok(compilation.assemble(
                 &name,
@@ -124,6 +128,14 @@ impl Backend for Tapscript {
 
     fn take_slices(&self, lir: &mut Builder, slices: &Slices) -> Vec<Id> {
         hints::take_slices(lir, slices)
+    }
+
+    fn bitwise(&self, lir: &mut Builder, gate: Gate, operands: [Id; 2]) -> Id {
+        bits::bitwise(lir, gate, operands)
+    }
+
+    fn shift(&self, lir: &mut Builder, bytes: Id, direction: Direction, count: &Affine) -> Id {
+        shift::shift(lir, bytes, direction, count)
     }
 
     /// A signature must have 64 bytes. One more could be a type of the spender's choice. With one

@@ -53,7 +53,7 @@ fn times(lir: &mut Builder, number: &Integer, factor: &IBig) -> Integer {
 }
 
 /// The binary digits of a number that is not negative, lowest first.
-fn bits(lir: &mut Builder, number: &Integer) -> Vec<Affine> {
+pub(super) fn bits(lir: &mut Builder, number: &Integer) -> Vec<Affine> {
     let (count, mut bits) = (number.range.bits(), Vec::new());
     for limb in normalised(lir, number, count.div_ceil(LIMB_BITS)).limbs {
         let width = (count - bits.len()).min(LIMB_BITS);

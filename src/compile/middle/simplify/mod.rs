@@ -16,13 +16,23 @@ use crate::ir::{Graph, NodeId, Op, Output, Place, Precondition, RegionId, Type, 
 /// How deeply one rule may call on others.
 const MAX_DEPTH: usize = 24;
 
+/// What the simplifier learns from a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Learning {
+    /// The bound that a constant sets.
+    Bounds,
+    /// Also what the order of two unknown numbers says of each, and of their difference. That ties
+    /// more values to their regions, which may lengthen a script.
+    Orders,
+}
+
 /// The same tree of regions, every ending kept, over a new graph.
-pub(super) fn simplify(graph: &Graph, root: &Region) -> (Builder, Region) {
+pub(super) fn simplify(graph: &Graph, root: &Region, learning: Learning) -> (Builder, Region) {
     let uses = root.uses(graph);
     let sets = graph.iter().filter(|(id, node)| node.op == Op::Set && uses[id.index()] > 0);
     let mut pass = Pass {
         old: graph,
-        rules: Simplifier::new(&root.place),
+        rules: Simplifier::new(&root.place, learning),
         copies: vec![None; graph.len()],
         copied: Vec::new(),
         region: root.id,
@@ -135,6 +145,9 @@ pub(super) struct Simplifier {
     /// What is known to stand for a node in the current region.
     facts: FxHashMap<NodeId, NodeId>,
     learned: Vec<NodeId>,
+    learning: Learning,
+    /// What is known of pairs of numbers, the lesser first, each without its assumptions.
+    orders: FxHashMap<[NodeId; 2], facts::Order>,
     /// The updates of each array at each computed index.
     updates: FxHashMap<(NodeId, NodeId), NodeId>,
     /// For each node, the innermost region whose assumptions it rests on.
@@ -145,11 +158,13 @@ pub(super) struct Simplifier {
 }
 
 impl Simplifier {
-    fn new(here: &Place) -> Simplifier {
+    fn new(here: &Place, learning: Learning) -> Simplifier {
         Simplifier {
             builder: Builder::new(here),
             facts: FxHashMap::default(),
             learned: Vec::new(),
+            learning,
+            orders: FxHashMap::default(),
             updates: FxHashMap::default(),
             regions: Vec::new(),
             compares_indexes: true,

@@ -29,7 +29,9 @@ impl Simplifier {
             (Op::Add | Op::Mul, &[left, right]) if left > right => {
                 Some(self.make(op.clone(), &[right, left]))
             }
-            (Op::Sub, &[left, right]) => self.difference(left, right),
+            (Op::Sub, &[left, right]) => {
+                self.difference(left, right).or_else(|| self.ordered_difference(left, right))
+            }
             (Op::Abs, &[id]) => (self.builder.range(id).min >= IBig::ZERO).then_some(id),
             (Op::Min | Op::Max, &[left, right]) => {
                 let is_ordered = |(a, b): &(NodeId, NodeId)| {
