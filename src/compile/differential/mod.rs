@@ -179,6 +179,13 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
             let mut draft = match wallet.draft(instance, call.clone()) {
                 // An amount out of bounds can be more than the wallet has.
                 Err(CallError::Wallet(_)) if !is_allowed_by_source(instance, &call) => continue,
+                // Drafting may then give the script's refusal, which is the verdict wanted.
+                Err(error)
+                    if error.script_failure().is_some()
+                        && !is_allowed_by_source(instance, &call) =>
+                {
+                    continue;
+                }
                 drafted => drafted.unwrap_or_else(|error| panic!("{error}, at {}", name())),
             };
             if method.reads_digest() {
