@@ -178,10 +178,13 @@ fn is_variant(choice: Handle, ty: &Type, variant: usize) -> Expr<bool> {
     Expr::apply(Op::Eq, &[Handle::new(Op::Field(0), &[choice]), wanted])
 }
 
+/// The condition that a choice is some variant, and that variant.
+type Guarded<C> = (Expr<bool>, <C as Choice>::Case);
+
 impl<C: Choice> Variants<C> {
-    /// The last variant, and each of the others with the condition that it is that one.
+    /// The last variant, and the others.
     #[track_caller]
-    fn cases(self) -> (C::Case, Vec<(Expr<bool>, C::Case)>) {
+    fn cases(self) -> (C::Case, Vec<Guarded<C>>) {
         let (mut cases, ty) = (C::cases(Payloads(self.0)), C::ty());
         let (last, mut others) = (cases.pop().expect("an enum has a variant"), Vec::new());
         for (variant, case) in cases.into_iter().enumerate() {

@@ -318,7 +318,7 @@ fn a_method_with_no_outputs_cannot_be_shown_a_false_successor() {
     let witness = alice.deploy(&built(Witness, LAYER), watched, (), 1).unwrap();
     let mut draft =
         alice.joint(&witness, Attest {}).with(&whole, Halve { tip: 0 }).draft().unwrap();
-    let passes = |call: &covenantry::SignedCall<Witness>| {
+    let passes = |call: &covenantry::runtime::SignedCall<Witness>| {
         let verdict =
             call.spend_case().unwrap().trace(1, covenantry::chain::Flags::Consensus, |_| {});
         verdict.unwrap().is_ok()

@@ -157,8 +157,10 @@ impl Menu {
         for (coin, held) in left.iter().enumerate() {
             if coin == 0 || key_of(held) != key_of(&left[coin - 1]) {
                 let member = Member { contract: role.0, coin, call: self.calls[role][0].clone() };
-                let seated =
-                    ([&members[..], &[member]].concat(), [&spent[..], &[held.clone()]].concat());
+                let seated = (
+                    [&members[..], &[member]].concat(),
+                    [&spent[..], std::slice::from_ref(held)].concat(),
+                );
                 self.seat(coins, lineup, seated, steps)?;
             }
         }
