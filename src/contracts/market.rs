@@ -1,7 +1,8 @@
 //! Orders that sell a [token](super::token) for satoshis, in whole or in part.
 //!
-//! A seller deploys an [`Order`], and then sends the tokens to its [name](Instance::name). Each
-//! order prescribes its own payment, so one transaction can fill several.
+//! A seller deploys an [`Order`], and then sends the tokens to its [name](Instance::name). They
+//! must be one coin of exactly the amount that it offers. Only [`Cancel`] can release any other
+//! coin, and only one. Each order prescribes its own payment, so one transaction can fill several.
 
 use super::token::{Holding, Token, Units};
 use crate::prelude::*;

@@ -2,6 +2,9 @@
 //!
 //! The pool's satoshis are its own coin's value. Its tokens are one token coin that it owns, the
 //! reserve, which comes right before it in each call. Its shares are a token too, which it mints.
+//!
+//! Until it is first funded, anyone can take what a pool has. So deploy it with one satoshi, and
+//! send it no tokens ahead: the first [`Fund`] brings them from the funder's own coin.
 
 use super::token::{COIN_SATS, Holding, Token, Units};
 use crate::prelude::*;
@@ -73,6 +76,7 @@ fn withdraw(pair: Expr<Pair>, books: Expr<Books>, _: Expr<Withdraw>, ctx: Ctx) -
         .check("its own reserve", reserve.is_own)
         .check("the reserve stays", reserve.stays)
         .check("its own shares", burnt.identity().eq(ctx.name()))
+        // They cannot have deferred instead: the reserve, which follows them, is another token.
         .check("the shares are burnt", burnt.output_count().eq(0))
         .check("a fair part", reserve.next.eq(tokens))
 }
