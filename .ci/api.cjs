@@ -13,6 +13,9 @@ const UNSTABLE = new Set(["Freeze", "UnsafeUnpin", "StructuralPartialEq"]);
 
 const kindOf = (item) => Object.keys(item.inner)[0];
 
+// A const parameter's default, however its number is written.
+const numeral = (text) => text.replace("i64::MAX", String(2n ** 63n - 1n)).replace(/[{}_ ]/g, "");
+
 // Calls `visit` with each public path and its item, through re-exports.
 function walk(crate, module, prefix, visit, open = new Set()) {
   if (open.has(module.id)) return;
@@ -44,14 +47,17 @@ function promises(crate, known) {
   for (const { path, item } of items.filter(({ path }) => known.has(path))) {
     if (item && !(names.get(item.id) < path)) names.set(item.id, path);
   }
+  const publicIds = new Set(items.map(({ item }) => item?.id));
   const nameOf = (id, written) => {
     const found = crate.paths[id];
-    const last = written.split("::").at(-1);
+    // No program can write the name of a type that has no public path.
+    const last = publicIds.has(id) ? written.split("::").at(-1) : "(unnameable)";
     return names.get(id) ?? (found?.crate_id ? `${found.path[0]}::${found.path.at(-1)}` : last);
   };
   const show = (value) =>
     JSON.stringify(value, (key, part) => {
       if (key === "inputs") return part.map((input) => (Array.isArray(input) ? input[1] : input));
+      if (key === "default" && typeof part === "string") return numeral(part);
       if (part?.id !== undefined && "path" in part) return [nameOf(part.id, part.path), part.args];
       return part === null && key ? undefined : part;
     });

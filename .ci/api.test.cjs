@@ -40,9 +40,12 @@ const BREAKS = [
   ["pub trait T {} impl T for u8 {}", "pub trait T {}"],
   ["mod m { pub struct S; } pub use m::*;", "mod m { pub struct S; }"],
   ["pub fn f(a: String) {}", "pub fn f(a: std::path::PathBuf) {}"],
+  ["pub struct S<const N: i64 = { i64::MAX }>;", "pub struct S<const N: i64 = 1_000>;"],
 ];
 
 const GROWTH = [
+  ["pub struct S<const N: i64 = { i64::MAX }>;", "pub struct S<const N: i64 = 9_223_372_036_854_775_807>;"],
+  ["mod m { pub struct A; } pub fn f() -> m::A { m::A }", "mod m { pub struct B; } pub fn f() -> m::B { m::B }"],
   ["pub fn f(a: u8) {}", "#[deprecated] pub const fn f(b: u8) {} pub fn g() {}"],
   ["pub struct S(u8);", "#[derive(Clone)] pub struct S(u16, u8);"],
   ["#[non_exhaustive] pub enum E { A(u8) }", "#[non_exhaustive] pub enum E { B, A(u8) }"],
