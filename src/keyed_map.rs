@@ -6,7 +6,7 @@ use crate::artifact::layout::NumberLayout;
 use crate::dsl::map::{END, HEAD, Link, Neighbours, OF_KEY, READ, WRITE, link, number_bytes};
 use crate::dsl::{Data, Hash256, KeyHash, MapProof, MerkleTree};
 use crate::hash::sha256;
-use crate::ir::{Type, Value};
+use crate::ir::{Contract, Op, Type, Value};
 use crate::runtime::call::Request;
 use crate::runtime::unlock::Spend;
 use crate::{Abi, CallError, Instance, MethodOf, Provider, Receipt};
@@ -75,12 +75,13 @@ impl<V: Data, const DEPTH: usize> KeyedMap<V, DEPTH> {
     /// stays as it is: [`apply`](KeyedMap::apply) the receipt.
     ///
     /// # Errors
-    /// If the method is unknown, or the map has no free slot.
+    /// If the method or the map's name is unknown, or the map has no free slot.
     pub fn prove<C: Abi, M: MethodOf<C>, const N: usize>(
         &self,
         instance: &Instance<C>,
         mut call: impl FnMut([MapProof<V, DEPTH>; N]) -> M,
     ) -> Result<M, CallError> {
+        self.check_name(instance.held.contract())?;
         let (mut map, mut proofs) = (self.clone(), std::array::from_fn(|_| MapProof::blank()));
         let mut touches = |proofs: &[MapProof<V, DEPTH>; N], access: usize| {
             let Request { held, method, args, .. } =
@@ -103,9 +104,10 @@ impl<V: Data, const DEPTH: usize> KeyedMap<V, DEPTH> {
     /// Makes the changes of an accepted call: one's own, or one that was observed.
     ///
     /// # Errors
-    /// If a change does not fit the map, which then stays as it was.
+    /// If the contract has no map of this name, or a change does not fit the map, which then stays as it was.
     pub fn apply<C: Abi>(&mut self, receipt: &Receipt<C>) -> Result<(), CallError> {
         let Spend { held, method, args, .. } = &receipt.spend;
+        self.check_name(held.contract())?;
         let mut undo = Vec::new();
         for touch in self.touches(held.evaluate(*method, args, None, None).events) {
             let at = reversed(link(touch.key, OF_KEY));
@@ -131,6 +133,16 @@ impl<V: Data, const DEPTH: usize> KeyedMap<V, DEPTH> {
         let followed = instance.follow(provider)?;
         followed.calls.iter().try_for_each(|call| self.apply(call))?;
         Ok(followed.current)
+    }
+
+    /// With a misspelt name, no call would seem to touch the map.
+    fn check_name(&self, contract: &Contract) -> Result<(), CallError> {
+        let name = Value::Bytes(self.name.clone().into());
+        let mut nodes = contract.methods.iter().flat_map(|method| method.graph.iter());
+        if nodes.any(|(_, node)| matches!(&node.op, Op::Const(value, _) if *value == name)) {
+            return Ok(());
+        }
+        Err(CallError::Invalid(format!("`{}` opens no map named `{}`", contract.name, self.name)))
     }
 
     fn touches(&self, events: Vec<(&Type, Value)>) -> Vec<Touch> {

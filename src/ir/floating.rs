@@ -16,6 +16,9 @@ pub(crate) const OUTPUT_BITS: usize = 3;
 pub(crate) const MAX_OUTPUTS: usize = (1 << OUTPUT_BITS) - 1;
 pub(crate) const MAX_COUNTED: usize = 15;
 pub(crate) const NO_RELATIVE_LOCK: u8 = 0x80;
+/// The sequence of a coin that defers. It claims nothing, and its relative lock is of no blocks.
+/// Every other method sets [`NO_RELATIVE_LOCK`], so one that merely has no outputs is never kin.
+pub(crate) const DEFERRING: u32 = 0;
 
 /// What a floating method has to do with the coins of its own kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,9 +39,6 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// That of a coin which can be counted as kin.
-    pub(crate) const IDLE: Claim = Claim { outputs: 0, counted: 0 };
-
     pub(crate) fn of(sequence: u32) -> Claim {
         let last = usize::from(sequence.to_le_bytes()[3]);
         Claim { outputs: last & MAX_OUTPUTS, counted: last >> OUTPUT_BITS & MAX_COUNTED }

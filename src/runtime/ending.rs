@@ -5,7 +5,7 @@ use super::instance::{Held, State};
 use crate::artifact::layout;
 use crate::chain::{MAX_MONEY, TxOut};
 use crate::ir::eval::{Recipient, Run};
-use crate::ir::floating::Claim;
+use crate::ir::floating::{Claim, DEFERRING};
 use crate::ir::{Rest, marking_sequence};
 use crate::script::op;
 
@@ -99,7 +99,9 @@ impl Ending {
             last = state.or(last);
         }
         let definition = &held.contract().methods[method];
-        let sequence = if definition.seat.floating.is_some() {
+        let sequence = if definition.defers() {
+            Some(DEFERRING)
+        } else if definition.seat.floating.is_some() {
             let claim = Claim { outputs: outputs.len(), counted: held.position(method).counted };
             let heirs = held.identity().map(|_| [&successors[..], &minted].concat());
             Some(claim.sequence(heirs.unwrap_or_default()))

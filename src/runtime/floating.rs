@@ -9,7 +9,7 @@ use super::unlock::View;
 use crate::artifact::layout;
 use crate::chain::{Transaction, TxIn, TxOut};
 use crate::hash::sha256;
-use crate::ir::floating::{Claim, MAX_EARLIER_OUTPUTS, MAX_INPUTS};
+use crate::ir::floating::{Claim, DEFERRING, MAX_EARLIER_OUTPUTS, MAX_INPUTS};
 use crate::ir::{Aspect, Companion, IDENTITY_BYTES, Input, KIN_STATES, Method, Type, Value};
 
 /// Where a call stands in its transaction.
@@ -203,7 +203,7 @@ impl View<'_> {
             let (coin, stored) = (&self.prevouts[*input], held.state.stored.len());
             coin.script == own
                 && coin.data.get(stored..) == held.coin.output.data.get(stored..)
-                && self.transaction.inputs[*input].sequence == Claim::IDLE.sequence([])
+                && self.transaction.inputs[*input].sequence == DEFERRING
         };
         let missing = method.shown().into_keys().find_map(|input| match input {
             Input::Companion(distance, aspect) if truth.around(input).is_none() => {
@@ -221,7 +221,7 @@ impl View<'_> {
                     format!("the input {distance} before has no successor at its output {at}")
                 }
                 _ => format!(
-                    "there is no such companion {distance} before: call them together, with `Wallet::joint`"
+                    "there is no such companion {distance} before: with `Wallet::joint`, name this call first and then its companions"
                 ),
             }
         } else if first != own

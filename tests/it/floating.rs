@@ -333,3 +333,25 @@ fn a_method_with_no_outputs_cannot_be_shown_a_false_successor() {
         assert!(!passes(&lie), "item {at} hides the change");
     }
 }
+
+#[test]
+fn a_coin_that_is_burnt_cannot_be_counted_as_kin() {
+    let (_, alice, _) = world(LAYER);
+    let (minter, owner) = (minter_of(&alice, 100), token::owner(alice.public()));
+    let (key, hers) = (alice.public(), |amount| Holding { owner, amount });
+    let minted = alice.call(&minter, Mint { sig: alice.sig(), coin: hers(100) }).unwrap();
+    let transfer =
+        |to: [i64; 2], burnt| token::Transfer { key, sig: alice.sig(), to: to.map(hers), burnt };
+    let coins = alice.call(&minted.minted(&built(Token, LAYER))[0], transfer([60, 40], 0));
+    let coins = coins.unwrap().successors();
+    let burning = alice.draft(&coins[1], transfer([0, 0], 40)).unwrap().inputs[0].sequence;
+    let merge = alice.joint(&coins[0], transfer([100, 0], 0));
+    let mut draft = merge.with(&coins[1], token::Join { key, sig: alice.sig() }).draft().unwrap();
+    let counts = |draft: &covenantry::Draft<Token>| {
+        let case = alice.sign(draft.clone()).unwrap().spend_case().unwrap();
+        case.trace(1, covenantry::chain::Flags::Consensus, |_| {}).unwrap().is_ok()
+    };
+    assert!(counts(&draft));
+    draft.inputs[0].sequence = burning;
+    assert!(!counts(&draft));
+}

@@ -97,6 +97,9 @@ fn no_other_keys_proof_hides_an_entry_or_takes_its_slot() {
             notes.apply(&receipt).unwrap();
             board = receipt.next.unwrap();
         }
+        let misnamed =
+            Notes::new("note").prove(&board, |proofs| Look { key: [0; 20], note: None, proofs });
+        assert!(misnamed.unwrap_err().to_string().contains("`Board` opens no map named `note`"));
         for other in [keys()[0], keys()[1], keys()[3]] {
             let look =
                 notes.prove(&board, |proofs| Look { key: other, note: None, proofs }).unwrap();

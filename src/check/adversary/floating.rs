@@ -16,6 +16,9 @@ use crate::runtime::floating::Position;
 use crate::runtime::instance::Held;
 use crate::runtime::sign::input_of;
 
+/// The bit of a sequence that only a coin which defers leaves clear.
+const TOP_BIT: u32 = 1 << 31;
+
 /// A change to a coin and to the sequence that it is spent with.
 type Swap = Box<dyn Fn(&mut TxOut, &mut u32)>;
 
@@ -91,7 +94,7 @@ impl Trial {
         let recount = |counted: usize| -> Swap {
             Box::new(move |_, sequence| {
                 let claim = Claim { counted, ..Claim::of(*sequence) };
-                *sequence = claim.sequence([]) | *sequence & 0x00ff_ffff;
+                *sequence = claim.sequence([]) & !TOP_BIT | *sequence & (TOP_BIT | 0x00ff_ffff);
             })
         };
         let mut swaps: Vec<(String, Swap)> = vec![
@@ -104,6 +107,10 @@ impl Trial {
                 Box::new(|coin, _| coin.data.iter_mut().rev().take(1).for_each(|it| *it ^= 1)),
             ),
             ("has another value".into(), Box::new(|coin, _| coin.value += 1)),
+            (
+                "runs a method that does not defer".into(),
+                Box::new(|_, sequence| *sequence |= TOP_BIT),
+            ),
             ("counts nobody".into(), recount(0)),
             ("counts a coin itself, so that one is counted twice".into(), recount(1)),
             ("marks no output".into(), Box::new(|_, sequence| *sequence &= 0xff00_0000)),
@@ -200,7 +207,7 @@ impl Trial {
         self.around_victim("the coin is its own keeper".into(), |forgery| {
             // Whichever input counted it stops doing so.
             let later = forgery.draft.inputs.iter_mut().skip(held.floating_at.input + 1);
-            later.for_each(|input| input.sequence = Claim::IDLE.sequence([]));
+            later.for_each(|input| input.sequence = Claim { outputs: 0, counted: 0 }.sequence([]));
             forgery.retell(0, None, |held, _| {
                 held.floating_at.keeper = 0;
                 held.companions.splice(0..0, own.map(|name| (Input::Keeper, name)));

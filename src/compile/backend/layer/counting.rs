@@ -7,7 +7,7 @@ use crate::artifact::layout;
 use crate::artifact::recipe::Source;
 use crate::compile::lir::{Builder, Id, Len};
 use crate::compile::lower::{Checks, Context, Repr, amount_bytes};
-use crate::ir::floating::{Claim, MAX_OUTPUTS, OUTPUT_BITS};
+use crate::ir::floating::{DEFERRING, MAX_OUTPUTS, OUTPUT_BITS};
 use crate::ir::{Aspect, Companion, IDENTITY_BYTES, Input, KIN_STATES, MARK_BYTES, Method};
 use crate::script::op;
 use crate::target::layer::{ENTRY_BYTES, preimage};
@@ -111,8 +111,8 @@ impl Counter<'_> {
         let scripts = self.run(self.inputs.scripts, first, HASH_BYTES);
         self.require_copies(scripts, covenant.script_hash);
         let sequences = self.run(self.inputs.sequences, first, SEQUENCE_BYTES);
-        let idle = self.lir.constant(&Claim::IDLE.sequence([]).to_le_bytes());
-        self.require_copies(sequences, idle);
+        let deferring = self.lir.constant(&DEFERRING.to_le_bytes());
+        self.require_copies(sequences, deferring);
 
         let state = &covenant.contract.state;
         let (stored, width) =

@@ -11,7 +11,7 @@ use crate::compile::lower::{
 };
 use crate::compile::middle::Ending;
 use crate::ir::floating::{
-    MAX_EARLIER_OUTPUTS, MAX_INPUTS, MAX_OUTPUTS, NO_RELATIVE_LOCK, OUTPUT_BITS,
+    DEFERRING, MAX_EARLIER_OUTPUTS, MAX_INPUTS, MAX_OUTPUTS, NO_RELATIVE_LOCK, OUTPUT_BITS,
 };
 use crate::ir::{Aspect, Input, MARK_BYTES, Method, Range};
 use crate::script::op;
@@ -46,6 +46,7 @@ pub(super) struct Position {
     pub(super) earlier: Id,
     /// The number of inputs that it counts.
     counted: Id,
+    defers: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -125,7 +126,7 @@ impl<'a> Inputs<'a> {
             require(lir, op::NUMEQUAL, &sizes, checks);
             checks.bound(lir, start, None, Some(MAX_EARLIER_OUTPUTS.into()));
         }
-        let position = Position { start, earlier, counted: lir.number(0) };
+        let position = Position { start, earlier, counted: lir.number(0), defers: method.defers() };
         let counted = Counter { inputs: self, lir, checks, reads_data: reads_data(method) }
             .count(method, position, context);
         Position { counted, ..position }
@@ -181,6 +182,9 @@ impl Position {
         ending: &Ending,
         has_identity: bool,
     ) -> Id {
+        if self.defers {
+            return lowerer.lir.constant(&DEFERRING.to_le_bytes());
+        }
         let (mut count, mut marks) = (Affine::constant(0), lowerer.lir.constant(&[0; MARK_BYTES]));
         let is_all_heirs = ending.outputs.iter().all(|output| output.is_heir());
         for output in ending.outputs.iter().rev() {
