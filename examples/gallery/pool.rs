@@ -8,7 +8,7 @@ use covenantry::contracts::token::{Holding, Token, Transfer, owner};
 use covenantry::prelude::*;
 
 use crate::common::{Fallible, Party, Stage};
-use crate::token::{Issuer, NOBODY, Pass, counterfeit, held_by, join, signed};
+use crate::token::{Follow, Issuer, NOBODY, Pass, counterfeit, held_by, join, signed};
 
 /// A pool, and the coin of tokens that it owns.
 struct Venue {
@@ -127,6 +127,7 @@ fn withdraw(
         Check::Named("the shares are burnt"),
         take(part, shares, keep),
     )?;
+    forge_beside(stage, venue, founder, worthless)?;
     let left =
         Venue::after(&stage.accepted("withdraw", take(part, shares, burn()))?, &venue.reserve)?;
     stage.say(format_args!("  {} sats and {} tokens are left", left.pool.value(), left.tokens()));
@@ -170,19 +171,24 @@ fn cheat_on_the_reserve(
     )?;
     let fund = thief.joint(pool, Fund { sats, shares: 0, funder: owner(thief.public()) });
     stage.refused("fund/forgery", real, fund.with(&fake, Pass {}).send())?;
-    let (withdraw, keep) =
-        (|| thief.joint(pool, Withdraw {}), signed(thief, [venue.changed(0), NOBODY]));
-    let own = signed(thief, [held_by(thief, 5_000), NOBODY]);
-    stage.refused(
-        "withdraw/forgery",
-        real,
-        withdraw().with(&fake, Pass {}).with(coin, own).send(),
-    )?;
-    let forged = withdraw().with(&venue.reserve, keep).with(&fake, Pass {}).send();
-    stage.refused(
-        "withdraw/forged-shares",
-        Check::Named("the input 2 before is a Token"),
-        forged,
-    )?;
+    Ok(())
+}
+
+/// A forgery in the place of the reserve, and of the shares. It follows the forger's own `coin`.
+fn forge_beside(stage: &Stage, venue: &Venue, forger: &Party, coin: &Instance<Token>) -> Fallible {
+    let fake = counterfeit(stage, forger, venue.changed(0))?;
+    let follow = || Follow { token: coin.locking().id() };
+    let keep = |coin: &Instance<Token>| signed(forger, [coin.state().clone(), NOBODY]);
+    let withdraw = || forger.joint(&venue.pool, Withdraw {});
+    let [first, second] =
+        ["the input 1 before is a Token", "the input 2 before is a Token"].map(Check::Named);
+    let as_reserve = withdraw().with(&fake, follow()).with(coin, keep(coin));
+    stage.refused("withdraw/forgery", first, as_reserve.send())?;
+    let as_shares = withdraw().with(&venue.reserve, keep(&venue.reserve)).with(&fake, follow());
+    stage.refused("withdraw/forged-shares", second, as_shares.with(coin, keep(coin)).send())?;
+
+    let alone = |call: Follow| forger.joint(&fake, call).with(coin, keep(coin)).send();
+    stage.refused("follow-another", first, alone(Follow { token: [0; 32] }))?;
+    stage.accepted("forge/beside", alone(follow()))?;
     Ok(())
 }

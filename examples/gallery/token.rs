@@ -48,6 +48,11 @@ contract! {
             ctx.float();
             outputs_then_any([successor(ctx.value, pretence)])
         };
+        /// Input 0 must have its own script or a companion's, so this lets it follow a token.
+        method Follow { token: Hash256 } => |_, pretence, args, ctx| {
+            let _: Companion<Token> = ctx.before(1, args.token);
+            outputs_then_any([successor(ctx.value, pretence)])
+        };
     }
 }
 

@@ -44,6 +44,15 @@ fn contract(dice: &mut Dice, state: &Type, origin: Option<Origin>, roles: &[Role
             reads.extend(origin.map(|_| (Input::Identity, Type::bytes(32))));
             let finish = |writer: &mut Writer<'_>, body: &mut Block| {
                 reshape(writer, body, seat, state, mints.as_ref());
+                if let Some((keeper, ty)) = reads.iter().find(|(input, _)| *input == Input::Keeper)
+                    && writer.dice.one_in(2)
+                {
+                    // Any check on it makes the script authenticate the keeper.
+                    let name = writer.node(Op::Read(*keeper, ty.clone()), &[]);
+                    let operands = [writer.node(Op::Len, &[name]), writer.number(32)];
+                    let (condition, place) = (writer.node(Op::Le, &operands), body.place.clone());
+                    body.steps.push(Step::Check { label: "named".into(), condition, place });
+                }
             };
             let method = method_among(dice, &definition, index, seat.clone(), &reads, finish);
             definition.contract.methods.push(method);
@@ -246,7 +255,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
 /// `SEEDS=first..end` runs others.
 #[test]
 fn contracts_that_work_together_agree_with_the_evaluator() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".into());
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..24".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let mut seen = BTreeSet::new();
     (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| play(seed, &mut seen));
