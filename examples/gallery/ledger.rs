@@ -54,6 +54,10 @@ pub fn play(stage: &Stage, artifact: &Artifact<Ledger>) -> Fallible {
     }
 
     stage.refused("old-balance", proofs, alice.call(&ledger, replayed))?;
+    // Shown with the proof of Bob's absence, Carol's account would be overwritten.
+    let to_bob = transfer(&balances, &ledger, [&alice, &bob], 1)?;
+    let overwrite = Transfer { to: carol.public().hash160(), ..to_bob };
+    stage.refused("anothers-proof", proofs, alice.call(&ledger, overwrite))?;
     let overdraft = transfer(&balances, &ledger, [&alice, &bob], 51)?;
     stage.refused("overdraft", Check::Named("enough to send"), alice.call(&ledger, overdraft))?;
     let theft = Transfer { sig: bob.sig(), ..transfer(&balances, &ledger, [&alice, &bob], 50)? };
