@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::Explorer;
 use super::world::{Coins, Step, is_same};
 use crate::chain::locks::{FIRST_TIME, RelativeLock};
-use crate::chain::{Reason, Refusal, Transaction};
+use crate::chain::{Reason, Refusal, Transaction, TxOut};
 use crate::check::CheckError;
 use crate::ir::Lock;
 use crate::ir::eval::{Timing, Waited};
 use crate::provider::Snapshot;
 use crate::runtime::SignedCall;
+use crate::runtime::ending::Ending;
 use crate::runtime::instance::Held;
+use crate::runtime::unlock::View;
 use crate::runtime::watch::{self, Seen};
 use crate::{
     Abi, CallError, Draft, Instance, Key, MemoryProvider, Provider, ProviderError, Receipt, Wallet,
@@ -88,6 +90,21 @@ fn hasty(draft: &Draft) -> Vec<Draft> {
     all
 }
 
+/// Whether the transaction suits each of its calls. Calls that are allowed one by one may leave no
+/// room for each other's inputs or outputs.
+fn fit_together(draft: &Draft) -> bool {
+    let prevouts: Vec<TxOut> = draft.coins.iter().map(|coin| coin.output.clone()).collect();
+    draft.spends.iter().all(|spend| {
+        let run = spend.held.evaluate(spend.method, &spend.args, None, None);
+        let view = View { transaction: draft, prevouts: &prevouts, input: spend.position().input };
+        Ending::of(&spend.held, spend.method, &run, &draft.outputs).is_ok_and(|ending| {
+            let has_state = ending.state_output.is_some();
+            ending.mismatch(&draft.outputs).is_none()
+                && spend.held.binding().broken_rule(spend, view, has_state).is_none()
+        })
+    })
+}
+
 fn broadcast<C: Abi>(chain: &MemoryProvider, signed: &SignedCall<C>) -> Result<(), ProviderError> {
     let verdict: Result<(), ProviderError> = chain.broadcast(signed).map(drop);
     if let Ok(()) | Err(ProviderError::Refused(_)) = verdict {
@@ -135,7 +152,7 @@ impl<C: Abi> Explorer<'_, C> {
             Err(error @ CallError::Wallet(_)) => return untried(error.to_string()),
             Err(error) => return Err(error.into()),
         };
-        let is_allowed: bool = draft.is_allowed();
+        let is_allowed = draft.is_allowed() && (spent.len() == 1 || fit_together(&draft));
         let mut broken: Vec<Broken> = Vec::new();
         wait_for(&chain, &draft);
         for hasty in hasty(&draft) {

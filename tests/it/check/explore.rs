@@ -185,3 +185,40 @@ fn a_method_with_companions_is_declined_aloud() {
     assert_eq!(found.gaps, ["`settle` runs beside other contracts, and was not tried"]);
     assert!(found.stuck.is_empty());
 }
+
+contract! {
+    Meter {
+        state Reading { valve: Hash256, level: Int<0, 2> }
+        method Rise {} => |_, reading, _, _| next(expr!(Reading { level: reading.level + 1, ..reading }));
+        method Drain {} => |_, reading, _, ctx| {
+            let valve: Companion<Valve> = ctx.companion(1, reading.valve);
+            any_outputs().check("it is wide", valve.value().ge(reading.level + 1_000))
+        };
+    }
+}
+
+contract! {
+    Valve {
+        props Fitting { meter: Hash256 }
+        method Open {} => |fitting, _, _, ctx| {
+            ctx.seat(1, 0);
+            let _: Companion<Meter> = ctx.companion(0, fitting.meter);
+            any_outputs()
+        };
+    }
+}
+
+#[test]
+fn companions_are_explored_and_calls_that_leave_no_room_are_no_violation() {
+    for &target in Target::ALL {
+        let (chain, alice, _) = world(target);
+        let meters = built(Meter, target);
+        let fitting = Fitting { meter: meters.locking(&()).unwrap().id() };
+        let valve = alice.deploy(&built(Valve, target), fitting, (), 1_001).unwrap();
+        let reading = Reading { valve: valve.locking().id(), level: 0 };
+        let meter = alice.deploy(&meters, (), reading, 5_000).unwrap();
+        let found = Explorer::new(&chain, &meter).with(&valve).run().unwrap();
+        found.assert_holds();
+        assert_eq!(found.exits, 2, "{found}");
+    }
+}
