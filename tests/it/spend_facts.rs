@@ -37,7 +37,7 @@ impl Drop for World {
 
 #[track_caller]
 fn refused<C: covenantry::Abi>(result: Result<Receipt<C>, CallError>, check: Check<'_>) {
-    let error = result.err().expect("the call is refused");
+    let error = result.expect_err("the call is refused");
     assert!(error.script_failure().is_some(), "{error}");
     assert_eq!(error.failed_check(), Some(check), "{error}");
 }

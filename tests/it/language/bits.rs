@@ -143,7 +143,7 @@ fn integers_shift_clamp_and_scale() {
         |it| (it.y & 0xff) >> it.n,
         |_, y, n| (y >= 0 && n >= 0).then(|| (y & 0xff) >> n),
     );
-    assert_number(|it| it.x << 5 >> 9, |x, _, _| (x >= 0).then(|| x << 5 >> 9));
+    assert_number(|it| it.x << 5 >> 9, |x, _, _| (x >= 0).then_some(x << 5 >> 9));
     assert_number(|it| it.y.clamp(it.n, 300), |_, y, n| Some(y.clamp(n, 300)));
     assert_number(|it| it.x.mul_div(it.n, it.y), |x, y, n| (x * n).checked_div(y));
 }
