@@ -150,6 +150,10 @@ impl<C: Abi> Explorer<'_, C> {
         let draft = match wallet.draft_requests(step.requests(&spent)?) {
             Ok(draft) => draft,
             Err(error @ CallError::Wallet(_)) => return untried(error.to_string()),
+            // A call that nobody could pay for, and that both the source and the script refuse.
+            Err(error) if error.script_failure().is_some() => {
+                return Ok(Tried { verdict: Verdict::Refused, broken: Vec::new() });
+            }
             Err(error) => return Err(error.into()),
         };
         let is_allowed = draft.is_allowed() && (spent.len() == 1 || fit_together(&draft));

@@ -222,3 +222,15 @@ fn companions_are_explored_and_calls_that_leave_no_room_are_no_violation() {
         assert_eq!(found.exits, 2, "{found}");
     }
 }
+
+#[test]
+fn a_refused_call_that_nobody_could_pay_for_changes_nothing() {
+    use covenantry::contracts::auction::{Auction, Lead, Terms};
+    let (chain, alice, _) = world(Target::OpCatLayer);
+    let terms = Terms { auctioneer: alice.public(), deadline: 2_000 };
+    let (artifact, lead) = (built(Auction, chain.target()), Lead { leader: [1; 20] });
+    let auction = alice.deploy(&artifact, terms, lead, 1_000).unwrap();
+    let bid = |amount: i64| DynamicCall::new("bid", named! { bidder: [2_u8; 20], amount: amount });
+    let bids = [bid(800_000_000_000_000), bid(400_000_000_000_000)];
+    assert_eq!(Explorer::new(&chain, &auction).play(&bids).unwrap(), None);
+}
