@@ -6,6 +6,7 @@ const CELLS = [
 ];
 const TARGETS = { opcat: "OP_CAT Layer", tapscript: "Bitcoin tapscript" };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+/* global connect */
 
 const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
@@ -29,7 +30,7 @@ function show(id, text) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
-function status() {
+function statusLine() {
   if (!me) return turnedAway ? `No seat: ${turnedAway}` : "Connecting…";
   if (finished?.line) return finished.payout[me - 1] ? "You win" : `${MARKS[3 - me]} wins`;
   if (finished) return "A draw";
@@ -85,8 +86,8 @@ function drawChain(match) {
 function draw() {
   const match = shown();
   const isPlaying = Boolean(me && match?.next);
-  show("status", status());
-  document.title = `${status()} · Covenant Tic-Tac-Toe`;
+  show("status", statusLine());
+  document.title = `${statusLine()} · Covenant Tic-Tac-Toe`;
   show("seat", me ? `You are ${MARKS[me]}` : "");
   byId("seat").className = `tag ${MARKS[me]}`;
   byId("again").hidden = !finished;

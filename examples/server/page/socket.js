@@ -1,5 +1,6 @@
 // As much of a Socket.IO client as this page needs: text events over a WebSocket. It calls
 // `handlers[name]` for each event, and `handlers.closed` before it tries again. It gives `emit`.
+/* exported connect */
 function connect(query, handlers) {
   const url = new URL("/socket.io/", location.href.replace(/^http/, "ws"));
   url.search = new URLSearchParams({ EIO: 4, transport: "websocket", ...query });
