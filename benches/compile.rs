@@ -17,13 +17,14 @@ fn main() {
     {
         return measure_alone(target, nodes);
     }
-    for &target in Target::ALL {
+    for &target in Target::all() {
         report("tictactoe-compact", tictactoe_compact::TicTacToe::definition, target);
         report("tictactoe", tictactoe::TicTacToe::definition, target);
         report("counter", counter::Counter::definition, target);
         report("auction", auction::Auction::definition, target);
     }
-    for (target, nodes) in Target::ALL.iter().flat_map(|target| SIZES.map(|nodes| (target, nodes)))
+    for (target, nodes) in
+        Target::all().iter().flat_map(|target| SIZES.map(|nodes| (target, nodes)))
     {
         // Peak memory belongs to a process, so each size gets its own.
         let own: std::path::PathBuf = std::env::current_exe().expect("the benchmark is a file");

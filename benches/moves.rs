@@ -12,7 +12,7 @@ const GAMES: usize = 20;
 const ROUNDS: usize = 41;
 
 fn main() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifact: Artifact<TicTacToe> = build_artifact(TicTacToe, target).expect("it compiles");
         // Rounds alternate, so that a busy machine slows both alike.
         let rounds: Vec<[f64; 2]> =

@@ -65,7 +65,7 @@ fn tapscript_verdicts_under_consensus_flags() {
 #[test]
 #[ignore = "needs the vectors"]
 fn encodings_sizes_and_ids() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for (_, case, line) in cases(target) {
             let transaction = case.transaction();
             let bytes = transaction.to_bytes(target);

@@ -48,22 +48,22 @@ macro_rules! exhibit {
 
 #[rustfmt::skip]
 const GALLERY: &[Exhibit] = &[
-    exhibit!("tictactoe", tictactoe::TicTacToe, Target::ALL, "the game, in the tutorial's words"),
-    exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::ALL, "the same game, with bounded types"),
-    exhibit!("counter", counter::Counter, Target::ALL, "a number that anyone can raise"),
-    exhibit!("auction", auction::Auction, Target::ALL, "each bid refunds the one before"),
+    exhibit!("tictactoe", tictactoe::TicTacToe, Target::all(), "the game, in the tutorial's words"),
+    exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::all(), "the same game, with bounded types"),
+    exhibit!("counter", counter::Counter, Target::all(), "a number that anyone can raise"),
+    exhibit!("auction", auction::Auction, Target::all(), "each bid refunds the one before"),
     exhibit!("vault", vault::Vault, &[Target::Tapscript], "withdrawals that wait, and can be cancelled"),
-    exhibit!("htlc", htlc::Htlc, Target::ALL, "a secret, or a refund"),
-    exhibit!("escrow", escrow::Escrow, Target::ALL, "two of three choose who is paid"),
+    exhibit!("htlc", htlc::Htlc, Target::all(), "a secret, or a refund"),
+    exhibit!("escrow", escrow::Escrow, Target::all(), "two of three choose who is paid"),
     exhibit!("oracle-bet", oracle_bet::OracleBet, &[Target::OpCatLayer], "a bet on an attested price"),
-    exhibit!("airdrop", airdrop::Airdrop, Target::ALL, "a Merkle set of grants, each claimed once"),
-    exhibit!("wager", wager::Wager, Target::ALL, "TicTacToe with stakes and a clock"),
-    exhibit!("ultimate", ultimate::Ultimate, Target::ALL, "nine boards in one"),
-    exhibit!("stipend", stipend::Stipend, Target::ALL, "a recurring payment that pays its own fee"),
+    exhibit!("airdrop", airdrop::Airdrop, Target::all(), "a Merkle set of grants, each claimed once"),
+    exhibit!("wager", wager::Wager, Target::all(), "TicTacToe with stakes and a clock"),
+    exhibit!("ultimate", ultimate::Ultimate, Target::all(), "nine boards in one"),
+    exhibit!("stipend", stipend::Stipend, Target::all(), "a recurring payment that pays its own fee"),
     exhibit!("token", token::Token, &[Target::OpCatLayer], "a fungible token: mint, split, merge and burn"),
     exhibit!("market", market::Order, &[Target::OpCatLayer], "sell orders with partial fills"),
     exhibit!("pool", pool::Pool, &[Target::OpCatLayer], "a constant-product pool of tokens and satoshis"),
-    exhibit!("ledger", ledger::Ledger, Target::ALL, "balances in a keyed map"),
+    exhibit!("ledger", ledger::Ledger, Target::all(), "balances in a keyed map"),
 ];
 
 fn main() -> ExitCode {
@@ -90,7 +90,8 @@ fn every_scenario_plays_on_its_targets_alone_with_full_coverage_and_no_harmful_s
     let (coverage, mut attack) = (Coverage::new(), Attack::default());
     let adversary =
         Adversary::new().holding(&covenantry::Key::from_seed("buyer")).bytes_per_item(1);
-    for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::ALL.iter().map(move |t| (e, t))) {
+    for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::all().iter().map(move |t| (e, t)))
+    {
         let play = || (exhibit.play)(&Stage::new(target, common::Mode::Story), target);
         if exhibit.targets.contains(&target) {
             let (played, found) = adversary.shadow(|| coverage.record(play)).unwrap();

@@ -143,7 +143,7 @@ mod tests {
     #[test]
     fn integers_round_trip_at_their_bounds_beside_a_neighbour() {
         let edges = [0, 1, 126, 127, 128, 32_511, 32_512, 1 << 24, i64::from(i32::MAX), i64::MAX];
-        for (&target, edge) in Target::ALL.iter().flat_map(|t| edges.map(|edge| (t, edge))) {
+        for (&target, edge) in Target::all().iter().flat_map(|t| edges.map(|edge| (t, edge))) {
             for (min, max) in [(0, edge), (-edge, edge), (-edge, 0)] {
                 let ty = Type::array(Type::int(min, max), 2);
                 let value = list([Value::Int(min.into()), Value::Int(max.into())]);
@@ -158,7 +158,7 @@ mod tests {
     fn neighbouring_strings_keep_their_boundary() {
         let ty = Type::array(Type::Bytes { min: 0, max: 2 }, 2);
         let pair = |a: &[u8], b: &[u8]| list([Value::Bytes(a.to_vec()), Value::Bytes(b.to_vec())]);
-        for &target in Target::ALL {
+        for &target in Target::all() {
             let stored = encode(target, &ty, &pair(b"ab", b"c"));
             assert_ne!(stored, encode(target, &ty, &pair(b"a", b"bc")));
             assert_eq!(decode(target, &ty, &stored), Some(pair(b"ab", b"c")));

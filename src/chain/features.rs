@@ -21,6 +21,7 @@ pub(crate) struct Features {
 impl Features {
     pub(crate) fn of(target: Target) -> Features {
         match target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => Features {
                 has_witnesses: false,
                 has_output_data: true,

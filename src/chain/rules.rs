@@ -40,6 +40,7 @@ pub(crate) fn total<'a>(outputs: impl IntoIterator<Item = &'a TxOut>) -> Option<
 /// Whether no script could ever spend `output`, so that nodes do not keep it.
 pub(crate) fn is_unspendable(target: Target, output: &TxOut) -> bool {
     match target {
+        Target::BitcoinCash => todo!(),
         // There a bare `OP_RETURN` ends the script and leaves the spender's stack standing.
         Target::OpCatLayer => standard::is_sealed_carrier(&output.script),
         Target::Tapscript => {

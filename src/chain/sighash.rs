@@ -31,6 +31,7 @@ impl Sighashes {
     /// `prevouts` are the outputs that the inputs spend, one each, in order.
     pub(crate) fn new(target: Target, transaction: &Transaction, prevouts: &[TxOut]) -> Sighashes {
         match target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => {
                 Sighashes::Layer(layer::Hashes::new(transaction, prevouts).into())
             }

@@ -17,6 +17,15 @@ pub(crate) fn p2tr(output_key: &[u8; 32]) -> Vec<u8> {
     [&[op::ONE, 32], &output_key[..]].concat()
 }
 
+/// Bitcoin Cash's P2SH with a hash that is too long for a collision.
+pub(crate) fn p2sh32(redeem_script: &[u8]) -> Vec<u8> {
+    [&[op::HASH256, 32], &crate::hash::hash256(redeem_script)[..], &[op::EQUAL]].concat()
+}
+
+pub(crate) fn is_p2sh32(script: &[u8]) -> bool {
+    script.len() == 35 && matches!(script, [op::HASH256, 32, .., op::EQUAL])
+}
+
 pub(crate) fn is_p2pkh(script: &[u8]) -> bool {
     script.len() == 25
         && matches!(script, [op::DUP, op::HASH160, 20, .., op::EQUALVERIFY, op::CHECKSIG])

@@ -83,6 +83,7 @@ impl Transaction {
     /// The bytes that `target`'s nodes exchange.
     pub fn to_bytes(&self, target: Target) -> Vec<u8> {
         match target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => wire::encode_without_witness(target, self),
             Target::Tapscript => bitcoin::consensus::serialize(&self.to_bitcoin()),
         }
@@ -91,6 +92,7 @@ impl Transaction {
     /// The transaction's id. On OP_CAT Layer it changes until every input is signed.
     pub fn txid(&self, target: Target) -> Txid {
         match target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => layer::txid(self),
             Target::Tapscript => {
                 Txid::from_byte_array(hash256(&wire::encode_without_witness(target, self)))
@@ -217,6 +219,7 @@ impl TxOut {
             return 0;
         }
         match target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer if standard::is_sealed_carrier(&self.script) => 0,
             Target::OpCatLayer => 1,
             Target::Tapscript if self.script.len() >= UNSPENDABLE_SIZE => 0,

@@ -120,6 +120,7 @@ pub(crate) fn encode_without_witness(target: Target, transaction: &Transaction) 
 
 pub(super) fn decode(target: Target, bytes: &[u8]) -> Result<Transaction, DecodeError> {
     let (transaction, end): (Transaction, usize) = match target {
+        Target::BitcoinCash => todo!(),
         Target::OpCatLayer => {
             let mut reader: Reader<'_> = Reader { bytes, next: 0 };
             (reader.layer_transaction()?, reader.next)

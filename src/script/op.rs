@@ -6,7 +6,7 @@ macro_rules! opcodes {
     ($($constant:ident = $byte:literal $name:literal,)*) => {
         $(pub(crate) const $constant: u8 = $byte;)*
 
-        fn assigned_name(opcode: u8) -> Option<&'static str> {
+        pub(super) fn assigned_name(opcode: u8) -> Option<&'static str> {
             match opcode {
                 $($constant => Some($name),)*
                 _ => None,
@@ -105,6 +105,43 @@ opcodes! {
     CHECKSIGFROMSTACKVERIFY = 0xbb "CHECKSIGFROMSTACKVERIFY",
 }
 
+/// The bytes that only Bitcoin Cash assigns, or to which it gives a meaning of its own.
+pub(crate) mod cash {
+    opcodes! {
+        BEGIN = 0x65 "BEGIN",
+        UNTIL = 0x66 "UNTIL",
+        DEFINE = 0x89 "DEFINE",
+        INVOKE = 0x8a "INVOKE",
+        LSHIFTNUM = 0x8d "LSHIFTNUM",
+        RSHIFTNUM = 0x8e "RSHIFTNUM",
+        LSHIFTBIN = 0x98 "LSHIFTBIN",
+        RSHIFTBIN = 0x99 "RSHIFTBIN",
+        CHECKDATASIG = 0xba "CHECKDATASIG",
+        CHECKDATASIGVERIFY = 0xbb "CHECKDATASIGVERIFY",
+        REVERSEBYTES = 0xbc "REVERSEBYTES",
+        INPUTINDEX = 0xc0 "INPUTINDEX",
+        ACTIVEBYTECODE = 0xc1 "ACTIVEBYTECODE",
+        TXVERSION = 0xc2 "TXVERSION",
+        TXINPUTCOUNT = 0xc3 "TXINPUTCOUNT",
+        TXOUTPUTCOUNT = 0xc4 "TXOUTPUTCOUNT",
+        TXLOCKTIME = 0xc5 "TXLOCKTIME",
+        UTXOVALUE = 0xc6 "UTXOVALUE",
+        UTXOBYTECODE = 0xc7 "UTXOBYTECODE",
+        OUTPOINTTXHASH = 0xc8 "OUTPOINTTXHASH",
+        OUTPOINTINDEX = 0xc9 "OUTPOINTINDEX",
+        INPUTBYTECODE = 0xca "INPUTBYTECODE",
+        INPUTSEQUENCENUMBER = 0xcb "INPUTSEQUENCENUMBER",
+        OUTPUTVALUE = 0xcc "OUTPUTVALUE",
+        OUTPUTBYTECODE = 0xcd "OUTPUTBYTECODE",
+        UTXOTOKENCATEGORY = 0xce "UTXOTOKENCATEGORY",
+        UTXOTOKENCOMMITMENT = 0xcf "UTXOTOKENCOMMITMENT",
+        UTXOTOKENAMOUNT = 0xd0 "UTXOTOKENAMOUNT",
+        OUTPUTTOKENCATEGORY = 0xd1 "OUTPUTTOKENCATEGORY",
+        OUTPUTTOKENCOMMITMENT = 0xd2 "OUTPUTTOKENCOMMITMENT",
+        OUTPUTTOKENAMOUNT = 0xd3 "OUTPUTTOKENAMOUNT",
+    }
+}
+
 /// Tapscript's meaning of the byte that OP_CAT Layer calls `CHECKSIGFROMSTACK`.
 pub(crate) const CHECKSIGADD: u8 = 0xba;
 
@@ -116,11 +153,12 @@ pub(crate) fn is_success(opcode: u8) -> bool {
 /// The opcode's name on `target`, such as `OP_DUP`.
 pub(crate) fn name(target: Target, opcode: u8) -> String {
     let is_taproot = target.spec().has_success_opcodes;
+    let own = if target.spec().has_introspection { cash::assigned_name(opcode) } else { None };
     match opcode {
         ONE..=SIXTEEN => format!("OP_{}", opcode - ONE + 1),
         CHECKSIGADD if is_taproot => "OP_CHECKSIGADD".to_owned(),
         _ if is_taproot && is_success(opcode) => format!("OP_SUCCESS{opcode}"),
-        _ => match assigned_name(opcode) {
+        _ => match own.or(assigned_name(opcode)) {
             Some(name) => format!("OP_{name}"),
             None => format!("OP_UNKNOWN_{opcode:02x}"),
         },

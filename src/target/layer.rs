@@ -10,6 +10,7 @@ pub(super) static SPEC: Spec = Spec {
     has_multiplication: true,
     has_num2bin: true,
     has_success_opcodes: false,
+    has_introspection: false,
     has_segwit: false,
     has_p2sh: false,
     has_psbt: false,
@@ -25,6 +26,10 @@ pub(super) static SPEC: Spec = Spec {
     anchors: Err(Lack {
         why: "OP_CAT Layer has no witness programs, and so no pay-to-anchor output",
         help: "let the spender choose the fee with `fee_from_coin`, or compile for tapscript",
+    }),
+    tokens: Err(Lack {
+        why: "OP_CAT Layer has no native tokens",
+        help: "write the token as a contract, as the gallery's `token` does, or compile for Bitcoin Cash",
     }),
     state_place: StatePlace::CoinData,
     biased_bytes: 1,

@@ -1,5 +1,6 @@
 //! The chains that Covenantry compiles for and simulates, and what each can do.
 
+pub(crate) mod cash;
 pub(crate) mod layer;
 mod spec;
 pub(crate) mod tapscript;
@@ -20,17 +21,27 @@ pub enum Target {
     /// Bitcoin tapscript with OP_CAT (BIP-347). It is not active on Bitcoin's main network.
     #[serde(rename = "tapscript")]
     Tapscript,
+    /// Bitcoin Cash under the rules of May 2026: opcodes that read the transaction, and CashTokens.
+    #[serde(rename = "bch")]
+    BitcoinCash,
 }
 
 impl Target {
-    /// Every target, for tests that run on each.
+    /// OP_CAT Layer and tapscript. It never grows, so that a loop over it keeps its meaning.
+    #[deprecated(note = "leaves out Bitcoin Cash: use `Target::all()`")]
     pub const ALL: &'static [Target] = &[Target::OpCatLayer, Target::Tapscript];
+
+    /// Every target, for tests that run on each. A later release may add to the list.
+    pub fn all() -> &'static [Target] {
+        &[Target::OpCatLayer, Target::Tapscript, Target::BitcoinCash]
+    }
 
     /// The name used in files and on command lines.
     pub fn name(self) -> &'static str {
         match self {
             Target::OpCatLayer => "opcat",
             Target::Tapscript => "tapscript",
+            Target::BitcoinCash => "bch",
         }
     }
 
@@ -38,6 +49,7 @@ impl Target {
         match self {
             Target::OpCatLayer => &layer::SPEC,
             Target::Tapscript => &tapscript::SPEC,
+            Target::BitcoinCash => &cash::SPEC,
         }
     }
 }
@@ -50,14 +62,14 @@ impl fmt::Display for Target {
 
 /// A name that is no [`Target`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown target `{0}`: expected `opcat` or `tapscript`")]
+#[error("unknown target `{0}`: expected `opcat`, `tapscript` or `bch`")]
 pub struct UnknownTarget(String);
 
 impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Target, UnknownTarget> {
-        let known = Target::ALL.iter().find(|target| target.name() == name);
+        let known = Target::all().iter().find(|target| target.name() == name);
         known.copied().ok_or_else(|| UnknownTarget(name.to_owned()))
     }
 }

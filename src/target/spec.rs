@@ -19,6 +19,8 @@ pub(crate) struct Spec {
     pub(crate) has_num2bin: bool,
     /// Whether one `OP_SUCCESS` opcode makes a whole script pass.
     pub(crate) has_success_opcodes: bool,
+    /// Whether opcodes read the transaction, so that a covenant needs no signed message.
+    pub(crate) has_introspection: bool,
     /// Whether a witness program is more than a script that anyone can spend.
     pub(crate) has_segwit: bool,
     /// Whether spending a P2SH script runs its redeem script.
@@ -36,6 +38,8 @@ pub(crate) struct Spec {
     pub(crate) splitting: Result<(), Lack>,
     /// Pay-to-anchor outputs.
     pub(crate) anchors: Result<(), Lack>,
+    /// Tokens that the chain itself accounts for.
+    pub(crate) tokens: Result<(), Lack>,
     pub(crate) state_place: StatePlace,
     /// The widest number that state stores in a form that arithmetic takes as it stands. Coins
     /// are deployed in this layout, so it never changes.

@@ -12,6 +12,7 @@ pub(super) static SPEC: Spec = Spec {
     has_multiplication: false,
     has_num2bin: false,
     has_success_opcodes: true,
+    has_introspection: false,
     has_segwit: true,
     has_p2sh: true,
     has_psbt: true,
@@ -38,6 +39,10 @@ pub(super) static SPEC: Spec = Spec {
         help: ELSEWHERE,
     }),
     anchors: Ok(()),
+    tokens: Err(Lack {
+        why: "Bitcoin has no native tokens",
+        help: "write the token as a contract, as the gallery's `token` does, or compile for Bitcoin Cash",
+    }),
     state_place: StatePlace::LastOutput,
     biased_bytes: 4,
     limits: Limits {

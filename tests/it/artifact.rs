@@ -39,7 +39,7 @@ fn it_describes_the_contract_for_other_tools() {
 
 #[test]
 fn it_is_the_same_from_any_thread_and_loads_back() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifact = built(Wager, target);
         let other = std::thread::spawn(move || build_artifact(Wager, target).unwrap());
         assert_eq!(artifact.to_json(), other.join().unwrap().to_json());
@@ -51,7 +51,7 @@ fn it_is_the_same_from_any_thread_and_loads_back() {
 
 #[test]
 fn sizes_by_line_add_up_to_the_deployed_scripts() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifact = built(tictactoe_compact::TicTacToe, target);
         let [alice, bob] = ["alice", "bob"].map(|seed| Key::from_seed(seed).public());
         let locking = artifact.locking(&tictactoe::Players { alice, bob }).unwrap();
@@ -82,7 +82,7 @@ fn it_takes_rust_types_only_from_its_own_contract() {
 
 #[test]
 fn it_is_read_as_editors_and_other_tools_save_it() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let original = built(Auction, target);
         let mut json = document(target);
         json["comment"] = json!({ "by": ["a tool"] });
@@ -116,7 +116,7 @@ fn each_inconsistency_is_named() {
         ("/ir/methods/0/graph/0/of", json!([5]), "not an earlier expression"),
         ("/ir/methods/0/body/steps/0/check/condition", json!(0), "a check must lie within"),
     ];
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for (pointer, value, expected) in changes.clone() {
             let mut json = document(target);
             json["ir"]["methods"][0]["graph"][0]["of"] = json!([]);
@@ -130,7 +130,7 @@ fn each_inconsistency_is_named() {
 #[test]
 fn damaged_text_is_an_error_or_still_works() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32]);
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, _) = world(target);
         let text = document(target).to_string().into_bytes();
         for round in 0..150 {

@@ -47,7 +47,7 @@ const BLANK: Memory = Memory { plan: Plan::Nothing, count: None };
 
 #[test]
 fn payloads_pass_from_arguments_through_state_to_outputs() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let lamp = Lamp { owner: alice.public() };
         let first = alice.deploy(&built(Genie, target), lamp, BLANK, 9_000).unwrap();
@@ -74,7 +74,7 @@ fn payloads_pass_from_arguments_through_state_to_outputs() {
 
 #[test]
 fn a_spender_cannot_make_two_nones_differ() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, _) = world(target);
         let lamp = Lamp { owner: alice.public() };
         let genie = alice.deploy(&built(Genie, target), lamp, BLANK, 9_000).unwrap();

@@ -9,7 +9,7 @@ pub fn keys() -> [Key; 3] {
 
 /// A new chain of each target.
 pub fn chains() -> impl Iterator<Item = MemoryProvider> {
-    Target::ALL.iter().map(|target| MemoryProvider::new(*target))
+    Target::all().iter().map(|target| MemoryProvider::new(*target))
 }
 
 /// The locking script that runs `script`, and the witness items that reveal it.

@@ -67,7 +67,7 @@ fn refused<T: std::fmt::Debug>(result: Result<T, CallError>, input: usize, check
 
 #[test]
 fn two_contracts_name_each_other_and_read_each_other_s_value() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (wallet, chain) = funded(target);
         let (tills, vouchers) =
             (build_artifact(Till, target).unwrap(), build_artifact(Voucher, target).unwrap());
@@ -124,7 +124,7 @@ fn two_contracts_name_each_other_and_read_each_other_s_value() {
 
 #[test]
 fn one_output_does_not_satisfy_two_coins() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (wallet, chain) = funded(target);
         let owner = Key::from_seed("owner").public();
         let ask = wallet
@@ -258,7 +258,7 @@ fn after_hub(home: Expr<Home>, ctx: Ctx, input: usize) -> Outcome<Home> {
 
 #[test]
 fn a_step_with_three_companions_leaves_a_coin_that_can_be_spent() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (wallet, _) = funded(target);
         let (hubs, tokens) =
             (build_artifact(Hub, target).unwrap(), build_artifact(Token, target).unwrap());
@@ -337,7 +337,7 @@ contract! {
 
 #[test]
 fn a_later_seat_follows_the_longest_output_and_an_absent_one() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (wallet, _) = funded(target);
         let (criers, tips) =
             (build_artifact(Crier, target).unwrap(), build_artifact(Tip, target).unwrap());

@@ -27,7 +27,7 @@ fn add(props: Expr<Owner>, state: Expr<Held>, args: Expr<Add>, _: Ctx) -> Outcom
 }
 
 fn jars() -> impl Iterator<Item = (Party, Party, Instance<Jar>)> {
-    Target::ALL.iter().map(|&target| {
+    Target::all().iter().map(|&target| {
         let (_, alice, bob) = world(target);
         let artifact = built(Jar, target);
         let jar = alice
@@ -136,7 +136,7 @@ fn logs_and_events_are_reported_and_cost_no_script() {
             [Added { total: 9 }]
         );
     }
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let [quiet, noisy] = [false, true].map(|noisy| {
             let definition = Definition::new("Test").method("run", Added::ty(), |_, _, args, _| {
                 let total = args.field::<Int>("total");

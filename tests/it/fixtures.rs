@@ -30,7 +30,7 @@ fn write(folder: &Path, target: Target) {
 
 #[test]
 fn a_stored_game_is_played_to_its_end() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         if let Some(folder) = std::env::var_os("WRITE_FIXTURES") {
             write(folder.as_ref(), target);
         }

@@ -14,7 +14,7 @@ use crate::party::{FUNDS, Party, assert_refused, built, world};
 #[test]
 fn the_counter_carries_across_every_byte_boundary() {
     use counter::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, _) = world(target);
         let artifact = built(Counter, target);
         let edges = [7, 8, 15, 16, 24, 31, 32, 48, 56]
@@ -31,7 +31,7 @@ fn the_counter_carries_across_every_byte_boundary() {
 #[test]
 fn the_auction_refunds_each_leader_and_pays_the_last_bid() {
     use auction::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let [seller, first] = ["seller", "first"].map(Key::from_seed);
         let terms = Terms { auctioneer: seller.public(), deadline: 1_010 };
@@ -88,7 +88,7 @@ fn the_vault_pays_the_latest_destination_after_exactly_its_delay() {
 fn an_htlc_claim_goes_where_the_receiver_says_and_reveals_the_secret() {
     use bitcoin::hashes::{Hash, sha256};
     use htlc::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let hash = sha256::Hash::hash(&[5; 32]).to_byte_array();
         let swap = Swap { sender: alice.public(), receiver: bob.public(), hash, deadline: 2_000 };
@@ -109,7 +109,7 @@ fn an_htlc_claim_goes_where_the_receiver_says_and_reveals_the_secret() {
 #[test]
 fn the_escrow_settles_for_any_two_or_three_and_no_fewer() {
     use escrow::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, payer, _) = world(target);
         let keys = ["buyer", "seller", "arbiter"].map(Key::from_seed);
         let [buyer, seller, arbiter] = keys.each_ref().map(Key::public);
@@ -152,7 +152,7 @@ fn the_oracle_bet_pays_by_the_attested_price() {
 #[test]
 fn the_airdrop_pays_each_grant_once_in_any_order() {
     use airdrop::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let mut tree = Grants::new([b""; 0]).unwrap();
         let grants = [65_535, 0, 40_000, 1].map(|index: u64| {
@@ -199,7 +199,7 @@ fn staked(
 #[test]
 fn a_backdated_wager_move_does_not_shorten_the_next_turn() {
     use wager::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob, game) = staked(target);
         let mut draft = alice.draft(&game, Move { player_sig: alice.sig(), n: 4 }).unwrap();
         draft.lock_time = 1;
@@ -219,7 +219,7 @@ fn a_backdated_wager_move_does_not_shorten_the_next_turn() {
 #[test]
 fn a_last_moment_wager_move_leaves_the_other_player_a_whole_period() {
     use wager::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob, game) = staked(target);
         chain.advance_to_height(1_009);
         assert!(bob.call(&game, Forfeit { waiting_sig: bob.sig() }).is_err());
@@ -273,7 +273,7 @@ impl Model {
 #[test]
 fn ultimate_agrees_with_a_plain_model_over_random_games() {
     use ultimate::*;
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let artifact = built(Ultimate, target);
         let players = Players { alice: alice.public(), bob: bob.public() };

@@ -41,7 +41,7 @@ fn note(size: i64) -> Option<Note> {
 
 #[test]
 fn a_map_agrees_with_a_model_and_is_rebuilt_from_the_chain() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let (mut notes, mut model, mut dice) =
             (Notes::new("notes"), BTreeMap::new(), fastrand::Rng::with_seed(1));
@@ -86,7 +86,7 @@ fn a_map_agrees_with_a_model_and_is_rebuilt_from_the_chain() {
 
 #[test]
 fn no_other_keys_proof_hides_an_entry_or_takes_its_slot() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, _) = world(target);
         let mut notes = Notes::new("notes");
         let mut board =

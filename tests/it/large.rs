@@ -62,7 +62,7 @@ fn the_script_grows_with_the_updates_and_not_with_the_array() {
 fn only_the_last_value_of_each_cell_must_be_within_bounds() {
     let mut dice = fastrand::Rng::with_seed(7);
     let levels = [Level::Plain, Level::Optimised];
-    for (&target, level) in Target::ALL.iter().flat_map(|it| levels.map(|level| (it, level))) {
+    for (&target, level) in Target::all().iter().flat_map(|it| levels.map(|level| (it, level))) {
         for changes in [[30; 10], [-30; 10], [60, -60, -45, 45, 60, -60, 10, 20, -20, -10]] {
             let (chain, alice, _) = world(target);
             let artifact = build_artifact_at(ballot(6, &changes), target, level).unwrap();
@@ -90,7 +90,7 @@ fn only_the_last_value_of_each_cell_must_be_within_bounds() {
 
 #[test]
 fn updates_that_all_add_are_refused_exactly_when_a_cell_overflows() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_chain, alice, _) = world(target);
         let artifact = build_artifact(ballot(3, &[10; 12]), target).unwrap();
         let coin = alice.deploy(&artifact, named! {}, named! { cells: [0; 3] }, 1_000).unwrap();

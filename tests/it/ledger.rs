@@ -350,7 +350,7 @@ fn a_history_limit_bounds_what_is_kept() {
 #[test]
 fn any_history_stays_consistent() {
     let steps = prop::collection::vec((0..12u8, any::<usize>(), 0..4u32), 0..60);
-    check_property(60, (prop::sample::select(Target::ALL), steps), |(target, steps)| {
+    check_property(60, (prop::sample::select(Target::all()), steps), |(target, steps)| {
         let chain = MemoryProvider::new(target);
         let script = open_output(target, 0).script;
         let mut known = vec![(open_coin(&chain, 1 << 30), 1 << 30)];

@@ -89,7 +89,7 @@ fn an_unlocking_script_that_computes_hides_nothing() {
 
 #[test]
 fn attach_descends_through_calls_at_any_seat() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let (tokens, tills) = (built(Token, target), built(Till, target));
         let props = Takes { token: tokens.locking(&()).unwrap().id() };
@@ -109,7 +109,7 @@ fn forgotten_history_is_not_called_forgery() {
         assert!(!matches!(error, CallError::NotAnInstance { .. }), "{error}");
         assert!(error.to_string().contains("enough of the coin's history"), "{error}");
     };
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let artifact = built(Tally, target);
         let first = alice.deploy(&artifact, (), Total { total: 0 }, 1_000).unwrap();
@@ -182,7 +182,7 @@ contract! {
 fn rust_twins_hold_whatever_a_caller_can_store() {
     let off_curve = [&[2][..], &[0xff; 32]].concat();
     let p2wsh = [&[0, 32][..], &[7; 32]].concat();
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let ((chain, alice, _), artifact) = (world(target), built(Register, target));
         let entry = Entry { key: alice.public(), to: Address::p2pkh(alice.public()) };
         let first = alice.deploy(&artifact, (), entry, 1_000).unwrap();

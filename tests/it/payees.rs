@@ -31,7 +31,7 @@ contract! {
 
 #[test]
 fn an_address_of_another_network_is_refused_wherever_it_is_given() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let ((chain, alice, _), artifact) = (world(target), built(Relay, target));
         let own = Address::p2pkh(alice.public());
         let main = Address::p2pkh(Key::from_seed("far").public()).on(Network::Main);

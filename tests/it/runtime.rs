@@ -16,7 +16,7 @@ fn game(target: Target, alice: &Party, bob: &Party) -> Instance<TicTacToe> {
 
 #[test]
 fn an_artifact_alone_is_enough_to_deploy_attach_call_and_follow() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let artifact = Artifact::from_json(&built(TicTacToe, target).to_json()).unwrap();
         let props = named! { bob: bob.public(), alice: alice.public().to_string() };
@@ -68,7 +68,7 @@ fn a_malformed_call_is_named_before_anything_runs() {
 
 #[test]
 fn a_bad_deployment_moves_no_money() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let artifact = built(TicTacToe, target);
         let players = Players { alice: alice.public(), bob: alice.public() };
@@ -85,9 +85,11 @@ fn a_bad_deployment_moves_no_money() {
             matches!(error, CallError::Wallet(WalletError::InsufficientFunds { .. })),
             "{error}"
         );
-        let elsewhere =
-            build_artifact(TicTacToe, *Target::ALL.iter().find(|other| **other != target).unwrap())
-                .unwrap();
+        let elsewhere = build_artifact(
+            TicTacToe,
+            *Target::all().iter().find(|other| **other != target).unwrap(),
+        )
+        .unwrap();
         assert!(matches!(
             alice.deploy(&elsewhere, players, Game::START, 5_000),
             Err(CallError::WrongTarget { .. })
@@ -130,7 +132,7 @@ fn the_largest_tapscript_deployment_that_is_allowed_can_be_spent() {
 
 #[test]
 fn attaching_checks_the_script_the_props_and_the_state() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         let why = |props: Players, outpoint| {
@@ -193,7 +195,7 @@ fn a_declared_initial_state_is_checked_through_the_coins_history() {
 
 #[test]
 fn following_goes_by_outpoint_through_a_reorganisation() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         let undone = alice.call(&game, Move { player_sig: alice.sig(), n: 0 }).unwrap();
@@ -225,7 +227,7 @@ fn a_spend_that_computes_its_items_cannot_hide_from_a_follower() {
 
 #[test]
 fn observing_refuses_what_is_no_call() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         let honest = alice
@@ -248,7 +250,7 @@ fn observing_refuses_what_is_no_call() {
 
 #[test]
 fn the_quote_is_the_fee_and_covers_the_signed_size() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         let call = Move { player_sig: alice.sig(), n: 4 };
@@ -265,7 +267,7 @@ fn the_quote_is_the_fee_and_covers_the_signed_size() {
 
 #[test]
 fn a_signature_can_be_made_elsewhere_and_goes_stale_with_the_transaction() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         let mut draft =
@@ -311,7 +313,7 @@ fn ten_thousand_tapscript_spends_pass_with_their_time_locks_intact() {
 
 #[test]
 fn a_signed_call_gives_its_spend_case() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, bob) = world(target);
         let game = game(target, &alice, &bob);
         for (player, valid) in [(&alice, true), (&bob, false)] {

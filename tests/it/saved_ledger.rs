@@ -22,7 +22,7 @@ pub fn sample(target: Target) -> MemoryProvider {
 fn a_saved_chain_carries_on() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("chain.json");
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, [alice, bob, _]) = (sample(target), keys());
         chain.save(&path).unwrap();
         let loaded = MemoryProvider::load(&path).unwrap();

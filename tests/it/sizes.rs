@@ -57,7 +57,7 @@ fn drawn_game(target: Target) -> Vec<usize> {
 #[test]
 fn the_gallery_keeps_its_sizes() {
     let mut measured = String::new();
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for (name, definition) in gallery() {
             if let Ok(artifact) = build_artifact(definition, target) {
                 let sizes: Vec<usize> = artifact.scripts().map(|script| script.size()).collect();

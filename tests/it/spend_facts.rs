@@ -69,7 +69,7 @@ fn top_up(_: Expr<()>, state: Expr<Drops>, _: Expr<TopUp>, ctx: Ctx) -> Outcome<
 
 #[test]
 fn somebody_with_no_coin_calls_again_and_again_within_the_bound() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         let artifact = build_artifact(Drip, target).unwrap();
         let first = world.wallet().deploy(&artifact, (), Drops { count: 0 }, 100_000).unwrap();
@@ -123,7 +123,7 @@ fn what_would_break_the_bound_or_can_never_pass_does_not_build() {
         (|ctx| any_outputs().check("both", ctx.lock_height().lt(ctx.lock_time())), "one lock time"),
         (|ctx| outputs([data_output(ctx.digest())]), "no output can depend on it"),
     ];
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for (body, expected) in cases {
             let error = build_error(target, body);
             assert!(error.contains(expected), "{error}");
@@ -180,7 +180,7 @@ fn by_time(_: Expr<()>, _: Expr<Seen>, _: Expr<ByTime>, ctx: Ctx) -> Outcome<See
 
 #[test]
 fn the_lock_time_is_the_real_one_and_in_force() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         let (wallet, artifact) = (world.wallet(), build_artifact(Clock, target).unwrap());
         let first = wallet.deploy(&artifact, (), Seen { at: 0 }, 10_000).unwrap();
@@ -247,7 +247,7 @@ fn arguments_sign_the_digest_and_fit_no_other_transaction() {
     let sign = |digest: [u8; 32]| Reveal {
         secrets: std::array::from_fn(|bit| secret(bit, digest[0] >> bit & 1)),
     };
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         let (wallet, artifact) = (world.wallet(), build_artifact(Lamport, target).unwrap());
         let deploy =
@@ -298,7 +298,7 @@ fn several(_: Expr<()>, _: Expr<()>, args: Expr<Several>, _: Ctx) -> Outcome<()>
 
 #[test]
 fn each_push_has_its_shortest_prefix() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         let (wallet, artifact) = (world.wallet(), build_artifact(Notice, target).unwrap());
         let deploy = || wallet.deploy(&artifact, (), (), 10_000).unwrap();
@@ -322,7 +322,7 @@ fn each_push_has_its_shortest_prefix() {
 
 #[test]
 fn the_adversary_finds_no_unlawful_spend() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         let wallet = world.wallet();
         let (clock, drip) = (build_artifact(Clock, target), build_artifact(Drip, target));
@@ -359,7 +359,7 @@ fn the_audit_reports_a_lock_time_that_is_taken_for_a_deadline() {
 
 #[test]
 fn a_coin_that_cannot_afford_its_fee_or_passes_one_bitcoin_is_refused_by_its_script() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let world = World::new(target);
         world.chain.fund(world.key.public(), 400_000_000).unwrap();
         let wallet = world.wallet().fees(Fees::default().ceiling(u64::MAX));

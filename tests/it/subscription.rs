@@ -29,7 +29,7 @@ fn poll(subscription: &mut Subscription, chain: &MemoryProvider) -> Vec<String> 
 
 #[test]
 fn a_forgotten_call_is_not_undone() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         chain.set_history_limit(Some(2));
         let artifact = build_artifact(Bell, target).unwrap();

@@ -30,7 +30,7 @@ fn no_name_breaks_out_of_a_report() {
             let checked = next(s).check(hostile("check"), x.gt(0)).check(hostile("idle"), x.lt(9));
             checked.allow(Code::NoExit, hostile("reason"))
         });
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifact = build_artifact(contract.clone(), target).unwrap();
         let ((chain, alice, _), coverage) = (world(target), Coverage::new());
         let state = Dynamic::record([(hostile("mood"), hostile("calm").into())]);

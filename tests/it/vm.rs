@@ -39,7 +39,7 @@ fn both_targets_agree_on_truth_pushes_and_stack_faults() {
         ("05 01", Err(TruncatedPush)),
         ("51 51", Err(UncleanStack)),
     ];
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for (script, verdict) in cases {
             assert_eq!(run(target, Flags::Strict, script), verdict, "{target}: {script}");
         }
@@ -104,7 +104,7 @@ fn runaway_scripts_stop_at_our_limits() {
 
 #[test]
 fn a_trace_shows_both_stacks_before_each_opcode() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let mut seen = Vec::new();
         let verdict = case(target, &[0x52, 0x6b, 0x00, 0x69]).trace(0, Flags::Standard, |step| {
             let name = step.place.map(|place| place.opcode_name());
@@ -162,7 +162,7 @@ pub fn damage(good: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
 
 #[test]
 fn damaged_transactions_cases_and_ledgers_are_errors_or_mean_what_they_say() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let chain = sample(target);
         let signed = chain.transaction(chain.mempool()[0]).unwrap().unwrap();
         let (line, saved) = (chain.spend_case(&signed).unwrap().to_string(), chain.to_json());
@@ -192,7 +192,9 @@ fn arbitrary_bytes_are_no_file_key_or_address() {
     check_property(1000, prop::collection::vec(any::<u8>(), 0..60), |bytes| {
         let text = String::from_utf8_lossy(&bytes);
         assert!(SpendCase::read(&bytes[..]).into_iter().flatten().all(|case| case.is_err()));
-        assert!(Target::ALL.iter().all(|target| Transaction::from_bytes(*target, &bytes).is_err()));
+        assert!(
+            Target::all().iter().all(|target| Transaction::from_bytes(*target, &bytes).is_err())
+        );
         assert!(MemoryProvider::from_json(&text).is_err() && Key::from_wif(&text).is_err());
         assert!(text.parse::<PubKey>().is_err() && text.parse::<Address>().is_err());
     });

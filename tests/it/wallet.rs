@@ -11,7 +11,7 @@ use crate::coins::*;
 #[test]
 fn the_fee_covers_the_signed_size_of_any_mix_of_coins() {
     let coins = prop::collection::vec((0..3usize, 1..20_000u64), 1..7);
-    let input = (prop::sample::select(Target::ALL), coins, 546..50_000u64, 1000..9000u64);
+    let input = (prop::sample::select(Target::all()), coins, 546..50_000u64, 1000..9000u64);
     check_property(150, input, |(target, coins, value, rate)| {
         let (chain, [alice, bob, _]) = (MemoryProvider::new(target), keys());
         chain.set_fee_rate(FeeRate::per_kvb(rate));

@@ -51,6 +51,7 @@ impl<C: Abi> Artifact<C> {
         }
         let mut scripts = scripts.into_iter();
         let (script, id, leaves) = match self.target() {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => {
                 let script: Vec<u8> = scripts.next().unwrap_or_default().1;
                 let id = sha256(&script);

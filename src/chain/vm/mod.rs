@@ -116,6 +116,7 @@ impl<'a> Verifier<'a> {
         let mut machine: Machine<'_> =
             Machine::new(self.transaction, index, &mut self.hashes, flags, work);
         let outcome: Result<(), Fault> = match self.target {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => machine.bare(Dialect::LAYER, input, locking, observer),
             Target::Tapscript => match standard::witness_program(locking) {
                 None if standard::is_p2sh(locking) => Err(Limit::Unsupported("P2SH").into()),

@@ -196,7 +196,7 @@ fn every_guard_of_an_identity_is_missed_when_gone() {
 #[test]
 fn every_guard_of_a_companion_is_missed_when_gone() {
     let key = Key::from_seed("keeper");
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let gauges = build_artifact(Gauge, target).unwrap();
         let missed =
             unnoticed(&build_artifact(Reader, target).unwrap().dynamic(), |wallet, artifact| {

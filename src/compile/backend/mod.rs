@@ -17,6 +17,7 @@ use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
 
 pub(super) fn of(target: Target) -> &'static dyn Backend {
     match target {
+        Target::BitcoinCash => todo!(),
         Target::OpCatLayer => &layer::Layer,
         Target::Tapscript => &tapscript::Tapscript,
     }

@@ -18,7 +18,7 @@ fn scheduled<C: Contract>(target: Target) -> (Lowered, Schedule) {
 }
 
 fn samples() -> impl Iterator<Item = (Lowered, Schedule)> {
-    Target::ALL
+    Target::all()
         .iter()
         .flat_map(|&target| [scheduled::<TicTacToe>(target), scheduled::<Auction>(target)])
 }

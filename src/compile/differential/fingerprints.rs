@@ -14,7 +14,7 @@ fn the_same_bytes_come_out() {
     let mut lines = Vec::new();
     for (at, definition) in gallery().into_iter().chain(random).enumerate() {
         for (target, level) in
-            Target::ALL.iter().flat_map(|it| [(*it, Level::Plain), (*it, Level::Optimised)])
+            Target::all().iter().flat_map(|it| [(*it, Level::Plain), (*it, Level::Optimised)])
         {
             let built = build_artifact_at(definition.clone(), target, level);
             let digest = built.map_or("no artifact".into(), |artifact| {

@@ -298,7 +298,7 @@ fn builds_agree_with_the_evaluator_on_tapscript() {
 
 #[test]
 fn dense_contracts_agree_with_the_evaluator() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let tally = run(target, DENSE..DENSE + 20, QUICK, 2);
         assert!(tally.accepted * 10 > tally.calls && tally.compiled > 10, "{tally:?}");
     }
@@ -306,7 +306,7 @@ fn dense_contracts_agree_with_the_evaluator() {
 
 #[test]
 fn builds_with_the_shipped_search_agree_with_the_evaluator() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let tally = run(target, 60..68, Effort { deployments: 2, ..SHIPPED }, 1);
         assert!(tally.compiled >= 5 && tally.accepted > 0, "{tally:?}");
     }
@@ -322,7 +322,7 @@ fn the_stored_regressions_agree() {
         let mut definition = Definition::new("Stored");
         definition.contract = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         let mut tally = Tally { cheat_every: 1, ..Tally::default() };
-        for &target in Target::ALL {
+        for &target in Target::all() {
             let hasty = [false, !target.spec().has_script_per_ending];
             for is_hasty in BTreeSet::from(hasty) {
                 let (effort, name) =
@@ -355,7 +355,7 @@ fn campaign() {
     let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..1000".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
     let only = std::env::var("TARGET").ok().map(|name| name.parse::<Target>().unwrap());
-    for &target in Target::ALL.iter().filter(|target| only.is_none_or(|only| only == **target)) {
+    for &target in Target::all().iter().filter(|target| only.is_none_or(|only| only == **target)) {
         let Tally { contracts, compiled, calls, accepted, .. } =
             run(target, first.parse().unwrap()..end.parse().unwrap(), SHIPPED, 8);
         println!(
@@ -379,7 +379,7 @@ fn long_chains_that_feed_each_other_fit_both_stacks() {
             }
             next(state.with("a", a).with("b", b)).check("never seven", holds)
         });
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifacts = [Level::Plain, Level::Optimised]
             .map(|level| build_artifact_at(definition.clone(), target, level).unwrap());
         let mut tally = Tally::default();

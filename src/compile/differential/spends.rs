@@ -114,7 +114,7 @@ impl Adder<'_> {
 
 #[test]
 fn contracts_that_read_their_spends_agree_with_the_evaluator() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let tally = run(target, SEEDS.start..SEEDS.start + 30, QUICK, 1);
         assert!(tally.accepted * 10 > tally.calls && tally.compiled > 20, "{tally:?}");
     }

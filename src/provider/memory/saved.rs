@@ -262,7 +262,7 @@ mod tests {
             (|chain| chain.height = 0, "out of range"),
             (|chain| chain.time_jumps.push((1001, 0)), "median time"),
         ];
-        for &target in Target::ALL {
+        for &target in Target::all() {
             let (provider, key) = (MemoryProvider::new(target), Key::from_seed("alice"));
             provider.fund(key.public(), 10_000).unwrap();
             Wallet::new(&provider, &key).pay(&Address::p2pkh(key.public()), 1000).unwrap();

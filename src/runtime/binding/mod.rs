@@ -20,6 +20,7 @@ use crate::wallet::Constraints;
 
 pub(crate) fn of(target: Target) -> &'static dyn Binding {
     match target {
+        Target::BitcoinCash => todo!(),
         Target::OpCatLayer => &layer::Layer,
         Target::Tapscript => &tapscript::Tapscript,
     }

@@ -14,7 +14,7 @@ fn attack<C: Abi>(draft: Result<Draft<C>, CallError>) -> Attack {
 
 #[test]
 fn a_stranger_robs_each_broken_contract() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, bob) = world(target);
         let (owner, to) = (Owner { owner: alice.public() }, bob.public().hash160());
         let unsigned =
@@ -48,7 +48,7 @@ fn a_stranger_robs_each_broken_contract() {
 
 #[test]
 fn another_winning_cell_is_harmless_malleability_and_every_byte_is_tried() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, bob) = world(target);
         let players = Players { alice: alice.public(), bob: bob.public() };
         let board = [1, 2, 1, 2, 1, 2, 0, 0, 0];
@@ -78,7 +78,7 @@ fn another_winning_cell_is_harmless_malleability_and_every_byte_is_tried() {
 
 #[test]
 fn a_commitment_that_opens_in_two_ways_is_harmful() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, bob) = world(target);
         let props = Commitment {
             hash: sha256::Hash::hash(b"wordsalt").to_byte_array(),
@@ -96,7 +96,7 @@ fn a_commitment_that_opens_in_two_ways_is_harmful() {
 
 #[test]
 fn an_event_that_a_stranger_can_change_in_a_signed_call_is_harmful() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (_, alice, _) = world(target);
         let owner = Owner { owner: alice.public() };
         let coin = alice.deploy(&built(Ballot, target), owner, (), 5_000).unwrap();

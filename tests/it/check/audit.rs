@@ -38,7 +38,7 @@ fn tictactoe_lacks_a_timeout_and_has_a_least_pot_that_deploy_enforces() {
 
 #[test]
 fn wager_has_nothing_unexplained_and_its_reasons_survive_the_file() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let artifact = built(Wager, target);
         let report = audit(&artifact);
         report.assert_clean();

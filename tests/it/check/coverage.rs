@@ -21,7 +21,7 @@ fn play(target: Target, moves: &[(&str, i64)]) {
 
 #[test]
 fn what_is_missing_is_listed_until_merged_tests_supply_it() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (first, second) = (Coverage::new(), Coverage::new());
         first.record(|| play(target, &[("alice", 2), ("alice", 2)]));
         play(target, &[("alice", 2), ("bob", 2), ("alice", 1)]);

@@ -9,7 +9,7 @@ use crate::party::*;
 
 #[test]
 fn a_whole_game_is_counted_alike_on_any_threads_and_a_cut_search_proves_nothing() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let players = Players { alice: alice.public(), bob: bob.public() };
         let game = alice.deploy(&built(Nim, target), players, HEAP, 5_000).unwrap();
@@ -158,7 +158,7 @@ fn each_time_lock_is_tried_unmet_and_one_that_is_never_due_is_no_violation() {
 
 #[test]
 fn time_locks_are_waited_out_so_that_nobody_can_freeze_a_wager() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, bob) = world(target);
         let terms = wager::Match { alice: alice.public(), bob: bob.public(), period: 10 };
         let late = wager::Game {
@@ -210,7 +210,7 @@ contract! {
 
 #[test]
 fn companions_are_explored_and_calls_that_leave_no_room_are_no_violation() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let meters = built(Meter, target);
         let fitting = Fitting { meter: meters.locking(&()).unwrap().id() };

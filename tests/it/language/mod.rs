@@ -49,7 +49,7 @@ fn rigs<S: Record, A: Record>(
     let definition = Definition::new("Test").state(S::ty());
     let definition = definition
         .method("run", A::ty(), |_, state, args, ctx| body(state.cast(), args.cast(), ctx));
-    rigs_on(Target::ALL, &definition, dynamic(&state))
+    rigs_on(Target::all(), &definition, dynamic(&state))
 }
 
 impl Rig {
@@ -427,7 +427,7 @@ fn outputs_can_be_conditional_addressed_or_data() {
 #[test]
 fn a_contract_can_fund_another_with_a_given_state() {
     use covenantry::contracts::counter::{Count, Counter, Increment};
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let counter = built(Counter, target);
         let locking = counter.locking(&()).unwrap();
         let definition = Definition::new("Test").method("run", Two::ty(), |_, _, args, ctx| {
@@ -517,7 +517,7 @@ fn a_contract_shaped_at_run_time_takes_any_number_of_signers() {
         };
         named! { sigs: keys.iter().enumerate().map(sig).collect::<Vec<_>>() }
     };
-    for rig in rigs_on(Target::ALL, &definition, named! {}) {
+    for rig in rigs_on(Target::all(), &definition, named! {}) {
         assert_refused(rig.run(last(3)), Check::Named("enough"));
         let receipt = rig.run(last(4)).unwrap();
         assert_eq!(rig.coin.observe(&receipt.transaction).unwrap().call().args, last(4));
@@ -533,7 +533,7 @@ contract! {
 
 #[test]
 fn unused_props_and_arguments_leave_a_clean_stack() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         for level in [Level::Plain, Level::Optimised] {
             let (_chain, alice, _) = world(target);
             let artifact = build_artifact_at(Idle, target, level).unwrap();

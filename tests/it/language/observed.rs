@@ -17,7 +17,7 @@ fn a_conversion_is_checked_whether_or_not_its_result_is_shown() {
         |outcome, n| outcome.emit(expr!(Seen { n: n.narrow::<Int<0, 5>>() })),
         |outcome, n| outcome.log("bytes", (n * 50).to_bytes(1)),
     ];
-    for (&target, shown) in Target::ALL.iter().flat_map(|target| ways.map(|way| (target, way))) {
+    for (&target, shown) in Target::all().iter().flat_map(|target| ways.map(|way| (target, way))) {
         let args = Type::record("Args", [("n", Type::int(0, 100))]);
         let definition = Definition::new("Small")
             .method("run", args, |_, _, args, _| shown(any_outputs(), args.field::<Int>("n")));
@@ -47,7 +47,7 @@ contract! {
 
 #[test]
 fn methods_that_the_source_or_the_props_make_alike_are_told_apart() {
-    for &target in Target::ALL {
+    for &target in Target::all() {
         let (chain, alice, _) = world(target);
         let keys = Keys { left: alice.public(), right: alice.public() };
         let first = alice.deploy(&build_artifact(Twins, target).unwrap(), keys, (), 1_000).unwrap();

@@ -21,7 +21,7 @@ const NEARLY_DRAWN: Game = Game { board: [1, 2, 1, 1, 2, 2, 2, 1, 0], is_alice_t
 const ENDINGS: [(Game, i64); 3] = [(NEARLY_WON, 2), (NEARLY_DRAWN, 8), (Game::START, 4)];
 
 static ARTIFACTS: LazyLock<Vec<Artifact<TicTacToe>>> =
-    LazyLock::new(|| Target::ALL.iter().map(|&target| built(TicTacToe, target)).collect());
+    LazyLock::new(|| Target::all().iter().map(|&target| built(TicTacToe, target)).collect());
 
 struct Table {
     artifact: &'static Artifact<TicTacToe>,

@@ -28,6 +28,7 @@ pub(super) trait Tricks {
 impl Trial {
     pub(super) fn tricks(&self) -> &'static dyn Tricks {
         match self.target() {
+            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => &layer::Layer,
             Target::Tapscript => &tapscript::Tapscript,
         }
