@@ -64,6 +64,12 @@ fn tapscript_verdicts_under_consensus_flags() {
 
 #[test]
 #[ignore = "needs the vectors"]
+fn bitcoin_cash_verdicts() {
+    agree(Target::BitcoinCash, Flags::Standard);
+}
+
+#[test]
+#[ignore = "needs the vectors"]
 fn encodings_sizes_and_ids() {
     for &target in Target::all() {
         for (_, case, line) in cases(target) {

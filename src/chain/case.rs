@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Features;
 use super::vm::Verifier;
-use super::{Flags, ScriptFailure, Step, Transaction, TxOut};
+use super::{CashRules, Flags, ScriptFailure, Step, Transaction, TxOut};
 use crate::Target;
 use crate::input::{self, InputError};
 
@@ -35,6 +35,7 @@ pub struct SpendCase {
     target: Target,
     transaction: Transaction,
     prevouts: Vec<TxOut>,
+    cash_rules: CashRules,
 }
 
 /// Parts that do not make a [`SpendCase`].
@@ -83,10 +84,28 @@ struct Prevout {
     script: Vec<u8>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data: Option<Hex>,
+    /// Only Bitcoin Cash knows this field, so on another chain it may hold anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    token: Option<serde_json::Value>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Hex(#[serde(with = "hex")] Vec<u8>);
+
+impl Prevout {
+    fn into_output(self, target: Target) -> Result<TxOut, &'static str> {
+        let Prevout { value, script, data, token } = self;
+        let data = data.map_or_else(Vec::new, |Hex(data)| data);
+        if !Features::of(target).has_tokens {
+            return Ok(TxOut { value, script, data });
+        } else if !data.is_empty() {
+            return Err("a prevout has `data`, and on this chain can have only `token`");
+        }
+        let prefix = token.map(|token| token.as_str().and_then(|text| hex::decode(text).ok()));
+        let data = prefix.unwrap_or(Some(Vec::new())).ok_or("a prevout's `token` is not hex")?;
+        Ok(TxOut { value, script, data })
+    }
+}
 
 impl SpendCase {
     /// An unnamed case. `prevouts` are the outputs that the inputs spend, in order.
@@ -105,16 +124,15 @@ impl SpendCase {
         if inputs != prevouts.len() {
             return Err(CaseError::PrevoutCount { inputs, prevouts: prevouts.len() });
         }
-        if let Some(index) = prevouts.iter().position(|prevout| prevout.has_foreign_data(target)) {
-            let field: String = format!("prevout {index} has data, which Bitcoin's outputs lack");
+        let describe = |(index, prevout): (usize, &TxOut)| {
+            Some(format!("prevout {index} {}", prevout.foreign_data(target)?))
+        };
+        let foreign = prevouts.iter().enumerate().find_map(describe);
+        if let Some(field) = foreign.or_else(|| transaction.foreign_field(target)) {
             return Err(CaseError::ForeignField(field));
         }
-        match transaction.foreign_field(target) {
-            Some(field) => Err(CaseError::ForeignField(field)),
-            None => {
-                Ok(SpendCase { name: String::new(), valid: None, target, transaction, prevouts })
-            }
-        }
+        let (name, cash_rules) = Default::default();
+        Ok(SpendCase { name, valid: None, target, transaction, prevouts, cash_rules })
     }
 
     /// Reads JSON Lines text.
@@ -161,12 +179,8 @@ impl SpendCase {
         }
         let transaction: Transaction = Transaction::from_bytes(line.target, &line.tx)
             .map_err(|error| invalid(error.to_string()))?;
-        let output = |Prevout { value, script, data }| TxOut {
-            value,
-            script,
-            data: data.map_or_else(Vec::new, |Hex(data)| data),
-        };
-        let prevouts: Vec<TxOut> = line.prevouts.into_iter().map(output).collect();
+        let prevouts = line.prevouts.into_iter().map(|prevout| prevout.into_output(line.target));
+        let prevouts = prevouts.collect::<Result<_, _>>().map_err(|why| invalid(why.to_owned()))?;
         let case: SpendCase = SpendCase::new(line.target, transaction, prevouts)
             .map_err(|error| invalid(error.to_string()))?;
         let valid: Option<bool> = line.valid.and_then(|valid| valid.as_bool());
@@ -177,6 +191,16 @@ impl SpendCase {
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> SpendCase {
         SpendCase { name: name.into(), ..self }
+    }
+
+    /// The same case, to be judged by another upgrade of Bitcoin Cash. Its line does not say so.
+    #[must_use]
+    pub fn under(self, cash_rules: CashRules) -> SpendCase {
+        SpendCase { cash_rules, ..self }
+    }
+
+    fn verifier(&self) -> Verifier<'_> {
+        Verifier::new(self.target, &self.transaction, &self.prevouts).under(self.cash_rules)
     }
 
     /// The chain whose rules judge it.
@@ -194,13 +218,13 @@ impl SpendCase {
         &self.prevouts
     }
 
-    /// Runs every input's scripts. Amounts, fees and finality are not judged.
+    /// Runs every input's scripts, and then any token rules. Amounts, fees and finality are not judged.
     ///
     /// # Errors
     /// The first input that fails; or, if none does, the first that met one of the VM's
     /// [limits](ScriptFailure::limit).
     pub fn verify(&self, flags: Flags) -> Result<(), ScriptFailure> {
-        Verifier::new(self.target, &self.transaction, &self.prevouts).verify(flags)
+        self.verifier().verify(flags)
     }
 
     /// Runs one input, and shows `observer` the VM before each opcode and at the end of each
@@ -211,9 +235,7 @@ impl SpendCase {
         flags: Flags,
         mut observer: impl FnMut(&Step<'_>),
     ) -> Option<Result<(), ScriptFailure>> {
-        let mut verifier: Verifier<'_> =
-            Verifier::new(self.target, &self.transaction, &self.prevouts);
-        (input < self.prevouts.len()).then(|| verifier.trace(input, flags, &mut observer))
+        (input < self.prevouts.len()).then(|| self.verifier().trace(input, flags, &mut observer))
     }
 }
 
@@ -223,6 +245,8 @@ impl fmt::Display for SpendCase {
             value: output.value,
             script: output.script.clone(),
             data: Features::of(self.target).has_output_data.then(|| Hex(output.data.clone())),
+            token: (Features::of(self.target).has_tokens && !output.data.is_empty())
+                .then(|| hex::encode(&output.data).into()),
         };
         let line: Line = Line {
             version: None,

@@ -2,15 +2,20 @@
 
 use std::fmt;
 
+use super::TokenError;
 use crate::Target;
 use crate::script::op;
 
 /// An input whose scripts did not pass.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("input {input}: {error}{}", place.map(|place| format!(" ({place})")).unwrap_or_default())]
+#[error(
+    "{}{error}{}",
+    self.input_at_fault().map(|input| format!("input {input}: ")).unwrap_or_default(),
+    place.map(|place| format!(" ({place})")).unwrap_or_default()
+)]
 #[non_exhaustive]
 pub struct ScriptFailure {
-    /// The input's index.
+    /// The input's index, or 0 if [no one input](ScriptFailure::input_at_fault) is at fault.
     pub input: usize,
     /// What went wrong.
     pub error: ScriptError,
@@ -20,6 +25,11 @@ pub struct ScriptFailure {
 }
 
 impl ScriptFailure {
+    /// The input, unless the transaction as a whole breaks Bitcoin Cash's token rules.
+    pub fn input_at_fault(&self) -> Option<usize> {
+        (!matches!(self.error, ScriptError::Tokens(_))).then_some(self.input)
+    }
+
     /// The limit of ours that stopped the script. If there is one, the chain's verdict is unknown.
     pub fn limit(&self) -> Option<Limit> {
         match self.error {
@@ -70,6 +80,11 @@ pub enum ScriptKind {
     Locking,
     /// The taproot leaf that the witness reveals.
     Leaf,
+    /// The script whose hash a P2SH output holds.
+    Redeem,
+    /// A function's body that the running script does not hold as a push. One that it does hold
+    /// counts as a part of that script.
+    Function,
 }
 
 impl fmt::Display for ScriptKind {
@@ -78,6 +93,8 @@ impl fmt::Display for ScriptKind {
             ScriptKind::Unlocking => "unlocking script",
             ScriptKind::Locking => "locking script",
             ScriptKind::Leaf => "leaf script",
+            ScriptKind::Redeem => "redeem script",
+            ScriptKind::Function => "function",
         })
     }
 }
@@ -107,6 +124,9 @@ macro_rules! script_errors {
             /// No fault of the script: the VM stopped at one of its own limits.
             #[error(transparent)]
             Limit(#[from] Limit),
+            /// No fault of any script: the transaction breaks the token rules.
+            #[error(transparent)]
+            Tokens(TokenError),
         }
     };
 }
@@ -150,4 +170,17 @@ script_errors! {
     UnexpectedUnlockingScript "a segwit input has an unlocking script",
     WitnessShape "the witness or its program has the wrong number of items or bytes",
     ControlBlock "the control block does not prove that the coin holds this leaf",
+    WrongRedeemScript "the redeem script does not have the hash that the coin holds",
+    BigItemSize "an item is longer than 10,000 bytes",
+    NoSuchIndex "the transaction has no input or output at that index",
+    UnbalancedLoop "the loops do not balance",
+    Nesting "more than 100 conditionals, loops and calls are open",
+    FunctionName "a function's identifier is longer than 7 bytes",
+    RedefinedFunction "a function with that identifier is already defined",
+    UndefinedFunction "no function with that identifier is defined",
+    MultisigChoice "the bit field does not choose one key for each signature",
+    CostBudget "the operations cost more than the unlocking script's length pays for",
+    HashBudget "the input hashes more than its unlocking script's length pays for",
+    SignatureDensity "the input checks more signatures than its unlocking script's length pays for",
+    SignatureCount "the transaction checks more than 3,000 signatures",
 }

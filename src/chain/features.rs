@@ -8,10 +8,12 @@ use crate::Target;
 pub(crate) struct Features {
     pub(crate) has_witnesses: bool,
     pub(crate) has_output_data: bool,
+    /// Whether an output's data is a token prefix, which travels before its script.
+    pub(crate) has_tokens: bool,
     /// Whether blocks and relay limit signature operations.
     pub(crate) counts_sigops: bool,
-    /// Whether nodes relay only standard versions, inputs and scripts.
-    pub(crate) has_standard_forms: bool,
+    /// Whether nodes limit unconfirmed chains, and miners count a child's fee toward its parents.
+    pub(crate) tracks_families: bool,
     /// Whether a higher fee replaces an unconfirmed spend.
     pub(crate) replaces_by_fee: bool,
     /// Whether version 3 limits a transaction's unconfirmed family (BIP-431).
@@ -21,20 +23,30 @@ pub(crate) struct Features {
 impl Features {
     pub(crate) fn of(target: Target) -> Features {
         match target {
-            Target::BitcoinCash => todo!(),
+            Target::BitcoinCash => Features {
+                has_witnesses: false,
+                has_output_data: false,
+                has_tokens: true,
+                counts_sigops: false,
+                tracks_families: false,
+                replaces_by_fee: false,
+                has_restricted_version: false,
+            },
             Target::OpCatLayer => Features {
                 has_witnesses: false,
                 has_output_data: true,
+                has_tokens: false,
                 counts_sigops: false,
-                has_standard_forms: false,
+                tracks_families: true,
                 replaces_by_fee: false,
                 has_restricted_version: false,
             },
             Target::Tapscript => Features {
                 has_witnesses: true,
                 has_output_data: false,
+                has_tokens: false,
                 counts_sigops: true,
-                has_standard_forms: true,
+                tracks_families: true,
                 replaces_by_fee: true,
                 has_restricted_version: true,
             },

@@ -3,6 +3,7 @@
 //! Nothing here knows of contracts or of the compiler.
 
 mod case;
+pub(crate) mod cash;
 mod failure;
 mod features;
 mod fee;
@@ -21,6 +22,8 @@ pub(crate) mod wire;
 
 pub use bitcoin::{OutPoint, Txid};
 pub use case::{CaseError, SpendCase};
+pub use cash::CashRules;
+pub use cash::tokens::TokenError;
 pub use failure::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace};
 pub(crate) use features::Features;
 pub(crate) use fee::DEFAULT_FEE_CEILING;

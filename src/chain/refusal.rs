@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{OutPoint, ScriptFailure, Txid};
+use super::{OutPoint, ScriptFailure, TokenError, Txid};
 use crate::text::escaped;
 
 /// A transaction that the chain will not take, with the rule that says so.
@@ -126,4 +126,7 @@ pub enum Reason {
     /// A node's own words.
     #[error("{}", escaped(.0))]
     Node(String),
+    /// The outputs have tokens that the inputs cannot give them.
+    #[error(transparent)]
+    Tokens(TokenError),
 }

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Features;
+use super::cash::relay;
 use super::vm::{Verifier, split_annex};
 use super::{Authority, FeeRate, Flags, MAX_MONEY, OutPoint, Reason, Refusal, ScriptFailure};
-use super::{Transaction, TxIn, TxOut, standard, wire};
+use super::{CashRules, Features, Transaction, TxIn, TxOut, standard, wire};
 use crate::Target;
 use crate::script::{op, push};
 
@@ -40,10 +40,9 @@ pub(crate) fn total<'a>(outputs: impl IntoIterator<Item = &'a TxOut>) -> Option<
 /// Whether no script could ever spend `output`, so that nodes do not keep it.
 pub(crate) fn is_unspendable(target: Target, output: &TxOut) -> bool {
     match target {
-        Target::BitcoinCash => todo!(),
         // There a bare `OP_RETURN` ends the script and leaves the spender's stack standing.
         Target::OpCatLayer => standard::is_sealed_carrier(&output.script),
-        Target::Tapscript => {
+        Target::Tapscript | Target::BitcoinCash => {
             standard::is_data_carrier(&output.script) || output.script.len() > 10_000
         }
     }
@@ -65,6 +64,12 @@ pub(crate) fn check_form(target: Target, transaction: &Transaction) -> Result<()
         return malformed("the outputs are worth more than 21 million coins");
     } else if inputs.iter().any(|input| input.outpoint.is_null()) {
         return malformed("an input spends the null outpoint, as only a coinbase may");
+    }
+    match target {
+        Target::BitcoinCash if !(1..=2).contains(&transaction.version) => {
+            return malformed("the transaction's version is neither 1 nor 2");
+        }
+        Target::BitcoinCash | Target::OpCatLayer | Target::Tapscript => {}
     }
     let mut seen: FxHashSet<&OutPoint> = FxHashSet::default();
     match inputs.iter().find(|input| !seen.insert(&input.outpoint)) {
@@ -106,16 +111,24 @@ pub(crate) fn relay_size(target: Target, transaction: &Transaction, prevouts: &[
     transaction.weight(target).max(by_sigops).div_ceil(4)
 }
 
-pub(crate) fn check_sigops(
+/// What a block asks of a signed transaction's size, and of its count of signature operations.
+pub(crate) fn check_bulk(
     target: Target,
     transaction: &Transaction,
     prevouts: &[TxOut],
 ) -> Result<(), Refusal> {
-    if sigop_cost(target, transaction, prevouts) <= MAX_BLOCK_SIGOPS {
+    let least_size = match target {
+        Target::BitcoinCash => MIN_STANDARD_BASE_SIZE,
+        Target::OpCatLayer | Target::Tapscript => 0,
+    };
+    let why = if transaction.size(target) < least_size {
+        format!("the transaction has fewer than {least_size} bytes")
+    } else if sigop_cost(target, transaction, prevouts) > MAX_BLOCK_SIGOPS {
+        "the transaction has more signature operations than a block may".to_owned()
+    } else {
         return Ok(());
-    }
-    let why: &str = "the transaction has more signature operations than a block may";
-    Err(consensus(Reason::Malformed(why.to_owned())))
+    };
+    Err(consensus(Reason::Malformed(why)))
 }
 
 fn sigop_cost(target: Target, transaction: &Transaction, prevouts: &[TxOut]) -> usize {
@@ -141,15 +154,19 @@ pub(crate) fn check_relay(
     prevouts: &[TxOut],
     fee: u64,
     least_rate: FeeRate,
+    cash_rules: CashRules,
 ) -> Result<(), Refusal> {
     let nonstandard = |why: String| policy(Reason::Nonstandard(why));
     if transaction.weight(target) > MAX_STANDARD_WEIGHT {
         let (vsize, limit): (usize, usize) = (transaction.vsize(target), MAX_STANDARD_WEIGHT / 4);
         return Err(nonstandard(format!("it has {vsize} virtual bytes, and the limit is {limit}")));
     }
-    if Features::of(target).has_standard_forms {
-        check_bitcoin_form(target, transaction, prevouts).map_err(nonstandard)?;
+    match target {
+        Target::OpCatLayer => Ok(()),
+        Target::Tapscript => check_bitcoin_form(target, transaction, prevouts),
+        Target::BitcoinCash => relay::check_form(transaction, prevouts, cash_rules),
     }
+    .map_err(nonstandard)?;
     for (index, output) in transaction.outputs.iter().enumerate() {
         let limit: u64 = output.dust_limit(target);
         if output.value < limit {
@@ -229,18 +246,15 @@ fn check_bitcoin_input(input: &TxIn, prevout: &TxOut) -> Result<(), String> {
 
 /// Whether nodes relay an output with a script of this kind.
 pub(crate) fn is_relayed_script(target: Target, script: &[u8]) -> bool {
-    !Features::of(target).has_standard_forms || is_standard_script(script)
+    match target {
+        Target::OpCatLayer => true,
+        Target::Tapscript => is_standard_script(script),
+        Target::BitcoinCash => relay::is_standard(script, CashRules::default()),
+    }
 }
 
 fn is_standard_script(script: &[u8]) -> bool {
     const CHECKTEMPLATEVERIFY: u8 = 0xb3;
-    let is_key = |key: &[u8]| matches!((key, key.len()), ([2 | 3, ..], 33) | ([4 | 6 | 7, ..], 65));
-    let count_keys = |pushes: &[u8]| {
-        let count = |keys: u8, read: Result<push::Instruction<'_>, push::Truncated>| {
-            read.ok()?.item.filter(|key| is_key(key)).and(keys.checked_add(1))
-        };
-        push::read(pushes).try_fold(0, count)
-    };
     if let Some((version, program)) = standard::witness_program(script) {
         return version > 0 || matches!(program.len(), 20 | 32);
     }
@@ -248,11 +262,9 @@ fn is_standard_script(script: &[u8]) -> bool {
         _ if standard::is_p2pkh(script) || standard::is_p2sh(script) => true,
         [op::RETURN, data @ ..] => standard::is_push_only(data),
         [32, hash @ .., CHECKTEMPLATEVERIFY] => hash.len() == 32,
-        [length, key @ .., op::CHECKSIG] => key.len() == usize::from(*length) && is_key(key),
-        [needed @ op::ONE..=op::SIXTEEN, keys @ .., count, op::CHECKMULTISIG] => {
-            needed <= count
-                && count_keys(keys).is_some_and(|keys| keys <= 3 && op::ONE - 1 + keys == *count)
+        _ => {
+            standard::is_p2pk(script)
+                || standard::multisig_keys(script).is_some_and(|keys| keys <= 3)
         }
-        _ => false,
     }
 }

@@ -1,9 +1,10 @@
-//! The digests that signatures sign, on either chain.
+//! The digests that signatures sign, on each chain.
 
 use bitcoin::hashes::Hash;
 use bitcoin::sighash::{Annex, EcdsaSighashType, Prevouts, SighashCache, TapSighashType};
 use bitcoin::{Script, TapLeafHash};
 
+use super::cash::digest;
 use super::{Transaction, TxOut, layer};
 use crate::Target;
 use crate::hash::hash256;
@@ -14,6 +15,10 @@ pub(crate) const ALL: u8 = 1;
 pub(crate) const NONE: u8 = 2;
 pub(crate) const SINGLE: u8 = 3;
 pub(crate) const ANYONE_CAN_PAY: u8 = 0x80;
+/// Every signature on Bitcoin Cash has this bit in its type.
+pub(crate) const FORK_ID: u8 = 0x40;
+/// On Bitcoin Cash, signs every spent output too.
+pub(crate) const UTXOS: u8 = 0x20;
 /// The bits that choose among `ALL`, `NONE` and `SINGLE`.
 pub(crate) const BASE_TYPE: u8 = 0x1f;
 /// The separator position of a leaf that has executed none.
@@ -25,13 +30,14 @@ pub(crate) const NO_SEPARATOR: u32 = u32::MAX;
 pub(crate) enum Sighashes {
     Layer(Box<layer::Hashes>),
     Bitcoin(Box<BitcoinHashes>),
+    Cash(Box<digest::Hashes>),
 }
 
 impl Sighashes {
     /// `prevouts` are the outputs that the inputs spend, one each, in order.
     pub(crate) fn new(target: Target, transaction: &Transaction, prevouts: &[TxOut]) -> Sighashes {
         match target {
-            Target::BitcoinCash => todo!(),
+            Target::BitcoinCash => Sighashes::Cash(digest::Hashes::new(prevouts).into()),
             Target::OpCatLayer => {
                 Sighashes::Layer(layer::Hashes::new(transaction, prevouts).into())
             }
@@ -45,25 +51,37 @@ impl Sighashes {
         match self {
             Sighashes::Layer(_) => Target::OpCatLayer,
             Sighashes::Bitcoin(_) => Target::Tapscript,
+            Sighashes::Cash(_) => Target::BitcoinCash,
         }
     }
 
     pub(crate) fn layer(&self) -> Option<&layer::Hashes> {
         match self {
             Sighashes::Layer(hashes) => Some(hashes),
-            Sighashes::Bitcoin(_) => None,
+            Sighashes::Bitcoin(_) | Sighashes::Cash(_) => None,
         }
     }
 
-    /// What a signature signs in a bare script on OP_CAT Layer, or in `leaf` on Bitcoin.
+    pub(crate) fn cash(&self) -> Option<&digest::Hashes> {
+        match self {
+            Sighashes::Cash(hashes) => Some(hashes),
+            Sighashes::Layer(_) | Sighashes::Bitcoin(_) => None,
+        }
+    }
+
+    /// What a signature signs in a bare script on OP_CAT Layer, in `leaf` on Bitcoin, or in the
+    /// `redeem_script` on Bitcoin Cash. There the type must have [`FORK_ID`].
     pub(crate) fn script_digest(
         &mut self,
         transaction: &Transaction,
         index: usize,
         sighash_type: u8,
         leaf: Option<TapLeafHash>,
+        redeem_script: &[u8],
     ) -> Option<[u8; 32]> {
         match self {
+            Sighashes::Cash(hashes) => (sighash_type & FORK_ID != 0)
+                .then(|| hashes.digest(transaction, index, redeem_script, sighash_type)),
             Sighashes::Layer(hashes) => Some(hashes.digest(transaction, index, sighash_type)),
             Sighashes::Bitcoin(hashes) => {
                 hashes.taproot(index, sighash_type, Some((leaf?, NO_SEPARATOR)), None)

@@ -59,3 +59,30 @@ pub(crate) fn is_sealed_carrier(script: &[u8]) -> bool {
 pub(crate) fn is_push_only(script: &[u8]) -> bool {
     push::read(script).all(|read| read.is_ok_and(|instruction| instruction.opcode <= op::SIXTEEN))
 }
+
+fn is_key(key: &[u8]) -> bool {
+    matches!((key, key.len()), ([2 | 3, ..], 33) | ([4 | 6 | 7, ..], 65))
+}
+
+pub(crate) fn is_p2pk(script: &[u8]) -> bool {
+    matches!(script, [length, key @ .., op::CHECKSIG] if key.len() == usize::from(*length) && is_key(key))
+}
+
+/// How many keys a bare m-of-n script has.
+pub(crate) fn multisig_keys(script: &[u8]) -> Option<u8> {
+    let [
+        needed @ op::ONE..=op::SIXTEEN,
+        keys @ ..,
+        count @ op::ONE..=op::SIXTEEN,
+        op::CHECKMULTISIG,
+    ] = script
+    else {
+        return None;
+    };
+    let tally = |found: u8, read: Result<push::Instruction<'_>, push::Truncated>| {
+        read.ok()?.item.filter(|key| is_key(key)).and(found.checked_add(1))
+    };
+    push::read(keys)
+        .try_fold(0, tally)
+        .filter(|found| needed <= count && *found == count - op::ONE + 1)
+}

@@ -8,7 +8,7 @@ use bitcoin::hashes::Hash;
 
 use super::{TxOut, wire};
 
-const PREFIX: u8 = 0xef;
+pub(super) const PREFIX: u8 = 0xef;
 const HAS_COMMITMENT: u8 = 0x40;
 const HAS_NFT: u8 = 0x20;
 const HAS_AMOUNT: u8 = 0x10;

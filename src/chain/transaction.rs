@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Features;
 use super::wire::{self, DecodeError};
-use super::{layer, standard};
+use super::{Token, layer, standard};
 use crate::Target;
 use crate::hash::hash256;
 
-/// The most satoshis that there can be, on either chain.
+/// The most satoshis that there can be, on any chain.
 pub const MAX_MONEY: u64 = 21_000_000 * 100_000_000;
 
 /// A transaction. Its fields are public so that a test can tamper with any of them.
 ///
-/// OP_CAT Layer has no witnesses, and Bitcoin has no output data. A target's encoding leaves out
+/// Only Bitcoin has witnesses, and it has no output data. A target's encoding leaves out
 /// the field that it lacks, and providers refuse a transaction that fills it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Transaction {
@@ -52,7 +52,8 @@ pub struct TxOut {
     /// The locking script.
     #[serde(with = "hex")]
     pub script: Vec<u8>,
-    /// Bytes that are stored and never executed. OP_CAT Layer only.
+    /// On OP_CAT Layer, bytes that are stored and never executed. On Bitcoin Cash, its encoded
+    /// [tokens](TxOut::token).
     #[serde(with = "hex", default, skip_serializing_if = "Vec::is_empty")]
     pub data: Vec<u8>,
 }
@@ -83,18 +84,16 @@ impl Transaction {
     /// The bytes that `target`'s nodes exchange.
     pub fn to_bytes(&self, target: Target) -> Vec<u8> {
         match target {
-            Target::BitcoinCash => todo!(),
-            Target::OpCatLayer => wire::encode_without_witness(target, self),
+            Target::OpCatLayer | Target::BitcoinCash => wire::encode_without_witness(target, self),
             Target::Tapscript => bitcoin::consensus::serialize(&self.to_bitcoin()),
         }
     }
 
-    /// The transaction's id. On OP_CAT Layer it changes until every input is signed.
+    /// The transaction's id. Except with segwit, it changes until every input is signed.
     pub fn txid(&self, target: Target) -> Txid {
         match target {
-            Target::BitcoinCash => todo!(),
             Target::OpCatLayer => layer::txid(self),
-            Target::Tapscript => {
+            Target::Tapscript | Target::BitcoinCash => {
                 Txid::from_byte_array(hash256(&wire::encode_without_witness(target, self)))
             }
         }
@@ -138,12 +137,16 @@ impl Transaction {
 
     /// Describes a field that is filled although `target` lacks it.
     pub(crate) fn foreign_field(&self, target: Target) -> Option<String> {
-        if !Features::of(target).has_witnesses {
-            let index: usize = self.inputs.iter().position(|input| !input.witness.is_empty())?;
-            return Some(format!("input {index} has a witness, which OP_CAT Layer's inputs lack"));
+        if !Features::of(target).has_witnesses
+            && let Some(index) = self.inputs.iter().position(|input| !input.witness.is_empty())
+        {
+            let chain = target.spec().title;
+            return Some(format!("input {index} has a witness, which {chain}'s inputs lack"));
         }
-        let index: usize = self.outputs.iter().position(|out| out.has_foreign_data(target))?;
-        Some(format!("output {index} has data, which Bitcoin's outputs lack"))
+        let describe = |(index, output): (usize, &TxOut)| {
+            Some(format!("output {index} {}", output.foreign_data(target)?))
+        };
+        self.outputs.iter().enumerate().find_map(describe)
     }
 
     /// Without unlocking scripts and witnesses, as signatures and PSBTs see it.
@@ -205,24 +208,40 @@ impl TxOut {
         TxOut { value, script: script.into(), data: Vec::new() }
     }
 
-    pub(crate) fn has_foreign_data(&self, target: Target) -> bool {
-        !Features::of(target).has_output_data && !self.data.is_empty()
+    /// Describes data that `target`'s outputs cannot have.
+    pub(crate) fn foreign_data(&self, target: Target) -> Option<String> {
+        let features = Features::of(target);
+        if self.data.is_empty() || features.has_output_data {
+            return None;
+        } else if !features.has_tokens {
+            return Some("has data, which Bitcoin's outputs lack".to_owned());
+        }
+        let why = match Token::from_prefix(&self.data) {
+            Ok((_, [])) => return None,
+            Ok(_) => "has more bytes after it",
+            Err(why) => why,
+        };
+        Some(format!("has a token prefix that {why}"))
     }
 
     /// The least value at which `target`'s nodes relay an output with this script.
     pub fn dust_limit(&self, target: Target) -> u64 {
         const DUST_RATE: u64 = 3;
+        const LEGACY_SPEND: usize = 148;
         const UNSPENDABLE_SIZE: usize = 10_001;
         // Bitcoin prices an output together with a typical input that would spend it.
-        let spend: usize = if standard::witness_program(&self.script).is_some() { 67 } else { 148 };
+        let spend: usize =
+            if standard::witness_program(&self.script).is_some() { 67 } else { LEGACY_SPEND };
         if standard::is_data_carrier(&self.script) {
             return 0;
         }
         match target {
-            Target::BitcoinCash => todo!(),
             Target::OpCatLayer if standard::is_sealed_carrier(&self.script) => 0,
             Target::OpCatLayer => 1,
-            Target::Tapscript if self.script.len() >= UNSPENDABLE_SIZE => 0,
+            Target::Tapscript | Target::BitcoinCash if self.script.len() >= UNSPENDABLE_SIZE => 0,
+            Target::BitcoinCash => {
+                DUST_RATE * (wire::output_size(target, self) + LEGACY_SPEND) as u64
+            }
             Target::Tapscript => DUST_RATE * (wire::output_size(target, self) + spend) as u64,
         }
     }

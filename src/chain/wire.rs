@@ -4,7 +4,7 @@ use bitcoin::hashes::Hash;
 use bitcoin::{OutPoint, Txid};
 
 use super::Features;
-use super::{Transaction, TxIn, TxOut};
+use super::{Token, Transaction, TxIn, TxOut};
 use crate::Target;
 
 /// Bytes that are not a transaction.
@@ -40,7 +40,10 @@ pub(crate) fn prefixed_size(length: usize) -> usize {
 }
 
 pub(crate) fn output_size(target: Target, output: &TxOut) -> usize {
-    let has_data = Features::of(target).has_output_data;
+    let Features { has_output_data: has_data, has_tokens, .. } = Features::of(target);
+    if has_tokens {
+        return 8 + prefixed_size(output.data.len() + output.script.len());
+    }
     let data = if has_data { prefixed_size(output.data.len()) } else { 0 };
     8 + prefixed_size(output.script.len()) + data
 }
@@ -92,7 +95,25 @@ pub(crate) fn outpoint_bytes(outpoint: &OutPoint) -> [u8; 36] {
     bytes
 }
 
+/// On Bitcoin Cash the token prefix and the script share one field.
+pub(super) fn write_cash_output(bytes: &mut Vec<u8>, output: &TxOut) {
+    bytes.extend(output.value.to_le_bytes());
+    write_varint(bytes, output.data.len() + output.script.len());
+    bytes.extend_from_slice(&output.data);
+    bytes.extend_from_slice(&output.script);
+}
+
+/// The output whose field on the wire is `field`. As in a node, a malformed prefix stays in the
+/// script, for the token rules to refuse.
+pub(crate) fn cash_output(value: u64, field: &[u8]) -> TxOut {
+    let script = Token::from_prefix(field).map_or(field, |(_, script)| script);
+    TxOut { value, script: script.to_vec(), data: field[..field.len() - script.len()].to_vec() }
+}
+
 pub(crate) fn write_output(bytes: &mut Vec<u8>, target: Target, output: &TxOut) {
+    if Features::of(target).has_tokens {
+        return write_cash_output(bytes, output);
+    }
     bytes.extend(output.value.to_le_bytes());
     write_prefixed(bytes, &output.script);
     if Features::of(target).has_output_data {
@@ -100,7 +121,7 @@ pub(crate) fn write_output(bytes: &mut Vec<u8>, target: Target, output: &TxOut) 
     }
 }
 
-/// All of an OP_CAT Layer transaction, or the bytes that Bitcoin's txid hashes.
+/// All of a transaction on a chain with no witnesses, or the bytes that Bitcoin's txid hashes.
 pub(crate) fn encode_without_witness(target: Target, transaction: &Transaction) -> Vec<u8> {
     let mut bytes: Vec<u8> = Vec::with_capacity(base_size(target, transaction));
     bytes.extend(transaction.version.to_le_bytes());
@@ -120,10 +141,9 @@ pub(crate) fn encode_without_witness(target: Target, transaction: &Transaction) 
 
 pub(super) fn decode(target: Target, bytes: &[u8]) -> Result<Transaction, DecodeError> {
     let (transaction, end): (Transaction, usize) = match target {
-        Target::BitcoinCash => todo!(),
-        Target::OpCatLayer => {
+        Target::OpCatLayer | Target::BitcoinCash => {
             let mut reader: Reader<'_> = Reader { bytes, next: 0 };
-            (reader.layer_transaction()?, reader.next)
+            (reader.transaction(&Features::of(target))?, reader.next)
         }
         Target::Tapscript => decode_bitcoin(bytes)?,
     };
@@ -189,7 +209,7 @@ impl<'a> Reader<'a> {
         (0..self.varint()?).map(|_| item(self)).collect()
     }
 
-    fn layer_transaction(&mut self) -> Result<Transaction, DecodeError> {
+    fn transaction(&mut self, features: &Features) -> Result<Transaction, DecodeError> {
         let version: u32 = self.word()?;
         let inputs: Vec<TxIn> = self.list(|reader| {
             Ok(TxIn {
@@ -201,6 +221,9 @@ impl<'a> Reader<'a> {
         })?;
         let outputs: Vec<TxOut> = self.list(|reader| {
             let value: u64 = u64::from_le_bytes(reader.array()?);
+            if features.has_tokens {
+                return Ok(cash_output(value, &reader.prefixed()?));
+            }
             Ok(TxOut { value, script: reader.prefixed()?, data: reader.prefixed()? })
         })?;
         Ok(Transaction { version, inputs, outputs, lock_time: self.word()? })

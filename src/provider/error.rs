@@ -1,6 +1,6 @@
 //! What can go wrong between a caller and a chain.
 
-use crate::chain::{Authority, Reason, Refusal, ScriptFailure, Txid};
+use crate::chain::{Authority, Reason, Refusal, ScriptError, ScriptFailure, Txid};
 use crate::text::escaped;
 
 /// A [`Provider`](super::Provider) gave no answer, or the answer was no.
@@ -46,9 +46,10 @@ pub enum ProviderError {
 
 impl ProviderError {
     pub(crate) fn from_script((authority, failure): (Authority, ScriptFailure)) -> ProviderError {
-        match failure.limit() {
-            Some(_) => ProviderError::Limit(failure),
-            None => Refusal::new(authority, Reason::Script(failure)).into(),
+        match failure.error {
+            ScriptError::Limit(_) => ProviderError::Limit(failure),
+            ScriptError::Tokens(error) => Refusal::new(authority, Reason::Tokens(error)).into(),
+            _ => Refusal::new(authority, Reason::Script(failure)).into(),
         }
     }
 

@@ -35,6 +35,8 @@ impl<C: Abi> Draft<C> {
                 let leaf = spend.leaf()?;
                 Some((leaf.script.clone(), leaf.control_block.clone()))
             });
+            let is_redeemed = self.target().spec().has_introspection;
+            let redeemed = self.spends.iter().find(runs).filter(|_| is_redeemed);
             let made = self.signatures.iter().find(|(made, _)| made == request);
             wanted.push(Wanted {
                 input: request.input,
@@ -42,6 +44,7 @@ impl<C: Abi> Draft<C> {
                 sighash_type: request.sighash_type,
                 signature: made.map(|(_, signature)| signature.clone()).unwrap_or_default(),
                 leaf,
+                redeem_script: redeemed.map_or_else(Vec::new, |spend| spend.script().to_vec()),
             });
         }
         wanted

@@ -101,7 +101,13 @@ impl Spend {
     fn digest(&self, View { transaction, prevouts, input }: View<'_>) -> Option<[u8; 32]> {
         let (whole, _) = self.held.binding().sighash_type(Sighash::All, None);
         let mut hashes = Sighashes::new(self.held.target(), transaction, prevouts);
-        hashes.script_digest(transaction, input, whole, self.leaf().map(|leaf| leaf.hash))
+        hashes.script_digest(
+            transaction,
+            input,
+            whole,
+            self.leaf().map(|leaf| leaf.hash),
+            self.script(),
+        )
     }
 }
 

@@ -160,7 +160,8 @@ impl<C: Abi> Draft<C> {
         let (sighash_type, _) =
             spend.held.binding().sighash_type(needed.sighash, self.tampering.sighash);
         let leaf = spend.leaf().map(|leaf| leaf.hash);
-        let digest = hashes.script_digest(&self.transaction, input, sighash_type, leaf);
+        let digest =
+            hashes.script_digest(&self.transaction, input, sighash_type, leaf, spend.script());
         let lacking =
             || CallError::Invalid(format!("SIGHASH_SINGLE needs an output {input} to sign"));
         Ok(SignatureRequest {

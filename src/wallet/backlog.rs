@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::chain::rules::{MAX_CHAIN, MAX_CHAIN_VSIZE};
-use crate::chain::{Coin, FeeRate, OutPoint, TxIn, Txid};
+use crate::chain::{Coin, Features, FeeRate, OutPoint, TxIn, Txid};
 use crate::keys::scripts;
 use crate::provider::MempoolEntry;
 use crate::{Provider, ProviderError, PubKey};
@@ -132,6 +132,9 @@ impl<'a, P: Provider + ?Sized> Backlog<'a, P> {
     /// The most virtual bytes that a child of `parents` may have, within the limits on unconfirmed
     /// chains: 0 if one of them is full.
     pub(super) fn room(&mut self, parents: Vec<Txid>) -> Result<usize, ProviderError> {
+        if !Features::of(self.provider.target()).tracks_families {
+            return Ok(usize::MAX);
+        }
         let ancestors = self.walk(parents, |entry| &entry.parents)?;
         let left = |backlog: &Self, chain: &BTreeSet<Txid>| match chain.len() {
             MAX_CHAIN.. => 0,
@@ -151,6 +154,9 @@ impl<'a, P: Provider + ?Sized> Backlog<'a, P> {
         parents: Vec<Txid>,
         rate: FeeRate,
     ) -> Result<u64, ProviderError> {
+        if !Features::of(self.provider.target()).tracks_families {
+            return Ok(0);
+        }
         let mut slow = self.walk(parents, |entry| &entry.parents)?;
         let mut packages = Vec::new();
         for &ancestor in &slow {

@@ -140,6 +140,10 @@ impl Purse<'_> {
     }
 
     fn is_worthwhile(self, coin: &Coin) -> bool {
+        // Spending it for its satoshis would burn its tokens.
+        if self.target.spec().tokens.is_ok() && !coin.output.data.is_empty() {
+            return false;
+        }
         let cost = self.rate.fee(INPUT_SIZE + signature_weight(&coin.output.script) / 4);
         coin.output.value > cost && self.taken.iter().all(|input| input.outpoint != coin.outpoint)
     }

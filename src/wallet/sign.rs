@@ -51,9 +51,10 @@ pub(crate) fn sign_inputs(
     let key: PubKey = signer.public();
     let own: Vec<Vec<u8>> = scripts(hashes.target(), key).collect();
     let p2pkh: &[u8] = &own[own.len() - 1];
+    let kind = if hashes.cash().is_some() { sighash::ALL | sighash::FORK_ID } else { sighash::ALL };
     let ecdsa = |digest: [u8; 32]| {
         let mut signature: Vec<u8> = signer.sign_ecdsa(&digest)?;
-        signature.push(sighash::ALL);
+        signature.push(kind);
         Ok::<Vec<u8>, SignError>(signature)
     };
     let mut signed: usize = 0;
@@ -64,6 +65,7 @@ pub(crate) fn sign_inputs(
         signed += 1;
         let digest: [u8; 32] = match (&mut *hashes, standard::witness_program(&prevout.script)) {
             (Sighashes::Layer(hashes), _) => hashes.digest(transaction, index, sighash::ALL),
+            (Sighashes::Cash(hashes), _) => hashes.digest(transaction, index, p2pkh, kind),
             (Sighashes::Bitcoin(hashes), None) => hashes.legacy(index, p2pkh, sighash::ALL),
             (Sighashes::Bitcoin(hashes), Some((0, _))) => {
                 let signature: Vec<u8> = ecdsa(hashes.segwit(index, p2pkh, sighash::ALL))?;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use covenantry::Artifact;
 use covenantry::artifact::SourceMap;
-use covenantry::chain::{ScriptFailure, ScriptKind, SpendCase, Step};
+use covenantry::chain::{Flags, ScriptFailure, ScriptKind, SpendCase, Step};
 use covenantry::ir::Place;
 use serde_json::{Value, json};
 
-use crate::verify::write_verdict;
+use crate::verify::{Upgrade, write_verdict};
 use crate::{Error, Rules, Status, in_file, is_stdin, printable, read_artifact, read_cases};
 
 #[derive(clap::Args)]
@@ -27,6 +27,8 @@ pub struct Options {
     artifact: Option<PathBuf>,
     #[command(flatten)]
     rules: Rules,
+    #[command(flatten)]
+    upgrade: Upgrade,
     /// Also show the opcodes of branches that are not taken
     #[arg(long)]
     all: bool,
@@ -51,6 +53,8 @@ struct Printer<'a, W> {
     json: bool,
     full: bool,
     source: Option<(&'a Artifact, SourceMap<'a>)>,
+    /// Whether the contract is a redeem script, so that the locking script has no source.
+    is_p2sh: bool,
     script: Option<ScriptKind>,
     line: Option<(&'a str, u32)>,
 }
@@ -61,8 +65,8 @@ impl Options {
             return Err(Error::Input("only one file can be standard input".to_owned()));
         }
         let case: SpendCase = self.choose_case()?;
-        let failing = || case.verify(self.rules.flags()).err().map(|failure| failure.input);
-        let input: usize = self.input.or_else(failing).unwrap_or(0);
+        let failure = case.verify(self.rules.flags()).err();
+        let input = self.input.or(failure.as_ref().map(|failure| failure.input)).unwrap_or(0);
         let inputs: usize = case.prevouts().len();
         if input >= inputs {
             let why: String = format!("there is no input {input}: the last is {}", inputs - 1);
@@ -84,7 +88,9 @@ impl Options {
             };
             writeln!(out, "case{name} on {}, input {input}", case.target())?;
         }
-        let mut printer = Printer { out, json, full: self.full, source, script: None, line: None };
+        let is_p2sh = redeem_script(&case, input).is_some();
+        let mut printer =
+            Printer { out, json, full: self.full, source, is_p2sh, script: None, line: None };
         let mut written: io::Result<()> = Ok(());
         let verdict = case.trace(input, self.rules.flags(), |step| {
             if written.is_ok() && (step.executed || self.all) {
@@ -93,11 +99,16 @@ impl Options {
         });
         written?;
         let verdict: Result<(), ScriptFailure> = verdict.expect("the input exists");
+        // An input's run does not show the token rules, which may be why the case was chosen.
+        let whole = failure.filter(|failure| failure.input_at_fault().is_none());
+        let verdict = verdict.and(whole.map_or(Ok(()), Err));
         Ok(write_verdict(out, &case, &verdict, json, false)?)
     }
 
     fn choose_case(&self) -> Result<SpendCase, Error> {
-        let mut cases = read_cases(&self.file)?;
+        let cases = read_cases(&self.file)?.into_iter();
+        let mut cases: Vec<_> =
+            cases.map(|case| case.map(|case| self.upgrade.apply(case))).collect();
         let named = |name: &str| {
             cases.iter().position(|case| case.as_ref().is_ok_and(|case| case.name == name)).or_else(
                 || {
@@ -123,9 +134,22 @@ impl Options {
     }
 }
 
+/// The redeem script that `input` reveals, if it runs one.
+fn redeem_script(case: &SpendCase, input: usize) -> Option<Vec<u8>> {
+    let (mut pushed, mut is_run) = (None, false);
+    let _verdict = case.trace(input, Flags::Loose, |step| match step.script {
+        ScriptKind::Unlocking => pushed = step.stack().next_back().map(<[u8]>::to_vec),
+        kind => is_run |= kind == ScriptKind::Redeem,
+    });
+    pushed.filter(|_| is_run)
+}
+
 fn source_map<'a>(artifact: &'a Artifact, case: &SpendCase, input: usize) -> Option<SourceMap<'a>> {
     if artifact.target() != case.target() {
         return None;
+    }
+    if let Some(redeem) = redeem_script(case, input) {
+        return artifact.source_map(&redeem);
     }
     match case.transaction().inputs[input].witness.as_slice() {
         [] => artifact.source_map(&case.prevouts()[input].script),
@@ -138,7 +162,12 @@ impl<'a, W: Write> Printer<'a, W> {
     fn write(&mut self, step: &Step<'_>) -> io::Result<()> {
         let offset: Option<usize> = step.place.map(|place| place.offset);
         let opcode: Option<String> = step.place.map(|place| place.opcode_name());
-        let source = if step.script == ScriptKind::Unlocking { None } else { self.source.as_ref() };
+        let has_source = match step.script {
+            ScriptKind::Unlocking | ScriptKind::Function => false,
+            ScriptKind::Locking => !self.is_p2sh,
+            _ => true,
+        };
+        let source = self.source.as_ref().filter(|_| has_source);
         let source: Option<(&'a Place, Option<&'a str>)> = source.and_then(|(artifact, map)| {
             let place: &'a Place = map.place_at(offset?)?;
             Some((place, artifact.source_line(place).map(str::trim)))

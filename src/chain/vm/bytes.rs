@@ -96,7 +96,7 @@ impl<'a> Machine<'a> {
 }
 
 /// Shifts a big-endian bit string within its size; to the right if `bits` is negative.
-fn shift_left(bytes: &[u8], bits: i64) -> Vec<u8> {
+pub(super) fn shift_left(bytes: &[u8], bits: i64) -> Vec<u8> {
     let byte = |at: i64| usize::try_from(at).ok().and_then(|at| bytes.get(at)).map_or(0, |b| *b);
     let (whole, part): (i64, i64) = (bits.div_euclid(8), bits.rem_euclid(8));
     (whole..whole + bytes.len() as i64)

@@ -58,6 +58,24 @@ impl Dialect {
         multisig: Multisig::Run,
     };
 
+    /// Bitcoin Cash, in the opcodes that it shares. It bounds its items, and checks signatures, itself.
+    pub(super) const CASH: &Dialect = &Dialect {
+        target: Target::BitcoinCash,
+        is_always_standard: true,
+        is_lax: false,
+        has_big_items: true,
+        return_ends_script: false,
+        has_one_else: false,
+        has_data_signatures: false,
+        has_template_verify: false,
+        has_legacy_limits: false,
+        needs_keys_on_curve: false,
+        allows_uncompressed_keys: true,
+        has_legacy_digest: false,
+        is_leaf: false,
+        multisig: Multisig::Disabled,
+    };
+
     /// Bitcoin's script from before segwit.
     pub(super) const LEGACY: &Dialect = &Dialect {
         target: Target::Tapscript,

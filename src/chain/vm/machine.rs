@@ -18,10 +18,10 @@ pub(super) type Outcome<T = ()> = Result<T, ScriptError>;
 
 const MAX_LEGACY_SCRIPT: usize = 10_000;
 const MAX_LEGACY_OPCODES: usize = 201;
-const OPCODE_WORK: usize = 20;
-const NOP1: u8 = 0xb0;
+pub(super) const OPCODE_WORK: usize = 20;
+pub(super) const NOP1: u8 = 0xb0;
 const CHECKTEMPLATEVERIFY: u8 = 0xb3;
-const NOP10: u8 = 0xb9;
+pub(super) const NOP10: u8 = 0xb9;
 
 /// The state of one input's run.
 pub(super) struct Machine<'a> {
@@ -72,6 +72,17 @@ impl Branches {
         let (taken, had_else) = self.open.pop().ok_or(ScriptError::UnbalancedConditional)?;
         self.not_taken -= usize::from(!taken);
         Ok((taken, had_else))
+    }
+}
+
+pub(super) fn is_shortest_push(opcode: u8, item: &[u8]) -> bool {
+    match (opcode, item) {
+        (op::NEGATIVE_ONE.., _) => true,
+        (_, [1..=16 | 0x81]) => false,
+        (op::PUSHDATA1, _) => item.len() > 75,
+        (op::PUSHDATA2, _) => item.len() > 0xff,
+        (op::PUSHDATA4, _) => item.len() > 0xffff,
+        _ => true,
     }
 }
 
@@ -184,7 +195,12 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn step(&self, script: ScriptKind, place: Option<ScriptPlace>, executed: bool) -> Step<'_> {
+    pub(super) fn step(
+        &self,
+        script: ScriptKind,
+        place: Option<ScriptPlace>,
+        executed: bool,
+    ) -> Step<'_> {
         Step { script, place, executed, stack: &self.stack, alt_stack: &self.alt_stack }
     }
 
@@ -205,15 +221,7 @@ impl<'a> Machine<'a> {
         if !executed {
             return Ok(());
         }
-        let shortest: bool = match (opcode, item) {
-            (op::NEGATIVE_ONE.., _) => true,
-            (_, [1..=16 | 0x81]) => false,
-            (op::PUSHDATA1, _) => item.len() > 75,
-            (op::PUSHDATA2, _) => item.len() > 0xff,
-            (op::PUSHDATA4, _) => item.len() > 0xffff,
-            _ => true,
-        };
-        if !shortest && self.is_standard() {
+        if !is_shortest_push(opcode, item) && self.is_standard() {
             return Err(ScriptError::NonMinimalPush);
         }
         self.push(Item::Borrowed(item))
@@ -248,7 +256,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn execute(&mut self, opcode: u8) -> Outcome {
+    pub(super) fn execute(&mut self, opcode: u8) -> Outcome {
         match opcode {
             op::NOP => Ok(()),
             op::VERIFY => {

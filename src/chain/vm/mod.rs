@@ -1,9 +1,10 @@
 //! The script VM: one interpreter, parameterised by a chain's rules.
 //!
 //! This file decides which scripts an input runs. `machine` runs one, and its siblings hold the
-//! opcodes by family.
+//! opcodes by family. `cash` adds what only Bitcoin Cash has.
 
 mod bytes;
+mod cash;
 mod dialect;
 mod machine;
 mod numbers;
@@ -12,15 +13,18 @@ mod stack;
 mod taproot;
 mod trace;
 
+#[allow(unused_imports)]
+pub(crate) use cash::least_unlocking_length;
 use dialect::Dialect;
 use machine::Machine;
 pub(crate) use taproot::split_annex;
 use trace::Observer;
 pub use trace::Step;
 
+use super::cash::tokens;
 use super::sighash::Sighashes;
+use super::{CashRules, Features, Txid, standard};
 use super::{Limit, ScriptError, ScriptFailure, ScriptKind, ScriptPlace, Transaction, TxIn, TxOut};
-use super::{Txid, standard};
 use crate::Target;
 use crate::script::number;
 
@@ -59,31 +63,55 @@ pub(crate) struct Verifier<'a> {
     transaction: &'a Transaction,
     prevouts: &'a [TxOut],
     hashes: Sighashes,
+    cash_rules: CashRules,
+    /// On Bitcoin Cash, those of the inputs that have run.
+    signature_checks: usize,
 }
 
 impl<'a> Verifier<'a> {
     /// `prevouts` are the outputs that the inputs spend, one each, in order.
     pub(crate) fn new(target: Target, transaction: &'a Transaction, prevouts: &'a [TxOut]) -> Self {
         let hashes: Sighashes = Sighashes::new(target, transaction, prevouts);
-        Verifier { target, transaction, prevouts, hashes }
+        Verifier {
+            target,
+            transaction,
+            prevouts,
+            hashes,
+            cash_rules: CashRules::default(),
+            signature_checks: 0,
+        }
+    }
+
+    pub(crate) fn under(self, cash_rules: CashRules) -> Self {
+        Verifier { cash_rules, ..self }
     }
 
     pub(crate) fn txid(&self) -> Txid {
         match &self.hashes {
             Sighashes::Layer(hashes) => hashes.txid(self.transaction),
-            Sighashes::Bitcoin(_) => self.transaction.txid(self.target),
+            Sighashes::Bitcoin(_) | Sighashes::Cash(_) => self.transaction.txid(self.target),
         }
     }
 
-    /// The first input that fails; or, if none does, the first that could not be judged.
+    /// The first input that fails, or a broken token rule; or else the first input that could not
+    /// be judged.
     pub(crate) fn verify(&mut self, flags: Flags) -> Result<(), ScriptFailure> {
         let mut work: u64 = 0;
         let mut verdict: Result<(), ScriptFailure> = Ok(());
+        let failure = |input, error| ScriptFailure { input, error, place: None };
+        self.signature_checks = 0;
         for index in 0..self.prevouts.len() {
             match self.input(index, flags, &mut work, &mut ()) {
                 Err(failure) if failure.limit().is_none() => return Err(failure),
                 outcome => verdict = verdict.and(outcome),
             }
+            if self.signature_checks > cash::MAX_SIGNATURE_CHECKS {
+                return Err(failure(index, ScriptError::SignatureCount));
+            }
+        }
+        if Features::of(self.target).has_tokens {
+            tokens::check(self.transaction, self.prevouts, self.cash_rules)
+                .map_err(|error| failure(0, ScriptError::Tokens(error)))?;
         }
         verdict
     }
@@ -116,7 +144,12 @@ impl<'a> Verifier<'a> {
         let mut machine: Machine<'_> =
             Machine::new(self.transaction, index, &mut self.hashes, flags, work);
         let outcome: Result<(), Fault> = match self.target {
-            Target::BitcoinCash => todo!(),
+            Target::BitcoinCash => {
+                let mut run = cash::Run::new(machine, self.prevouts, self.cash_rules);
+                let outcome = run.spend(observer);
+                self.signature_checks += run.signature_checks();
+                outcome
+            }
             Target::OpCatLayer => machine.bare(Dialect::LAYER, input, locking, observer),
             Target::Tapscript => match standard::witness_program(locking) {
                 None if standard::is_p2sh(locking) => Err(Limit::Unsupported("P2SH").into()),

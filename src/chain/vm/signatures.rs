@@ -17,7 +17,7 @@ use crate::script::{op, push};
 /// The work of checking one signature, and of reading one key.
 pub(super) const SIGNATURE_WORK: usize = 50_000;
 const KEY_WORK: usize = 5_000;
-const MAX_MULTISIG_KEYS: usize = 20;
+pub(super) const MAX_MULTISIG_KEYS: usize = 20;
 
 /// Reads a key. A compressed one costs a square root, and covenants check the same few again and
 /// again, so each thread remembers its last ones.
@@ -91,14 +91,19 @@ impl<'a> Machine<'a> {
     }
 
     /// A count, and then that many items, the top one first.
-    fn pop_list(&mut self, most: usize) -> Outcome<Vec<Item<'a>>> {
+    pub(super) fn pop_list(&mut self, most: usize) -> Outcome<Vec<Item<'a>>> {
         match self.pop_count(usize::MAX)? {
             count if count > most => Err(ScriptError::OutOfRange),
             count => (0..count).map(|_| self.pop()).collect(),
         }
     }
 
-    fn conclude_signatures(&mut self, valid: bool, offered: bool, verify: bool) -> Outcome {
+    pub(super) fn conclude_signatures(
+        &mut self,
+        valid: bool,
+        offered: bool,
+        verify: bool,
+    ) -> Outcome {
         if !valid && offered && self.is_standard() {
             return Err(ScriptError::WrongSignature);
         }
@@ -134,7 +139,7 @@ impl<'a> Machine<'a> {
         if cut { Err(Limit::Unsupported(feature).into()) } else { Ok(()) }
     }
 
-    fn signature(&self, der: &[u8]) -> Outcome<Option<Signature>> {
+    pub(super) fn signature(&self, der: &[u8]) -> Outcome<Option<Signature>> {
         if !is_strict_der(der) {
             return Err(ScriptError::SignatureEncoding);
         }
@@ -145,7 +150,7 @@ impl<'a> Machine<'a> {
         if low != given && self.is_standard() { Err(ScriptError::HighS) } else { Ok(Some(low)) }
     }
 
-    fn key(&mut self, bytes: &[u8]) -> Outcome<Option<PublicKey>> {
+    pub(super) fn key(&mut self, bytes: &[u8]) -> Outcome<Option<PublicKey>> {
         self.charge(KEY_WORK)?;
         let key: Option<PublicKey> = parse_key(bytes);
         let shaped: bool = match (bytes.first(), bytes.len()) {
@@ -170,12 +175,15 @@ impl<'a> Machine<'a> {
                 hashes.legacy(self.index, self.script, sighash_type)
             }
             Sighashes::Bitcoin(hashes) => hashes.segwit(self.index, self.script, sighash_type),
+            Sighashes::Cash(hashes) => {
+                hashes.digest(self.transaction, self.index, self.script, sighash_type)
+            }
         };
         self.digest = Some((sighash_type, digest));
         Ok(digest)
     }
 
-    fn verify_ecdsa(
+    pub(super) fn verify_ecdsa(
         &mut self,
         signature: Option<Signature>,
         key: Option<PublicKey>,

@@ -11,7 +11,7 @@ const MAX_MEMORY: usize = 32 << 20;
 /// The most work for one transaction. A unit is about a nanosecond, or one byte copied.
 const MAX_WORK: u64 = 1_000_000_000;
 
-const MAX_DEPTH: usize = 1000;
+pub(super) const MAX_DEPTH: usize = 1000;
 const MAX_BITCOIN_ITEM: usize = 520;
 const INLINE: usize = 38;
 

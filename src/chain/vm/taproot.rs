@@ -133,7 +133,7 @@ impl<'a> Machine<'a> {
             (_, Sighashes::Bitcoin(hashes)) => {
                 hashes.taproot(self.index, sighash_type, self.leaf, self.annex)
             }
-            (_, Sighashes::Layer(_)) => None,
+            (_, Sighashes::Layer(_) | Sighashes::Cash(_)) => None,
         };
         let digest: [u8; 32] = digest.ok_or(ScriptError::SighashType)?;
         self.digest = Some((sighash_type, digest));

@@ -7,7 +7,7 @@ use crate::Target;
 use crate::chain::locks::{FIRST_TIME, RelativeLock};
 use crate::chain::rules::{self, consensus};
 use crate::chain::vm::Verifier;
-use crate::chain::{FeeRate, Reason, Refusal, Transaction, TxIn, TxOut, Txid};
+use crate::chain::{CashRules, FeeRate, Reason, Refusal, Transaction, TxIn, TxOut, Txid};
 use crate::provider::{ProviderError, Tip};
 
 /// A transaction with the verdicts that hold on any ledger. They are the costly ones, so they are
@@ -21,20 +21,27 @@ impl Candidate {
     /// `relay` is the least fee rate, or none when policy is off. The form must have been checked.
     pub(super) fn new(
         target: Target,
+        cash_rules: CashRules,
         transaction: Transaction,
         prevouts: &[TxOut],
         relay: Option<FeeRate>,
     ) -> Result<Candidate, Refusal> {
         let fee: u64 = rules::fee(&transaction, prevouts)?;
-        rules::check_sigops(target, &transaction, prevouts)?;
-        let mut verifier: Verifier<'_> = Verifier::new(target, &transaction, prevouts);
+        rules::check_bulk(target, &transaction, prevouts)?;
+        let mut verifier: Verifier<'_> =
+            Verifier::new(target, &transaction, prevouts).under(cash_rules);
         let verdict: Result<(), ProviderError> =
             rules::check_scripts(&mut verifier, relay.is_some())
                 .map_err(ProviderError::from_script)
                 .and_then(|()| match relay {
-                    Some(rate) => {
-                        Ok(rules::check_relay(target, &transaction, prevouts, fee, rate)?)
-                    }
+                    Some(rate) => Ok(rules::check_relay(
+                        target,
+                        &transaction,
+                        prevouts,
+                        fee,
+                        rate,
+                        cash_rules,
+                    )?),
                     None => Ok(()),
                 });
         let txid: Txid = verifier.txid();

@@ -7,7 +7,8 @@ use bitcoin::hashes::Hash;
 
 use super::ledger::{Entry, Ledger, MAX_HEIGHT};
 use super::{MemoryProvider, Settings, State};
-use crate::chain::{Coin, FeeRate, OutPoint, Transaction, TxIn, TxOut, Txid, rules};
+use crate::chain::cash::tokens;
+use crate::chain::{Coin, Features, FeeRate, OutPoint, Transaction, TxIn, TxOut, Txid, rules};
 use crate::provider::Provider;
 use crate::{Address, PubKey};
 
@@ -48,6 +49,7 @@ impl MemoryProvider {
     }
 
     /// The faucet for any scripts: makes one confirmed transaction with exactly these outputs.
+    /// On Bitcoin Cash they may carry [any tokens](TxOut::with_token), of any category.
     ///
     /// # Errors
     /// If consensus would refuse a transaction with those outputs.
@@ -56,6 +58,10 @@ impl MemoryProvider {
         let transaction: Transaction = Transaction::new(vec![faucet_input(ledger.mints)], outputs);
         rules::check_form(ledger.target, &transaction)
             .map_err(|refusal| SimulationError::Faucet(refusal.reason.to_string()))?;
+        if Features::of(ledger.target).has_tokens {
+            tokens::check_outputs(&transaction.outputs, ledger.cash_rules)
+                .map_err(|error| SimulationError::Faucet(error.to_string()))?;
+        }
         let txid: Txid = transaction.txid(ledger.target);
         let entry: Entry = Entry { txid, transaction, minted: true, fee: 0, vsize: 0 };
         let coins: Vec<Coin> =

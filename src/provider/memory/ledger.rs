@@ -11,7 +11,7 @@ use rpds::{HashTrieMap, RedBlackTreeMapSync, RedBlackTreeSetSync};
 use rustc_hash::FxBuildHasher;
 
 use crate::Target;
-use crate::chain::{Coin, OutPoint, Transaction, TxOut, Txid, locks, rules};
+use crate::chain::{CashRules, Coin, OutPoint, Transaction, TxOut, Txid, locks, rules};
 use crate::provider::Tip;
 
 type Map<K, V> = HashTrieMap<K, V, archery::ArcTK, FxBuildHasher>;
@@ -57,6 +57,7 @@ type IndexKey = (u64, Reverse<u64>, OutPoint);
 #[derive(Clone)]
 pub(super) struct Ledger {
     pub(super) target: Target,
+    pub(super) cash_rules: CashRules,
     pub(super) height: u32,
     /// The blocks whose median time jumped. Every other block adds one second.
     pub(super) jumps: RedBlackTreeMapSync<u32, u32>,
@@ -79,6 +80,7 @@ impl Ledger {
     pub(super) fn new(target: Target) -> Ledger {
         Ledger {
             target,
+            cash_rules: CashRules::default(),
             height: START.height,
             jumps: RedBlackTreeMapSync::new_sync(),
             horizon: None,

@@ -86,7 +86,9 @@ impl Ledger {
                 self.check_replacement(entry, conflicts, &replaced)
                     .map_err(|why| policy(Reason::Conflict { with: first.txid, why }))?;
             }
-            self.check_chain(entry, is_replaced).map_err(policy)?;
+            if Features::of(self.target).tracks_families {
+                self.check_chain(entry, is_replaced).map_err(policy)?;
+            }
         }
         Ok(replaced)
     }

@@ -18,7 +18,7 @@ pub use saved::LedgerError;
 
 use super::mempool::{already_sent, would_undo};
 use super::{MempoolEntry, Provider, ProviderError, Tip, TxStatus};
-use crate::chain::{Coin, FeeRate, Flags, Network, OutPoint, SpendCase};
+use crate::chain::{CashRules, Coin, FeeRate, Flags, Network, OutPoint, SpendCase};
 use crate::chain::{Transaction, TxOut, Txid, rules};
 use crate::{PubKey, Target, keys};
 
@@ -94,6 +94,16 @@ impl MemoryProvider {
         MemoryProvider::from_parts(Ledger::new(target), settings)
     }
 
+    /// The same chain under another upgrade of Bitcoin Cash, as an older node would judge it. The
+    /// choice is saved with the ledger, and means nothing on another target.
+    ///
+    /// Choose before the first spend: loading a ledger judges all of its history by these rules.
+    #[must_use]
+    pub fn under(self, cash_rules: CashRules) -> MemoryProvider {
+        self.state().ledger.cash_rules = cash_rules;
+        self
+    }
+
     fn from_parts(ledger: Ledger, settings: Settings) -> MemoryProvider {
         MemoryProvider { state: Mutex::new(State { ledger, settings, recording: None }) }
     }
@@ -162,7 +172,8 @@ impl MemoryProvider {
     pub fn spend_case(&self, transaction: &Transaction) -> Option<SpendCase> {
         let state: MutexGuard<'_, State> = self.state();
         let prevouts: Vec<TxOut> = state.ledger.prevouts(transaction).ok()?;
-        SpendCase::new(state.ledger.target, transaction.clone(), prevouts).ok()
+        let case = SpendCase::new(state.ledger.target, transaction.clone(), prevouts).ok()?;
+        Some(case.under(state.ledger.cash_rules))
     }
 
     /// From now on keeps the [`spend_case`](MemoryProvider::spend_case) of each transaction that
@@ -197,6 +208,7 @@ impl MemoryProvider {
         };
         let state: MutexGuard<'_, State> = self.state();
         let (target, settings): (Target, Settings) = (state.ledger.target, state.settings);
+        let cash_rules = state.ledger.cash_rules;
         let recording: bool = apply && state.recording.is_some();
         let prevouts = state.ledger.prevouts(transaction);
         drop(state);
@@ -214,7 +226,8 @@ impl MemoryProvider {
             }
         };
         let relay: Option<FeeRate> = settings.policy.then_some(settings.fee_rate);
-        let candidate: Candidate = Candidate::new(target, transaction.clone(), &prevouts, relay)?;
+        let candidate: Candidate =
+            Candidate::new(target, cash_rules, transaction.clone(), &prevouts, relay)?;
         let txid: Txid = candidate.entry.txid;
 
         // A txid fixes its outputs, so what was judged above holds whatever happened meanwhile.

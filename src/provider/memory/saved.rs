@@ -11,7 +11,7 @@ use super::control::faucet_input;
 use super::ledger::{Entry, Ledger, MAX_HEIGHT};
 use super::{MemoryProvider, Settings, Snapshot};
 use crate::Target;
-use crate::chain::{OutPoint, Transaction, TxOut, Txid, rules};
+use crate::chain::{CashRules, Features, OutPoint, Transaction, TxOut, Txid, rules};
 use crate::hash::sha256;
 use crate::input::{self, InputError};
 use crate::replace::replace_file;
@@ -66,6 +66,9 @@ struct Document {
 #[serde(rename_all = "camelCase")]
 struct Chain {
     target: Target,
+    /// Absent on the chains that have no such choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cash_rules: Option<CashRules>,
     settings: Settings,
     height: u32,
     /// Heights, each with its median time.
@@ -112,6 +115,7 @@ impl Chain {
         };
         Chain {
             target: ledger.target,
+            cash_rules: Features::of(ledger.target).has_tokens.then_some(ledger.cash_rules),
             settings,
             height: ledger.height,
             time_jumps: ledger.jumps.iter().map(|(height, time)| (*height, *time)).collect(),
@@ -133,6 +137,7 @@ impl Chain {
             return Err("the faucet's count is out of range".to_owned());
         }
         let mut ledger: Ledger = Ledger::new(self.target);
+        ledger.cash_rules = self.cash_rules.unwrap_or_default();
         (ledger.horizon, ledger.mints) = (self.horizon, self.mints);
         let mut last: u32 = 0;
         for (height, time) in self.time_jumps {
@@ -180,7 +185,8 @@ impl Record {
             return Ok(());
         }
         let prevouts: Vec<TxOut> = ledger.prevouts(&transaction)?;
-        let candidate: Candidate = Candidate::new(ledger.target, transaction, &prevouts, None)?;
+        let candidate: Candidate =
+            Candidate::new(ledger.target, ledger.cash_rules, transaction, &prevouts, None)?;
         if let Some(other) = ledger.admit(&candidate, false)?.first() {
             return Err(format!("it conflicts with {}", other.txid).into());
         }

@@ -81,6 +81,9 @@ pub(crate) struct Wanted {
     /// On tapscript, the leaf's script and control block.
     #[serde(skip)]
     pub(crate) leaf: Option<(Vec<u8>, Vec<u8>)>,
+    /// On Bitcoin Cash, the script that the digest covers.
+    #[serde(with = "hex", default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) redeem_script: Vec<u8>,
 }
 
 /// Text that is no [`Proposal`].
@@ -121,7 +124,13 @@ impl Wanted {
         if input >= transaction.inputs.len() {
             return None;
         }
-        hashes.script_digest(transaction, input, sighash_type, self.leaf_hash())
+        hashes.script_digest(
+            transaction,
+            input,
+            sighash_type,
+            self.leaf_hash(),
+            &self.redeem_script,
+        )
     }
 
     /// Whether it holds a signature of `digest`.

@@ -236,6 +236,7 @@ fn read_wanted(input: usize, fields: &Input) -> Result<Vec<Wanted>, String> {
             sighash_type,
             signature: made.map(|made| made.signature.serialize().to_vec()).unwrap_or_default(),
             leaf: Some((script.to_bytes(), control.serialize())),
+            redeem_script: Vec::new(),
         }
     });
     Ok(wanted.collect())
