@@ -1,6 +1,7 @@
 //! Keys, signers and addresses.
 
 mod address;
+mod cashaddr;
 mod public;
 mod secret;
 mod seeded;
@@ -37,6 +38,6 @@ pub enum KeyError {
     #[error("the address has a wrong character, length or checksum")]
     Address,
     /// An address or script is of another kind.
-    #[error("only P2PKH, P2SH, P2WPKH, P2WSH and P2TR addresses are supported")]
+    #[error("only P2PKH, P2SH, P2SH32, P2WPKH, P2WSH and P2TR addresses are supported")]
     AddressKind,
 }

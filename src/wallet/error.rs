@@ -1,6 +1,6 @@
 //! Why a transaction could not be paid for.
 
-use crate::chain::Network;
+use crate::chain::{Category, Network};
 use crate::{Address, ProviderError, PubKey, SignError};
 
 /// A transaction could not be funded, signed or sent. No money has moved, unless the error is a
@@ -72,4 +72,23 @@ pub enum WalletError {
     /// The provider gave no answer, or the chain refused.
     #[error(transparent)]
     Provider(#[from] ProviderError),
+    /// The payer has too few fungible tokens.
+    #[error("{missing} tokens of category {category} are missing")]
+    InsufficientTokens {
+        /// Their kind.
+        category: Category,
+        /// How many more the payer would need.
+        missing: u64,
+    },
+    /// The payer lacks an NFT of this category.
+    #[error("the wallet has no such NFT of category {0}")]
+    MissingNft(Category),
+    /// Tokens were to go to an address that does not [accept them](Address::accepts_tokens).
+    #[error(
+        "{0} does not accept tokens, and its wallet may burn them: ask for a token-aware address"
+    )]
+    NotForTokens(Address),
+    /// A proposal spends the signer's tokens of this category, and its outputs do not take them all.
+    #[error("the transaction would burn tokens of category {0}")]
+    WouldBurn(Category),
 }

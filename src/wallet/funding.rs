@@ -19,6 +19,9 @@ use crate::{Provider, ProviderError, PubKey, Target};
 /// Confirmed coins are taken first, and among those the largest. The outputs keep their order, and
 /// each payer's change follows them unless it would be dust, which joins the fee.
 ///
+/// On Bitcoin Cash the fee's payer also brings the tokens that the outputs need. What is left of
+/// them comes back in outputs of their own, before the other change.
+///
 /// ```
 /// use covenantry::chain::TxOut;
 /// use covenantry::wallet::Funding;
@@ -43,7 +46,9 @@ use crate::{Provider, ProviderError, PubKey, Target};
 #[must_use]
 pub struct Funding {
     pub(super) transaction: Transaction,
-    prevouts: Vec<TxOut>,
+    pub(super) prevouts: Vec<TxOut>,
+    /// A coin of the payer's that must be spent, before any that are chosen.
+    first_coin: Option<Coin>,
     last_output: Option<TxOut>,
     shares: Vec<(PubKey, u64)>,
     fees: Fees,
@@ -75,6 +80,7 @@ impl Funding {
         Funding {
             transaction,
             prevouts,
+            first_coin: None,
             last_output: None,
             shares: Vec::new(),
             fees: Fees::default(),
@@ -92,6 +98,12 @@ impl Funding {
 
     pub(super) fn sweep(script: Vec<u8>) -> Funding {
         Funding { sweep_to: Some(script), ..Funding::new(Vec::new()) }
+    }
+
+    /// Spends this coin of the payer's right after the covenants' inputs, as a
+    /// [genesis](super::Wallet::genesis_coin) must.
+    pub(crate) fn spending_first(self, coin: Coin) -> Funding {
+        Funding { first_coin: Some(coin), ..self }
     }
 
     /// An output that follows all change, as tapscript's state does.
@@ -137,11 +149,21 @@ impl Funding {
         let target = provider.target();
         let rate = self.fees.rate.map_or_else(|| provider.fee_rate(), Ok)?;
         let covenants = self.prevouts.len();
+        add_inputs(&mut self.transaction, &mut self.prevouts, self.first_coin.take().as_slice());
+        if target.spec().tokens.is_ok() {
+            self.balance_tokens(provider, payer, covenants)?;
+        }
+        let own_coins = self.prevouts.len() - covenants;
         let mut owed = self.amount_owed()? - value_of(&self.prevouts);
         let mut shares = std::mem::take(&mut self.shares);
         shares.retain(|(key, value)| *key != payer && *value > 0);
-        let mut room = self.constraints.max_coins;
-        if shares.len() >= room {
+        let mut room = self.constraints.max_coins.saturating_sub(own_coins);
+        if own_coins > 0 && room == 0 {
+            let why = format!(
+                "the tokens lie in {own_coins} coins, which is too many: send them in parts"
+            );
+            return Err(WalletError::Invalid(why));
+        } else if shares.len() >= room {
             let why = format!("this transaction has room for the coins of {room} payer(s)");
             return Err(WalletError::Invalid(why));
         }
@@ -166,7 +188,8 @@ impl Funding {
             add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
         }
         let may_be_empty = covenants > 0 && !self.constraints.needs_change;
-        let purse = Purse { may_be_empty, ..self.purse(target, payer, room, rate) };
+        let purse =
+            Purse { may_be_empty, has_own: own_coins > 0, ..self.purse(target, payer, room, rate) };
         let (transaction, prevouts, quote) = purse.select(&mut backlog, &mut |offer| {
             let Offer { coins, top_up, room } = offer;
             let (mut transaction, mut prevouts) = (self.transaction.clone(), self.prevouts.clone());
@@ -273,6 +296,7 @@ impl Funding {
             segwit_only: self.constraints.segwit_only,
             sweep: self.sweep_to.is_some(),
             may_be_empty: false,
+            has_own: false,
             taken: &self.transaction.inputs,
             reserved: &self.reserved,
         }
@@ -345,7 +369,7 @@ impl Funding {
     }
 }
 
-fn add_inputs(transaction: &mut Transaction, prevouts: &mut Vec<TxOut>, coins: &[Coin]) {
+pub(super) fn add_inputs(transaction: &mut Transaction, prevouts: &mut Vec<TxOut>, coins: &[Coin]) {
     transaction.inputs.extend(coins.iter().map(|coin| TxIn::new(coin.outpoint)));
     prevouts.extend(coins.iter().map(|coin| coin.output.clone()));
 }

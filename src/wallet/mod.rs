@@ -12,6 +12,8 @@ mod proposal;
 mod reservation;
 mod selection;
 mod sign;
+mod token_change;
+mod tokens;
 
 pub use bitcoin::bip32::KeySource;
 pub(crate) use constraints::{Constraints, INPUT_SIZE};
@@ -24,6 +26,7 @@ pub(crate) use proposal::{Background, Wanted, signing_key};
 pub use proposal::{Proposal, ProposalError};
 pub(crate) use reservation::Reservation;
 pub(crate) use sign::{check_signer, pushed_weight, sign_inputs, witness_weight};
+pub use tokens::Holding;
 
 use funding::Measure;
 use reservation::Reservations;
@@ -40,8 +43,9 @@ const LONG_AGO: std::ops::Range<u32> = locks::FIRST_TIME..1_200_000_000;
 
 /// One key's coins on one chain, for plain payments.
 ///
-/// It spends P2PKH coins on either target, and on Bitcoin also P2WPKH coins and P2TR coins whose
-/// output key is the signer's own.
+/// It spends P2PKH coins on any target, and on Bitcoin also P2WPKH coins and P2TR coins whose
+/// output key is the signer's own. On Bitcoin Cash it spends a coin that has tokens only to
+/// [move them](Wallet::send_tokens), and never for its satoshis.
 ///
 /// Each `Ok` is one transaction of its own: a wallet that loses a coin to another thread, or to
 /// another wallet for the key, builds its transaction again.
@@ -97,7 +101,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         Ok(coins)
     }
 
-    /// The total of its [`coins`](Wallet::coins).
+    /// The total of its [`coins`](Wallet::coins), with the satoshis that its tokens ride on.
     ///
     /// # Errors
     /// If the provider gives no answer.
@@ -131,6 +135,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
 
     /// Moves every coin that is worth its fee, up to 500, into one. Sweeping to the wallet's own
     /// address joins small coins, and turns P2PKH winnings into a coin that can pay for a call.
+    /// Coins with tokens stay where they are.
     ///
     /// # Errors
     /// Those of [`pay`](Wallet::pay).
@@ -170,11 +175,18 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     }
 
     fn pay_for(&self, funding: Funding) -> Result<Txid, WalletError> {
-        let funding = self.made_unique(funding.signed_here());
+        Ok(self.pay_for_plan(|| Ok(funding.clone()))?.0)
+    }
+
+    /// Asks `plan` again each time that a coin is lost, and gives the outputs that were sent.
+    fn pay_for_plan(
+        &self,
+        mut plan: impl FnMut() -> Result<Funding, WalletError>,
+    ) -> Result<(Txid, Vec<TxOut>), WalletError> {
         let attempt = || {
-            let mut payment = self.fund(funding.clone())?;
+            let mut payment = self.fund(self.made_unique(plan()?.signed_here()))?;
             payment.sign(&self.signer)?;
-            payment.send(&self.provider)
+            Ok((payment.send(&self.provider)?, payment.transaction.outputs))
         };
         until_sent(attempt, |error| match error {
             WalletError::Provider(error) => error.refusal(),

@@ -23,6 +23,8 @@ pub(super) struct Purse<'a> {
     pub(super) sweep: bool,
     /// Whether the covenants' own coins may be enough.
     pub(super) may_be_empty: bool,
+    /// Whether the transaction has coins of the payer's already, so that it is tried with no more.
+    pub(super) has_own: bool,
     /// Coins that cost more than they bring at this rate are left alone.
     pub(super) rate: FeeRate,
     /// The inputs that the transaction has already.
@@ -70,6 +72,11 @@ impl Purse<'_> {
     ) -> Result<T, WalletError> {
         let Purse { target, key, most, segwit_only, sweep, .. } = self;
         let scripts: Vec<Vec<u8>> = scripts(target, key).collect();
+        if self.has_own
+            && let Ok(found) = self.offer(Tier::Any, &[], backlog, attempt)?
+        {
+            return Ok(found);
+        }
         // Nearly always the largest coin at the usual address is enough, and nothing else is read.
         if !sweep {
             let largest = backlog.provider.largest_coins(&scripts[0], 1)?;

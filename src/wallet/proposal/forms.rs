@@ -45,7 +45,7 @@ impl Proposal {
         }
     }
 
-    /// Reads OP_CAT Layer's JSON, or a PSBT of version 0 or 2: in base 64 or hex, on any number of
+    /// Reads our own JSON, or a PSBT of version 0 or 2: in base 64 or hex, on any number of
     /// lines, or within the JSON that a node prints.
     ///
     /// A signer's reply may leave out what its inputs spend, or be the finished transaction. Such a
@@ -74,7 +74,7 @@ impl Proposal {
             .map_or_else(|| json::encode(self), |psbt| STANDARD.encode(psbt.to_bytes()))
     }
 
-    /// The contents of a file: a binary PSBT on tapscript, and the JSON on OP_CAT Layer.
+    /// The contents of a file: a binary PSBT on tapscript, and elsewhere the JSON.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.psbt.as_ref().map_or_else(|| json::encode(self).into_bytes(), psbt::Fields::to_bytes)
     }

@@ -1,4 +1,4 @@
-//! A proposal on OP_CAT Layer, which has no PSBT.
+//! A proposal on a chain that has no PSBT.
 
 use serde::{Deserialize, Serialize};
 

@@ -14,10 +14,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use background::Background;
 
+use super::token_change::burnt;
 use super::{Payment, WalletError, check_signer, scripts, sign_inputs};
 use crate::chain::sighash::Sighashes;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, Network, Transaction, TxIn, TxOut, rules};
+use crate::chain::{Category, Flags, Network, Transaction, TxIn, TxOut, rules, standard};
 use crate::input::InputError;
 use crate::keys::sign_for;
 use crate::target::Scheme;
@@ -27,7 +28,7 @@ use crate::{Provider, PubKey, Signer, Target};
 const MAX_SIZE: u64 = 16 << 20;
 
 /// A payment, deployment or call that waits for signatures made elsewhere. As
-/// [text](Proposal::encode) it is a PSBT on tapscript, and JSON on OP_CAT Layer. It displays as a
+/// [text](Proposal::encode) it is a PSBT on tapscript, and JSON on the other chains. It displays as a
 /// summary for the signer to read.
 ///
 /// A signer works each digest out from the transaction itself, so it signs what it was shown.
@@ -71,7 +72,7 @@ pub struct Proposal {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Wanted {
     pub(crate) input: usize,
-    /// Compressed on OP_CAT Layer, and x-only on tapscript.
+    /// Compressed, but x-only on tapscript.
     #[serde(with = "hex")]
     pub(crate) key: Vec<u8>,
     pub(crate) sighash_type: u8,
@@ -164,6 +165,12 @@ impl Proposal {
         } else if prevouts.len() != transaction.inputs.len() {
             return Err("each input needs the output that it spends".to_owned());
         }
+        let has_tokens = target.spec().tokens.is_ok();
+        if let Some(why) =
+            prevouts.iter().find_map(|it| it.foreign_data(target)).filter(|_| has_tokens)
+        {
+            return Err(format!("a spent output {why}"));
+        }
         rules::fee(&transaction, &prevouts).map_err(|refusal| refusal.reason.to_string())?;
         let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
         for (index, one) in wanted.iter().enumerate() {
@@ -172,6 +179,10 @@ impl Proposal {
             let before: Option<&Wanted> = wanted[..index].last().filter(|w| w.input == input);
             if one.digest(&transaction, &mut hashes).is_none() {
                 return Err(format!("input {input} is missing, or cannot be signed as asked"));
+            } else if has_tokens && prevouts[input].script != standard::p2sh32(&one.redeem_script) {
+                return Err(format!(
+                    "input {input} does not spend the script that is to be signed"
+                ));
             } else if target.spec().has_psbt && before.is_some_and(differs) {
                 return Err(format!("input {input} needs two sighash types, and a PSBT holds one"));
             }
@@ -198,7 +209,7 @@ impl Proposal {
     }
 
     /// Tells a device where `key` comes from: its master fingerprint and BIP-32 path. A PSBT then
-    /// marks that key's coins, change and arguments. OP_CAT Layer's JSON has no place for it.
+    /// marks that key's coins, change and arguments. The JSON form has no place for it.
     pub fn add_origin(&mut self, key: PubKey, origin: &KeySource) {
         if let Some(psbt) = &mut self.psbt {
             psbt.add_origin(&self.prevouts, key, origin);
@@ -238,6 +249,21 @@ impl Proposal {
         total(&self.transaction.outputs).cast_signed() - total(&self.prevouts).cast_signed()
     }
 
+    /// By how many fungible tokens of `category` it changes what `key` owns, as
+    /// [`gain`](Proposal::gain) does for satoshis.
+    pub fn token_gain(&self, key: PubKey, category: Category) -> i128 {
+        if self.prevouts.is_empty() || self.target.spec().tokens.is_err() {
+            return 0;
+        }
+        let own: Vec<Vec<u8>> = scripts(self.target, key).collect();
+        let total = |outputs: &[TxOut]| {
+            let held =
+                outputs.iter().filter(|it| own.contains(&it.script)).filter_map(TxOut::token);
+            held.filter(|it| it.category == category).map(|it| i128::from(it.amount)).sum::<i128>()
+        };
+        total(&self.transaction.outputs) - total(&self.prevouts)
+    }
+
     /// Checks the [`prevouts`](Proposal::prevouts) against the chain. Bitcoin's P2PKH and P2WPKH
     /// signatures do not cover every amount, so without this the fee and gain rest on trust.
     ///
@@ -259,8 +285,8 @@ impl Proposal {
     /// the signer means it to be spent.
     ///
     /// # Errors
-    /// If there is nothing to sign, the signer declines, or a test key would sign on a public
-    /// network. The proposal is then unchanged.
+    /// If there is nothing to sign, the signer declines, its tokens would be burnt, or a test key
+    /// would sign on a public network. The proposal is then unchanged.
     pub fn sign(
         &mut self,
         signer: &(impl Signer + ?Sized),
@@ -273,9 +299,14 @@ impl Proposal {
         let mut signed: usize = sign_inputs(&mut transaction, &prevouts, &mut hashes, signer)?;
         let key: PubKey = signer.public();
         let own: Vec<Vec<u8>> = scripts(target, key).collect();
+        if target.spec().tokens.is_ok()
+            && let Some(category) = burnt(&transaction, &prevouts, &own)
+        {
+            return Err(WalletError::WouldBurn(category));
+        }
         for one in wanted.iter_mut().filter(|one| one.key == signing_key(target, key.as_bytes())) {
             // Such a signature would unlock the signer's own coin, under a type of the sender's choice.
-            if own.contains(&prevouts[one.input].script) {
+            if own.contains(&prevouts[one.input].script) || own.contains(&one.redeem_script) {
                 let why: String = format!("input {} is a plain coin, and no covenant", one.input);
                 return Err(WalletError::Invalid(why));
             }
