@@ -10,6 +10,7 @@ use super::{Funding, WalletError, scripts};
 use crate::chain::{
     Capability, Category, Coin, Nft, OutPoint, Token, Transaction, TxOut, standard,
 };
+use crate::{Provider, PubKey};
 
 /// One category in a transaction.
 #[derive(Default)]
