@@ -1,7 +1,7 @@
 //! The compiler's driver: from a definition to an artifact.
 
 use crate::abi::{Abi, Dynamic};
-use crate::artifact::source;
+use crate::artifact::{Compiler, Parts, source};
 use crate::compile::{self, CompileError, Options, Stage};
 use crate::dsl::{BuildError, BuildErrorKind, Contract, Definition};
 use crate::ir::{self, Type};
@@ -98,7 +98,18 @@ pub(crate) fn build_with<C>(
     BuildError::report(errors, &files)?;
     let program = compiled.expect("a contract with no mistake has a method");
     let sources = files.read(source::cited(&contract, &program));
-    Ok(Artifact::assemble(contract, target, program, sources))
+    Ok(Artifact::assemble(contract, target, program, sources, Some(recorded(options))))
+}
+
+/// What an artifact says of the build that made it. [`restored`] reads it back.
+fn recorded(options: Options) -> Compiler {
+    Compiler::this_release([("level", serde_json::json!(options.level))])
+}
+
+/// The options that `compiler` had, if this release knows them all.
+fn restored(compiler: &Compiler) -> Option<Options> {
+    let options = Options::at(compiler.option("level")?);
+    (recorded(options).options == compiler.options).then_some(options)
 }
 
 /// What each of the compiler's passes makes of a contract, in order. If `target` cannot do
@@ -128,9 +139,27 @@ pub fn build_stages(
 
 impl<C> Artifact<C> {
     /// As [`build_stages`], for the contract that this artifact holds. It is compiled afresh, so
-    /// the last stage may differ from scripts that another release or level made.
+    /// the last stage may differ from scripts that another release made.
     pub fn stages(&self) -> Vec<Stage> {
-        compile::stages(&self.parts.contract, self.target(), Options::at(Level::default()))
+        let options = self.compiler().and_then(restored).unwrap_or(Options::at(Level::default()));
+        compile::stages(&self.parts.contract, self.target(), options)
+    }
+
+    /// Whether this release compiles the contract that the artifact holds to the very scripts and
+    /// recipes that it holds. If not, either another release made it, or its scripts do something
+    /// else than its contract says.
+    pub fn is_reproducible(&self) -> bool {
+        let Parts { contract, target, program, sources, compiler } = &*self.parts;
+        let tried = match compiler.as_ref().and_then(restored) {
+            Some(options) => vec![options],
+            None => vec![Options::at(Level::Optimised), Options::at(Level::Plain)],
+        };
+        let is_supported = |options| compile::compile(contract, *target, options).ok();
+        tried.into_iter().filter_map(is_supported).any(|fresh| {
+            let fresh: Artifact =
+                Artifact::assemble(contract.clone(), *target, fresh, sources.clone(), None);
+            fresh.parts.program == *program
+        })
     }
 }
 

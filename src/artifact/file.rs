@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::program::{Code, Instruction, Program, Template, Unlock};
 use super::recipe::Recipe;
 use super::source::Sources;
-use super::{Artifact, Parts, consistency, fields, template};
+use super::{Artifact, Compiler, Parts, consistency, fields, template};
 use crate::Target;
 use crate::abi::plain_name;
 use crate::hash::sha256;
@@ -51,6 +51,9 @@ struct Document {
     version: u32,
     contract: String,
     target: Target,
+    /// Outside the checksum, so that the releases that do not know it still agree with that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    compiler: Option<Compiler>,
     #[serde(with = "hex")]
     checksum: [u8; 32],
     props: Vec<Field>,
@@ -139,6 +142,7 @@ impl<C> Artifact<C> {
             version: VERSION,
             contract: self.name().to_owned(),
             target: self.target(),
+            compiler: self.parts.compiler.clone(),
             checksum: self.checksum(),
             props: fields(self.props_type()).to_vec(),
             state_props: self.state_props(),
@@ -189,7 +193,7 @@ impl<C> Artifact<C> {
 
     /// Covers all that deploying and calling rest on. An altered recipe would otherwise show only
     /// once money was locked.
-    fn checksum(&self) -> [u8; 32] {
+    pub(crate) fn checksum(&self) -> [u8; 32] {
         let Program { scripts, unlocks } = &self.parts.program;
         let scripts: Vec<(u8, String, &Recipe)> =
             scripts.iter().map(|script| (script.depth, script.hex(), &script.holes)).collect();
@@ -232,20 +236,24 @@ impl Artifact {
 
     /// An artifact may name a field `r#type`, which is `type`. No script depends on a name.
     fn with_plain_names(self) -> Artifact {
-        let Parts { contract, target, program, sources, .. } = &*self.parts;
+        let Parts { contract, target, program, sources, compiler } = &*self.parts;
         let mut json = serde_json::to_value(contract).expect("every key is a string");
         make_names_plain(&mut json, false);
         match serde_json::from_value(json) {
-            Ok(plain) if ir::validate(&plain).is_ok() => {
-                Artifact::assemble(plain, *target, program.clone(), sources.clone())
-            }
+            Ok(plain) if ir::validate(&plain).is_ok() => Artifact::assemble(
+                plain,
+                *target,
+                program.clone(),
+                sources.clone(),
+                compiler.clone(),
+            ),
             // A contract that is shaped at run time can have both names.
             _ => self,
         }
     }
 
     fn from_document(document: Document) -> Result<Artifact, String> {
-        let Document { target, ir: contract, unlocks, sources, .. } = document;
+        let Document { target, ir: contract, unlocks, sources, compiler, .. } = document;
         ir::validate(&contract).map_err(|invalid| invalid.to_string())?;
         let scripts = document.scripts.into_iter().enumerate().map(|(index, script)| {
             script.template(target).map_err(|why| format!("in script {index}, {why}"))
@@ -253,7 +261,7 @@ impl Artifact {
         let program: Program =
             Program { scripts: scripts.collect::<Result<_, String>>()?, unlocks };
         consistency::check(&contract, target, &program)?;
-        let artifact: Artifact = Artifact::assemble(contract, target, program, sources);
+        let artifact: Artifact = Artifact::assemble(contract, target, program, sources, compiler);
         let repeated: [(&str, bool); 4] = [
             ("contract", document.contract == artifact.name()),
             ("props", document.props == fields(artifact.props_type())),

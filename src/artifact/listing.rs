@@ -11,7 +11,8 @@ use crate::ir::{Place, Type, Value};
 use crate::text::escaped;
 
 /// One script template: the only one on OP_CAT Layer, or a leaf on tapscript. It displays as
-/// assembly, grouped under the source lines that it serves.
+/// assembly, grouped under the source lines that it serves. Their text is the maker's word, and is
+/// marked as unverified.
 #[derive(Clone, Copy)]
 pub struct Script<'a> {
     parts: &'a Parts,
@@ -148,11 +149,10 @@ impl fmt::Display for Script<'_> {
         {
             let place: &Place = &run[0].place;
             let text: &str = self.parts.sources.line(place).unwrap_or_default().trim();
-            write!(
-                formatter,
-                "{}",
-                escaped(format!("# {}:{}  {text}", place.file, place.line).trim_end())
-            )?;
+            write!(formatter, "# {}:{}", escaped(&place.file), place.line)?;
+            if !text.is_empty() {
+                write!(formatter, "  (unverified) {}", escaped(text))?;
+            }
             let mut column: usize = WIDTH;
             for word in run.iter().map(|instruction| instruction.code.assembly(self.parts.target)) {
                 if column + word.len() >= WIDTH {

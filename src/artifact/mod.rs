@@ -1,5 +1,6 @@
 //! The versioned file that a compile produces, and all that is needed to use it.
 
+mod compiler;
 mod consistency;
 pub(crate) mod deposits;
 mod file;
@@ -16,6 +17,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub use compiler::Compiler;
 pub use file::ArtifactError;
 pub use listing::{LineCost, Script, SourceMap};
 pub use locking::Locking;
@@ -47,13 +49,24 @@ pub struct Artifact<C = Dynamic> {
     abi: PhantomData<fn() -> C>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Parts {
     pub(crate) contract: ir::Contract,
     pub(crate) target: Target,
     pub(crate) program: Program,
     pub(crate) sources: Sources,
+    pub(crate) compiler: Option<Compiler>,
 }
+
+/// Which compiler made the same bytes is no difference.
+impl PartialEq for Parts {
+    fn eq(&self, other: &Parts) -> bool {
+        (&self.contract, self.target, &self.program, &self.sources)
+            == (&other.contract, other.target, &other.program, &other.sources)
+    }
+}
+
+impl Eq for Parts {}
 
 /// A method, as callers see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,10 +100,11 @@ impl<C> Artifact<C> {
         target: Target,
         mut program: Program,
         sources: Sources,
+        compiler: Option<Compiler>,
     ) -> Artifact<C> {
         let instructions = program.scripts.iter_mut().flat_map(|script| &mut script.instructions);
         instructions.for_each(|instruction| instruction.code.make_canonical());
-        Artifact::sharing(&Arc::new(Parts { contract, target, program, sources }))
+        Artifact::sharing(&Arc::new(Parts { contract, target, program, sources, compiler }))
     }
 
     pub(crate) fn sharing(parts: &Arc<Parts>) -> Artifact<C> {
@@ -110,6 +124,11 @@ impl<C> Artifact<C> {
     /// The chain that it was compiled for.
     pub fn target(&self) -> Target {
         self.parts.target
+    }
+
+    /// The compiler that says it made this. Artifacts of the first releases name none.
+    pub fn compiler(&self) -> Option<&Compiler> {
+        self.parts.compiler.as_ref()
     }
 
     /// The record of its props.
@@ -148,6 +167,7 @@ impl<C> Artifact<C> {
     }
 
     /// The text of the line at `place`, if the source could be read when the artifact was built.
+    /// Nothing ties it to the scripts, so in a stranger's artifact it may say anything.
     pub fn source_line(&self, place: &Place) -> Option<&str> {
         self.parts.sources.line(place)
     }
