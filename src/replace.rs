@@ -43,6 +43,27 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], limit: u64) -> io::Resul
     Ok(())
 }
 
+/// The right to change a file, which one thread of one process has at a time. Readers need none.
+#[derive(Debug)]
+pub(crate) struct Lock {
+    path: PathBuf,
+    _held: File,
+}
+
+impl Lock {
+    /// Waits for it. The system frees the lock of a process that is killed.
+    pub(crate) fn on(path: &Path) -> io::Result<Lock> {
+        let path = temporary_for(&followed(path)).with_extension("lock");
+        Ok(Lock { _held: claim(&path)?, path })
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.path));
+    }
+}
+
 /// Where `path` leads, whether or not a file is there yet.
 fn followed(path: &Path) -> PathBuf {
     let step = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));

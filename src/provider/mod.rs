@@ -4,12 +4,15 @@
 mod error;
 #[cfg(feature = "http")]
 mod http;
+mod ledger_file;
 mod memory;
 mod mempool;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod remote;
 #[cfg(feature = "rpc")]
 mod rpc;
+#[cfg(feature = "serve")]
+mod served;
 
 use std::sync::Arc;
 
@@ -18,12 +21,15 @@ pub use error::ProviderError;
 pub use http::HttpProvider;
 #[cfg(feature = "http")]
 pub(crate) use http::probe;
+pub use ledger_file::LedgerFile;
 pub use memory::{LedgerError, MemoryProvider, SimulationError, Snapshot};
 pub use mempool::MempoolEntry;
 #[cfg(any(feature = "http", feature = "rpc"))]
 pub use remote::Endpoint;
 #[cfg(feature = "rpc")]
 pub use rpc::RpcProvider;
+#[cfg(feature = "serve")]
+pub use served::HttpServer;
 
 use crate::Target;
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};

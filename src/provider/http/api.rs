@@ -17,6 +17,8 @@ use crate::provider::{ProviderError, Tip, TxStatus};
 #[derive(Debug)]
 pub(super) struct Api {
     pub(super) client: Client,
+    /// OP_CAT Layer, unless the service is a simulated ledger of another chain.
+    pub(super) target: Target,
     /// Once the service has named spenders, losing that route is an error, and not a lack of spends.
     has_spenders: AtomicBool,
 }
@@ -35,7 +37,7 @@ impl Complaint {
 
 impl Api {
     pub(super) fn new(client: Client) -> Api {
-        Api { client, has_spenders: AtomicBool::new(false) }
+        Api { client, target: Target::OpCatLayer, has_spenders: AtomicBool::new(false) }
     }
 
     /// The data at `route`, or the service's complaint.
@@ -72,6 +74,12 @@ impl Api {
         let text: String = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let unusable = |_| ProviderError::Reply(format!("{route}: cannot read {}", excerpt(&text)));
         text.parse().map_err(unusable)
+    }
+
+    /// The target of a simulated ledger. No other service has this route.
+    pub(super) fn simulated_target(&self) -> Result<Option<Target>, ProviderError> {
+        let answer = self.ask::<Value>("/simulated")?.unwrap_or_default();
+        Ok(Target::deserialize(&answer["target"]).ok())
     }
 
     pub(super) fn tip_hash(&self) -> Result<bitcoin::BlockHash, ProviderError> {
@@ -144,7 +152,7 @@ impl Api {
         let text: Option<String> = self.find(&format!("/tx/{txid}/raw"))?;
         let text: Option<String> =
             text.filter(|text| !Complaint::plain(text.clone()).is_unknown_transaction());
-        text.map(|text| remote::decode(Target::OpCatLayer, &text, txid)).transpose()
+        text.map(|text| remote::decode(self.target, &text, txid)).transpose()
     }
 
     pub(super) fn status(&self, txid: Txid) -> Result<TxStatus, ProviderError> {
@@ -167,7 +175,7 @@ impl Api {
     }
 
     pub(super) fn send(&self, transaction: &Transaction, txid: Txid) -> Result<(), ProviderError> {
-        let text = hex::encode(transaction.to_bytes(Target::OpCatLayer));
+        let text = hex::encode(transaction.to_bytes(self.target));
         self.client.request("/api/v1/tx", Some(("text/plain", &text)), |reply| {
             let doubt = || Err(reply.server_fault());
             let complaint = match answer::open(&reply)? {

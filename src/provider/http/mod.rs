@@ -21,7 +21,6 @@ use crate::chain::{Coin, FeeRate, Network, OutPoint, Reason, Transaction, TxIn, 
 use crate::chain::{Flags, Txid, standard};
 use crate::{Address, PubKey, Target};
 
-const TARGET: Target = Target::OpCatLayer;
 /// The most spends of a covenant that one notice is traced back through.
 const MAX_TRACE: usize = 1000;
 
@@ -93,6 +92,19 @@ impl HttpProvider {
         Ok(HttpProvider { api, network, memory: Mutex::default() })
     }
 
+    /// Connects to a ledger that `covenantry sim serve` shares, of whichever target. It needs no
+    /// probe. There is none if the service at `endpoint` is something else.
+    ///
+    /// # Errors
+    /// If the endpoint is malformed or silent.
+    pub fn simulated(endpoint: Endpoint) -> Result<Option<HttpProvider>, ProviderError> {
+        let mut api = Api::new(Client::new(endpoint)?);
+        let Some(target) = api.simulated_target()? else { return Ok(None) };
+        api.target = target;
+        let memory = Mutex::new(Memory { probed: true, ..Memory::default() });
+        Ok(Some(HttpProvider { api, network: Network::Simulated, memory }))
+    }
+
     /// Allows deploying on the evidence of an earlier [`probe`](HttpProvider::probe), by anyone.
     ///
     /// # Errors
@@ -124,7 +136,7 @@ impl HttpProvider {
     /// If its scripts fail, or the network does not have it.
     pub fn import(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
         self.judge_history(transaction, 0..transaction.inputs.len())?;
-        let txid: Txid = transaction.txid(TARGET);
+        let txid: Txid = transaction.txid(self.api.target);
         if self.api.status(txid)? == TxStatus::Unknown {
             return Err(ProviderError::NotOnChain(txid));
         }
@@ -154,7 +166,7 @@ impl HttpProvider {
         inputs: std::ops::Range<usize>,
     ) -> Result<Vec<TxOut>, ProviderError> {
         let prevouts = self.prevouts(transaction)?;
-        let mut verifier = Verifier::new(TARGET, transaction, &prevouts);
+        let mut verifier = Verifier::new(self.api.target, transaction, &prevouts);
         for input in inputs.take_while(|input| *input < prevouts.len()) {
             if let Err(failure) = verifier.trace(input, Flags::Loose, &mut |_| {})
                 && failure.limit().is_none()
@@ -211,8 +223,8 @@ impl HttpProvider {
 
     fn send(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
         let prevouts = self.prevouts(transaction)?;
-        remote::verify(TARGET, transaction, &prevouts, self.api.client.fee_ceiling())?;
-        let txid = transaction.txid(TARGET);
+        remote::verify(self.api.target, transaction, &prevouts, self.api.client.fee_ceiling())?;
+        let txid = transaction.txid(self.api.target);
         self.api.send(transaction, txid)?;
         let change = (0..)
             .zip(&transaction.outputs)
@@ -269,7 +281,7 @@ impl HttpProvider {
 
 impl Provider for HttpProvider {
     fn target(&self) -> Target {
-        TARGET
+        self.api.target
     }
 
     fn network(&self) -> Network {
@@ -303,7 +315,7 @@ impl Provider for HttpProvider {
 
     fn coin(&self, outpoint: OutPoint) -> Result<Option<Coin>, ProviderError> {
         let Some(output) = self.output(outpoint)? else { return Ok(None) };
-        let unspent: bool = if rules::is_unspendable(TARGET, &output) {
+        let unspent: bool = if rules::is_unspendable(self.api.target, &output) {
             false
         } else if standard::is_p2pkh(&output.script) {
             self.coins(&output.script)?.iter().any(|coin| coin.outpoint == outpoint)
@@ -345,7 +357,7 @@ impl Provider for HttpProvider {
     }
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        rules::check_form(TARGET, transaction)?;
+        rules::check_form(self.api.target, transaction)?;
         self.send(transaction).or_else(|error| remote::unless_known(self, transaction, error))
     }
 
@@ -354,7 +366,7 @@ impl Provider for HttpProvider {
         transaction: &Transaction,
         replacing: &[Txid],
     ) -> Result<Txid, ProviderError> {
-        let txid = transaction.txid(TARGET);
+        let txid = transaction.txid(self.api.target);
         mempool::if_unspent(self, transaction, replacing, || {
             // A service that cannot name spenders still knows a transaction by its id.
             match self.api.status(txid)? {
