@@ -89,6 +89,8 @@ pub use dashu_int::IBig;
 pub use dsl::BuildError;
 pub use input::{InputError, read_json};
 pub use keyed_map::KeyedMap;
+#[cfg(feature = "hd")]
+pub use keys::{Account, Keychain, KeychainError};
 pub use keys::{Address, Key, KeyError, PubKey, SignError, Signer, WatchOnly};
 pub use provider::{MemoryProvider, Provider, ProviderError};
 pub use runtime::{CallError, Check, Draft, Instance, Receipt};

@@ -1,18 +1,26 @@
 //! Keys, signers and addresses.
 
+#[cfg(feature = "hd")]
+mod account;
 mod address;
 mod cashaddr;
+#[cfg(feature = "hd")]
+mod keychain;
 mod public;
 mod secret;
 mod seeded;
 mod signer;
 
+#[cfg(feature = "hd")]
+pub use account::Account;
 pub use address::Address;
 pub(crate) use address::scripts;
+#[cfg(feature = "hd")]
+pub use keychain::{Keychain, KeychainError};
 pub use public::PubKey;
 pub use secret::Key;
 pub(crate) use seeded::names_test_key;
-pub(crate) use signer::{MAX_DER_BYTES, sign_for};
+pub(crate) use signer::{MAX_DER_BYTES, family, sign_for};
 pub use signer::{SignError, Signer, WatchOnly};
 
 /// Text or bytes that are not a key or an address. It never repeats a secret.

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use bitcoin::bip32::KeySource;
 use secp256k1::{Keypair, Message, SECP256K1, SecretKey};
 
 use super::{KeyError, PubKey, SignError, Signer, seeded};
 use crate::hash::sha256;
 
-/// A private key. Its signatures are deterministic, and `Debug` shows only its public half.
+/// A private key. Its signatures are deterministic, and `Debug` shows only its public half. Its
+/// secret is overwritten when it is dropped.
 ///
 /// ```
 /// use covenantry::Key;
@@ -17,9 +19,30 @@ use crate::hash::sha256;
 /// ```
 #[derive(Clone)]
 pub struct Key {
-    pair: Keypair,
+    pair: Secret,
     public: PubKey,
     from_seed: bool,
+    pub(super) origin: Option<Box<KeySource>>,
+}
+
+/// Boxed, so that moving a key leaves no copy behind.
+#[derive(Clone)]
+struct Secret(Box<Keypair>);
+
+impl Secret {
+    /// Lends the secret as a scalar, and then overwrites that copy.
+    fn with_scalar<T>(&self, work: impl FnOnce(&SecretKey) -> T) -> T {
+        let mut scalar = self.0.secret_key();
+        let result = work(&scalar);
+        scalar.non_secure_erase();
+        result
+    }
+}
+
+impl Drop for Secret {
+    fn drop(&mut self) {
+        self.0.non_secure_erase();
+    }
 }
 
 impl Key {
@@ -58,7 +81,8 @@ impl Key {
 
     /// The secret in wallet import format, for its owner to store.
     pub fn reveal_wif(&self, network: crate::chain::Network) -> String {
-        bitcoin::PrivateKey::new(self.pair.secret_key(), super::address::prefixes(network)).to_wif()
+        let prefixes = super::address::prefixes(network);
+        self.pair.with_scalar(|scalar| bitcoin::PrivateKey::new(*scalar, prefixes).to_wif())
     }
 
     /// The public half.
@@ -72,8 +96,8 @@ impl Key {
     }
 
     fn der(&self, digest: &[u8; 32]) -> Vec<u8> {
-        let signature: secp256k1::ecdsa::Signature =
-            SECP256K1.sign_ecdsa(&Message::from_digest(*digest), &self.pair.secret_key());
+        let message = Message::from_digest(*digest);
+        let signature = self.pair.with_scalar(|scalar| SECP256K1.sign_ecdsa(&message, scalar));
         // There is room for the hash type that callers append.
         let mut der: Vec<u8> = Vec::with_capacity(73);
         der.extend_from_slice(&signature.serialize_der());
@@ -82,9 +106,10 @@ impl Key {
 }
 
 impl From<SecretKey> for Key {
-    fn from(secret: SecretKey) -> Key {
-        let pair: Keypair = Keypair::from_secret_key(SECP256K1, &secret);
-        Key { pair, public: pair.public_key().into(), from_seed: false }
+    fn from(mut secret: SecretKey) -> Key {
+        let pair = Secret(Box::new(Keypair::from_secret_key(SECP256K1, &secret)));
+        secret.non_secure_erase();
+        Key { public: pair.0.public_key().into(), pair, from_seed: false, origin: None }
     }
 }
 
@@ -99,11 +124,15 @@ impl Signer for Key {
 
     fn sign_schnorr(&self, digest: &[u8; 32]) -> Result<[u8; 64], SignError> {
         let message: Message = Message::from_digest(*digest);
-        Ok(SECP256K1.sign_schnorr_no_aux_rand(&message, &self.pair).serialize())
+        Ok(SECP256K1.sign_schnorr_no_aux_rand(&message, &self.pair.0).serialize())
     }
 
     fn is_test_key(&self) -> bool {
         self.from_seed
+    }
+
+    fn origin(&self) -> Option<KeySource> {
+        self.origin.as_deref().cloned()
     }
 }
 

@@ -38,6 +38,17 @@ pub trait Signer {
     fn origin(&self) -> Option<KeySource> {
         None
     }
+
+    /// Further keys of the same owner, as a hierarchical wallet has. A [`Wallet`](crate::Wallet)
+    /// spends their coins too.
+    fn relatives(&self) -> Vec<&dyn Signer> {
+        Vec::new()
+    }
+}
+
+/// The public keys of `signer` and of its relatives, its own first.
+pub(crate) fn family(signer: &(impl Signer + ?Sized)) -> Vec<PubKey> {
+    [signer.public()].into_iter().chain(signer.relatives().iter().map(Signer::public)).collect()
 }
 
 /// A signature of the kind that `target`'s covenants check.
@@ -105,6 +116,9 @@ macro_rules! forward_signer {
             }
             fn origin(&self) -> Option<KeySource> {
                 (**self).origin()
+            }
+            fn relatives(&self) -> Vec<&dyn Signer> {
+                (**self).relatives()
             }
         }
     )*};

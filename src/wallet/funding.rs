@@ -57,6 +57,8 @@ pub struct Funding {
     sweep_to: Option<Vec<u8>>,
     /// The coins that other drafts mean to spend.
     pub(super) reserved: BTreeSet<OutPoint>,
+    /// The fee payer's further keys.
+    pub(super) relatives: Vec<PubKey>,
     /// Whether it may be signed elsewhere, and so needs its coins' parents.
     may_travel: bool,
 }
@@ -87,6 +89,7 @@ impl Funding {
             constraints,
             sweep_to: None,
             reserved: BTreeSet::new(),
+            relatives: Vec::new(),
             may_travel: true,
         }
     }
@@ -188,8 +191,12 @@ impl Funding {
             add_inputs(&mut self.transaction, &mut self.prevouts, &coins);
         }
         let may_be_empty = covenants > 0 && !self.constraints.needs_change;
-        let purse =
-            Purse { may_be_empty, has_own: own_coins > 0, ..self.purse(target, payer, room, rate) };
+        let purse = Purse {
+            may_be_empty,
+            has_own: own_coins > 0,
+            relatives: &self.relatives,
+            ..self.purse(target, payer, room, rate)
+        };
         let (transaction, prevouts, quote) = purse.select(&mut backlog, &mut |offer| {
             let Offer { coins, top_up, room } = offer;
             let (mut transaction, mut prevouts) = (self.transaction.clone(), self.prevouts.clone());
@@ -291,6 +298,7 @@ impl Funding {
         Purse {
             target,
             key,
+            relatives: &[],
             most,
             rate,
             segwit_only: self.constraints.segwit_only,

@@ -1,7 +1,10 @@
 //! Paying for transactions: choosing coins, fees and change, and signing for the coins.
 
 mod backlog;
+mod bump;
 mod constraints;
+#[cfg(feature = "hd")]
+mod discover;
 mod error;
 mod fees;
 mod funding;
@@ -33,6 +36,7 @@ use reservation::Reservations;
 use secp256k1::rand::Rng;
 
 use crate::chain::{Coin, Network, Reason, Refusal, TxOut, Txid, locks};
+use crate::keys::family;
 pub(crate) use crate::keys::scripts;
 use crate::{Address, Provider, Signer};
 
@@ -41,7 +45,7 @@ pub(crate) const MAX_RACES: usize = 1_000;
 /// Lock times that passed before any chain's first block, which for regtest is in 2011.
 const LONG_AGO: std::ops::Range<u32> = locks::FIRST_TIME..1_200_000_000;
 
-/// One key's coins on one chain, for plain payments.
+/// The coins of one key and its [relatives](Signer::relatives) on one chain, for plain payments.
 ///
 /// It spends P2PKH coins on any target, and on Bitcoin also P2WPKH coins and P2TR coins whose
 /// output key is the signer's own. On Bitcoin Cash it spends a coin that has tokens only to
@@ -95,10 +99,16 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     /// If the provider gives no answer.
     pub fn coins(&self) -> Result<Vec<Coin>, WalletError> {
         let mut coins: Vec<Coin> = Vec::new();
-        for script in scripts(self.provider.target(), self.signer.public()) {
+        for script in self.scripts() {
             coins.extend(self.provider.coins(&script)?);
         }
         Ok(coins)
+    }
+
+    /// The locking scripts that it can spend.
+    pub(crate) fn scripts(&self) -> Vec<Vec<u8>> {
+        let target = self.provider.target();
+        family(&self.signer).into_iter().flat_map(|key| scripts(target, key)).collect()
     }
 
     /// The total of its [`coins`](Wallet::coins), with the satoshis that its tokens ride on.
@@ -160,6 +170,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         measure: &mut Measure<'_>,
     ) -> Result<Payment, WalletError> {
         funding.reserved = self.reservations.against(&funding.transaction.inputs);
+        funding.relatives = family(&self.signer).split_off(1);
         let mut payment = funding.build_measured(&self.provider, self.signer.public(), measure)?;
         self.reservations.add(&payment.reservation);
         payment.background.note_origin(&self.signer);

@@ -17,6 +17,8 @@ const MAX_CANDIDATES: usize = 1_000;
 pub(super) struct Purse<'a> {
     pub(super) target: Target,
     pub(super) key: PubKey,
+    /// The payer's further keys.
+    pub(super) relatives: &'a [PubKey],
     pub(super) most: usize,
     pub(super) segwit_only: bool,
     /// Whether to take as many coins as may be, and not as few.
@@ -71,7 +73,8 @@ impl Purse<'_> {
         attempt: &mut Attempt<'_, T>,
     ) -> Result<T, WalletError> {
         let Purse { target, key, most, segwit_only, sweep, .. } = self;
-        let scripts: Vec<Vec<u8>> = scripts(target, key).collect();
+        let keys = [&key].into_iter().chain(self.relatives);
+        let scripts: Vec<Vec<u8>> = keys.flat_map(|key| scripts(target, *key)).collect();
         if self.has_own
             && let Ok(found) = self.offer(Tier::Any, &[], backlog, attempt)?
         {

@@ -40,9 +40,23 @@ pub(crate) fn check_signer(
     if exposed { Err(WalletError::TestKey(network)) } else { Ok(()) }
 }
 
-/// Signs, over the whole transaction, each input that spends one of the signer's [`scripts`], and
-/// says how many there were. `hashes` must be of this transaction and these prevouts.
+/// Signs, over the whole transaction, each input that spends one of the [`scripts`] of the signer
+/// or its relatives, and says how many there were. `hashes` must be of this transaction and these
+/// prevouts.
 pub(crate) fn sign_inputs(
+    transaction: &mut Transaction,
+    prevouts: &[TxOut],
+    hashes: &mut Sighashes,
+    signer: &(impl Signer + ?Sized),
+) -> Result<usize, SignError> {
+    let mut signed = sign_own_inputs(transaction, prevouts, hashes, signer)?;
+    for relative in signer.relatives() {
+        signed += sign_own_inputs(transaction, prevouts, hashes, relative)?;
+    }
+    Ok(signed)
+}
+
+fn sign_own_inputs(
     transaction: &mut Transaction,
     prevouts: &[TxOut],
     hashes: &mut Sighashes,

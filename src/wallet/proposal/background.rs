@@ -54,5 +54,7 @@ impl Background {
         if let Some(origin) = signer.origin() {
             self.origins.insert(signer.public(), origin);
         }
+        let relatives = signer.relatives().into_iter();
+        self.origins.extend(relatives.filter_map(|key| Some((key.public(), key.origin()?))));
     }
 }

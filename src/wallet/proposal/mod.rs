@@ -20,7 +20,7 @@ use crate::chain::sighash::Sighashes;
 use crate::chain::vm::Verifier;
 use crate::chain::{Category, Flags, Network, Transaction, TxIn, TxOut, rules, standard};
 use crate::input::InputError;
-use crate::keys::sign_for;
+use crate::keys::{family, sign_for};
 use crate::target::Scheme;
 use crate::text::escaped;
 use crate::{Provider, PubKey, Signer, Target};
@@ -298,7 +298,8 @@ impl Proposal {
         let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
         let mut signed: usize = sign_inputs(&mut transaction, &prevouts, &mut hashes, signer)?;
         let key: PubKey = signer.public();
-        let own: Vec<Vec<u8>> = scripts(target, key).collect();
+        let own: Vec<Vec<u8>> =
+            family(signer).into_iter().flat_map(|key| scripts(target, key)).collect();
         if target.spec().tokens.is_ok()
             && let Some(category) = burnt(&transaction, &prevouts, &own)
         {
