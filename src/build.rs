@@ -5,6 +5,7 @@ use crate::artifact::{Compiler, Parts, source};
 use crate::compile::{self, CompileError, Options, Stage};
 use crate::dsl::{BuildError, BuildErrorKind, Contract, Definition};
 use crate::ir::{self, Type};
+use crate::target::CashRules;
 use crate::{Artifact, ArtifactError, Level, Target};
 
 /// What [`build_artifact`] takes: a [`Contract`], or a [`Definition`] shaped at run time.
@@ -68,6 +69,20 @@ pub fn build_artifact_at<B: Buildable>(
     build_with(contract.into_definition(), target, Options::at(level))
 }
 
+/// As [`build_artifact`], with only what this upgrade of Bitcoin Cash has. It is for tests against
+/// a node that predates the rules of the main network. Other targets ignore `cash_rules`.
+///
+/// # Errors
+/// As [`build_artifact`].
+pub fn build_artifact_under<B: Buildable>(
+    contract: B,
+    target: Target,
+    cash_rules: CashRules,
+) -> Result<Artifact<B::Abi>, BuildError> {
+    let options = Options { cash_rules, ..Options::at(Level::Optimised) };
+    build_with(contract.into_definition(), target, options)
+}
+
 pub(crate) fn build_with<C>(
     definition: Definition,
     target: Target,
@@ -88,7 +103,7 @@ pub(crate) fn build_with<C>(
     let compiled = if sound.is_empty() {
         Err(Vec::new())
     } else {
-        compile::compile(&contract, target, options)
+        settle(&mut contract, target).and_then(|()| compile::compile(&contract, target, options))
     };
     let unsupported = compiled.as_ref().err().into_iter().flatten().cloned().chain(clashes);
     errors.extend(unsupported.map(|error| {
@@ -112,6 +127,15 @@ fn restored(compiler: &Compiler) -> Option<Options> {
     (recorded(options).options == compiler.options).then_some(options)
 }
 
+/// Writes the target's own constants into the contract.
+fn settle(contract: &mut ir::Contract, target: Target) -> Result<(), Vec<CompileError>> {
+    let least = ir::Value::Int(target.spec().least_coin.into());
+    let mut graphs = contract.methods.iter_mut().map(|method| &mut method.graph);
+    graphs
+        .try_for_each(|graph| graph.settle(ir::Input::LeastCoin, &least))
+        .map_err(|(error, place)| vec![CompileError::new(error.to_string(), &place)])
+}
+
 /// What each of the compiler's passes makes of a contract, in order. If `target` cannot do
 /// something, the last stage lists the errors.
 ///
@@ -132,8 +156,11 @@ pub fn build_stages(
     target: Target,
     level: Level,
 ) -> Result<Vec<Stage>, BuildError> {
-    let definition = contract.into_definition();
+    let mut definition = contract.into_definition();
     definition.validate()?;
+    if let Err(errors) = settle(&mut definition.contract, target) {
+        return Ok(vec![Stage::of_errors(&errors)]);
+    }
     Ok(compile::stages(&definition.contract, target, Options::at(level)))
 }
 

@@ -83,7 +83,7 @@ pub mod wallet;
 pub use abi::plain_name as __plain_name;
 pub use abi::{Abi, DataSig, Dynamic, DynamicCall, MethodOf, SharedSigner, Sig, Twin, ValueError};
 pub use artifact::{Artifact, ArtifactError};
-pub use build::{build_artifact, build_artifact_at, build_stages};
+pub use build::{build_artifact, build_artifact_at, build_artifact_under, build_stages};
 pub use compile::{CompileError, Level, Stage};
 pub use dashu_int::IBig;
 pub use dsl::BuildError;

@@ -9,7 +9,10 @@ pub use crate::dsl::{
     list, lit, max, merkle_root, merkle_update, min, mint, minted_identity, next, not, or, outputs,
     outputs_then_any, p2pkh_output, record_of, ripemd160, sha256, some, successor, when, within,
 };
-pub use crate::dsl::{anchor_output, fee_from_coin, pushes_output};
+pub use crate::dsl::{
+    TokenAmount, WideAddress, anchor_output, fee_from_coin, least_coin_value, purse_output,
+    pushes_output,
+};
 pub use crate::ir::{Code, Type};
 pub use crate::{
     Address, Artifact, CallError, Check, DataSig, Dynamic, DynamicCall, Instance, Key, KeyedMap,

@@ -16,7 +16,7 @@ fn require(holds: bool, fault: &str) -> Result<(), String> {
 }
 
 pub(super) fn check(contract: &Contract, target: Target, program: &Program) -> Result<(), String> {
-    let Program { scripts, unlocks } = program;
+    let Program { scripts, unlocks, .. } = program;
     require(is_whole_tree(scripts), "the scripts' depths do not make one tree")?;
     let spec = target.spec();
     require(

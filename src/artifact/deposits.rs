@@ -5,38 +5,80 @@ use std::ops::RangeInclusive;
 
 use dashu_int::IBig;
 
-use super::{Artifact, Locking};
+use super::{Artifact, Locking, Parts, nft};
 use crate::Target;
-use crate::chain::{TxOut, standard};
+use crate::chain::{Capability, Category, Token, TxOut, standard};
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, TermId, Terms};
-use crate::ir::{Input, MAX_MONEY, Op, Output, Payee, Place, Range};
+use crate::ir::{Contract, Input, MAX_MONEY, Op, Origin, Output, Payee, Place, Range, Type};
+
+const ANY_CATEGORY: Category = Category::from_bytes([0; 32]);
 
 /// Judges deposits for one contract.
 pub(crate) struct Deposits<'a> {
     terms: &'a Terms<'a>,
-    target: Target,
+    dust: Dust<'a>,
     /// Whether the coin has its first value for life.
     is_fixed: bool,
 }
 
-/// The least value at which this output is relayed. A script that is not known counts as P2PKH.
-pub(crate) fn dust_limit(target: Target, payee: &Payee) -> u64 {
-    match payee {
-        Payee::Data { .. } | Payee::Pushes { .. } => 0,
-        Payee::Anchor => TxOut::new(0, Payee::ANCHOR).dust_limit(target),
-        Payee::Successor { .. } | Payee::Contract { .. } => least_coin(target),
-        _ => TxOut::new(0, standard::p2pkh(&[0; 20])).dust_limit(target),
+/// The least values at which nodes relay one contract's outputs.
+#[derive(Clone, Copy)]
+pub(crate) struct Dust<'a> {
+    pub(crate) target: Target,
+    pub(crate) contract: &'a Contract,
+}
+
+impl<'a> Dust<'a> {
+    pub(crate) fn of(parts: &'a Parts) -> Dust<'a> {
+        Dust { target: parts.target, contract: &parts.contract }
+    }
+
+    /// A script that is not known counts as P2PKH, and an amount of tokens as a small one.
+    pub(crate) fn limit(&self, output: &Output) -> u64 {
+        let plain = match &output.payee {
+            Payee::Data { .. } | Payee::Pushes { .. } => return 0,
+            Payee::Anchor => TxOut::new(0, Payee::ANCHOR),
+            Payee::Successor { .. } => self.own_coin(),
+            Payee::Contract { layout, is_minted, .. } => {
+                self.coin(layout, is_minted.then_some(Origin::Minted))
+            }
+            Payee::Purse => TxOut::new(0, nft::purse_script()),
+            Payee::KeyHash { .. } | Payee::Script { .. } => {
+                TxOut::new(0, standard::p2pkh(&[0; 20]))
+            }
+        };
+        match output.tokens {
+            Some(_) if plain.data.is_empty() => plain.with_token(&Token::fungible(ANY_CATEGORY, 1)),
+            _ => plain,
+        }
+        .dust_limit(self.target)
+    }
+
+    /// The least that the contract's own coin can hold.
+    pub(crate) fn least_coin(&self) -> u64 {
+        self.own_coin().dust_limit(self.target)
+    }
+
+    fn own_coin(&self) -> TxOut {
+        self.coin(&self.contract.state, self.contract.origin)
+    }
+
+    fn coin(&self, state: &Type, origin: Option<Origin>) -> TxOut {
+        if self.target.spec().tokens.is_err() {
+            return TxOut::new(0, standard::p2tr(&[1; 32]));
+        }
+        let coin = TxOut::new(0, standard::p2sh32(&[]));
+        if origin.is_none() && !state.takes_room() {
+            return coin;
+        }
+        let length = nft::shortest_commitment(self.target, state, origin == Some(Origin::Minted));
+        coin.with_token(&Token::nft(ANY_CATEGORY, Capability::Mutable, vec![0; length]))
     }
 }
 
-/// The least that any covenant's coin can hold.
-pub(crate) fn least_coin(target: Target) -> u64 {
-    TxOut::new(0, standard::p2tr(&[1; 32])).dust_limit(target)
-}
-
 impl<'a> Deposits<'a> {
-    pub(crate) fn new(terms: &'a Terms<'a>, target: Target) -> Deposits<'a> {
+    pub(crate) fn new(terms: &'a Terms<'a>, dust: Dust<'a>) -> Deposits<'a> {
         let is_fixed: bool = terms.paths.iter().all(|path| {
             path.ending.outputs().iter().all(|output| {
                 let value: TermId = terms.bare(terms.id(path.method, output.value));
@@ -44,7 +86,7 @@ impl<'a> Deposits<'a> {
                     || matches!(terms.all[value].op, Op::Read(Input::Value, _))
             })
         });
-        Deposits { terms, target, is_fixed }
+        Deposits { terms, dust, is_fixed }
     }
 
     /// An output that a coin of `deposit` satoshis could never pay. If calls change the coin's
@@ -82,7 +124,7 @@ impl<'a> Deposits<'a> {
         let misses = |id: TermId, bounds: &Range| {
             facts.range(id).is_some_and(|range| range.meet(bounds).is_none()) && follows_deposit(id)
         };
-        let relayable: Range = Range::new(dust_limit(self.target, &output.payee), MAX_MONEY);
+        let relayable: Range = Range::new(self.dust.limit(output), MAX_MONEY);
         let overflows = |part: TermId| terms.bounded(part).iter().any(|(id, all)| misses(*id, all));
         let is_unpayable: bool = misses(terms.bare(id(output.value)), &relayable)
             || output.parts().into_iter().flat_map(|part| self.strict(id(part))).any(overflows);
@@ -147,7 +189,7 @@ impl<'a> Deposits<'a> {
             }
             safe_end
         };
-        let marks: Vec<u64> = Vec::from_iter(self.landmarks(least_coin(self.target)));
+        let marks: Vec<u64> = Vec::from_iter(self.landmarks(self.dust.least_coin()));
         let first: usize = marks.iter().position(|mark| is_safe(*mark))?;
         let last = marks[first..].windows(2).find(|pair| !is_safe(pair[1]));
         let end: u64 = last.map_or(MAX_MONEY, |pair| edge(pair[0], pair[1]));
@@ -160,7 +202,7 @@ impl<C> Artifact<C> {
     /// fits its bounds, if there are any. Where they have gaps, as when a remainder is paid out,
     /// this is the lowest run. Props may [narrow](Locking::safe_deposits) them.
     pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
-        Deposits::new(&Terms::of(&self.parts.contract), self.target()).range()
+        Deposits::new(&Terms::of(&self.parts.contract), Dust::of(&self.parts)).range()
     }
 }
 
@@ -168,12 +210,12 @@ impl Locking {
     /// As [`Artifact::safe_deposits`], with these props. [`deploy`](crate::Wallet::deploy) refuses
     /// an unsafe one.
     pub fn safe_deposits(&self) -> Option<RangeInclusive<u64>> {
-        Deposits::new(&self.terms(), self.0.parts.target).range()
+        Deposits::new(&self.terms(), Dust::of(&self.0.parts)).range()
     }
 
     /// The output that a coin of this value could not pay.
     pub(crate) fn obstacle(&self, deposit: u64) -> Option<Place> {
-        Deposits::new(&self.terms(), self.0.parts.target).obstacle(deposit).cloned()
+        Deposits::new(&self.terms(), Dust::of(&self.0.parts)).obstacle(deposit).cloned()
     }
 
     pub(crate) fn terms(&self) -> Terms<'_> {

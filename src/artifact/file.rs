@@ -16,6 +16,7 @@ use crate::hash::sha256;
 use crate::input::{self, InputError};
 use crate::ir::{self, Field, Place, Type};
 use crate::replace::replace_file;
+use crate::target::CashRules;
 use crate::text::escaped;
 
 const VERSION: u32 = 1;
@@ -54,6 +55,9 @@ struct Document {
     /// Outside the checksum, so that the releases that do not know it still agree with that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     compiler: Option<Compiler>,
+    /// Left out for the rules of the main network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cash_rules: Option<CashRules>,
     #[serde(with = "hex")]
     checksum: [u8; 32],
     props: Vec<Field>,
@@ -143,6 +147,7 @@ impl<C> Artifact<C> {
             contract: self.name().to_owned(),
             target: self.target(),
             compiler: self.parts.compiler.clone(),
+            cash_rules: self.older_rules(),
             checksum: self.checksum(),
             props: fields(self.props_type()).to_vec(),
             state_props: self.state_props(),
@@ -194,11 +199,20 @@ impl<C> Artifact<C> {
     /// Covers all that deploying and calling rest on. An altered recipe would otherwise show only
     /// once money was locked.
     pub(crate) fn checksum(&self) -> [u8; 32] {
-        let Program { scripts, unlocks } = &self.parts.program;
+        let Program { scripts, unlocks, .. } = &self.parts.program;
         let scripts: Vec<(u8, String, &Recipe)> =
             scripts.iter().map(|script| (script.depth, script.hex(), &script.holes)).collect();
         let covered = (self.target(), scripts, unlocks, &self.parts.contract);
-        sha256(&serde_json::to_vec(&covered).expect("every key is a string"))
+        let covered = match self.older_rules() {
+            Some(rules) => serde_json::to_vec(&(covered, rules)),
+            None => serde_json::to_vec(&covered),
+        };
+        sha256(&covered.expect("every key is a string"))
+    }
+
+    fn older_rules(&self) -> Option<CashRules> {
+        let rules = self.parts.program.cash_rules;
+        (rules != CashRules::default()).then_some(rules)
     }
 }
 
@@ -258,8 +272,9 @@ impl Artifact {
         let scripts = document.scripts.into_iter().enumerate().map(|(index, script)| {
             script.template(target).map_err(|why| format!("in script {index}, {why}"))
         });
-        let program: Program =
-            Program { scripts: scripts.collect::<Result<_, String>>()?, unlocks };
+        let scripts = scripts.collect::<Result<_, String>>()?;
+        let program =
+            Program { scripts, unlocks, cash_rules: document.cash_rules.unwrap_or_default() };
         consistency::check(&contract, target, &program)?;
         let artifact: Artifact = Artifact::assemble(contract, target, program, sources, compiler);
         let repeated: [(&str, bool); 4] = [

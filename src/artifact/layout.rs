@@ -85,7 +85,7 @@ pub(crate) fn carried<'a>(payee: &'a Payee, own: &'a Type) -> Option<(NodeId, &'
         Payee::Contract { state, layout, .. } => (*state, layout),
         _ => return None,
     };
-    ty.scalars().iter().any(|scalar| scalar.lengths() != Some((0, 0))).then_some((state, ty))
+    ty.takes_room().then_some((state, ty))
 }
 
 /// The stored form of `value`. One outside its type's bounds still gives [`width`] bytes, so that

@@ -7,6 +7,7 @@ mod file;
 pub(crate) mod layout;
 mod listing;
 mod locking;
+pub(crate) mod nft;
 pub(crate) mod program;
 pub(crate) mod recipe;
 pub(crate) mod source;

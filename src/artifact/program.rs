@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::recipe::Recipe;
 use crate::ir::Place;
+use crate::target::CashRules;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Program {
-    /// One on OP_CAT Layer. On tapscript, the tree's leaves from left to right.
+    /// On tapscript, the tree's leaves from left to right. Elsewhere there is one.
     pub(crate) scripts: Vec<Template>,
     pub(crate) unlocks: Vec<Unlock>,
+    /// The upgrade that it was compiled for, which matters on Bitcoin Cash alone.
+    pub(crate) cash_rules: CashRules,
 }
 
 /// A script with holes for what depends on the props.

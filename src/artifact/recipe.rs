@@ -44,7 +44,8 @@ pub(crate) enum Source {
     /// The current state, as `layout::encode` gives it.
     State,
     /// What a signature over the whole transaction signs: the 320-byte preimage on OP_CAT Layer;
-    /// on tapscript the 212 bytes under the `TapSighash` tag, from the epoch byte on.
+    /// on tapscript the 212 bytes under the `TapSighash` tag, from the epoch byte on; on
+    /// Bitcoin Cash the SHA-256 of the preimage.
     Preimage,
     /// The outputs that follow the ending's own, joined: in the 72-byte hashed form on OP_CAT
     /// Layer, serialised on tapscript. A state output is among them.
@@ -57,7 +58,7 @@ pub(crate) enum Source {
     Scripts,
     /// Every input's sequence, joined.
     Sequences,
-    /// OP_CAT Layer: the bare DER signature of the preimage under `BINDING_SECRET`.
+    /// The bare DER signature of the preimage under `BINDING_SECRET`.
     BindingSignature,
     /// Tapscript: the BIP-340 challenge of the sighash with the generator as nonce and as key.
     /// Its last byte must be made to lie in `0x01..=0x7e`, by changing the fee input's sequence.
@@ -68,11 +69,11 @@ pub(crate) enum Source {
     ParentTail,
     /// The outputs before the ending's own, joined as `Outputs` are.
     EarlierOutputs,
-    /// OP_CAT Layer: the data of the coin at this input.
+    /// The data of the coin at this input: its state, and what follows that.
     Data(usize),
     /// OP_CAT Layer: the SHA-256 of each spent coin's data, joined.
     DataHashes,
-    /// The coin's identity.
+    /// What follows the coin's state: its identity, or on Bitcoin Cash its lineage.
     Identity,
     /// The position of the parent's input that prescribed the coin, or that is its genesis.
     ParentInput,
@@ -82,7 +83,7 @@ pub(crate) enum Source {
     Minter,
     /// For a floating coin: how many inputs later its keeper is, or 0.
     KeeperDistance,
-    /// That keeper's data before its identity, and that identity. Both are empty without one.
+    /// That keeper's state, and what follows that. Both are empty without one.
     KeeperState,
     KeeperIdentity,
     /// The data of the companion this many inputs earlier.
@@ -90,6 +91,10 @@ pub(crate) enum Source {
     /// How many bytes at the start of `Scripts` are copies of the coin's own, after the first copy
     /// and up to this many more.
     OwnScripts(usize),
+    /// Bitcoin Cash: the data of each new coin of another contract whose commitment is a hash.
+    Published,
+    /// Bitcoin Cash: as many zeros as make the unlocking script long enough for its budgets.
+    Padding,
 }
 
 impl Source {

@@ -8,7 +8,7 @@ use crate::script::{op, push};
 
 impl Code {
     /// Appends this opcode, with a hole's item taken from `items`.
-    pub(super) fn write(&self, script: &mut Vec<u8>, items: &[Vec<u8>]) {
+    pub(crate) fn write(&self, script: &mut Vec<u8>, items: &[Vec<u8>]) {
         match self {
             Code::Op(opcode) => script.push(*opcode),
             Code::Push(item) => push::write(script, item),

@@ -52,7 +52,7 @@ pub struct Token {
 
 impl Category {
     /// From the bytes that a transaction holds and a script reads.
-    pub fn from_bytes(bytes: [u8; 32]) -> Category {
+    pub const fn from_bytes(bytes: [u8; 32]) -> Category {
         Category(bytes)
     }
 

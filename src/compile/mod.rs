@@ -45,11 +45,10 @@ pub(crate) fn compile(
 pub(crate) fn stages(contract: &Contract, target: Target, options: Options) -> Vec<Stage> {
     let mut compilation = Compilation::new(contract, target, options);
     compilation.stages = Some(Vec::new());
-    if let Err(errors) = backend::of(target).scripts(&mut compilation) {
-        compilation
-            .show("errors", "the contract", || errors.iter().map(|it| format!("{it}\n")).collect());
-    }
-    compilation.stages.unwrap_or_default()
+    let failure = backend::of(target).scripts(&mut compilation).err();
+    let mut stages = compilation.stages.unwrap_or_default();
+    stages.extend(failure.as_deref().map(Stage::of_errors));
+    stages
 }
 
 /// Refuses a method that could never run on `target` beside the contract `other` at `input`.
@@ -103,6 +102,14 @@ impl<'a> Compilation<'a> {
         Ok(body)
     }
 
+    /// Every method's body, if the target can run them all.
+    fn supported_bodies(&mut self) -> Result<Vec<Body>, Errors> {
+        error::all(self.contract.methods.iter().map(|method| {
+            let body = self.prepare(method)?;
+            self.check_support(method, &body).map(|()| body)
+        }))
+    }
+
     /// One path through `body`, simplified again with all that the path asserts.
     fn simplify_path(
         &mut self,
@@ -152,6 +159,6 @@ impl<'a> Compilation<'a> {
         }
         checker::check(lir, *root, &schedule)
             .map_err(|mismatch| CompileError::internal(mismatch, &lir[*root].place))?;
-        Ok(Script { lowered, schedule })
+        Ok(Script { lowered, schedule, is_padded: false })
     }
 }

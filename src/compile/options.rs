@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::target::CashRules;
+
 /// How hard the compiler works. Every level accepts the same calls with the same outputs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,11 +36,13 @@ pub(crate) struct Options {
     pub(crate) search: usize,
     /// Runs every opcode as early as its scope allows, which exposes a scope that is too wide.
     pub(crate) is_hasty: bool,
+    pub(crate) cash_rules: CashRules,
 }
 
 impl Options {
     /// The options of every build that a user asks for.
     pub(crate) fn at(level: Level) -> Options {
-        Options { level, search: if level.is_optimised() { SEARCH } else { 0 }, is_hasty: false }
+        let search = if level.is_optimised() { SEARCH } else { 0 };
+        Options { level, search, is_hasty: false, cash_rules: CashRules::default() }
     }
 }

@@ -14,6 +14,10 @@ pub struct Stage {
 }
 
 impl Stage {
+    pub(crate) fn of_errors(errors: &[super::CompileError]) -> Stage {
+        Stage::new("errors", "the contract", errors.iter().map(|it| format!("{it}\n")).collect())
+    }
+
     pub(crate) fn new(pass: &'static str, subject: &str, listing: String) -> Stage {
         Stage { pass, subject: escaped(subject).to_string(), listing }
     }

@@ -29,6 +29,7 @@ pub(super) fn unsupported(
     }
     errors.extend(in_locks(spec, body));
     errors.extend(in_outputs(spec, method));
+    errors.extend(in_tokens(spec, method));
     errors
 }
 
@@ -85,8 +86,10 @@ fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
             _ => "this value",
         };
         let mut error = too_large(spec, &node.ty, what, &node.place);
-        if let (Op::Shift(_), None, Type::Bytes { max, .. }) = (&node.op, &error, &node.ty) {
-            // A target that limits its items has no opcode for it, and lays zeros beside the bytes.
+        if let (Op::Shift(_), None, Type::Bytes { max, .. }) = (&node.op, &error, &node.ty)
+            && !spec.has_split
+        {
+            // Such a target has no opcode for it, and lays zeros beside the bytes.
             error = too_large(spec, &Type::bytes(2 * max + 1), "this shift's work", &node.place);
         }
         if let Some(error) = error {
@@ -97,6 +100,14 @@ fn in_expressions(spec: &Spec, body: &Body) -> Vec<CompileError> {
         }
     }
     errors
+}
+
+fn in_tokens(spec: &Spec, method: &Method) -> Option<CompileError> {
+    let is_read = |op: &Op| matches!(op, Op::Read(Input::Tokens(_) | Input::Category(_), _));
+    let reads = method.graph.iter().filter(|(_, node)| is_read(&node.op)).map(|(_, it)| &it.place);
+    let outputs = method.body.endings().into_iter().flat_map(|ending| ending.outputs());
+    let payments = outputs.filter(|output| output.tokens.is_some()).map(|output| &output.place);
+    lacking(spec.tokens, reads.chain(payments).next()?)
 }
 
 fn in_outputs(spec: &Spec, method: &Method) -> Vec<CompileError> {

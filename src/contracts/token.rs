@@ -47,7 +47,7 @@ fn issue(terms: Expr<Issue>, minted: Expr<Minted>, args: Expr<Mint>, ctx: Ctx) -
     let total = minted.total + args.coin.amount;
     outputs([
         successor(ctx.value, expr!(Minted { total })),
-        mint::<Token>(COIN_SATS, terms.token, args.coin),
+        mint::<Token>(least_coin_value(), terms.token, args.coin),
     ])
     .check("within the cap", total.le(terms.cap))
     .check("issuer signed", check_sig(args.sig, terms.issuer))
@@ -57,7 +57,7 @@ fn pay(_: Expr<()>, coin: Expr<Holding>, args: Expr<Transfer>, ctx: Ctx) -> Outc
     let spent = ctx.kin(coin, MOST_MERGED).sum(|each| each.amount);
     let [first, second] = [args.to.at(0), args.to.at(1)];
     let is_kept = ctx.keeper().eq(coin.owner);
-    outputs_then_any([first, second].map(|to| successor(COIN_SATS, to).only_if(to.amount.gt(0))))
+    outputs_then_any([first, second].map(|to| successor(least_coin_value(), to).only_if(to.amount.gt(0))))
         .check("nothing is made", spent.eq(first.amount + second.amount + args.burnt))
         .check("owner agrees", is_kept | sha256(args.key).eq(coin.owner))
         .check("the key signed", check_sig(args.sig, args.key))

@@ -77,7 +77,9 @@ impl<C: Contract> Companion<C> {
         scope::seating(|seating| {
             seating.checks.push(Step::Check { label, condition, place: place.clone() });
             let (state, has_identity): (Type, bool) = (C::State::ty(), C::ORIGIN.is_some());
-            seating.seat.companions.push(ir::Companion { input, state, has_identity, place });
+            let is_minted = C::ORIGIN == Some(Origin::Minted);
+            let companion = ir::Companion { input, state, has_identity, is_minted, place };
+            seating.seat.companions.push(companion);
             seating.definitions.push((input, C::definition));
         });
         companion
@@ -101,13 +103,13 @@ impl<C: Contract> Companion<C> {
         self.read(Aspect::Value, Type::amount())
     }
 
-    /// Its state. Unless `C` has an identity, anyone can have made it up. OP_CAT Layer only.
+    /// Its state. Unless `C` has an identity, anyone can have made it up. Not on tapscript.
     #[track_caller]
     pub fn state(&self) -> Expr<C::State> {
         self.read(Aspect::State, C::State::ty())
     }
 
-    /// Its identity, which its own script proves in this transaction. OP_CAT Layer only.
+    /// Its identity, which nobody can forge. Not on tapscript.
     #[track_caller]
     pub fn identity(&self) -> Expr<Bytes> {
         self.read(Aspect::Identity, Type::bytes(IDENTITY_BYTES))

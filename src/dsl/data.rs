@@ -23,6 +23,11 @@ pub enum BigInt<const BITS: usize> {}
 #[derive(Clone, Copy, Debug)]
 pub enum Bytes<const MIN: usize = 0, const MAX: usize = { usize::MAX }> {}
 
+/// An [`Address`], which is its twin, with room for the 35 bytes of Bitcoin Cash's P2SH32. A field
+/// of the type `Address` has room for 34.
+#[derive(Clone, Copy, Debug)]
+pub enum WideAddress {}
+
 /// A number of satoshis.
 pub type Amount = Int<0, { MAX_MONEY as i64 }>;
 /// A block height, as a lock time holds it.
@@ -131,29 +136,39 @@ impl Kind for () {
 
 impl Record for () {}
 
-impl Shape for Address {
-    type Read = Bytes;
+/// Each entry gives a type whose twin is an [`Address`], and the lengths of its script.
+macro_rules! addresses {
+    ($($data:ty => $lengths:expr,)*) => {$(
+        impl Shape for $data {
+            type Read = Bytes;
+        }
+
+        impl Data for $data {
+            type Host = Address;
+
+            fn ty() -> Type {
+                let (min, max) = $lengths;
+                Type::Bytes { min, max }
+            }
+
+            fn to_value(address: &Address) -> Value {
+                Value::Bytes(address.script().to_vec())
+            }
+
+            fn from_value(value: &Value) -> Option<Address> {
+                if let Value::Bytes(script) = value { Some(Address::stored(script)) } else { None }
+            }
+
+            fn addresses(address: &Address, addresses: &mut Vec<Address>) {
+                addresses.push(address.clone());
+            }
+        }
+    )*};
 }
 
-impl Data for Address {
-    type Host = Address;
-
-    fn ty() -> Type {
-        let (min, max) = Address::LENGTHS;
-        Type::Bytes { min, max }
-    }
-
-    fn to_value(address: &Address) -> Value {
-        Value::Bytes(address.script().to_vec())
-    }
-
-    fn from_value(value: &Value) -> Option<Address> {
-        if let Value::Bytes(script) = value { Some(Address::stored(script)) } else { None }
-    }
-
-    fn addresses(address: &Address, addresses: &mut Vec<Address>) {
-        addresses.push(address.clone());
-    }
+addresses! {
+    Address => Address::LENGTHS,
+    WideAddress => Address::WIDE_LENGTHS,
 }
 
 impl<const SIGHASH: u8> Shape for Sig<SIGHASH> {

@@ -145,6 +145,7 @@ impl Definition {
         }
         if found.is_empty() {
             found = ir::payee_mistakes(&self.contract);
+            found.extend(ir::token_mistakes(&self.contract));
         }
         let located = found.into_iter().map(|Invalid { message, place, help }| {
             BuildError::new(BuildErrorKind::Definition, message, place)

@@ -25,7 +25,7 @@ fn floating<R: Default>(declare: impl FnOnce(&mut Floating) -> R) -> R {
 
 impl Ctx {
     /// Lets the method run at any input, with its outputs after those of the inputs before it.
-    /// Every method of a contract floats, or none does. OP_CAT Layer only.
+    /// Every method of a contract floats, or none does. Not on tapscript.
     pub fn float(self) {
         floating(|_| ());
     }

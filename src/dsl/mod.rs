@@ -51,13 +51,14 @@ mod prune;
 mod scope;
 mod signature;
 mod spend;
+mod tokens;
 
 pub use any::{Any, constant, record_of};
 pub use array::{Array, array, list};
 pub use bytes::{ByteString, concat, hash160, hash256, ripemd160, sha256};
 pub use choice::{Choice, Variants};
 pub use company::{Companion, mint, minted_identity};
-pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time};
+pub use data::{Amount, BigInt, Bytes, Hash256, Height, Int, KeyHash, Time, WideAddress};
 pub use definition::{Contract, Ctx, Definition};
 pub use error::{BuildError, BuildErrorKind};
 pub use expr::{Expr, IntoExpr, Like, lit};
@@ -74,6 +75,7 @@ pub use output::{
 };
 pub use signature::{check_data_sig, check_multisig, check_sig};
 pub use spend::{anchor_output, fee_from_coin, pushes_output};
+pub use tokens::{TokenAmount, least_coin_value, purse_output};
 
 // These have always had a path here.
 pub use crate::build::{Buildable, build_artifact, build_artifact_at};

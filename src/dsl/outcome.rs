@@ -180,13 +180,13 @@ impl<S> Outcome<S> {
         self.wait(Lock::Time, time)
     }
 
-    /// Requires the coin to be this many blocks old, at most 65,535. Tapscript only.
+    /// Requires the coin to be this many blocks old, at most 65,535. Not on OP_CAT Layer.
     #[track_caller]
     pub fn after_blocks(self, blocks: impl Like<Int>) -> Outcome<S> {
         self.wait(Lock::Blocks, blocks)
     }
 
-    /// Requires the coin to be this many times 512 seconds old, at most 65,535. Tapscript only.
+    /// Requires the coin to be this many times 512 seconds old, at most 65,535. Not on OP_CAT Layer.
     #[track_caller]
     pub fn after_intervals(self, intervals: impl Like<Int>) -> Outcome<S> {
         self.wait(Lock::Intervals, intervals)

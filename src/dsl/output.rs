@@ -22,7 +22,13 @@ impl Output {
     #[track_caller]
     pub(super) fn new(value: impl Like<Int>, payee: Payee) -> Output {
         let value = handle(value).bounded(&Type::amount(), "an output's value");
-        let output = ir::Output { when: None, value: value.id(), payee, place: scope::place() };
+        let output = ir::Output {
+            when: None,
+            value: value.id(),
+            payee,
+            tokens: None,
+            place: scope::place(),
+        };
         Output { output, origin: Origin::here(), value: Expr::wrap(value), condition: None }
     }
 

@@ -12,7 +12,8 @@ use super::{Block, End, Input, Method, Op, Output, Payee, Place, Step, Type};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Origin {
-    /// A deployment. The identity is the SHA-256 of the first outpoint that it spends.
+    /// A deployment. The identity is the SHA-256 of the first outpoint that it spends, or on
+    /// Bitcoin Cash the token category that it makes.
     Genesis,
     /// Another contract's call. The identity is the SHA-256 of that contract's id and identity.
     Minted,
@@ -47,6 +48,9 @@ pub(crate) struct Companion {
     pub(crate) input: usize,
     pub(crate) state: Type,
     pub(crate) has_identity: bool,
+    /// Whether that identity is a minted one. Only Bitcoin Cash stores the two kinds differently.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_minted: bool,
     pub(crate) place: Place,
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Graph, NodeId, Origin, Place, Seat, Type, Value};
+use super::{Code, Graph, NodeId, Origin, Place, Seat, Tokens, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contract {
@@ -115,6 +115,8 @@ pub(crate) struct Output {
     /// Lies in [`Type::amount`].
     pub(crate) value: NodeId,
     pub(crate) payee: Payee,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tokens: Option<Tokens>,
     pub(crate) place: Place,
 }
 
@@ -127,8 +129,8 @@ pub(crate) enum Payee {
     KeyHash { hash: NodeId },
     /// A locking script of 1 to 75 bytes.
     Script { script: NodeId },
-    /// Another contract, named by 32 bytes: its script's SHA-256 on OP_CAT Layer, its output key
-    /// on tapscript. `state` lies in `layout`, that contract's state type.
+    /// Another contract, named by 32 bytes: its `Locking::id`.
+    /// `state` lies in `layout`, that contract's state type.
     /// A minted coin also gets an identity.
     Contract {
         id: NodeId,
@@ -137,7 +139,7 @@ pub(crate) enum Payee {
         #[serde(default, rename = "isMinted", skip_serializing_if = "std::ops::Not::not")]
         is_minted: bool,
     },
-    /// At most 75 bytes of data. On tapscript: `OP_RETURN`, their count, and the bytes.
+    /// At most 75 bytes of data. On tapscript and Bitcoin Cash: `OP_RETURN`, their count, and the bytes.
     /// On OP_CAT Layer: the script `OP_0 OP_RETURN`, with the bytes as the output's data.
     Data { bytes: NodeId },
     /// Data that is already written as pushes. On tapscript they follow `OP_RETURN`. On OP_CAT
@@ -145,6 +147,8 @@ pub(crate) enum Payee {
     Pushes { bytes: NodeId },
     /// Pay-to-anchor, which anybody can spend.
     Anchor,
+    /// The coin that holds tokens for the successor, which is the output before it.
+    Purse,
 }
 
 impl Block {
@@ -167,17 +171,21 @@ impl Block {
 }
 
 impl Output {
-    /// The value and the payee's parts, in the order of evaluation.
+    /// The value, the payee's parts and the tokens, in the order of evaluation.
     pub(crate) fn parts(&self) -> Vec<NodeId> {
-        match self.payee {
+        let mut parts = match self.payee {
             Payee::Successor { state: part }
             | Payee::KeyHash { hash: part }
             | Payee::Script { script: part }
             | Payee::Data { bytes: part }
             | Payee::Pushes { bytes: part } => vec![self.value, part],
-            Payee::Anchor => vec![self.value],
+            Payee::Anchor | Payee::Purse => vec![self.value],
             Payee::Contract { id, state, .. } => vec![self.value, id, state],
+        };
+        if let Some(Tokens { category, amount }) = self.tokens {
+            parts.extend([amount].into_iter().chain(category));
         }
+        parts
     }
 
     /// This output with every node replaced.
@@ -191,8 +199,11 @@ impl Output {
             | Payee::Script { script: part }
             | Payee::Data { bytes: part }
             | Payee::Pushes { bytes: part } => *part = replace(*part),
-            Payee::Anchor => {}
+            Payee::Anchor | Payee::Purse => {}
             Payee::Contract { id, state, .. } => (*id, *state) = (replace(*id), replace(*state)),
+        }
+        if let Some(Tokens { category, amount }) = &mut output.tokens {
+            (*amount, *category) = (replace(*amount), category.map(replace));
         }
         output
     }

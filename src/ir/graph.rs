@@ -5,7 +5,7 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 
 use super::op::TypeError;
-use super::{Aspect, Lock, Op, Place, Type};
+use super::{Aspect, Holder, Lock, Op, Place, Type, Value};
 
 /// A node's position in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,6 +44,12 @@ pub(crate) enum Input {
     LockTime(Lock),
     /// What a signature of this input over the whole transaction signs.
     Digest,
+    /// The fungible tokens that the contract has there.
+    Tokens(Holder),
+    /// Their category, or that of the coin's NFT. It has no bytes if there is no token.
+    Category(Holder),
+    /// The least value at which nodes relay any coin. Building puts the target's in its place.
+    LeastCoin,
 }
 
 impl Input {
@@ -70,6 +76,11 @@ impl Input {
             Input::LockTime(Lock::Height) => "ctx.lock_height()".into(),
             Input::LockTime(_) => "ctx.lock_time()".into(),
             Input::Digest => "ctx.digest()".into(),
+            Input::Tokens(Holder::Coin) => "ctx.tokens()".into(),
+            Input::Tokens(Holder::Purse) => "ctx.purse_tokens()".into(),
+            Input::Category(Holder::Coin) => "ctx.category()".into(),
+            Input::Category(Holder::Purse) => "ctx.purse_category()".into(),
+            Input::LeastCoin => "least_coin_value()".into(),
             Input::KinCount => "the number of other kin".into(),
             super::KIN_STATES => "the states of the kin".into(),
             Input::Kin(slot, aspect) => format!("kin {slot}'s {}", part(aspect)),
@@ -87,6 +98,7 @@ impl Input {
             Input::Props | Input::State | Input::Args => false,
             Input::Value | Input::Contract | Input::Identity => false,
             Input::Fee | Input::LockTime(_) | Input::Digest => false,
+            Input::Tokens(_) | Input::Category(_) | Input::LeastCoin => false,
         }
     }
 }
@@ -126,6 +138,21 @@ impl Graph {
     pub(crate) fn type_of(&self, op: &Op, operands: &[NodeId]) -> Result<Type, TypeError> {
         let types = operands.iter().map(|id| self.get(*id).map(|node| &node.ty));
         op.result_type(&types.collect::<Option<Vec<&Type>>>().ok_or(TypeError::UnknownOperand)?)
+    }
+
+    /// Puts `value` wherever `input` is read. The error has the node that the narrower type fails.
+    pub(crate) fn settle(&mut self, input: Input, value: &Value) -> Result<(), (TypeError, Place)> {
+        let is_read = |op: &Op| matches!(op, Op::Read(read, _) if *read == input);
+        if !self.nodes.iter().any(|node| is_read(&node.op)) {
+            return Ok(());
+        }
+        let mut settled = Graph::default();
+        for Node { op, operands, ty, place } in self.nodes.iter().cloned() {
+            let op = if is_read(&op) { Op::Const(value.clone(), ty) } else { op };
+            settled.push(op, operands, place.clone()).map_err(|error| (error, place))?;
+        }
+        *self = settled;
+        Ok(())
     }
 
     pub(crate) fn get(&self, id: NodeId) -> Option<&Node> {

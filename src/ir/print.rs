@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Node, NodeId, Op, Output, Payee, Value};
+use super::{Node, NodeId, Op, Output, Payee, Tokens, Value};
 use crate::text::escaped;
 
 impl fmt::Display for NodeId {
@@ -40,10 +40,15 @@ impl fmt::Display for Output {
             Payee::Data { bytes } => write!(formatter, "nobody, with the data {bytes}")?,
             Payee::Pushes { bytes } => write!(formatter, "nobody, with the pushes {bytes}")?,
             Payee::Anchor => write!(formatter, "an anchor")?,
+            Payee::Purse => write!(formatter, "the purse")?,
             Payee::Contract { id, state, is_minted, .. } => {
                 let coin = if *is_minted { "a minted coin" } else { "a coin" };
                 write!(formatter, "{coin} of {id}, in state {state}")?;
             }
+        }
+        if let Some(Tokens { category, amount }) = self.tokens {
+            let category = category.map_or("its own".into(), |it| it.to_string());
+            write!(formatter, ", with {amount} tokens of {category}")?;
         }
         self.when.map_or(Ok(()), |when| write!(formatter, ", if {when}"))
     }

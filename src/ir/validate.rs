@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Block, Contract, End, Graph, Input, Method, NodeId, Op, Output, Payee, Place, Signature, Step,
-    Type, Value, validate_company, validate_signatures,
+    Tokens, Type, Value, tokens, validate_company, validate_signatures,
 };
 
 const MAX_METHODS: usize = 256;
@@ -36,7 +36,8 @@ pub(super) fn require(
 /// Checks all that the evaluator and the compiler take for granted.
 pub(crate) fn validate(contract: &Contract) -> Result<(), Invalid> {
     let in_methods = contract.methods.iter().flat_map(|method| method_mistakes(contract, method));
-    declaration_mistakes(contract).into_iter().chain(in_methods).next().map_or(Ok(()), Err)
+    let first = declaration_mistakes(contract).into_iter().chain(in_methods).next();
+    first.or_else(|| tokens::token_mistakes(contract).into_iter().next()).map_or(Ok(()), Err)
 }
 
 /// What is wrong with a contract, apart from its methods' bodies.
@@ -144,6 +145,9 @@ impl Scope<'_> {
                     Input::Args => &self.method.args,
                     Input::Value => &Type::amount(),
                     Input::Contract => &Type::bytes(32),
+                    Input::Tokens(_) => &tokens::amount(),
+                    Input::Category(_) => &tokens::CATEGORY,
+                    Input::LeastCoin => &tokens::least_coin(),
                     Input::Identity => {
                         require(self.contract.origin.is_some(), place, || {
                             "this contract declares no identity".into()
@@ -230,17 +234,22 @@ impl Scope<'_> {
         }
     }
 
-    fn output(&self, Output { when, value, payee, place }: &Output) -> Result<(), Invalid> {
+    fn output(&self, output: &Output) -> Result<(), Invalid> {
+        let Output { when, value, payee, place, .. } = output;
         let part = |id: &NodeId, bounds: &Type, role: &str| self.within(*id, bounds, role, place);
         when.iter().try_for_each(|when| part(when, &Type::Bool, "an output's condition"))?;
         part(value, &Type::amount(), "an output's value")?;
+        if let Some(Tokens { category, amount }) = &output.tokens {
+            part(amount, &tokens::amount(), "an output's tokens")?;
+            category.iter().try_for_each(|it| part(it, &tokens::CATEGORY, "a category"))?;
+        }
         match payee {
             Payee::Successor { state } => part(state, &self.contract.state, "the next state"),
             Payee::KeyHash { hash } => part(hash, &Type::bytes(20), "a key hash"),
             Payee::Script { script } => part(script, &Payee::SCRIPT, "a locking script"),
             Payee::Data { bytes } => part(bytes, &Payee::DATA, "an output's data"),
             Payee::Pushes { bytes } => part(bytes, &Payee::PUSHES, "an output's data"),
-            Payee::Anchor => Ok(()),
+            Payee::Anchor | Payee::Purse => Ok(()),
             Payee::Contract { id, state, layout, .. } => {
                 stored(layout, "other contract's state", place)?;
                 part(id, &Type::bytes(32), "a contract's id")?;

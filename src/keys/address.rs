@@ -72,6 +72,8 @@ impl TxOut {
 impl Address {
     /// The least and the most bytes in its script.
     pub(crate) const LENGTHS: (usize, usize) = (22, 34);
+    /// With P2SH32.
+    pub(crate) const WIDE_LENGTHS: (usize, usize) = (22, 35);
 
     /// Pays to the hash of `key`.
     pub fn p2pkh(key: PubKey) -> Address {
@@ -210,8 +212,7 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Address, KeyError> {
         if let Some(digits) = text.trim().strip_prefix("0x") {
-            const P2SH32_SIZE: usize = 35;
-            let lengths = Address::LENGTHS.0..=P2SH32_SIZE;
+            let lengths = Address::WIDE_LENGTHS.0..=Address::WIDE_LENGTHS.1;
             let script = hex::decode(digits).ok().filter(|script| lengths.contains(&script.len()));
             return Ok(Address::stored(&script.ok_or(KeyError::Address)?));
         }

@@ -1,17 +1,17 @@
 //! Taking up a coin that somebody else deployed or moved.
 
+use super::data::{Badge, CoinData, Shape};
 use super::floating::Position;
-use super::identity::split_data;
 use super::instance::{Held, State, check_target};
 use super::observe::{read, selected};
-use super::{CallError, Instance, binding, identity};
+use super::{CallError, Instance, binding, genesis, hashed, identity};
 use crate::abi::check_bounds;
 use crate::artifact::layout;
 use crate::artifact::program::Unlock;
 use crate::artifact::{Locking, Parts};
-use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
+use crate::chain::{OutPoint, Transaction, TxIn};
 use crate::ir::floating::{self, Claim};
-use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Value};
+use crate::ir::{Value, marks};
 use crate::{Abi, Artifact, Dynamic, Provider, ProviderError, PubKey, Target, Twin};
 
 impl<C: Abi> Artifact<C> {
@@ -19,11 +19,13 @@ impl<C: Abi> Artifact<C> {
     ///
     /// Anyone can fund a script with any state. If the contract declares an initial state, the coin
     /// must descend from a deployment that had it; otherwise look at the state before trusting it.
-    /// If it declares an identity, a look-alike is refused.
+    /// If it declares an identity, a look-alike is refused. On Bitcoin Cash so is a coin whose
+    /// genesis made other tokens of its category.
     ///
     /// # Errors
-    /// [`CallError::NotAnInstance`] says what is wrong with the coin. On tapscript a state of over
-    /// 75 bytes is stored as its hash, and with no declared initial state needs
+    /// [`CallError::NotAnInstance`] says what is wrong with the coin. A long state is stored as its
+    /// hash. If none is declared as the initial one, then on tapscript, and for a deployment's own
+    /// coin on Bitcoin Cash, it needs
     /// [`attach_with_state`](Artifact::attach_with_state). A provider that has forgotten a call
     /// which the proof needs gives [`ProviderError::Unsupported`].
     pub fn attach(
@@ -39,10 +41,13 @@ impl<C: Abi> Artifact<C> {
             }
             Some(initial) => descend(provider, locking, parent, outpoint, initial)?,
             None => {
-                let state: Value = stored_state(&self.parts, &parent, outpoint)?;
+                let state = recovered(provider, &locking, &parent, outpoint)?;
                 holding(locking, &parent, outpoint, state, "its state is malformed")?
             }
         };
+        if self.parts.contract.origin.is_none() {
+            genesis::check(provider, &held)?;
+        }
         Instance::new(held)
     }
 
@@ -64,7 +69,13 @@ impl<C: Abi> Artifact<C> {
         if !self.state_type().admits(&state) {
             check_bounds(self.state_type(), &state)?;
         }
-        let mut held: Held = holding(locking, &parent, outpoint, state, "it holds another state")?;
+        let shape = Shape::of(&self.parts);
+        let mut badge = None;
+        if shape.is_minted() && is_hashed(shape, &parent, outpoint) {
+            badge = hashed::recover(provider, &locking, &parent, outpoint)?.map(|data| data.badge);
+        }
+        let mut held: Held =
+            holding(locking, &parent, outpoint, (state, badge), "it holds another state")?;
         held.trace_ancestry(provider, &parent)?;
         Instance::new(genuine(provider, held, &parent)?)
     }
@@ -100,13 +111,15 @@ pub(super) fn parent_of(
 }
 
 fn genuine(provider: &impl Provider, held: Held, parent: &Transaction) -> Result<Held, CallError> {
+    if held.contract().origin.is_some() {
+        genesis::check(provider, &held)?;
+    }
     if !held.is_forged() {
         return Ok(held);
     }
     let outpoint = held.coin.outpoint;
     for input in &parent.inputs {
-        let marks = input.sequence.swap_bytes() >> (8 * (4 - MARK_BYTES));
-        if marks.checked_shr(outpoint.vout).is_some_and(|marks| marks & 1 == 1)
+        if marks(input.sequence, outpoint.vout as usize)
             && !is_plain_payment(held.target(), input)
             && provider.transaction(input.outpoint.txid)?.is_none()
         {
@@ -116,8 +129,13 @@ fn genuine(provider: &impl Provider, held: Held, parent: &Transaction) -> Result
     Err(wrong(outpoint, "it is a look-alike: no genesis or genuine call prescribed it"))
 }
 
-fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
+pub(super) fn wrong(outpoint: OutPoint, why: impl Into<String>) -> CallError {
     CallError::NotAnInstance { outpoint, why: why.into() }
+}
+
+fn is_hashed(shape: Shape, parent: &Transaction, outpoint: OutPoint) -> bool {
+    let coin = &parent.outputs[outpoint.vout as usize];
+    binding::of(shape.target).stored_state(shape, parent, coin).is_none()
 }
 
 pub(super) fn stored_state(
@@ -126,12 +144,47 @@ pub(super) fn stored_state(
     outpoint: OutPoint,
 ) -> Result<Value, CallError> {
     let coin = &parent.outputs[outpoint.vout as usize];
-    let Some(stored) = binding::of(parts.target).stored_state(parts, parent, coin) else {
+    let Some(stored) = binding::of(parts.target).stored_state(Shape::of(parts), parent, coin)
+    else {
         let why = "the chain has only its state's hash: use `attach_with_state`";
         return Err(CallError::Invalid(why.into()));
     };
-    let state: Option<Value> = layout::decode(parts.target, &parts.contract.state, stored);
+    decoded(parts, &stored, outpoint)
+}
+
+pub(super) fn decoded(
+    parts: &Parts,
+    stored: &[u8],
+    outpoint: OutPoint,
+) -> Result<Value, CallError> {
+    let state = layout::decode(parts.target, &parts.contract.state, stored);
     state.ok_or_else(|| wrong(outpoint, "its state is malformed"))
+}
+
+/// A coin's state, with its badge if the coin does not show that.
+pub(super) type Shown = (Value, Option<Badge>);
+
+/// As [`stored_state`]. Where an NFT has only a hash, the data is looked for in the coin's parent.
+pub(super) fn recovered(
+    provider: &impl Provider,
+    locking: &Locking,
+    parent: &Transaction,
+    outpoint: OutPoint,
+) -> Result<Shown, CallError> {
+    let parts = &locking.0.parts;
+    if locking.0.cargo.has_nft {
+        let blank = State { value: Value::List([].into()), stored: Vec::new() };
+        let coin = Held::new(locking.clone(), parent, outpoint, blank);
+        coin.check_tokens().map_err(|why| wrong(outpoint, why))?;
+    }
+    if locking.0.cargo.has_nft && is_hashed(Shape::of(parts), parent, outpoint) {
+        if let Some(data) = hashed::recover(provider, locking, parent, outpoint)? {
+            return Ok((decoded(parts, &data.stored, outpoint)?, Some(data.badge)));
+        } else if let Some(initial) = &parts.contract.initial {
+            return Ok((initial.clone(), None));
+        }
+    }
+    Ok((stored_state(parts, parent, outpoint)?, None))
 }
 
 /// The coin at `outpoint`, if it holds `state` and can be spent.
@@ -139,17 +192,23 @@ pub(super) fn holding(
     locking: Locking,
     parent: &Transaction,
     outpoint: OutPoint,
-    state: Value,
+    (state, badge): Shown,
     otherwise: &str,
 ) -> Result<Held, CallError> {
-    let parts: &Parts = &locking.0.parts;
-    let state: State = State::new(parts, state);
-    let own: &TxOut = &parent.outputs[outpoint.vout as usize];
-    let binding = binding::of(parts.target);
-    let (mut coin, last) = binding.coin_outputs(own.value, locking.script(), &state.stored);
-    coin.data.extend(split_data(parts, own).1);
-    let lacks_identity: bool = parts.contract.origin.is_some() && own.data.len() < IDENTITY_BYTES;
-    if *own != coin || lacks_identity || (last.is_some() && last.as_ref() != parent.outputs.last())
+    let state = State::new(&locking.0.parts, state);
+    let mut held = Held::new(locking, parent, outpoint, state);
+    let (binding, rules, own) = (held.binding(), held.cash_rules(), &held.coin.output);
+    if own.script != held.locking.script() {
+        return Err(wrong(outpoint, otherwise));
+    }
+    held.check_tokens().map_err(|why| wrong(outpoint, why))?;
+    let badge = badge.or_else(|| binding.badge(held.shape(), own));
+    let badge = badge.filter(|badge| !held.shape().is_minted() || !badge.tail.is_empty());
+    let stored = held.state.stored.clone();
+    let data = CoinData { stored, badge: badge.ok_or_else(|| wrong(outpoint, otherwise))? };
+    let (_, last) = binding.coin_outputs(own.value, &own.script, &data, rules);
+    if !binding.carries(own, &data, rules)
+        || last.is_some() && last.as_ref() != parent.outputs.last()
     {
         return Err(wrong(outpoint, otherwise));
     }
@@ -157,7 +216,8 @@ pub(super) fn holding(
         let placed = binding.check_parent(parent, outpoint.vout);
         placed.map_err(|why| wrong(outpoint, format!("it can never be spent, since {why}")))?;
     }
-    Ok(Held::new(locking, parent, outpoint, state))
+    held.badge = data.badge;
+    Ok(held)
 }
 
 /// Walks back to the deployment, and then replays each call from the declared state.
@@ -177,7 +237,7 @@ fn descend(
             continue;
         }
         let otherwise = "it was not deployed in the declared initial state";
-        match (holding(locking, &parent, outpoint, initial.clone(), otherwise), found) {
+        match (holding(locking, &parent, outpoint, (initial.clone(), None), otherwise), found) {
             (Err(_), Predecessor::Forgotten) => return Err(short_history()),
             (first, _) => break first?,
         }
@@ -194,7 +254,7 @@ fn descend(
 }
 
 /// The coin of the same script whose call could have prescribed a coin.
-enum Predecessor {
+pub(super) enum Predecessor {
     /// With the transaction that made it.
     Known(OutPoint, Transaction),
     /// An input looks like such a call, and the provider does not have its coin.
@@ -202,7 +262,7 @@ enum Predecessor {
     None,
 }
 
-fn predecessor(
+pub(super) fn predecessor(
     provider: &impl Provider,
     locking: &Locking,
     parent: &Transaction,
@@ -256,7 +316,7 @@ fn is_plain_payment(target: Target, input: &TxIn) -> bool {
     matches!(&binding::of(target).accepted(input).items[..], [_, key] if PubKey::from_bytes(key).is_ok())
 }
 
-fn short_history() -> CallError {
+pub(super) fn short_history() -> CallError {
     ProviderError::Unsupported(
         "show enough of the coin's history to tell whether it is genuine: ask one that keeps more",
     )

@@ -5,7 +5,7 @@ use super::binding::{self, Longest};
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, layout};
-use crate::ir::{IDENTITY_BYTES, KIN_STATES, Method, Output, Payee, Type, floating};
+use crate::ir::{Block, IDENTITY_BYTES, KIN_STATES, Method, Output, Payee, Type, floating};
 use crate::keys::MAX_DER_BYTES;
 
 /// A transaction's frame, a P2PKH fee input, and change, in bytes.
@@ -30,6 +30,15 @@ impl Locking {
         for unlock in &parts.program.unlocks {
             let method = &parts.contract.methods[unlock.method];
             let input = self.largest_input(unlock, method, &longest);
+            if let Some(limit) = limits.unlocking_bytes.filter(|most| input > INPUT_FRAME + most) {
+                let (method, place) = (method.name.clone(), method.place.clone());
+                return Err(CallError::OverBudget {
+                    method,
+                    place,
+                    size: input - INPUT_FRAME,
+                    limit,
+                });
+            }
             let endings = method.body.endings().into_iter().enumerate();
             for (_, ending) in endings.filter(|(at, _)| unlock.ending.is_none_or(|it| it == *at)) {
                 let outputs = ending.outputs().iter().map(|it| self.largest_output(method, it));
@@ -88,6 +97,14 @@ impl Locking {
             Source::KeeperIdentity | Source::KeeperDistance | Source::OwnScripts(_) => 32,
             // Another contract's state is not known here, and counts as short.
             Source::KeeperState => 32,
+            Source::Published => {
+                let outputs = |ending: &Block| {
+                    ending.outputs().iter().map(|it| self.largest_output(method, it)).sum()
+                };
+                method.body.endings().into_iter().map(outputs).max().unwrap_or(0)
+            }
+            // How much is known only once a call is measured.
+            Source::Padding => 0,
         }
     }
 
@@ -100,6 +117,7 @@ impl Locking {
                 Payee::Successor { .. } => self.script().len() + stored(&contract.state),
                 Payee::Contract { layout, .. } => 34 + stored(layout),
                 Payee::KeyHash { .. } => 25,
+                Payee::Purse => 35,
                 Payee::Anchor => Payee::ANCHOR.len(),
                 Payee::Script { script: bytes }
                 | Payee::Data { bytes }
@@ -109,6 +127,5 @@ impl Locking {
 }
 
 fn longest_item(scalar: &Type) -> usize {
-    let number = scalar.range().map(|range| range.bits() / 8 + 1);
-    number.or(scalar.lengths().map(|(_, max)| max)).unwrap_or(MAX_SIGNATURE)
+    Source::longest_scalar(scalar) + usize::from(matches!(scalar, Type::Sig(_)))
 }

@@ -93,7 +93,7 @@ impl Plan {
             .ok_or_else(|| CallError::Invalid(format!("no call of `{name}` can ever succeed")))?;
         let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
         let mut timing = locked.unwrap_or_else(|| Timing::earliest(&run.waits));
-        timing.sequence = ending.sequence.unwrap_or(timing.sequence);
+        timing.sequence = ending.marks.map_or(timing.sequence, |it| it.written_in(timing.sequence));
         let mut effects = Effects::of(&run, &ending);
         effects.allowed &= !held.is_forged();
         let destinations = Destination::all_of(&held, &run);
@@ -213,8 +213,10 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         let is_own =
             |script: &[u8]| scripts(draft.target(), self.signer.public()).any(|own| own == script);
         let request = |spend: &Spend| Request::behind(spend, draft.signers.clone());
-        let pays_alone =
-            draft.coins[draft.spends.len()..].iter().all(|coin| is_own(&coin.output.script));
+        let purses = draft.spends.iter().filter(|spend| spend.held.purse.is_some()).count();
+        let pays_alone = draft.coins[draft.spends.len() + purses..]
+            .iter()
+            .all(|coin| is_own(&coin.output.script));
         pays_alone.then(|| draft.spends.iter().map(request).collect())
     }
 

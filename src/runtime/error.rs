@@ -68,7 +68,8 @@ pub enum CallError {
         place: Place,
         /// Its largest transaction, with a fee input and change.
         size: usize,
-        /// The most that nodes relay or, with relay policy off, that a block holds.
+        /// The most that nodes relay or, with relay policy off, that a block holds. On Bitcoin Cash
+        /// both figures may be of the unlocking script instead.
         limit: usize,
     },
     /// A payment would be lost: nobody could spend it, or anybody could.

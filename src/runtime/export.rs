@@ -1,9 +1,9 @@
 //! Calls and deployments whose signatures are made in another process.
 
-use super::attach::{holding, stored_state};
+use super::attach::{holding, stored_state, wrong};
 use super::binding::Contents;
 use super::sign::input_of;
-use super::{CallError, Deployment, Draft, Instance, SignatureRequest};
+use super::{CallError, Deployment, Draft, Instance, SignatureRequest, genesis};
 use crate::artifact::Locking;
 use crate::chain::{OutPoint, TxOut, standard};
 use crate::ir::Value;
@@ -36,7 +36,7 @@ impl<C: Abi> Draft<C> {
                 Some((leaf.script.clone(), leaf.control_block.clone()))
             });
             let is_redeemed = self.target().spec().has_introspection;
-            let redeemed = self.spends.iter().find(runs).filter(|_| is_redeemed);
+            let redeemed = if is_redeemed { self.spends.iter().find(runs) } else { None };
             let made = self.signatures.iter().find(|(made, _)| made == request);
             wanted.push(Wanted {
                 input: request.input,
@@ -112,8 +112,20 @@ impl<C: Abi> Artifact<C> {
         let (locking, state): (Locking, Value) =
             (self.locking(&props)?, state.encode(self.state_type())?);
         crate::abi::check_bounds(self.state_type(), &state)?;
-        let held =
-            holding(locking, transaction, outpoint, state, "it has other props, or another state")?;
+        let held = holding(
+            locking,
+            transaction,
+            outpoint,
+            (state, None),
+            "it has other props, or another state",
+        )?;
+        if let Some((category, _)) = held.badge.nft {
+            let is_first = |at: OutPoint| at.vout == 0 && category == at.txid.into();
+            if !transaction.inputs.iter().any(|input| is_first(input.outpoint)) {
+                return Err(wrong(outpoint, "its NFT is of a category that exists already"));
+            }
+            genesis::judge(transaction, &held).map_err(|why| wrong(outpoint, why))?;
+        }
         let is_legacy = |prevout: &TxOut| standard::witness_program(&prevout.script).is_none();
         let contents = Contents {
             has_state_output: artifact.spec().state_place == StatePlace::LastOutput

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::CallError;
 use super::call::{Plan, Request};
+use super::data::{CoinData, Shape};
+use super::identity::minted_by;
 use super::instance::Held;
 use super::unlock::View;
 use crate::artifact::layout;
 use crate::chain::{Transaction, TxIn, TxOut};
-use crate::hash::sha256;
-use crate::ir::floating::{Claim, DEFERRING, MAX_EARLIER_OUTPUTS, MAX_INPUTS};
-use crate::ir::{Aspect, Companion, IDENTITY_BYTES, Input, KIN_STATES, Method, Type, Value};
+use crate::ir::floating::{Claim, MAX_EARLIER_OUTPUTS, MAX_INPUTS};
+use crate::ir::{Aspect, Companion, Input, KIN_STATES, Method, Origin, Type, Value};
 
 /// Where a call stands in its transaction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +51,26 @@ impl Held {
         }
     }
 
+    /// The data of a coin of any contract with an identity, as far as its name depends on that.
+    pub(super) fn keeper_data(&self, coin: &TxOut) -> Option<CoinData> {
+        let binding = self.binding();
+        let is_own = |data: &&CoinData| {
+            binding.identity(&data.badge).is_some()
+                && binding.carries(coin, data, self.cash_rules())
+        };
+        self.neighbours.iter().find(is_own).cloned().or_else(|| {
+            let shape = Shape { width: 0, origin: Some(Origin::Genesis), ..self.shape() };
+            let stored = binding.stored_state(shape, &Transaction::new(vec![], vec![]), coin)?;
+            Some(CoinData { stored, badge: binding.badge(shape, coin)? })
+        })
+    }
+
+    fn name_of(&self, coin: &TxOut) -> Option<Value> {
+        let identity = self.binding().identity(&self.keeper_data(coin)?.badge)?;
+        let contract = self.binding().contract_id(&coin.script)?;
+        Some(Value::Bytes(minted_by(&contract, &identity).to_vec()))
+    }
+
     /// The state of one of the kin. Past their number it is the coin's own, as in the script.
     pub(super) fn kin_state(&self, slot: usize) -> Value {
         let (target, ty) = (self.target(), &self.contract().state);
@@ -72,35 +93,25 @@ pub(super) fn plan(requests: Vec<Request>) -> Result<Vec<Plan>, CallError> {
         let sequence = Claim { outputs: 0, counted }.sequence([]);
         inputs.push(TxIn { sequence, ..TxIn::new(held.coin.outpoint) });
         // A test may claim a false state, and then the others are told it too.
-        let mut data = held.state.stored.clone();
-        data.extend(held.identity().iter().flatten());
-        prevouts.push(TxOut { data, ..held.coin.output.clone() });
+        prevouts.push(held.restated(&held.coin.output, held.state.stored.clone()));
     }
     let mut transaction = Transaction::new(inputs, Vec::new());
+    let mut neighbours = Vec::from_iter(requests.iter().map(|request| request.held.data()));
     let mut plans = Vec::new();
     for (input, mut request) in requests.into_iter().rev().enumerate() {
         let view = View { transaction: &transaction, prevouts: &prevouts, input };
+        Arc::make_mut(&mut request.held).neighbours.clone_from(&neighbours);
         request.held = Arc::new(view.surround(&request.held, request.method));
         let broken = view.broken_rule(&request.held, request.method);
         let mut plan = Plan::new(request, None)?;
         plan.effects.allowed &= broken.is_none();
         transaction.inputs[input].sequence = plan.timing.sequence;
         transaction.outputs.extend_from_slice(&plan.ending.outputs);
+        neighbours.extend(plan.ending.coins.iter().map(|(_, data)| data.clone()));
         plans.push(plan);
     }
     plans.reverse();
     Ok(plans)
-}
-
-/// A coin's state, and the identity after it.
-pub(super) fn split_identity(data: &[u8], has_identity: bool) -> Option<(&[u8], &[u8])> {
-    let identity = if has_identity { IDENTITY_BYTES } else { 0 };
-    data.split_at_checked(data.len().checked_sub(identity)?)
-}
-
-fn name_of(coin: &TxOut) -> Option<Value> {
-    let (_, identity) = split_identity(&coin.data, true)?;
-    Some(Value::Bytes(sha256(&[&sha256(&coin.script), identity].concat()).to_vec()))
 }
 
 impl View<'_> {
@@ -122,9 +133,10 @@ impl View<'_> {
     /// `held`, with all that a call of `method` truly reads here.
     pub(crate) fn surround(&self, held: &Held, method: usize) -> Held {
         let method = &held.contract().methods[method];
+        let shown = method.shown();
         let is_shown = |(_, coin): &(usize, &TxOut)| match method.defers() {
             true => coin.script == held.locking.script(),
-            false => method.shown().contains_key(&Input::Keeper) && name_of(coin).is_some(),
+            false => shown.contains_key(&Input::Keeper) && held.name_of(coin).is_some(),
         };
         let keeper = self.counting().find(is_shown);
         let kin = &self.prevouts[self.kin(method)];
@@ -134,24 +146,24 @@ impl View<'_> {
                     self.aspect(held, method.seat.companion(distance)?, aspect, &ty)?
                 }
                 KIN_STATES => {
-                    let width = held.state.stored.len();
-                    Value::Bytes(
-                        kin.iter().flat_map(|it| it.data.iter().take(width)).copied().collect(),
-                    )
+                    let open = |coin| held.shape().open(coin, &held.neighbours);
+                    let stored = |coin| open(coin).unwrap_or_else(|| held.data()).stored;
+                    Value::Bytes(kin.iter().flat_map(stored).collect())
                 }
                 Input::KinCount => Value::Int(kin.len().into()),
                 Input::Kin(slot, _) => Value::Int(kin.get(slot).map_or(0, |it| it.value).into()),
                 Input::Fee | Input::LockTime(_) | Input::Digest => return None,
                 Input::Props | Input::State | Input::Args | Input::Value => return None,
                 Input::Contract | Input::Identity => return None,
-                Input::Keeper => {
-                    keeper.and_then(|(_, coin)| name_of(coin)).unwrap_or(Value::Bytes(Vec::new()))
-                }
+                Input::Tokens(_) | Input::Category(_) | Input::LeastCoin => return None,
+                Input::Keeper => keeper
+                    .and_then(|(_, coin)| held.name_of(coin))
+                    .unwrap_or(Value::Bytes(Vec::new())),
             };
             Some((input, value))
         };
         Held {
-            companions: method.shown().into_iter().filter_map(read).collect(),
+            companions: shown.into_iter().filter_map(read).collect(),
             floating_at: Position {
                 keeper: keeper.map_or(0, |(distance, _)| distance),
                 ..Position::floating(self.transaction, self.input)
@@ -169,23 +181,26 @@ impl View<'_> {
     ) -> Option<Value> {
         let input = self.input.checked_sub(companion.input)?;
         let coin = &self.prevouts[input];
-        let identity = split_identity(&coin.data, companion.has_identity).map(|(_, it)| it);
+        let (shape, binding) = (held.shape().beside(companion), held.binding());
+        let badge = shape.open(coin, &held.neighbours).map(|data| data.badge);
         let state_of = |coin: &TxOut| {
-            let (stored, own) = split_identity(&coin.data, companion.has_identity)?;
-            if Some(own) == identity { layout::decode(held.target(), ty, stored) } else { None }
+            let data = shape.open(coin, &held.neighbours)?;
+            let is_heir = !companion.has_identity || Some(&data.badge) == badge.as_ref();
+            if is_heir { layout::decode(held.target(), ty, &data.stored) } else { None }
         };
         let successor = |at: usize| {
             let position = Position::floating(self.transaction, input).first_output + at;
-            let is_marked = crate::ir::marks(self.transaction.inputs[input].sequence, position);
+            let is_marked =
+                binding.may_vouch_for(self.transaction.inputs[input].sequence, position);
             let output = self.transaction.outputs.get(position)?;
             let is_own = at < self.claim(input).outputs && output.script == coin.script;
             (is_own && (is_marked || !companion.has_identity)).then_some(output)
         };
         match aspect {
-            Aspect::Contract => Some(Value::Bytes(sha256(&coin.script).to_vec())),
+            Aspect::Contract => Some(Value::Bytes(binding.contract_id(&coin.script)?.to_vec())),
             Aspect::Value => Some(Value::Int(coin.value.into())),
             Aspect::State => state_of(coin),
-            Aspect::Identity => Some(Value::Bytes(identity?.to_vec())),
+            Aspect::Identity => Some(Value::Bytes(binding.identity(badge.as_ref()?)?.to_vec())),
             Aspect::OutputCount => Some(Value::Int(self.claim(input).outputs.into())),
             Aspect::NextValue(at) => Some(Value::Int(successor(at)?.value.into())),
             Aspect::NextState(at) => state_of(successor(at)?),
@@ -200,10 +215,11 @@ impl View<'_> {
         let companions = self.input.saturating_sub(method.seat.companions.len())..self.input;
         let first = &self.prevouts[0].script;
         let is_kin = |input: &usize| {
-            let (coin, stored) = (&self.prevouts[*input], held.state.stored.len());
+            let coin = &self.prevouts[*input];
+            let data = held.shape().open(coin, &held.neighbours);
             coin.script == own
-                && coin.data.get(stored..) == held.coin.output.data.get(stored..)
-                && self.transaction.inputs[*input].sequence == DEFERRING
+                && data.is_some_and(|it| held.contract().origin.is_none() || it.badge == held.badge)
+                && held.binding().is_deferring(self.transaction.inputs[*input].sequence)
         };
         let missing = method.shown().into_keys().find_map(|input| match input {
             Input::Companion(distance, aspect) if truth.around(input).is_none() => {
@@ -249,7 +265,7 @@ impl View<'_> {
             );
         }
         let is_true = |(input, value): &&(Input, Value)| match input {
-            Input::Keeper => self.is_keeper(value),
+            Input::Keeper => self.is_keeper(held, value),
             _ => truth.around(*input).as_ref() == Some(value),
         };
         let (input, _) = held.companions.iter().find(|told| !is_true(told))?;
@@ -257,8 +273,8 @@ impl View<'_> {
     }
 
     /// Whether a spender may show `name` as this input's keeper.
-    pub(crate) fn is_keeper(&self, name: &Value) -> bool {
+    pub(crate) fn is_keeper(&self, held: &Held, name: &Value) -> bool {
         *name == Value::Bytes(Vec::new())
-            || self.counting().any(|(_, coin)| name_of(coin).as_ref() == Some(name))
+            || self.counting().any(|(_, coin)| held.name_of(coin).as_ref() == Some(name))
     }
 }

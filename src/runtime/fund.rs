@@ -9,10 +9,10 @@ use super::call::{Plan, Request};
 use super::instance::check_target;
 use super::sign::input_of;
 use super::unlock::View;
-use super::{CallError, Draft, Explanation, SignedCall};
+use super::{CallError, Draft, Explanation, SignedCall, tokens};
 use crate::chain::vm::Verifier;
 use crate::chain::{Authority, Reason, Refusal};
-use crate::chain::{Coin, Flags, OutPoint, Transaction, TxIn, TxOut, Txid};
+use crate::chain::{Coin, Flags, OutPoint, Token, Transaction, TxIn, TxOut, Txid};
 use crate::ir::Rest;
 use crate::wallet::{Funding, Payment};
 use crate::{Abi, Address, Fees, Provider, Signer, Wallet, WalletError};
@@ -146,12 +146,42 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             sequence: plan.timing.sequence,
             ..TxIn::new(plan.spend.held.coin.outpoint)
         };
-        let transaction = Transaction {
+        let mut transaction = Transaction {
             lock_time: seated.iter().map(|plan| plan.timing.lock_time).max().unwrap_or(0),
             ..Transaction::new(seated.iter().map(input).collect(), outputs)
         };
-        let prevouts = seated.iter().map(|plan| plan.spend.held.coin.output.clone()).collect();
-        Ok(Funding::extending(transaction, prevouts, constraints).last_output(state))
+        let mut prevouts =
+            Vec::from_iter(seated.iter().map(|it| it.spend.held.coin.output.clone()));
+        for purse in seated.iter().filter_map(|plan| plan.spend.held.purse.as_ref()) {
+            transaction.inputs.push(tokens::purse_input(purse));
+            prevouts.push(purse.output.clone());
+        }
+        let genesis = self.found_category(seated, &mut transaction.outputs)?;
+        let funding = Funding::extending(transaction, prevouts, constraints).last_output(state);
+        Ok(genesis.into_iter().fold(funding, Funding::spending_first))
+    }
+
+    /// A coin that is not its parent's first output cannot make a category for the contracts that
+    /// it pays. This gives them one of the wallet's making, and the coin that makes it.
+    fn found_category(
+        &self,
+        seated: &[&Plan],
+        outputs: &mut [TxOut],
+    ) -> Result<Option<Coin>, CallError> {
+        let unable = seated.iter().filter(|plan| plan.spend.held.coin.outpoint.vout != 0);
+        let fresh = Vec::from_iter(unable.flat_map(|plan| &plan.ending.fresh));
+        if fresh.is_empty() {
+            return Ok(None);
+        }
+        let coin = self.genesis_coin()?;
+        for position in fresh {
+            if let Some(output) = outputs.get_mut(*position)
+                && let Some(token) = output.token()
+            {
+                output.data = Token { category: coin.outpoint.txid.into(), ..token }.to_prefix();
+            }
+        }
+        Ok(Some(coin))
     }
 
     /// The least payment to the wallet itself, for a position that no covenant prescribes.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::attach::{holding, stored_state};
+use super::attach::{holding, parent_of, recovered};
+use super::data::Shape;
 use super::instance::{Held, Parent};
-use super::{CallError, Instance, Receipt};
-use crate::artifact::{Locking, Parts};
-use crate::chain::{OutPoint, Transaction, TxOut, wire};
+use super::{CallError, Instance, Receipt, binding, genesis};
+use crate::artifact::{Locking, layout};
+use crate::chain::{Coin, OutPoint, Transaction, TxOut, wire};
 use crate::hash::sha256;
-use crate::ir::{IDENTITY_BYTES, MARK_BYTES, Origin};
+use crate::ir::{IDENTITY_BYTES, Origin, marks};
 use crate::{Abi, Artifact, Provider};
 
 /// How a coin came from its parent. The default is a genesis.
@@ -28,18 +29,15 @@ pub(crate) fn of_genesis(spent: &OutPoint) -> [u8; IDENTITY_BYTES] {
     sha256(&wire::outpoint_bytes(spent))
 }
 
-fn minted_by(contract: &[u8; 32], identity: &[u8; IDENTITY_BYTES]) -> [u8; IDENTITY_BYTES] {
+pub(super) fn minted_by(
+    contract: &[u8; 32],
+    identity: &[u8; IDENTITY_BYTES],
+) -> [u8; IDENTITY_BYTES] {
     sha256([*contract, *identity].as_flattened())
 }
 
 fn carried_by(output: &TxOut) -> Option<[u8; IDENTITY_BYTES]> {
     output.data.last_chunk().copied()
-}
-
-/// A coin's state, and the identity after it if its contract has one.
-pub(super) fn split_data<'a>(parts: &Parts, output: &'a TxOut) -> (&'a [u8], &'a [u8]) {
-    let identity = parts.contract.origin.map_or(0, |_| IDENTITY_BYTES);
-    output.data.split_at(output.data.len().saturating_sub(identity))
 }
 
 impl Locking {
@@ -51,7 +49,7 @@ impl Locking {
 
 impl Held {
     pub(crate) fn identity(&self) -> Option<[u8; IDENTITY_BYTES]> {
-        self.contract().origin.and_then(|_| carried_by(&self.coin.output))
+        self.contract().origin.and_then(|_| self.binding().identity(&self.badge))
     }
 
     pub(crate) fn is_forged(&self) -> bool {
@@ -78,6 +76,10 @@ impl Held {
         let (Some(origin), Some(identity)) = (self.contract().origin, self.identity()) else {
             return Ok(());
         };
+        // The chain itself keeps a category.
+        if self.badge.nft.is_some() {
+            return Ok(());
+        }
         let index = self.coin.outpoint.vout;
         let mut best = Ancestry { is_forged: true, ..Ancestry::default() };
         for (input, spending) in parent.inputs.iter().enumerate() {
@@ -100,8 +102,7 @@ impl Held {
             let is_minter =
                 origin == Origin::Minted && minted_by(&sha256(&spent.script), &minter) == identity;
             if best.is_forged && (is_minter || spent.script == self.locking.script()) {
-                let marks = spending.sequence.swap_bytes() >> (8 * (4 - MARK_BYTES));
-                let is_marked = marks.checked_shr(index).is_some_and(|marks| marks & 1 == 1);
+                let is_marked = marks(spending.sequence, index as usize);
                 let is_forged = !is_marked || !self.binding().can_show_ancestor(&earlier);
                 best = Ancestry {
                     input,
@@ -144,16 +145,26 @@ impl<C: Abi> Artifact<C> {
     ) -> Result<Vec<Instance<C>>, CallError> {
         let locking = self.locking(&props)?;
         let mut found: Vec<Instance<C>> = Vec::new();
-        for coin in provider
-            .coins(locking.script())?
-            .iter()
-            .filter(|coin| carried_by(&coin.output) == Some(identity))
-        {
-            match traced(provider, locking.clone(), coin.outpoint) {
-                Ok(held) if held.identity().is_some() && !held.is_forged() => {
-                    found.push(Instance::new(held)?)
+        let (shape, binding) = (Shape::of(&self.parts), binding::of(self.target()));
+        // A lineage that is hashed shows only once the coin's data has been recovered.
+        let may_match = |coin: &&Coin| {
+            binding.badge(shape, &coin.output).is_some_and(|badge| {
+                binding.identity(&badge) == Some(identity)
+                    || shape.is_minted() && badge.tail.is_empty()
+            })
+        };
+        for coin in provider.coins(locking.script())?.iter().filter(may_match) {
+            let judged = traced(provider, locking.clone(), coin.outpoint).and_then(|held| {
+                let is_wanted = held.identity() == Some(identity) && !held.is_forged();
+                if is_wanted {
+                    genesis::check(provider, &held).map(|()| Some(held))
+                } else {
+                    Ok(None)
                 }
-                Ok(_) | Err(CallError::NotAnInstance { .. }) => {}
+            });
+            match judged {
+                Ok(Some(held)) => found.push(Instance::new(held)?),
+                Ok(None) | Err(CallError::NotAnInstance { .. } | CallError::Invalid(_)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -179,8 +190,8 @@ pub(super) fn traced(
     locking: Locking,
     outpoint: OutPoint,
 ) -> Result<Held, CallError> {
-    let parent = super::attach::parent_of(provider, &locking, outpoint)?;
-    let state = stored_state(&locking.0.parts, &parent, outpoint)?;
+    let parent = parent_of(provider, &locking, outpoint)?;
+    let state = recovered(provider, &locking, &parent, outpoint)?;
     let mut held = holding(locking, &parent, outpoint, state, "its state is malformed")?;
     held.trace_ancestry(provider, &parent)?;
     Ok(held)
@@ -211,7 +222,10 @@ impl<C: Abi> Receipt<C> {
                 .chain([&minter.locking])
                 .find(|payee| payee.script() == script)?;
             let outpoint = OutPoint::new(self.txid, *index as u32);
-            let state = stored_state(&locking.0.parts, &self.transaction, outpoint).ok()?;
+            let (_, data) = self.coins.iter().find(|(at, _)| at == index)?;
+            let state =
+                layout::decode(minter.target(), &locking.0.parts.contract.state, &data.stored)?;
+            let state = (state, Some(data.badge.clone()));
             let held = holding(locking.clone(), &self.transaction, outpoint, state, "").ok()?;
             let ancestry = minter.ancestry_of_heirs(self.spend.position().input);
             Some(Held { ancestry, payees: minter.payees.clone(), ..held })

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::CallError;
 use super::binding::{self, Binding};
+use super::data::{Badge, CoinData, Shape};
 use super::facts::Facts;
 use super::floating::Position;
 use super::identity::Ancestry;
+use super::{CallError, tokens};
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts, layout};
 use crate::chain::{Coin, OutPoint, Transaction};
@@ -45,6 +46,9 @@ pub(crate) struct Held {
     pub(crate) coin: Coin,
     /// The state that calls present.
     pub(crate) state: State,
+    pub(crate) badge: Badge,
+    /// The second coin, of a contract that has a purse.
+    pub(crate) purse: Option<Coin>,
     /// The coin's own state, when a test claims another.
     pub(crate) true_state: Option<Value>,
     /// Kept only if a recipe reads it.
@@ -55,6 +59,8 @@ pub(crate) struct Held {
     pub(crate) ancestry: Option<Arc<Ancestry>>,
     /// What the call that spends it reads of the other inputs.
     pub(crate) companions: Vec<(Input, Value)>,
+    /// The data of those inputs and of their successors, which may show only its hash.
+    pub(crate) neighbours: Vec<CoinData>,
     /// Where that call stands, if it floats.
     pub(crate) floating_at: Position,
     /// What that call reads of its own transaction.
@@ -100,8 +106,12 @@ impl Held {
         let is_read: bool = (parts.program.unlocks.iter())
             .flat_map(|unlock| unlock.items.sources())
             .any(|source| matches!(source, Source::ParentHead | Source::ParentTail));
+        let output = parent.outputs[outpoint.vout as usize].clone();
         Held {
-            coin: Coin { outpoint, output: parent.outputs[outpoint.vout as usize].clone() },
+            badge: binding::of(parts.target).badge(Shape::of(parts), &output).unwrap_or_default(),
+            purse: tokens::purse_of(&locking, parent, outpoint),
+            coin: Coin { outpoint, output },
+            neighbours: Vec::new(),
             parent: is_read.then(|| Parent::of(parts.target, parent)),
             locking,
             state,
@@ -139,6 +149,7 @@ impl Held {
         match input {
             Input::Contract => Some(Value::Bytes(self.locking.id().to_vec())),
             Input::Identity => self.identity().map(|identity| Value::Bytes(identity.to_vec())),
+            Input::Tokens(_) | Input::Category(_) => self.tokens(input),
             Input::Kin(slot, Aspect::State) if input != KIN_STATES => Some(self.kin_state(slot)),
             _ => {
                 let shown = self.companions.iter().find(|known| known.0 == input);
@@ -163,6 +174,7 @@ impl Held {
             value: self.coin.output.value,
             timing,
             around: &|input| self.around(input),
+            is_data_signed: self.binding().other_data_signatures(),
         };
         eval::evaluate_toward(&self.contract().methods[method], &call, ending)
     }
@@ -237,7 +249,8 @@ impl<C: Abi> Instance<C> {
     }
 
     /// The same instance, able to pay another contract. On OP_CAT Layer a contract's id is only
-    /// its script's hash, so the script must be given; successors remember it.
+    /// its script's hash, so the script must be given. On any target it lets a call be checked for
+    /// a payment that would be lost, and give the coins that it mints. Successors remember it.
     #[must_use]
     pub fn paying(mut self, payee: Locking) -> Instance<C> {
         Arc::make_mut(&mut self.held).payees.push(payee);

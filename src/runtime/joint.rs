@@ -101,7 +101,9 @@ pub(crate) fn plan_together(requests: Vec<Request>) -> Result<Vec<Plan>, CallErr
                 })
         });
         let companions: Vec<(Input, Value)> = aspects.collect();
-        Arc::make_mut(&mut request.held).companions = companions;
+        let held = Arc::make_mut(&mut request.held);
+        held.companions = companions;
+        held.neighbours = seated.iter().map(|(_, other)| other.data()).collect();
         Plan::new(request, None)
     };
     requests.into_iter().map(plan).collect()

@@ -159,7 +159,9 @@ fn replay(
     let scalars = given.scalars().into_iter().zip(recovered).map(|(ty, item)| match ty {
         Type::Sig(_) if item.is_empty() => Some(Value::Sig(Signature::Absent)),
         Type::Sig(_) => Some(Value::Sig(Signature::Unknown(item))),
-        Type::DataSig => Some(Value::Bytes(canonical(item))),
+        Type::DataSig if held.binding().may_pass_wrong_signatures() => {
+            Some(Value::Bytes(canonical(item)))
+        }
         Type::Bool | Type::Int(_) | Type::Enum(_) => Value::from_number(ty, number::decode(&item)),
         _ => Some(Value::Bytes(item)),
     });

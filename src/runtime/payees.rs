@@ -11,6 +11,8 @@ use crate::ir::{Op, Origin, Payee, Place, Type, Value};
 use crate::text::escaped;
 use crate::{Address, Provider, Target};
 
+const TOKEN_PREFIX: u8 = 0xef;
+
 /// An output of a call that pays a script, or a contract whose script is known.
 pub(super) enum Destination {
     Script(Vec<u8>),
@@ -34,6 +36,7 @@ impl Destination {
             }
             Recipient::Successor(_)
             | Recipient::KeyHash(_)
+            | Recipient::Purse
             | Recipient::Data(_)
             | Recipient::Pushes(_) => None,
         });
@@ -56,6 +59,12 @@ fn danger(target: Target, script: &[u8]) -> Option<String> {
         }
         None if standard::is_p2sh(script) && !spec.has_p2sh => {
             "is a P2SH script, which anybody who sees its redeem script can spend"
+        }
+        None if standard::is_p2sh32(script) && spec.tokens.is_err() => {
+            "is a P2SH32 script, which anybody who sees its redeem script can spend"
+        }
+        None if script.first() == Some(&TOKEN_PREFIX) && spec.tokens.is_ok() => {
+            "starts as a token does, so no transaction can pay it"
         }
         _ => return None,
     };
@@ -99,7 +108,8 @@ impl Addresses<'_> {
     }
 
     fn judge(&self, ty: &Type, script: &[u8]) -> Option<String> {
-        let mut is_address = ty.lengths() == Some(Address::LENGTHS) || self.paid.contains(&script);
+        let mut is_address = matches!(ty.lengths(), Some(Address::LENGTHS | Address::WIDE_LENGTHS))
+            || self.paid.contains(&script);
         for address in self.given.iter().filter(|address| address.script() == script) {
             if address.is_foreign_to(self.network) {
                 return Some(format!("is {address}, an address of another network"));
@@ -129,6 +139,12 @@ pub(super) fn check_call(
                     (Some(_), false) => "which has an identity that the coin would lack".into(),
                     (None | Some(Origin::Genesis), true) => {
                         "as a minted coin, and it does not declare `identity Minted`".into()
+                    }
+                    (None, false) if locking.0.cargo.is_minting => {
+                        "which splits, and so needs a minting NFT that the coin would lack".into()
+                    }
+                    _ if locking.0.cargo.has_purse => {
+                        "which has a purse that the coin would lack".into()
                     }
                     _ if !is_state_readable => {
                         format!("with a state that is not its `{}`", escaped(&contract.state))

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::attach::stored_state;
+use super::attach::decoded;
+use super::data::CoinData;
 use super::ending::Ending;
 use super::instance::{Held, State};
 use super::unlock::Spend;
@@ -32,6 +33,8 @@ pub struct Receipt<C: Abi = Dynamic> {
     pub(crate) spend: Spend,
     /// The positions of the coins that it minted.
     pub(super) minted: Vec<usize>,
+    /// The position and the data of each coin of a contract that it made.
+    pub(super) coins: Vec<(usize, CoinData)>,
     /// The successors after the first.
     later_successors: Vec<Instance<C>>,
     /// The positions of the payouts of the other calls in a joint transaction.
@@ -64,6 +67,7 @@ pub(crate) struct Effects {
     pub(crate) successor: Option<(usize, State)>,
     successors: Vec<usize>,
     minted: Vec<usize>,
+    coins: Vec<(usize, CoinData)>,
     pub(super) other_payouts: Vec<usize>,
     events: Vec<Event>,
     logs: Vec<Log>,
@@ -78,6 +82,7 @@ impl Effects {
             successor: ending.successor.clone(),
             successors: ending.successors.clone(),
             minted: ending.minted.clone(),
+            coins: ending.coins.clone(),
             other_payouts: Vec::new(),
             events: run.events.iter().map(event).collect(),
             logs: run.logs.iter().map(Log::of).collect(),
@@ -90,7 +95,7 @@ impl<C: Abi> Receipt<C> {
     /// successor's state, if that has been decoded.
     pub(super) fn new(
         spend: Spend,
-        Effects { successor, successors, minted, other_payouts, events, logs, .. }: Effects,
+        Effects { successor, successors, minted, coins, other_payouts, events, logs, .. }: Effects,
         transaction: Transaction,
         txid: Txid,
         twin: Option<C::State>,
@@ -98,6 +103,7 @@ impl<C: Abi> Receipt<C> {
         let heir = |output: usize, state: State| {
             let outpoint = OutPoint::new(txid, output as u32);
             Held {
+                badge: spend.held.badge.clone(),
                 payees: spend.held.payees.clone(),
                 ancestry: spend.held.ancestry_of_heirs(spend.position().input),
                 ..Held::new(spend.held.locking.clone(), &transaction, outpoint, state)
@@ -107,10 +113,11 @@ impl<C: Abi> Receipt<C> {
             Some(twin) => Ok(Instance::with_twin(heir(output, state), twin)),
             None => Instance::new(heir(output, state)),
         });
-        let later = successors.into_iter().skip(1).map(|output| {
+        let later = coins.iter().filter(|(at, _)| successors.iter().skip(1).any(|it| it == at));
+        let later = later.map(|(output, data)| {
             let parts = spend.held.parts();
-            let state = stored_state(parts, &transaction, OutPoint::new(txid, output as u32))?;
-            Instance::new(heir(output, State::new(parts, state)))
+            let state = decoded(parts, &data.stored, OutPoint::new(txid, *output as u32))?;
+            Instance::new(heir(*output, State::new(parts, state)))
         });
         Ok(Receipt {
             next: next.transpose()?,
@@ -122,6 +129,7 @@ impl<C: Abi> Receipt<C> {
             logs,
             spend,
             minted,
+            coins,
             other_payouts,
         })
     }
@@ -224,6 +232,7 @@ impl<C: Abi> Clone for Receipt<C> {
             logs: self.logs.clone(),
             spend: self.spend.clone(),
             minted: self.minted.clone(),
+            coins: self.coins.clone(),
             later_successors: self.later_successors.clone(),
             other_payouts: self.other_payouts.clone(),
             ..*self

@@ -1,19 +1,18 @@
 //! Refusing a deposit in a contract that has no ending which nodes would relay.
 
 use super::{CallError, payees};
-use crate::Target;
-use crate::artifact::deposits::dust_limit;
+use crate::artifact::deposits::Dust;
 use crate::chain::{TxOut, rules, standard};
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Path, Terms};
 use crate::ir::{Payee, Place, Value};
 
 /// Only a reason that holds for every call counts, so no usable contract is refused.
-pub(super) fn check_endings(target: Target, terms: &Terms<'_>) -> Result<(), CallError> {
+pub(super) fn check_endings(dust: Dust<'_>, terms: &Terms<'_>) -> Result<(), CallError> {
     let Some(facts) = Facts::given(terms, &[], None) else { return Ok(()) };
     let mut first = None;
     for path in &terms.paths {
-        match obstacle(target, terms, &facts, path) {
+        match obstacle(dust, terms, &facts, path) {
             Some(found) => first = first.or(Some(found)),
             None if terms.is_possible(&path.conditions) => return Ok(()),
             None => {}
@@ -25,13 +24,13 @@ pub(super) fn check_endings(target: Target, terms: &Terms<'_>) -> Result<(), Cal
 
 /// An output that keeps every call along `path` from being relayed, and why.
 fn obstacle<'a>(
-    target: Target,
+    dust: Dust<'_>,
     terms: &Terms<'_>,
     facts: &Facts<'_>,
     path: &Path<'a>,
 ) -> Option<(&'a Place, String)> {
     let id = |node| terms.bare(terms.id(path.method, node));
-    let mut data_outputs = 0;
+    let (target, mut data_outputs) = (dust.target, 0);
     for output in path.ending.outputs() {
         if output.when.is_some_and(|when| facts.truth(id(when)) != Some(true)) {
             continue;
@@ -49,9 +48,10 @@ fn obstacle<'a>(
             },
             Payee::Data { .. } | Payee::Pushes { .. } => (0, true),
             Payee::Anchor
+            | Payee::Purse
             | Payee::Successor { .. }
             | Payee::KeyHash { .. }
-            | Payee::Contract { .. } => (dust_limit(target, &output.payee), false),
+            | Payee::Contract { .. } => (dust.limit(output), false),
         };
         data_outputs += usize::from(is_data);
         if target.spec().limits.data_outputs.is_some_and(|most| data_outputs > most) {

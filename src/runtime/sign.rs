@@ -20,7 +20,7 @@ pub struct SignatureRequest {
     pub key: [u8; 33],
     /// The sighash type, with 0 for tapscript's default.
     pub sighash_type: u8,
-    /// What to sign: by ECDSA on OP_CAT Layer, and by BIP-340 on tapscript.
+    /// What to sign: by BIP-340 on tapscript, and by ECDSA elsewhere.
     pub digest: [u8; 32],
 }
 
@@ -41,7 +41,7 @@ impl<C: Abi> Draft<C> {
         Ok(requests)
     }
 
-    /// Takes a signature that was made elsewhere: bare DER on OP_CAT Layer, 64 bytes on tapscript.
+    /// Takes a signature that was made elsewhere: 64 bytes on tapscript, and bare DER elsewhere.
     pub fn add_signature(&mut self, request: SignatureRequest, signature: Vec<u8>) {
         self.signatures.retain(|(earlier, _)| *earlier != request);
         self.signatures.push((request, signature));

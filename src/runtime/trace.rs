@@ -5,7 +5,7 @@ use std::fmt;
 use super::unlock::Spend;
 use crate::Artifact;
 use crate::artifact::SourceMap;
-use crate::chain::{Flags, ScriptFailure, ScriptKind, SpendCase};
+use crate::chain::{Flags, ScriptFailure, SpendCase};
 use crate::ir::Place;
 use crate::text::escaped;
 
@@ -42,12 +42,15 @@ impl Trace {
         let artifact: Artifact = Artifact::sharing(spend.held.parts());
         let map: Option<SourceMap<'_>> = artifact.source_map(spend.script());
         let mut steps: Vec<TraceStep> = Vec::new();
+        let mut latest: Option<&Place> = None;
         let verdict = case.trace(input, Flags::Strict, |step| {
             let Some(at) = step.place else { return };
-            if !step.executed || step.script == ScriptKind::Unlocking {
+            if !step.executed || !spend.runs_in(step.script) {
                 return;
             }
-            let place: Option<&Place> = map.as_ref().and_then(|map| map.place_at(at.offset));
+            // An opcode of a function serves the source of its call.
+            let place = map.as_ref().and_then(|map| map.place_at(at.offset)).or(latest);
+            latest = place;
             steps.push(TraceStep {
                 offset: at.offset,
                 opcode: at.opcode_name(),

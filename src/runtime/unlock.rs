@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::binding::Binding;
-use super::ending::Ending;
-use super::floating::{Position, split_identity};
+use super::ending::{Ending, Marks};
+use super::floating::Position;
 use super::instance::Held;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::{OverLimit, Source};
 use crate::artifact::{Leaf, item_of};
-use crate::chain::{Transaction, TxIn, TxOut, wire};
+use crate::chain::{ScriptKind, Transaction, TxIn, TxOut, wire};
 use crate::hash::sha256;
 use crate::ir::{Input, Method, Sighash, Signature, Type, Value};
 use crate::script::number;
@@ -29,8 +29,11 @@ pub(crate) struct Spend {
     pub(crate) unlock: usize,
     /// The number of outputs that the ending prescribes.
     pub(crate) own_outputs: usize,
-    /// The sequence that its input must have, if its contract has an identity or floats.
-    pub(crate) sequence: Option<u32>,
+    /// How many of those are successors, or minted.
+    pub(crate) heirs: usize,
+    /// What its input's sequence must say, if its contract has an identity or floats.
+    pub(crate) marks: Option<Marks>,
+    published: Vec<u8>,
 }
 
 /// A transaction as one of its inputs sees it.
@@ -59,8 +62,17 @@ impl Spend {
         ending: &Ending,
     ) -> Spend {
         let method = held.parts().program.unlocks[unlock].method;
-        let (own_outputs, sequence) = (ending.outputs.len(), ending.sequence);
-        Spend { held, method, args, ending: taken, unlock, own_outputs, sequence }
+        Spend {
+            held,
+            method,
+            args,
+            ending: taken,
+            unlock,
+            own_outputs: ending.outputs.len(),
+            heirs: ending.successors.len() + ending.minted.len(),
+            marks: ending.marks,
+            published: ending.published.clone(),
+        }
     }
 
     pub(crate) fn position(&self) -> Position {
@@ -78,6 +90,15 @@ impl Spend {
     /// The script that judges it.
     pub(crate) fn script(&self) -> &[u8] {
         self.held.locking.covenant_scripts()[self.unlock().script]
+    }
+
+    /// Whether a step of this kind of script is one of the covenant's own.
+    pub(crate) fn runs_in(&self, kind: ScriptKind) -> bool {
+        match kind {
+            ScriptKind::Locking => self.script() == self.held.locking.script(),
+            ScriptKind::Leaf | ScriptKind::Redeem => true,
+            ScriptKind::Unlocking | ScriptKind::Function => false,
+        }
     }
 
     /// That script's place in its tree, on a target that has one.
@@ -116,17 +137,20 @@ impl Spend {
         let mut args = self.args.scalars();
         args.extend(shown.iter().flat_map(Value::scalars));
         let Position { first_output: first, keeper, .. } = self.position();
-        let data = |input: Option<usize>| {
-            input.and_then(|it| view.prevouts.get(it)).map_or(&[][..], |coin| &coin.data)
+        let data = |companion: usize, input: Option<usize>| {
+            let shape = held.shape().beside(self.definition().seat.companion(companion)?);
+            let coin = view.prevouts.get(input?)?;
+            Some(shape.open(coin, &held.neighbours).map_or(coin.data.clone(), |it| it.to_bytes()))
         };
+        let is_kept =
+            || held.around(Input::Keeper).is_some_and(|it| it != Value::Bytes(Vec::new()));
         let keeper_data = || {
-            let is_named =
-                held.around(Input::Keeper).is_some_and(|it| it != Value::Bytes(Vec::new()));
-            let data = data(is_named.then_some(view.input + keeper));
-            split_identity(data, true).unwrap_or_default()
+            let data = held.keeper_data(view.prevouts.get(view.input + keeper)?)?;
+            // Without a tail, the name follows from the category alone.
+            (is_kept() && !data.badge.tail.is_empty()).then_some(data)
         };
         let ancestry = || held.ancestry.as_deref().cloned().unwrap_or_default();
-        self.unlock().items.run(|source| match source {
+        let mut items = self.unlock().items.run(|source| match source {
             Source::Prop(index) => {
                 held.locking.0.prop_items.get(index).cloned().unwrap_or_default()
             }
@@ -137,11 +161,15 @@ impl Spend {
             Source::State => held.state.stored.clone(),
             Source::Outputs => view.outputs(held.binding(), first + self.own_outputs..usize::MAX),
             Source::EarlierOutputs => view.outputs(held.binding(), 0..first),
-            Source::Data(input) => data(Some(input)).to_vec(),
-            Source::DataBefore(distance) => data(view.input.checked_sub(distance)).to_vec(),
+            Source::Data(input) => data(input, Some(input)).unwrap_or_default(),
+            Source::DataBefore(distance) => {
+                data(distance, view.input.checked_sub(distance)).unwrap_or_default()
+            }
+            Source::KeeperDistance if !is_kept() && !self.definition().defers() => Vec::new(),
             Source::KeeperDistance => number::encode(&keeper.into()),
-            Source::KeeperState => keeper_data().0.to_vec(),
-            Source::KeeperIdentity => keeper_data().1.to_vec(),
+            Source::KeeperState => keeper_data().unwrap_or_default().stored,
+            Source::KeeperIdentity => keeper_data().unwrap_or_default().badge.tail,
+            Source::Published => self.published.clone(),
             Source::OwnScripts(most) => {
                 let later = view.prevouts.iter().skip(1).take(most);
                 let copies = later.take_while(|coin| coin.script == held.locking.script()).count();
@@ -150,7 +178,7 @@ impl Spend {
             Source::DataHashes => {
                 view.prevouts.iter().flat_map(|coin| sha256(&coin.data)).collect()
             }
-            Source::Identity => held.identity().unwrap_or_default().to_vec(),
+            Source::Identity => held.badge.tail.clone(),
             Source::ParentInput => number::encode(&ancestry().input.into()),
             Source::Grandparent => ancestry().grandparent,
             Source::Minter => ancestry().minter.to_vec(),
@@ -164,9 +192,13 @@ impl Spend {
             Source::ParentTail => {
                 held.parent.as_ref().map(|parent| parent.tail.clone()).unwrap_or_default()
             }
-            Source::Item(_) => Vec::new(),
+            Source::Item(_) | Source::Padding => Vec::new(),
             Source::Preimage | Source::Challenge | Source::BindingSignature => signed(source),
-        })
+        })?;
+        if self.reads(Source::Padding) {
+            held.binding().pad(self, view, &mut items);
+        }
+        Ok(items)
     }
 
     /// The most weight that unlocking will add to the input.

@@ -18,7 +18,7 @@ pub(super) static SPEC: Spec = Spec {
     data_signatures: Ok(()),
     relative_locks: Err(Lack {
         why: "OP_CAT Layer's reference interpreter cannot satisfy a relative time lock",
-        help: "wait for a height or a time instead, or compile for tapscript",
+        help: "wait for a height or a time instead, or compile for tapscript or Bitcoin Cash",
     }),
     identities: Ok(()),
     companion_state: Ok(()),
@@ -31,11 +31,13 @@ pub(super) static SPEC: Spec = Spec {
         why: "OP_CAT Layer has no native tokens",
         help: "write the token as a contract, as the gallery's `token` does, or compile for Bitcoin Cash",
     }),
+    least_coin: 1,
     state_place: StatePlace::CoinData,
     biased_bytes: 1,
     limits: Limits {
         integer_bits: None,
         item_bytes: None,
+        unlocking_bytes: None,
         covenants: 16,
         stack_items: 1_000,
         data_outputs: None,
@@ -79,11 +81,3 @@ pub(crate) const MAX_ANCESTOR_ENTRIES: usize = 252;
 /// in all, and outputs that it leaves to the spender.
 pub(crate) const MAX_IDENTIFIED_INPUTS: usize = 31;
 pub(crate) const MAX_IDENTIFIED_FREE_OUTPUTS: usize = 32;
-
-/// A script with no signature of its own to bind the preimage checks one under this key. It
-/// proves nobody's consent, since its secret is public: the inverse of 2 modulo the curve's order,
-/// chosen because that point has a short x coordinate.
-pub(crate) const BINDING_SECRET: [u8; 32] = [
-    0x7f, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
-    0x5d, 0x57, 0x6e, 0x73, 0x57, 0xa4, 0x50, 0x1d, 0xdf, 0xe9, 0x2f, 0x46, 0x68, 0x1b, 0x20, 0xa1,
-];

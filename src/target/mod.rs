@@ -8,8 +8,17 @@ pub(crate) mod tapscript;
 use std::fmt;
 use std::str::FromStr;
 
+pub use cash::CashRules;
 use serde::{Deserialize, Serialize};
 pub(crate) use spec::{Field, Lack, Limits, Scheme, Spec, StatePlace};
+
+/// A script with no signature of its own to bind the preimage checks one under this key. It
+/// proves nobody's consent, since its secret is public: the inverse of 2 modulo the curve's order,
+/// chosen because that point has a short x coordinate.
+pub(crate) const BINDING_SECRET: [u8; 32] = [
+    0x7f, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+    0x5d, 0x57, 0x6e, 0x73, 0x57, 0xa4, 0x50, 0x1d, 0xdf, 0xe9, 0x2f, 0x46, 0x68, 0x1b, 0x20, 0xa1,
+];
 
 /// A chain, with its script language and transaction format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

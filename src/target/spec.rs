@@ -40,6 +40,8 @@ pub(crate) struct Spec {
     pub(crate) anchors: Result<(), Lack>,
     /// Tokens that the chain itself accounts for.
     pub(crate) tokens: Result<(), Lack>,
+    /// The least value at which nodes relay any coin of a contract.
+    pub(crate) least_coin: u64,
     pub(crate) state_place: StatePlace,
     /// The widest number that state stores in a form that arithmetic takes as it stands. Coins
     /// are deployed in this layout, so it never changes.
@@ -79,6 +81,8 @@ pub(crate) struct Limits {
     pub(crate) integer_bits: Option<usize>,
     /// The bytes of any item on the stack.
     pub(crate) item_bytes: Option<usize>,
+    /// The bytes of an unlocking script.
+    pub(crate) unlocking_bytes: Option<usize>,
     /// The most covenants in one transaction.
     pub(crate) covenants: usize,
     pub(crate) stack_items: usize,

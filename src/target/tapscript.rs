@@ -2,7 +2,7 @@
 
 use super::{Lack, Limits, Scheme, Spec, StatePlace};
 
-const ELSEWHERE: &str = "compile for OP_CAT Layer";
+const ELSEWHERE: &str = "compile for OP_CAT Layer or Bitcoin Cash";
 
 pub(super) static SPEC: Spec = Spec {
     title: "tapscript",
@@ -19,7 +19,7 @@ pub(super) static SPEC: Spec = Spec {
     signatures: Scheme::Schnorr,
     data_signatures: Err(Lack {
         why: "tapscript has no opcode that checks a signature over data",
-        help: "compile for OP_CAT Layer, or have the signer sign the transaction",
+        help: "compile for OP_CAT Layer or Bitcoin Cash, or have the signer sign the transaction",
     }),
     relative_locks: Ok(()),
     identities: Err(Lack {
@@ -43,12 +43,14 @@ pub(super) static SPEC: Spec = Spec {
         why: "Bitcoin has no native tokens",
         help: "write the token as a contract, as the gallery's `token` does, or compile for Bitcoin Cash",
     }),
+    least_coin: 330,
     state_place: StatePlace::LastOutput,
     biased_bytes: 4,
     limits: Limits {
         // Room for sums of 64-bit numbers, and for small factors.
         integer_bits: Some(80),
         item_bytes: Some(MAX_ITEM_BYTES),
+        unlocking_bytes: None,
         covenants: 4,
         stack_items: 1_000,
         data_outputs: Some(1),

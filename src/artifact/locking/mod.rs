@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 pub(crate) use taproot::Leaf;
 
+use super::nft::Cargo;
 use super::program::Template;
 use super::recipe::{OverLimit, Source};
 use super::{Artifact, Parts};
 use crate::Target;
 use crate::abi::{self, Abi, Twin, ValueError};
 use crate::chain::standard;
-use crate::hash::sha256;
+use crate::hash::{hash256, sha256};
 use crate::ir::{Signature, Value};
 use crate::script::number;
 
@@ -26,9 +27,12 @@ pub(crate) struct Filled {
     pub(crate) props: Value,
     /// What `Source::Prop` reads.
     pub(crate) prop_items: Vec<Vec<u8>>,
+    pub(crate) cargo: Cargo,
     script: Vec<u8>,
+    /// On Bitcoin Cash.
+    redeem_script: Option<Vec<u8>>,
     id: [u8; 32],
-    /// None on OP_CAT Layer.
+    /// On tapscript.
     pub(crate) leaves: Vec<Leaf>,
 }
 
@@ -50,8 +54,12 @@ impl<C: Abi> Artifact<C> {
             scripts.push((template.depth, template.fill(&items)));
         }
         let mut scripts = scripts.into_iter();
+        let mut redeem_script = None;
         let (script, id, leaves) = match self.target() {
-            Target::BitcoinCash => todo!(),
+            Target::BitcoinCash => {
+                let redeem = redeem_script.insert(scripts.next().unwrap_or_default().1);
+                (standard::p2sh32(redeem), hash256(redeem), Vec::new())
+            }
             Target::OpCatLayer => {
                 let script: Vec<u8> = scripts.next().unwrap_or_default().1;
                 let id = sha256(&script);
@@ -63,7 +71,9 @@ impl<C: Abi> Artifact<C> {
             }
         };
         let parts: Arc<Parts> = self.parts.clone();
-        Ok(Locking(Arc::new(Filled { parts, props, prop_items, script, id, leaves })))
+        let cargo = Cargo::of(parts.target, &parts.contract);
+        let filled = Filled { parts, props, prop_items, cargo, script, redeem_script, id, leaves };
+        Ok(Locking(Arc::new(filled)))
     }
 }
 
@@ -86,22 +96,24 @@ pub(super) fn hole_items(
 }
 
 impl Locking {
-    /// The coins' locking script: the whole covenant on OP_CAT Layer, and P2TR on tapscript.
+    /// The coins' locking script: the whole covenant on OP_CAT Layer, P2TR on tapscript, and P2SH32
+    /// on Bitcoin Cash.
     pub fn script(&self) -> &[u8] {
         &self.0.script
     }
 
-    /// The scripts that enforce the contract: the one on OP_CAT Layer, or each leaf.
+    /// The scripts that enforce the contract: the one on OP_CAT Layer, each leaf on tapscript, or
+    /// the redeem script on Bitcoin Cash.
     pub fn covenant_scripts(&self) -> Vec<&[u8]> {
         if self.0.parts.target.spec().has_script_per_ending {
             self.0.leaves.iter().map(|leaf| leaf.script.as_slice()).collect()
         } else {
-            vec![self.script()]
+            vec![self.0.redeem_script.as_deref().unwrap_or(self.script())]
         }
     }
 
-    /// The name by which other contracts pay this one: the script's SHA-256 on OP_CAT Layer, and
-    /// the output key on tapscript.
+    /// The name by which other contracts pay this one: the script's SHA-256 on OP_CAT Layer, the
+    /// output key on tapscript, and the redeem script's double SHA-256 on Bitcoin Cash.
     pub fn id(&self) -> [u8; 32] {
         self.0.id
     }

@@ -45,6 +45,17 @@ impl Hashes {
         script: &[u8],
         sighash_type: u8,
     ) -> [u8; 32] {
+        hash256(&self.message(transaction, index, script, sighash_type))
+    }
+
+    /// What [`digest`](Hashes::digest) hashes.
+    pub(crate) fn message(
+        &self,
+        transaction: &Transaction,
+        index: usize,
+        script: &[u8],
+        sighash_type: u8,
+    ) -> Vec<u8> {
         const ABSENT: [u8; 32] = [0; 32];
         let Transaction { version, inputs, outputs, lock_time } = transaction;
         let [outpoints, sequences, all_outputs] = *self.shared.get_or_init(|| {
@@ -80,6 +91,6 @@ impl Hashes {
         });
         message.extend(lock_time.to_le_bytes());
         message.extend(u32::from(sighash_type).to_le_bytes());
-        hash256(&message)
+        message
     }
 }

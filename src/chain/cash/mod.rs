@@ -2,24 +2,10 @@
 
 pub(crate) mod digest;
 pub(super) mod relay;
-pub(super) mod schnorr;
+pub(crate) mod schnorr;
 pub(crate) mod tokens;
 
-use serde::{Deserialize, Serialize};
-
-/// The upgrade of Bitcoin Cash whose rules apply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum CashRules {
-    /// No loops, functions, shifts or `OP_INVERT`, and commitments of up to 40 bytes. Nodes relay
-    /// unlocking scripts of up to 1,650 bytes, and only the usual kinds of locking script.
-    #[serde(rename = "2025")]
-    May2025,
-    /// The rules of the main network.
-    #[default]
-    #[serde(rename = "2026")]
-    May2026,
-}
+pub use crate::target::CashRules;
 
 impl CashRules {
     /// Loops, functions, shifts and `OP_INVERT`.

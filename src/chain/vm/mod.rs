@@ -13,7 +13,6 @@ mod stack;
 mod taproot;
 mod trace;
 
-#[allow(unused_imports)]
 pub(crate) use cash::least_unlocking_length;
 use dialect::Dialect;
 use machine::Machine;

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::chain::Step;
-use crate::script::{number, op};
+use crate::script::number;
+use crate::script::op::{self, cash};
 
 /// A part of a byte string.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,10 +90,14 @@ fn shuffle(opcode: u8) -> Option<(usize, &'static [usize])> {
 fn arity(opcode: u8) -> (usize, usize) {
     match opcode {
         ..=op::SIXTEEN | op::DEPTH => (0, 1),
-        op::IF | op::NOTIF | op::VERIFY => (1, 0),
+        op::IF | op::NOTIF | op::VERIFY | cash::UNTIL | cash::INVOKE => (1, 0),
+        cash::RSHIFTNUM => (2, 1),
         op::NOP..=op::RETURN | op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => (0, 0),
         op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => (2, 0),
         op::BIN2NUM | op::INVERT | op::ADD1..=op::NOTZERO | op::RIPEMD160..=op::HASH256 => (1, 1),
+        cash::INPUTINDEX..=cash::TXLOCKTIME => (0, 1),
+        cash::UTXOVALUE..=cash::OUTPUTTOKENAMOUNT => (1, 1),
+        cash::DEFINE => (2, 0),
         op::WITHIN | op::CHECKSIGFROMSTACK => (3, 1),
         op::CHECKSIGFROMSTACKVERIFY => (3, 0),
         _ => (2, 1),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Trial;
 use super::forgery::{Forgery, invented, nearest, variants};
-use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut, standard};
+use crate::chain::{Coin, OutPoint, Transaction, TxIn, TxOut};
 use crate::ir::{Aspect, Input, Origin, Value};
 use crate::runtime::identity::{Ancestry, of_genesis};
 use crate::runtime::instance::{Held, State};
@@ -66,8 +66,8 @@ impl Trial {
     /// Puts a coin of the thief's, with the same value and data, in a companion's place.
     fn stand_in(&mut self, input: usize, is_admitted: bool) {
         let (victim, key): (usize, [u8; 32]) = (self.victim, self.thief.public().x_only());
-        let script: Vec<u8> = standard::p2tr(&key);
-        let id = self.tricks().taproot_id(key);
+        let script = self.tricks().thief_script(key);
+        let id = self.spend().held.binding().contract_id(&script).unwrap_or_default();
         let at = match self.spend().definition().seat.floating {
             Some(_) => self.input().saturating_sub(input),
             None => input,
@@ -94,7 +94,7 @@ impl Trial {
     /// Copies of the coin that nothing prescribed, each with a proof that is false in one way.
     pub(super) fn look_alikes(&mut self) {
         let held: Arc<Held> = self.spend().held.clone();
-        let Some(identity) = held.identity() else { return };
+        let (Some(identity), None) = (held.identity(), held.badge.nft) else { return };
         let genuine: Ancestry = held.ancestry.as_deref().cloned().unwrap_or_default();
         let (copy, spare): (TxOut, TxOut) = (held.coin.output.clone(), self.loot(1_000));
         let making = |outputs: Vec<TxOut>| Transaction::new(vec![TxIn::new(invented(1))], outputs);
@@ -159,12 +159,13 @@ impl Trial {
             companions: held.companions.clone(),
             floating_at: held.floating_at,
             payees: held.payees.clone(),
+            neighbours: held.neighbours.clone(),
             ..copy
         };
         self.spend_forged(cheat, copy, ancestry);
     }
 
-    fn spend_forged(&mut self, cheat: &str, copy: Held, ancestry: Ancestry) {
+    pub(super) fn spend_forged(&mut self, cheat: &str, copy: Held, ancestry: Ancestry) {
         let victim: usize = self.victim;
         let ancestry: Option<Arc<Ancestry>> =
             Some(Arc::new(Ancestry { is_forged: true, ..ancestry }));

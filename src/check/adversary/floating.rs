@@ -15,6 +15,7 @@ use crate::ir::{Aspect, Input, Value};
 use crate::runtime::floating::Position;
 use crate::runtime::instance::Held;
 use crate::runtime::sign::input_of;
+use crate::target::cash::sequence::CLAIM;
 
 /// The bit of a sequence that only a coin which defers leaves clear.
 const TOP_BIT: u32 = 1 << 31;
@@ -109,7 +110,7 @@ impl Trial {
             ("has another value".into(), Box::new(|coin, _| coin.value += 1)),
             (
                 "runs a method that does not defer".into(),
-                Box::new(|_, sequence| *sequence |= TOP_BIT),
+                Box::new(|_, sequence| *sequence |= TOP_BIT | 1 << CLAIM.lowest),
             ),
             ("counts nobody".into(), recount(0)),
             ("counts a coin itself, so that one is counted twice".into(), recount(1)),
@@ -118,8 +119,9 @@ impl Trial {
         let outpoint = self.signed.transaction.inputs[input].outpoint;
         if let Some(held) = self.honest.truths.iter().find(|held| held.coin.outpoint == outpoint) {
             for (change, stored) in self.other_states(held, &held.state.value) {
+                let held = held.clone();
                 let swap = move |coin: &mut TxOut, _: &mut u32| {
-                    coin.data.splice(..stored.len(), stored.clone());
+                    *coin = held.restated(coin, stored.clone());
                 };
                 swaps.push((format!("is not as it is shown: {change}"), Box::new(swap)));
             }
@@ -189,13 +191,15 @@ impl Trial {
             let companion = self.honest.truths.iter().find(|held| held.coin.outpoint == outpoint);
             let states = companion.map(|it| self.other_states(it, state)).unwrap_or_default();
             let position = Position::floating(&self.signed.transaction, input).first_output + at;
-            let restated = states.into_iter().map(|(change, stored)| (change, stored, 0));
-            for (change, stored, more) in restated.chain([("its value".into(), Vec::new(), 1)]) {
+            let own = self.signed.transaction.outputs[position].clone();
+            let restated = states
+                .into_iter()
+                .filter_map(|(change, stored)| Some((change, companion?.restated(&own, stored))));
+            let dearer = ("its value".into(), TxOut { value: own.value + 1, ..own.clone() });
+            for (change, output) in Vec::from_iter(restated.chain([dearer])) {
                 let mut forgery = self.honest.clone();
                 forgery.judged_by(self.victim);
-                let output = &mut forgery.draft.outputs[position];
-                output.data.splice(..stored.len(), stored);
-                output.value += more;
+                forgery.draft.outputs[position] = output;
                 let cheat = format!("output {position} is not as shown: {change}");
                 self.with_each_lie(&cheat, &forgery, &self.items_of(&self.signed));
             }

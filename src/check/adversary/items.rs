@@ -8,7 +8,7 @@ use super::sample::sample;
 use super::{Trial, judge};
 use crate::Target;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, ScriptKind, Step, TxOut, standard};
+use crate::chain::{Flags, Step, TxOut, standard};
 use crate::hash::sha256;
 use crate::runtime::binding;
 use crate::runtime::sign::input_of;
@@ -48,7 +48,7 @@ impl Trial {
         let verdict = verifier.trace(self.input(), Flags::Consensus, &mut |step| {
             if let Some(place) = step.place
                 && step.executed
-                && step.script != ScriptKind::Unlocking
+                && sent.spends[self.victim].runs_in(step.script)
             {
                 look(place.offset, script[place.offset], step);
             }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::forgery::{Forgery, map_scalars};
+use crate::chain::cash::tokens;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, Transaction};
+use crate::chain::{Flags, Transaction, TxOut};
 use crate::ir::eval::{Run, Timing};
 use crate::ir::{Aspect, Input, Method, Signature, Type, Value};
 use crate::runtime::ending::Ending;
@@ -12,6 +13,7 @@ use crate::runtime::instance::Held;
 use crate::runtime::observe;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
+use crate::runtime::tokens::is_visible;
 use crate::runtime::unlock::{Spend, View};
 use crate::{CallError, Dynamic};
 
@@ -29,7 +31,29 @@ fn inputs(sent: &Sent) -> Option<Vec<usize>> {
 fn is_accepted(sent: &Sent, inputs: &[usize]) -> bool {
     let mut verifier: Verifier<'_> =
         Verifier::new(sent.target(), &sent.transaction, &sent.prevouts);
-    inputs.iter().all(|input| verifier.passes(*input, Flags::Consensus))
+    // The scripts rely on the token rules, as they do on nobody making money.
+    let rules = sent.spends[0].held.cash_rules();
+    let keeps_tokens = sent.target().spec().tokens.is_err()
+        || tokens::check(&sent.transaction, &sent.prevouts, rules).is_ok();
+    keeps_tokens && inputs.iter().all(|input| verifier.passes(*input, Flags::Consensus))
+}
+
+/// Whether an output that no call prescribes has an NFT of `held`'s category, which only the
+/// calls that are judged could have given it.
+fn leaks(sent: &Sent, inputs: &[usize], held: &Held) -> bool {
+    let Some((category, _)) = held.badge.nft else { return false };
+    let has_nft = |output: &TxOut| {
+        let own = output.token().filter(|token| token.category == category);
+        own.and_then(|token| token.nft).is_some_and(|nft| is_visible(&nft))
+    };
+    let is_prescribed = |at: usize| {
+        let first = |spend: &Spend| spend.position().first_output;
+        sent.spends.iter().any(|it| (first(it)..first(it) + it.own_outputs).contains(&at))
+    };
+    let (mut coins, mut outputs) =
+        (sent.prevouts.iter().enumerate(), sent.transaction.outputs.iter().enumerate());
+    coins.all(|(at, coin)| inputs.contains(&at) || !has_nft(coin))
+        && outputs.any(|(at, output)| !is_prescribed(at) && has_nft(output))
 }
 
 /// Judges the calls that the forgery tells its scripts of.
@@ -81,7 +105,7 @@ fn floating(truth: &Held, spend: &Spend, view: View<'_>) -> Result<Held, String>
     let mut held = view.surround(truth, spend.method);
     // Which keeper to show, if any, is the spender's choice.
     let told = spend.held.companions.iter().find(|(input, _)| *input == Input::Keeper);
-    held.companions.splice(0..0, told.filter(|(_, name)| view.is_keeper(name)).cloned());
+    held.companions.splice(0..0, told.filter(|(_, name)| view.is_keeper(truth, name)).cloned());
     Ok(held)
 }
 
@@ -135,9 +159,17 @@ fn fault(forgery: &Forgery, sent: &Sent, inputs: &[usize], index: usize) -> Resu
             .check_parent(transaction, 0)
             .map_err(|why| format!("the successor is stranded: {why}"))?;
     }
-    if let Some(marks) = ending.sequence {
+    require(
+        !leaks(sent, inputs, &held),
+        "the coin's NFT goes to an output that nobody prescribed",
+    )?;
+    require(
+        !spend.lacks_purse(View { transaction, prevouts: &sent.prevouts, input }),
+        "the coin is spent without its own purse",
+    )?;
+    if let Some(marks) = ending.marks {
         require(
-            marks == timing.sequence,
+            marks.are_in(timing.sequence),
             "the sequence does not mark exactly the coins that the call prescribes",
         )?;
         let has_heirs =

@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use dashu_int::IBig;
 
 use super::{Auditor, Scope};
-use crate::artifact::deposits::{self, Deposits, dust_limit, least_coin};
+use crate::artifact::deposits::{self, Deposits, Dust};
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, TermId};
 use crate::ir::{Code, End, Input, MAX_MONEY, Op, Output, Range, Rest};
 
-impl Auditor<'_> {
+impl<'a> Auditor<'a> {
     pub(super) fn money(&mut self) -> Option<RangeInclusive<u64>> {
         for path in self.live {
             let has_change: bool =
@@ -24,12 +24,13 @@ impl Auditor<'_> {
             path.ending.outputs().iter().for_each(|output| self.dust(path, output));
             self.overflow(path);
         }
-        let judge: Deposits<'_> = Deposits::new(self.terms, self.target);
+        let judge: Deposits<'_> = Deposits::new(self.terms, self.dust_limits());
         let safe: Option<RangeInclusive<u64>> = judge.range();
         let outside: [u64; 2] = match &safe {
-            Some(safe) => {
-                [(safe.start() - 1).max(least_coin(self.target)), (safe.end() + 1).min(MAX_MONEY)]
-            }
+            Some(safe) => [
+                (safe.start() - 1).max(self.dust_limits().least_coin()),
+                (safe.end() + 1).min(MAX_MONEY),
+            ],
             None => [MAX_MONEY; 2],
         };
         if let Some(place) = outside.into_iter().find_map(|deposit| judge.obstacle(deposit)) {
@@ -38,6 +39,10 @@ impl Auditor<'_> {
             self.report_unless(guard, Code::DepositRange, Scope::Contract, place, message);
         }
         safe
+    }
+
+    fn dust_limits(&self) -> Dust<'a> {
+        Dust { target: self.target, contract: self.contract }
     }
 
     /// An amount that follows from the deposit alone is judged with the deposit.
@@ -49,7 +54,7 @@ impl Auditor<'_> {
         {
             return;
         }
-        let limit: u64 = dust_limit(self.target, &output.payee);
+        let limit: u64 = self.dust_limits().limit(output);
         let exists: Option<Condition> = output.when.map(|when| (terms.id(path.method, when), true));
         let conditions = [&path.conditions, exists.as_slice()].concat();
         // A caller who picks the amount can pick a larger one.

@@ -9,6 +9,7 @@ use crate::artifact::Parts;
 use crate::chain::TxOut;
 use crate::check::CheckError;
 use crate::ir::{Companion, Method};
+use crate::runtime::ending::Marks;
 use crate::runtime::instance::Held;
 use crate::runtime::joint::plan_together;
 use crate::{CallError, DynamicCall};
@@ -118,7 +119,7 @@ pub(super) struct Menu {
 }
 
 /// What a call does that another call can see.
-type Visible = (Vec<TxOut>, Option<u32>);
+type Visible = (Vec<TxOut>, Option<Marks>);
 
 /// One choice of coins for a lineup, while its calls are chosen.
 struct Seating<'a> {
@@ -209,6 +210,6 @@ impl Seating<'_> {
     /// What the member at `at` does, if the source allows its call.
     fn visible(&self, step: &Step, at: usize) -> Result<Option<Visible>, CallError> {
         let plan = plan_together(step.requests(self.spent)?)?.swap_remove(at);
-        Ok(plan.effects.allowed.then_some((plan.ending.outputs, plan.ending.sequence)))
+        Ok(plan.effects.allowed.then_some((plan.ending.outputs, plan.ending.marks)))
     }
 }

@@ -1,9 +1,16 @@
 //! What is a target's own: how it binds a script to its transaction, how it computes with
 //! integers, and how it cuts bytes and checks signatures.
 
+mod cash;
+mod dispatch;
+mod lanes;
 mod layer;
 mod native;
+mod reuse;
+mod splits;
 mod tapscript;
+
+use secp256k1::{PublicKey, SECP256K1, SecretKey};
 
 use super::error::Errors;
 use super::finish::Slices;
@@ -14,10 +21,11 @@ use super::{Compilation, CompileError, Level};
 use crate::Target;
 use crate::artifact::program::Program;
 use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
+use crate::target::BINDING_SECRET;
 
 pub(super) fn of(target: Target) -> &'static dyn Backend {
     match target {
-        Target::BitcoinCash => todo!(),
+        Target::BitcoinCash => &cash::Cash,
         Target::OpCatLayer => &layer::Layer,
         Target::Tapscript => &tapscript::Tapscript,
     }
@@ -79,4 +87,9 @@ pub(crate) trait Backend: Sync {
 
     /// The last rewrites of a graph that has no pins, slices or props left. Gives the new root.
     fn finish(&self, lir: &mut Builder, root: Id, level: Level) -> Id;
+}
+
+fn binding_key(lir: &mut Builder) -> Id {
+    let secret = SecretKey::from_slice(&BINDING_SECRET).expect("it lies below the curve's order");
+    lir.constant(&PublicKey::from_secret_key(SECP256K1, &secret).serialize())
 }

@@ -6,9 +6,9 @@ use super::symbols::{Form, Symbol};
 use super::{Expected, Mismatch};
 use crate::Target;
 use crate::artifact::program::Code;
-use crate::compile::lir::{Id, Scope};
+use crate::compile::lir::{Id, Routine, Scope};
 use crate::compile::schedule::Schedule;
-use crate::script::op;
+use crate::script::op::{self, cash};
 
 /// A block that is running.
 struct Frame {
@@ -178,7 +178,11 @@ impl Machine<'_> {
                 (opcode, 2)
             }
             op::WITHIN | op::CHECKSIGFROMSTACK => (opcode, 3),
-            _ => return Err(Mismatch::Forbidden(self.at)),
+            _ if !spec.has_introspection => return Err(Mismatch::Forbidden(self.at)),
+            cash::INPUTINDEX | cash::TXVERSION..=cash::TXLOCKTIME => (opcode, 0),
+            cash::UTXOVALUE..=cash::OUTPUTTOKENAMOUNT => (opcode, 1),
+            cash::RSHIFTNUM => (opcode, 2),
+            _ => (opcode, Routine::of(opcode).ok_or(Mismatch::Forbidden(self.at))?.operands()),
         };
         let result = self.evaluate(plain, count)?;
         self.stack.push(result);

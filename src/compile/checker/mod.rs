@@ -6,19 +6,21 @@
 //! refuses all that the program does), evaluates none that the program does not allow there (so
 //! it refuses nothing more), and leaves exactly one item.
 
+mod functions;
 mod machine;
 mod symbols;
 
+pub(super) use functions::check_functions;
 use rustc_hash::FxHashMap;
 use symbols::{Form, Symbol, Symbols};
 
-use super::lir::{Graph, Id, Kind, Scope};
+use super::lir::{Graph, Id, Kind, Look, Scope};
 use super::schedule::Schedule;
 use crate::script::{number, op};
 
 /// How a script departs from its program.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Mismatch {
+pub(crate) enum Mismatch {
     #[error("opcode {0} reaches below the stack")]
     Underflow(usize),
     #[error("opcode {0} is not one that the compiler may emit there")]
@@ -33,6 +35,8 @@ pub(super) enum Mismatch {
     Omitted(usize),
     #[error("the script does not end with one item and no open branch")]
     Unclean,
+    #[error("the script's functions do not spell out the script that they were cut from")]
+    Functions,
 }
 
 /// What the program asks of one block.
@@ -78,6 +82,15 @@ impl Expected {
             let value: Symbol = match &node.kind {
                 Kind::Const(bytes) => symbols.symbol(Form::Bytes(bytes.clone())),
                 Kind::Op(opcode) => step(symbols, *opcode, operands),
+                Kind::Look(Look::Whole(opcode)) => step(symbols, *opcode, Vec::new()),
+                Kind::Look(Look::Own(opcode)) => {
+                    let own = step(symbols, op::cash::INPUTINDEX, Vec::new());
+                    step(symbols, *opcode, vec![own])
+                }
+                Kind::Look(Look::At(opcode, index)) => {
+                    let index = symbols.symbol(Form::Bytes(number::encode(&(*index).into())));
+                    step(symbols, *opcode, vec![index])
+                }
                 Kind::Size => step(symbols, op::SIZE, operands),
                 Kind::Split => step(symbols, op::SPLIT, operands),
                 Kind::Verify => step(symbols, op::VERIFY, operands),

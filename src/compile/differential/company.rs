@@ -21,7 +21,6 @@ use crate::{
     SharedSigner, Target, Wallet,
 };
 
-const TARGET: Target = Target::OpCatLayer;
 /// The methods of a coin that floats.
 const COUNTS: usize = 0;
 const DEFERS: usize = 1;
@@ -103,7 +102,7 @@ fn reshape(
         let when = is_anywhere.then(|| writer.truth(1));
         let at = if is_anywhere { writer.dice.below(outputs.len() + 1) } else { 0 };
         let value = writer.within(&Type::int(1, 1_000), 1);
-        outputs.insert(at, Output { when, value, payee, place: block.place.clone() });
+        outputs.insert(at, Output { when, value, payee, tokens: None, place: block.place.clone() });
     }
 }
 
@@ -130,6 +129,7 @@ fn reader_role(dice: &mut Dice, other: &Definition) -> Role {
         input: usize::from(other.floats()),
         state: other.state.clone(),
         has_identity: other.origin.is_some(),
+        is_minted: other.origin == Some(Origin::Minted),
         place: other.place.clone(),
     };
     let mut aspects = vec![Aspect::Contract, Aspect::Value, Aspect::State, Aspect::Identity];
@@ -145,17 +145,17 @@ fn reader_role(dice: &mut Dice, other: &Definition) -> Role {
     Role { seat, reads: aspects.into_iter().filter_map(read).collect(), mints: None }
 }
 
-fn build(definition: &Definition, level: Level, is_hasty: bool) -> Artifact {
+fn build(definition: &Definition, target: Target, level: Level, is_hasty: bool) -> Artifact {
     let shipped = Options::at(level);
     let options = Options { search: shipped.search / QUICK.search_divisor, is_hasty, ..shipped };
-    build_with(definition.clone(), TARGET, options).unwrap_or_else(|error| panic!("{error}"))
+    build_with(definition.clone(), target, options).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Plays one seed's contracts, and adds what their accepted calls did to `seen`.
-fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
+fn play(target: Target, seed: u64, seen: &mut BTreeSet<&'static str>) {
     let dice = &mut Dice::new(seed);
     let level = if seed % 3 == 2 { Level::Plain } else { Level::Optimised };
-    let build = |definition: &Definition| build(definition, level, seed.is_multiple_of(4));
+    let build = |definition: &Definition| build(definition, target, level, seed.is_multiple_of(4));
     let (state, floats) = (dice.record("State", 0, 1), seed % 4 != 1);
     let origin = (!dice.one_in(4)).then_some(Origin::Genesis);
 
@@ -171,7 +171,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
     let (role, own) = (reader_role(dice, &first), dice.record("State", 0, 1));
     let reader = contract(dice, &own, Some(Origin::Genesis), &[role]);
 
-    let chain = MemoryProvider::new(TARGET);
+    let chain = MemoryProvider::new(target);
     chain.set_policy(false);
     chain.fund(dice.keys[0].public(), 1 << 50).unwrap();
     let wallet = Wallet::new(&chain, dice.keys[0].clone());
@@ -213,7 +213,7 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
         };
         draft.signers.extend(dice.keys.iter().map(|key| Arc::new(key.clone()) as SharedSigner));
         let (is_allowed, signed) = (draft.is_allowed(), wallet.sign(draft).unwrap());
-        let mut verifier = Verifier::new(TARGET, &signed, &signed.call.prevouts);
+        let mut verifier = Verifier::new(target, &signed, &signed.call.prevouts);
         let verdict =
             (0..calls.len()).try_for_each(|at| verifier.trace(at, Flags::Consensus, &mut |_| {}));
         let passes = verdict.is_ok();
@@ -257,8 +257,6 @@ fn play(seed: u64, seen: &mut BTreeSet<&'static str>) {
 fn contracts_that_work_together_agree_with_the_evaluator() {
     let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..24".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is first..end");
-    let mut seen = BTreeSet::new();
-    (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| play(seed, &mut seen));
     let all = [
         "a deferral",
         "a fixed companion",
@@ -268,5 +266,10 @@ fn contracts_that_work_together_agree_with_the_evaluator() {
         "accepted",
         "refused",
     ];
-    assert_eq!(Vec::from_iter(seen), all);
+    for &target in Target::all().iter().filter(|target| target.spec().splitting.is_ok()) {
+        let mut seen = BTreeSet::new();
+        (first.parse().unwrap()..end.parse().unwrap())
+            .for_each(|seed| play(target, seed, &mut seen));
+        assert_eq!(Vec::from_iter(seen), all, "{target}");
+    }
 }

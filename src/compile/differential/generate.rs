@@ -404,7 +404,7 @@ impl Writer<'_> {
             };
             let when = (!is_successor && self.dice.one_in(4)).then(|| self.truth(2));
             let value = self.within(&Type::int(0, 1_u64 << 46), 3);
-            outputs.push(Output { when, value, payee, place: place.clone() });
+            outputs.push(Output { when, value, payee, tokens: None, place: place.clone() });
         }
         End::Outputs {
             outputs,

@@ -22,9 +22,10 @@ use crate::Twin;
 use crate::artifact::layout;
 use crate::build::build_with;
 use crate::chain::vm::Verifier;
-use crate::chain::{Flags, ScriptFailure};
+use crate::chain::{Capability, Category, Flags, ScriptFailure};
 use crate::dsl::Definition;
 use crate::ir::{Op, RegionId, Type};
+use crate::runtime::data::{Badge, CoinData};
 use crate::runtime::{SignedCall, binding};
 use crate::{
     Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
@@ -152,10 +153,18 @@ fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &st
                     &contract.state,
                     &state.encode(&contract.state).unwrap(),
                 );
+                let locking = artifact.locking(&props).unwrap();
+                let cargo = locking.0.cargo;
+                let capability =
+                    if cargo.is_minting { Capability::Minting } else { Capability::Mutable };
+                let nft = cargo.has_nft.then_some((Category::from_bytes([1; 32]), capability));
+                let data = CoinData { stored, badge: Badge { nft, ..Badge::default() } };
+                let rules = artifact.parts.program.cash_rules;
                 let (coin, last) = binding::of(artifact.target()).coin_outputs(
                     value,
-                    artifact.locking(&props).unwrap().script(),
-                    &stored,
+                    locking.script(),
+                    &data,
+                    rules,
                 );
                 let coins = chain.mint([coin].into_iter().chain(last).collect()).unwrap();
                 artifact
@@ -294,6 +303,16 @@ fn builds_agree_with_the_evaluator_on_tapscript() {
         "{tally:?}"
     );
     assert_eq!(tally.missing_operators(), [Op::CheckDataSig.name()]);
+}
+
+#[test]
+fn builds_agree_with_the_evaluator_on_bitcoin_cash() {
+    let tally = run(Target::BitcoinCash, 0..60, QUICK, 1);
+    assert!(
+        tally.accepted * 5 > tally.calls && tally.compiled * 10 >= tally.contracts * 9,
+        "{tally:?}"
+    );
+    assert_eq!(tally.missing_operators(), [""; 0]);
 }
 
 #[test]

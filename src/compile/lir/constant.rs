@@ -12,7 +12,11 @@ const MAX_SMALL_NUMBER: u8 = 16;
 
 /// The bytes of script that [`shortest_push`] takes.
 pub(crate) fn push_cost(target: Target, bytes: &[u8]) -> usize {
-    if bytes.len() <= SHORT { push::size(bytes) } else { length(&shortest_push(target, bytes)) }
+    if bytes.len() <= SHORT {
+        push::size(bytes)
+    } else {
+        script_length(&shortest_push(target, bytes))
+    }
 }
 
 pub(crate) fn shortest_push(target: Target, bytes: &[u8]) -> Vec<Code> {
@@ -26,7 +30,7 @@ pub(crate) fn shortest_push(target: Target, bytes: &[u8]) -> Vec<Code> {
             ways.extend(padded(bytes));
         }
     }
-    ways.into_iter().min_by_key(|codes| length(codes)).unwrap_or_default()
+    ways.into_iter().min_by_key(|codes| script_length(codes)).unwrap_or_default()
 }
 
 fn repeated(target: Target, bytes: &[u8], times: usize) -> Option<Vec<Code>> {
@@ -51,6 +55,6 @@ fn padded(bytes: &[u8]) -> Option<Vec<Code>> {
     Some(codes)
 }
 
-fn length(codes: &[Code]) -> usize {
+pub(crate) fn script_length(codes: &[Code]) -> usize {
     codes.iter().map(|code| if let Code::Push(bytes) = code { push::size(bytes) } else { 1 }).sum()
 }

@@ -9,12 +9,14 @@ use super::scope::Scopes;
 use super::{Id, Kind, Len, Node, Scope};
 use crate::Target;
 use crate::script::number;
+use crate::target::CashRules;
 
 /// How many nodes are looked at to show that a choice is among fixed values.
 const MAX_CHOICES: usize = 64;
 
 pub(crate) struct Graph {
     pub(crate) target: Target,
+    pub(crate) cash_rules: CashRules,
     pub(crate) scopes: Scopes,
     /// Checks that must run if the script uses a node.
     pub(crate) attached: FxHashMap<Id, Vec<Id>>,
@@ -36,6 +38,7 @@ impl Graph {
     pub(super) fn new(target: Target) -> Graph {
         Graph {
             target,
+            cash_rules: CashRules::default(),
             scopes: Scopes::new(),
             attached: FxHashMap::default(),
             joined: FxHashMap::default(),

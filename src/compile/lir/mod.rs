@@ -8,12 +8,14 @@ mod bytes;
 mod constant;
 mod fold;
 mod graph;
+mod introspection;
 mod node;
 mod print;
 mod scope;
 
 pub(crate) use builder::Builder;
-pub(crate) use constant::{push_cost, shortest_push};
+pub(crate) use constant::{push_cost, script_length, shortest_push};
 pub(crate) use graph::Graph;
+pub(crate) use introspection::{Look, Routine, is_introspection};
 pub(crate) use node::{Id, Kind, Len, Node};
 pub(crate) use scope::Scope;

@@ -1,6 +1,6 @@
 //! The nodes of the low-level IR.
 
-use super::Scope;
+use super::{Look, Scope};
 use crate::artifact::recipe::{Function, Source};
 use crate::ir::Place;
 
@@ -49,7 +49,9 @@ pub(crate) enum Kind {
         value: Id,
         method: Option<usize>,
     },
-    /// An opcode with one result.
+    /// A part of the transaction, which takes fewer bytes to read again than to keep.
+    Look(Look),
+    /// An opcode with one result, or a [`Routine`](super::Routine).
     Op(u8),
     /// The last operand picks one of the others, counting back. It must be unable to count past
     /// them whatever the spender supplies, since `OP_ROLL` would then reorder the stack.

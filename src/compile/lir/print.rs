@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Graph, Id, Kind, Len, Scope};
+use super::{Graph, Id, Kind, Len, Routine, Scope};
 use crate::script::op;
 
 impl fmt::Display for Id {
@@ -60,7 +60,12 @@ impl Graph {
             Kind::OffChain(function) => format!("off chain {function:?}"),
             Kind::Hole(value) => format!("hole for {value}"),
             Kind::Item { value, .. } => format!("item for {value}"),
+            Kind::Op(opcode) if let Some(routine) = Routine::of(*opcode) => format!("{routine:?}"),
             Kind::Op(opcode) | Kind::Wait(opcode) => op::name(self.target, *opcode),
+            Kind::Look(look) => {
+                let codes = look.codes().into_iter().map(|code| code.assembly(self.target));
+                codes.collect::<Vec<String>>().join(" ")
+            }
             Kind::Choose => "choose".into(),
             Kind::Size => "size".into(),
             Kind::Sized(_) => "check length of".into(),

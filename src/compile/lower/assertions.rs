@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::checks::is_loose;
 use super::{Checks, Lowerer, Repr, pick, write_stored, write_unsigned};
 use crate::artifact::layout::NumberLayout;
 use crate::artifact::recipe::Function;
@@ -86,13 +87,20 @@ impl Lowerer<'_> {
             (Repr::Integer(number), Type::Int(range)) => {
                 if let NumberLayout::Padded { width } = NumberLayout::of(self.lir.target, range) {
                     let stored = write_stored(self.lir, number, range);
-                    if let Some([number, _]) = self.lir.operands(stored, op::NUM2BIN) {
+                    if let Some([number, _]) = self.lir.operands(stored, op::NUM2BIN)
+                        && !is_loose(self.lir, number)
+                    {
                         self.note_implied(number, Range::signed(width), stored);
                     }
                 }
             }
             _ => {}
         }
+    }
+
+    /// An amount of satoshis or tokens, as a number that is known to lie in `range`.
+    pub(crate) fn number(&mut self, value: NodeId, range: &Range) -> Id {
+        self.affine(value).within(range).emit(self.lir)
     }
 
     /// An amount of satoshis, in eight bytes.

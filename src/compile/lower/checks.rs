@@ -39,6 +39,23 @@ impl Checks {
         bounds.max = bounds.max.take().into_iter().chain(max).min();
     }
 
+    /// Drops the bounds on `id` that `range` implies. The caller has that range enforced elsewhere.
+    pub(crate) fn waive(&mut self, lir: &Graph, id: Id, range: &Range) {
+        let id = lir.unpinned(id);
+        let Some(Bounds { min, max, .. }) = self.bounds.get_mut(&id) else { return };
+        min.take_if(|min| *min <= range.min);
+        max.take_if(|max| *max >= range.max);
+        if min.is_none() && max.is_none() {
+            self.bounds.remove(&id);
+        }
+    }
+
+    /// The effects of a block in which nothing implies a bound.
+    pub(crate) fn close_all(self, lir: &mut Builder) -> Vec<Id> {
+        let bounds = self.bounds.into_iter().map(|(id, bounds)| bounds.check(lir, id, self.scope));
+        bounds.chain(self.effects).collect()
+    }
+
     pub(crate) fn require(&mut self, lir: &mut Builder, condition: &Affine) {
         if *condition == Affine::constant(1) {
             return;
@@ -51,6 +68,12 @@ impl Checks {
             }
         }
     }
+}
+
+/// Whether `OP_NUM2BIN` alone would let a stranger pad this number, on a chain whose arithmetic
+/// refuses that. Padding changes the transaction's id.
+pub(super) fn is_loose(lir: &Graph, id: Id) -> bool {
+    lir.target.spec().has_introspection && lir[id].may_be_padded
 }
 
 /// For a comparison of a number with a constant: the number, and its least or greatest value.
@@ -117,7 +140,10 @@ impl Bounds {
                 let fitting = Range::signed(width);
                 let is_by_width = (&min, &max) == (&fitting.min, &fitting.max);
                 if is_by_width && lir.target.spec().has_num2bin && !lir[id].is_fixed {
-                    let confined = lir.confine(id, scope);
+                    let mut confined = lir.confine(id, scope);
+                    if is_loose(lir, id) {
+                        confined = lir.op(op::ABS, &[confined]);
+                    }
                     return padded_signed(lir, confined, width);
                 }
                 (op::WITHIN, vec![id, lir.number(min), lir.number(max + 1)])

@@ -8,9 +8,9 @@ use dashu_int::ops::DivEuclid;
 
 use super::Lowerer;
 use crate::artifact::recipe::Source;
-use crate::compile::lir::{Graph, Id, Kind};
+use crate::compile::lir::{Graph, Id, Kind, Look};
 use crate::ir::Range;
-use crate::script::op;
+use crate::script::op::{self, cash};
 
 /// How many opcodes a bound is followed back through.
 const MAX_STEPS: usize = 4;
@@ -57,7 +57,7 @@ pub(super) fn has_firm_length(lir: &Graph, mut id: Id) -> bool {
         match lir[id].kind {
             _ if lir[id].is_fixed => return true,
             Kind::Pin(_) | Kind::Slice { .. } => id = lir[id].operands[0],
-            Kind::Sized(_) => return true,
+            Kind::Sized(_) | Kind::Look(Look::Own(cash::UTXOTOKENCOMMITMENT)) => return true,
             Kind::Item { value, .. } => return lir[value].kind == Kind::Source(Source::State),
             Kind::Part(0) => {
                 let split = &lir[lir[id].operands[0]];

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::repr::starts;
 use super::{Affine, Checks, Context, Integer, Lowerer, Repr, arithmetic, range_check};
+use crate::artifact::layout;
 use crate::artifact::recipe::Source;
 use crate::compile::lir::{Builder, Id, Len};
 use crate::ir::{Input, KIN_STATES, Method, Op, Range, Type};
@@ -75,14 +76,19 @@ impl Lowerer<'_> {
         let firsts = starts(given.parts().into_iter().map(Type::scalar_count));
         // The binding compares these with what it computes, which fixes their lengths.
         let compared = shown.keys().zip(&firsts[1..]);
-        let compared: Vec<usize> = compared
+        let compared: Vec<(usize, Input)> = compared
             .filter_map(|(input, first)| {
-                matches!(*input, KIN_STATES | Input::Keeper).then_some(*first)
+                matches!(*input, KIN_STATES | Input::Keeper).then_some((*first, *input))
             })
             .collect();
+        let kin_states = match context.read(Input::State) {
+            Some(Repr::Packed { ty, .. }) => method.most_kin() * layout::width(self.lir.target, ty),
+            _ => 0,
+        };
         let scalar = |(index, ty): (usize, &Type)| {
             let len = item_len(ty);
-            if compared.contains(&index) {
+            if let Some((_, input)) = compared.iter().find(|(first, _)| *first == index) {
+                let len = if *input == KIN_STATES { Len::up_to(kin_states) } else { len };
                 let item = self.lir.argument(position, index, len);
                 return (Repr::Bytes(item), item);
             }

@@ -3,7 +3,7 @@
 use super::{Affine, Lowerer, pick};
 use crate::compile::backend;
 use crate::compile::lir::{Builder, Id, Scope};
-use crate::ir::{Node, Sighash, Type};
+use crate::ir::{Node, Type};
 use crate::script::op;
 
 impl Lowerer<'_> {
@@ -30,15 +30,15 @@ pub(crate) fn is_signed(lir: &mut Builder, signature: Id) -> Affine {
 pub(crate) fn with_type_byte(
     lir: &mut Builder,
     signature: Id,
-    sighash: Sighash,
+    type_byte: u8,
     is_required: bool,
 ) -> Id {
-    let mut suffix = lir.constant(&[sighash as u8]);
+    let mut suffix = lir.constant(&[type_byte]);
     if !is_required {
         let (is_signed, nothing) = (is_signed(lir, signature), lir.constant(&[]));
-        suffix = match sighash {
-            // This type's byte is 1, which is true, and false is empty.
-            Sighash::All => is_signed.emit(lir),
+        suffix = match type_byte {
+            // True is this byte, and false is empty.
+            1 => is_signed.emit(lir),
             _ => pick(lir, &is_signed, &[nothing, suffix]),
         };
     }

@@ -57,8 +57,9 @@ impl Region {
         let (Tail::Ending(mine), Tail::Ending(theirs)) = (&self.tail, &other.tail) else {
             return false;
         };
-        let is_same =
-            |a: &Output, b: &Output| (a.when, a.value, &a.payee) == (b.when, b.value, &b.payee);
+        let is_same = |a: &Output, b: &Output| {
+            (a.when, a.value, &a.payee, a.tokens) == (b.when, b.value, &b.payee, b.tokens)
+        };
         self.assertions.iter().map(|each| each.0).eq(other.assertions.iter().map(|each| each.0))
             && (mine.rest, mine.outputs.len()) == (theirs.rest, theirs.outputs.len())
             && mine.outputs.iter().zip(&theirs.outputs).all(|(a, b)| is_same(a, b))

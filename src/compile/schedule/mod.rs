@@ -82,6 +82,7 @@ pub(super) fn schedule(
         let codes = match played {
             Move::Literal(value, _) => match &lir[problem.tasks[value].id].kind {
                 Kind::Const(bytes) => shortest_push(lir.target, bytes),
+                Kind::Look(look) => look.codes(),
                 _ => vec![Code::Hole(*holes.entry(problem.tasks[value].id).or_insert_with_key(
                     |hole| {
                         schedule.holes.push(*hole);

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compile::lir::{Graph, Id, Kind, Scope, push_cost};
+use crate::compile::lir::{Graph, Id, Kind, Scope, is_introspection, push_cost, script_length};
 use crate::script::{op, push};
 
 /// The items that one task may push for itself, such as a depth, or the pieces of a constant.
@@ -13,7 +13,7 @@ pub(super) type TaskId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
-    /// A constant or a hole, which takes this many bytes to push.
+    /// A constant, a hole or a look, which takes this many bytes to push.
     Literal(usize),
     Item,
     /// Takes its operands, and has this opcode if they are exchanged.
@@ -34,6 +34,9 @@ pub(super) enum Action {
 impl Action {
     /// These stay in the block that needs them, even where their types say that they cannot fail.
     fn may_refuse(self) -> bool {
+        if matches!(self, Action::Op { opcode, .. } if is_introspection(opcode)) {
+            return true;
+        }
         matches!(
             self,
             Action::Sized(_)
@@ -219,6 +222,7 @@ fn action(lir: &Graph, id: Id) -> Action {
     match &lir[id].kind {
         Kind::Const(bytes) => Action::Literal(push_cost(lir.target, bytes)),
         Kind::Hole(_) => Action::Literal(push::size_for_length(lir[id].len.max)),
+        Kind::Look(look) => Action::Literal(script_length(&look.codes())),
         Kind::Item { .. } => Action::Item,
         Kind::Op(opcode) => Action::Op { opcode: *opcode, mirror: mirror(lir, id, *opcode) },
         Kind::Choose => Action::Choose,

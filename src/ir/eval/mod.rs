@@ -13,7 +13,7 @@ pub(crate) use timing::Timing;
 use super::op::{MAX_BYTES, MAX_INT_BITS, Undefined};
 use super::{
     Block, End, Graph, Input, Lock, Method, Node, NodeId, Op, Output, Payee, Place, Rest, Step,
-    Type, Value,
+    Tokens, Type, Value,
 };
 
 /// What a method is given.
@@ -28,6 +28,8 @@ pub(crate) struct Call<'a> {
     pub(crate) timing: Option<Timing>,
     /// The contract's id, its identity, and its companions. A filler stands for what is missing.
     pub(crate) around: &'a dyn Fn(Input) -> Option<Value>,
+    /// Whether `signature, message, key` pass in a scheme that the chain has beside ECDSA.
+    pub(crate) is_data_signed: fn([&[u8]; 3]) -> bool,
 }
 
 /// All that one call does.
@@ -83,6 +85,8 @@ pub(crate) enum Cause<'a> {
 pub(crate) struct Paid<'a> {
     pub(crate) value: u64,
     pub(crate) to: Recipient<'a>,
+    /// Its fungible tokens, and their category unless that is the one of its own NFT.
+    pub(crate) tokens: (u64, Vec<u8>),
     pub(crate) place: &'a Place,
 }
 
@@ -95,6 +99,7 @@ pub(crate) enum Recipient<'a> {
     Contract { id: Vec<u8>, state: Value, layout: &'a Type, is_minted: bool },
     Data(Vec<u8>),
     Pushes(Vec<u8>),
+    Purse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -231,6 +236,7 @@ impl<'a> Evaluator<'a, '_> {
             Payee::Script { script } => Recipient::Script(self.bytes(*script)),
             Payee::Data { bytes } => Recipient::Data(self.bytes(*bytes)),
             Payee::Pushes { bytes } => Recipient::Pushes(self.bytes(*bytes)),
+            Payee::Purse => Recipient::Purse,
             Payee::Anchor => Recipient::Script(Payee::ANCHOR.into()),
             Payee::Contract { id, state, layout, is_minted } => {
                 let id = self.bytes(*id);
@@ -242,7 +248,10 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
         };
-        self.run.outputs.push(Paid { value, to, place: &output.place });
+        let tokens = output.tokens.map_or_else(Default::default, |Tokens { category, amount }| {
+            (self.number(amount), category.map_or_else(Vec::new, |it| self.bytes(it)))
+        });
+        self.run.outputs.push(Paid { value, to, tokens, place: &output.place });
     }
 
     fn refuse(&mut self, cause: Cause<'a>, place: &'a Place) {
@@ -352,6 +361,14 @@ impl<'a> Evaluator<'a, '_> {
         match node.operands.as_slice() {
             [only] => node.op.apply(&[self.known(*only)]),
             [left, right] => node.op.apply(&[self.known(*left), self.known(*right)]),
+            &[signature, message, key]
+                if node.op == Op::CheckDataSig
+                    && let [Value::Bytes(signature), Value::Bytes(message), Value::Bytes(key)] =
+                        [signature, message, key].map(|id| self.known(id))
+                    && (self.call.is_data_signed)([signature, message, key]) =>
+            {
+                Ok(Value::Bool(true))
+            }
             all => node.op.apply(&all.iter().map(|id| self.known(*id)).collect::<Vec<_>>()),
         }
     }

@@ -1,26 +1,34 @@
 //! The runtime's side of each target's covenant.
 //!
-//! A script binds itself to its transaction by rebuilding the message that a signature signs. The
-//! compiler writes that script. This side builds transactions that it accepts, and reads them back.
+//! A script binds itself to its transaction by rebuilding the message that a signature signs, or by
+//! reading the transaction with opcodes. The compiler writes that script. This side builds
+//! transactions that it accepts, and reads them back.
 
+mod cash;
 mod layer;
 pub(crate) mod tapscript;
 
-use super::ending::Ending;
+use std::sync::LazyLock;
+
+use secp256k1::SecretKey;
+
+use super::data::{Badge, CoinData, Shape};
+use super::ending::{Ending, Marks};
 use super::instance::Held;
 use super::unlock::{Spend, View};
-use crate::Target;
+use crate::artifact::Locking;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
-use crate::artifact::{Locking, Parts};
 use crate::chain::sighash::Sighashes;
 use crate::chain::{Transaction, TxIn, TxOut};
 use crate::ir::{Contract, Sighash};
+use crate::target::{BINDING_SECRET, CashRules};
 use crate::wallet::Constraints;
+use crate::{Key, Target};
 
 pub(crate) fn of(target: Target) -> &'static dyn Binding {
     match target {
-        Target::BitcoinCash => todo!(),
+        Target::BitcoinCash => &cash::Cash,
         Target::OpCatLayer => &layer::Layer,
         Target::Tapscript => &tapscript::Tapscript,
     }
@@ -56,7 +64,17 @@ pub(crate) trait Binding {
     // Outputs and state.
 
     /// A covenant's coin, and the transaction's last output if the state goes there.
-    fn coin_outputs(&self, value: u64, script: &[u8], stored: &[u8]) -> (TxOut, Option<TxOut>);
+    fn coin_outputs(
+        &self,
+        value: u64,
+        script: &[u8],
+        data: &CoinData,
+        rules: CashRules,
+    ) -> (TxOut, Option<TxOut>);
+
+    /// Whether `coin` is what [`coin_outputs`](Self::coin_outputs) makes of `data`, but for any
+    /// fungible tokens.
+    fn carries(&self, coin: &TxOut, data: &CoinData, rules: CashRules) -> bool;
 
     fn data_output(&self, value: u64, data: &[u8]) -> TxOut;
 
@@ -66,16 +84,37 @@ pub(crate) trait Binding {
     /// The script of the contract with this id. It may have to be one of `known`.
     fn contract_script(&self, id: &[u8], known: &[&[u8]]) -> Option<Vec<u8>>;
 
+    /// The id of the contract that has this script.
+    fn contract_id(&self, script: &[u8]) -> Option<[u8; 32]>;
+
     /// The stored state of `coin`, an output of `parent`, unless the chain has only its hash.
-    fn stored_state<'a>(
-        &self,
-        parts: &Parts,
-        parent: &'a Transaction,
-        coin: &'a TxOut,
-    ) -> Option<&'a [u8]>;
+    fn stored_state(&self, shape: Shape, parent: &Transaction, coin: &TxOut) -> Option<Vec<u8>>;
 
     /// The bytes of `output` that would be a state of `held`'s contract, if it could hold one.
-    fn state_in<'a>(&self, held: &Held, output: &'a TxOut) -> Option<&'a [u8]>;
+    fn state_in(&self, held: &Held, output: &TxOut) -> Option<Vec<u8>>;
+
+    // Identities.
+
+    /// The badge of `coin`, unless it lacks one that it should have. A tail that is hashed with the
+    /// state is left empty.
+    fn badge(&self, shape: Shape, coin: &TxOut) -> Option<Badge>;
+
+    fn identity(&self, badge: &Badge) -> Option<[u8; 32]>;
+
+    /// The badge of the coins that `minter` mints.
+    fn minted_badge(&self, minter: &Held) -> Badge;
+
+    /// What the sequence of a call must say, if it takes `ending`, whose number is `taken`.
+    fn marks(&self, held: &Held, method: usize, ending: &Ending, taken: usize) -> Option<Marks>;
+
+    /// Whether this is the sequence of a floating coin that defers.
+    fn is_deferring(&self, sequence: u32) -> bool;
+
+    /// Whether an input with an identity and this sequence may have an heir at output `position`.
+    fn may_vouch_for(&self, sequence: u32, position: usize) -> bool;
+
+    /// Whether `signature, message, key` pass in a scheme that the chain has beside ECDSA.
+    fn other_data_signatures(&self) -> fn([&[u8]; 3]) -> bool;
 
     // Parents.
 
@@ -113,6 +152,9 @@ pub(crate) trait Binding {
     fn vary(&self, transaction: &mut Transaction, attempt: u32);
 
     // Unlocking items.
+
+    /// Lengthens the last of `items`, which is [`Source::Padding`], by just enough.
+    fn pad(&self, spend: &Spend, view: View<'_>, items: &mut [Vec<u8>]);
 
     /// Makes `items` the input's unlocking stack.
     fn install(&self, spend: &Spend, input: &mut TxIn, items: Vec<Vec<u8>>);
@@ -159,4 +201,10 @@ pub(crate) struct Longest {
     pub(crate) parent_head: usize,
     pub(crate) parent_tail: usize,
     pub(crate) grandparent: usize,
+}
+
+fn binding_key() -> &'static Key {
+    static KEY: LazyLock<Key> =
+        LazyLock::new(|| SecretKey::from_slice(&BINDING_SECRET).expect("it is a valid key").into());
+    &KEY
 }

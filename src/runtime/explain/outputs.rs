@@ -3,7 +3,7 @@
 use super::{Check, Diagnosis, Finding};
 use crate::Dynamic;
 use crate::artifact::{fields, layout};
-use crate::chain::{TxOut, standard};
+use crate::chain::{Nft, Token, TxOut, standard};
 use crate::ir::{Place, Rest, Type, Value};
 use crate::runtime::ending::{Ending, Mismatch};
 use crate::runtime::trace::abridged;
@@ -18,6 +18,12 @@ impl Diagnosis<'_> {
             }
             Mismatch::StateOutput => {
                 (actual.len() - 1, ending.state_output.as_ref()?, self.run.outputs.first()?.place)
+            }
+            Mismatch::TokenChange => {
+                let title = "the change carries tokens";
+                let label =
+                    "allows only plain change; to leave tokens over, use `outputs_then_any`";
+                return Some(self.finding(Check::Outputs, title, self.ending_place(), label));
             }
             Mismatch::Change(count) => {
                 let allowed = match (ending.rest, &ending.state_output) {
@@ -60,6 +66,10 @@ impl Diagnosis<'_> {
         })
     }
 
+    fn has_tokens(&self) -> bool {
+        self.spend.held.target().spec().tokens.is_ok()
+    }
+
     fn state_type(&self) -> &Type {
         &self.spend.held.contract().state
     }
@@ -68,7 +78,7 @@ impl Diagnosis<'_> {
     fn state_in(&self, output: &TxOut) -> Option<Value> {
         let held = &self.spend.held;
         let stored = held.binding().state_in(held, output).filter(|stored| !stored.is_empty())?;
-        layout::decode(held.target(), self.state_type(), stored)
+        layout::decode(held.target(), self.state_type(), &stored)
     }
 
     fn difference(&self, expected: &TxOut, actual: &TxOut) -> String {
@@ -83,11 +93,11 @@ impl Diagnosis<'_> {
                 parts.extend(differing.map(|(field, _)| format!("`state.{}`", field.name)));
             }
             _ if expected.script != actual.script => parts.push("script".into()),
-            _ if expected.data != actual.data => parts.push("data".into()),
+            _ if expected.data != actual.data && !self.has_tokens() => parts.push("data".into()),
             _ => {}
         }
         if parts.is_empty() && expected.data != actual.data {
-            parts.push("identity".into());
+            parts.push(if self.has_tokens() { "tokens" } else { "identity" }.into());
         }
         if parts.is_empty() { "script".into() } else { parts.join(" and ") }
     }
@@ -101,11 +111,30 @@ impl Diagnosis<'_> {
             }
             other => format!("the script {}", abridged(other, 80)),
         };
-        match self.state_in(output).map(|state| Dynamic::of(self.state_type(), &state)) {
+        let state = self.state_in(output).map(|state| Dynamic::of(self.state_type(), &state));
+        if self.has_tokens()
+            && let Some(token) = output.token()
+        {
+            return format!("{value} sats to {payee}, with {}", described(&token, state));
+        }
+        match state {
             Some(state) if data.is_empty() => format!("{value} sats, holding the state {state}"),
             Some(state) => format!("{value} sats to {payee}, with the state {state}"),
             None if data.is_empty() => format!("{value} sats to {payee}"),
             None => format!("{value} sats to {payee}, with the data {}", abridged(data, 80)),
         }
     }
+}
+
+fn described(Token { category, amount, nft }: &Token, state: Option<Dynamic>) -> String {
+    let nft = nft.as_ref().map(|Nft { capability, commitment }| {
+        let kind = format!("{capability:?}").to_lowercase();
+        match state {
+            Some(state) => format!("the state {state} in a {kind} NFT"),
+            None => format!("the commitment {} in an NFT that is {kind}", abridged(commitment, 80)),
+        }
+    });
+    let parts =
+        Vec::from_iter((*amount > 0).then(|| format!("{amount} tokens")).into_iter().chain(nft));
+    format!("{} of the category {category}", parts.join(" and "))
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use calls::Seen;
 use rustc_hash::FxHashSet;
 
+use super::attach::{Predecessor, predecessor, short_history};
 use super::instance::{Held, check_target};
 use super::observe::fetch;
 use super::{CallError, Event, Instance};
@@ -98,15 +99,25 @@ impl<C: Abi> Instance<C> {
             || CallError::Invalid(format!("`{}` has no identity", self.held.contract().name));
         let identity: [u8; 32] = self.identity().ok_or_else(lacking)?;
         let mut first: Held = (*self.held).clone();
-        while let Some(ancestry) =
-            first.ancestry.as_ref().filter(|ancestry| ancestry.minter == identity)
-        {
-            let parent: Transaction = fetch(provider, first.coin.outpoint.txid)?;
-            first = super::identity::traced(
-                provider,
-                first.locking.clone(),
-                parent.inputs[ancestry.input].outpoint,
-            )?;
+        loop {
+            let (outpoint, has_proof) = (first.coin.outpoint, first.badge.nft.is_none());
+            let parent: Transaction = fetch(provider, outpoint.txid)?;
+            let spent = match &first.ancestry {
+                Some(ancestry) if ancestry.minter == identity => {
+                    parent.inputs[ancestry.input].outpoint
+                }
+                _ if has_proof => break,
+                _ => match predecessor(provider, &first.locking, &parent, outpoint)? {
+                    Predecessor::Known(spent, _) => spent,
+                    Predecessor::Forgotten => return Err(short_history()),
+                    Predecessor::None => break,
+                },
+            };
+            let earlier = super::identity::traced(provider, first.locking.clone(), spent)?;
+            if earlier.identity() != Some(identity) {
+                break;
+            }
+            first = earlier;
         }
         Instance::new(Held { payees: self.held.payees.clone(), ..first })
     }

@@ -47,7 +47,6 @@ pub(super) struct Run<'a> {
 ///
 /// Padding costs something to push and to drop, so measure again once it is added. A result above
 /// 10,000 says that no length is enough.
-#[allow(dead_code)]
 pub(crate) fn least_unlocking_length(
     transaction: &Transaction,
     prevouts: &[TxOut],

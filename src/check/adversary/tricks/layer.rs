@@ -5,7 +5,7 @@ use crate::chain::{TxOut, standard};
 use crate::check::adversary::items::serialised;
 use crate::check::adversary::sample::sample;
 use crate::check::adversary::{Trial, judge};
-use crate::hash::{hash256, sha256};
+use crate::hash::hash256;
 use crate::ir::Value;
 use crate::target::layer::preimage::OUTPUTS_HASH;
 
@@ -15,8 +15,8 @@ const MAX_SEQUENCES: usize = 200;
 pub(super) struct Layer;
 
 impl Tricks for Layer {
-    fn taproot_id(&self, key: [u8; 32]) -> [u8; 32] {
-        sha256(&standard::p2tr(&key))
+    fn thief_script(&self, key: [u8; 32]) -> Vec<u8> {
+        standard::p2tr(&key)
     }
 
     fn read_output(&self, value: u64, bytes: &mut &[u8], unhash: &Unhash<'_>) -> Option<TxOut> {

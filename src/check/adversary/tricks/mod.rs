@@ -1,5 +1,6 @@
 //! The cheats that depend on how one target's scripts see a transaction.
 
+mod cash;
 mod layer;
 mod tapscript;
 
@@ -12,8 +13,8 @@ use crate::ir::Value;
 pub(super) type Unhash<'a> = dyn Fn(&[u8]) -> Option<Vec<u8>> + 'a;
 
 pub(super) trait Tricks {
-    /// The id that a contract would have if its script were a P2TR payment to `key`.
-    fn taproot_id(&self, key: [u8; 32]) -> [u8; 32];
+    /// A script that the owner of `key` might have in place of a contract's.
+    fn thief_script(&self, key: [u8; 32]) -> Vec<u8>;
 
     /// Takes what follows an output's value off `bytes`, in the form that a script hashes.
     fn read_output(&self, value: u64, bytes: &mut &[u8], unhash: &Unhash<'_>) -> Option<TxOut>;
@@ -28,7 +29,7 @@ pub(super) trait Tricks {
 impl Trial {
     pub(super) fn tricks(&self) -> &'static dyn Tricks {
         match self.target() {
-            Target::BitcoinCash => todo!(),
+            Target::BitcoinCash => &cash::Cash,
             Target::OpCatLayer => &layer::Layer,
             Target::Tapscript => &tapscript::Tapscript,
         }

@@ -1,6 +1,7 @@
 //! On tapscript, the script reads its state from the bytes of its parent.
 
 use super::{Tricks, Unhash};
+use crate::chain::standard;
 use crate::chain::{OutPoint, Transaction, TxIn, TxOut};
 use crate::check::adversary::forgery::invented;
 use crate::check::adversary::{Trial, judge};
@@ -11,8 +12,8 @@ use crate::runtime::instance::{Held, Parent};
 pub(super) struct Tapscript;
 
 impl Tricks for Tapscript {
-    fn taproot_id(&self, key: [u8; 32]) -> [u8; 32] {
-        key
+    fn thief_script(&self, key: [u8; 32]) -> Vec<u8> {
+        standard::p2tr(&key)
     }
 
     fn read_output(&self, value: u64, bytes: &mut &[u8], _: &Unhash<'_>) -> Option<TxOut> {

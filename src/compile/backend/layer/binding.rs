@@ -1,7 +1,6 @@
 //! The covenant on OP_CAT Layer. The script builds the sighash preimage from what the method
 //! prescribes, and has one signature checked against both it and the real transaction.
 
-use super::dispatch::{Arm, Ladder};
 use super::floating::{Inputs, Position};
 use super::identity::{self, Coin};
 use super::{Layer, binding_key};
@@ -10,6 +9,7 @@ use crate::artifact::layout;
 use crate::artifact::recipe::{Function, MAX_DER_SIGNATURE, Source};
 use crate::compile::Level;
 use crate::compile::backend::Backend;
+use crate::compile::backend::dispatch::{Arm, Ladder};
 use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::compile::lower::{
     Affine, Checks, Context, Lowered, Lowerer, Piece, Repr, Scoping, check_data_sig, list_with,

@@ -1,10 +1,11 @@
 //! What a floating method proves of the inputs that it counts, and of the one that counts it.
 
 use super::floating::{
-    ANY_LENGTH, HASH_BYTES, Inputs, Position, SEQUENCE_BYTES, halves, method_list, require, times,
+    ANY_LENGTH, HASH_BYTES, Inputs, Position, SEQUENCE_BYTES, method_list, require, times,
 };
 use crate::artifact::layout;
 use crate::artifact::recipe::Source;
+use crate::compile::backend::splits::cut;
 use crate::compile::lir::{Builder, Id, Len};
 use crate::compile::lower::{Checks, Context, Repr, amount_bytes};
 use crate::ir::floating::{DEFERRING, MAX_OUTPUTS, OUTPUT_BITS};
@@ -65,8 +66,8 @@ impl Counter<'_> {
     /// The `length` bytes of `bytes` that start at `offset`.
     fn bytes_at(&mut self, bytes: Id, offset: Id, length: usize) -> Id {
         let count = self.lir.number(length);
-        let [_, rest] = halves(self.lir, bytes, offset);
-        let [piece, _] = halves(self.lir, rest, count);
+        let [_, rest] = cut(self.lir, bytes, offset);
+        let [piece, _] = cut(self.lir, rest, count);
         self.lir.with_len(piece, Len::exactly(length))
     }
 
@@ -85,7 +86,7 @@ impl Counter<'_> {
     fn run(&mut self, list: Id, first: Id, size: usize) -> Id {
         let [before, _] = self.inputs.around(self.lir, list, size);
         let offset = times(self.lir, first, size);
-        halves(self.lir, before, offset)[1]
+        cut(self.lir, before, offset)[1]
     }
 
     /// Two strings can swap places in their join only if both repeat one piece. So this checks
@@ -98,7 +99,7 @@ impl Counter<'_> {
     /// Checks that `entries`, joined, start with `run`.
     fn require_start(&mut self, entries: &[Id], run: Id) {
         let (all, length) = (self.lir.cat(entries), self.lir.size(run));
-        let [start, _] = halves(self.lir, all, length);
+        let [start, _] = cut(self.lir, all, length);
         self.require(op::EQUAL, &[start, run]);
     }
 
@@ -125,7 +126,7 @@ impl Counter<'_> {
         let mut hashes = Vec::new();
         for slot in 0..most {
             let length = self.lir.number(width);
-            let [one, others] = halves(self.lir, rest, length);
+            let [one, others] = cut(self.lir, rest, length);
             let one = self.lir.with_len(one, Len::exactly(width));
             context.inputs.push((Input::Kin(slot, Aspect::State), Repr::packed(one, state)));
             let data = self.lir.cat(&[one, covenant.identity]);

@@ -3,8 +3,8 @@
 
 use super::binding::{Covenant, bytes_field, number_field, sequences};
 use super::counting::Counter;
-use super::splits::split;
 use crate::artifact::recipe::{Function, Source};
+use crate::compile::backend::splits::cut;
 use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::compile::lower::{
     Affine, Checks, Context, Lowerer, Piece, arithmetic, method_source, write_unsigned,
@@ -104,7 +104,7 @@ impl<'a> Inputs<'a> {
     /// The entries of `list` for the inputs before the coin's own, and those from there on.
     pub(super) fn around(&self, lir: &mut Builder, list: Id, size: usize) -> [Id; 2] {
         let offset = times(lir, self.index, size);
-        halves(lir, list, offset)
+        cut(lir, list, offset)
     }
 
     /// Checks all that `method` says of the other inputs, and adds its kin to `context`.
@@ -134,7 +134,7 @@ impl<'a> Inputs<'a> {
 
     fn check_first_floats(&self, lir: &mut Builder, context: &Context, checks: &mut Checks) {
         let length = lir.number(HASH_BYTES);
-        let [first, _] = halves(lir, self.scripts, length);
+        let [first, _] = cut(lir, self.scripts, length);
         let mut is_known = lir.op(op::EQUAL, &[first, self.covenant.script_hash]);
         for (_, contract) in context.aspects(Aspect::Contract) {
             let contract = contract.bytes(lir);
@@ -241,7 +241,7 @@ fn starting_with(lir: &mut Builder, list: Id, own: Id, copies: usize) -> Id {
     if copies > 0 {
         let length = lir.source(Source::OwnScripts(copies), Len::up_to(2));
         let (length, all) = (lir.item(length), lir.repeated(own, copies));
-        let [run, _] = halves(lir, all, length);
+        let [run, _] = cut(lir, all, length);
         known = lir.cat(&[own, run]);
     }
     let mut rest = lir.after(list, HASH_BYTES);
@@ -262,6 +262,7 @@ pub(super) fn reads_data(method: &Method) -> bool {
         Input::Contract | Input::Identity | Input::Fee | Input::LockTime(_) | Input::Digest => {
             false
         }
+        Input::Tokens(_) | Input::Category(_) | Input::LeastCoin => false,
     })
 }
 
@@ -269,10 +270,6 @@ pub(super) fn reads_data(method: &Method) -> bool {
 pub(super) fn method_list(lir: &mut Builder, source: Source, scope: Scope) -> Id {
     let list = method_source(lir, source, scope);
     lir.item(list)
-}
-
-pub(super) fn halves(lir: &mut Builder, bytes: Id, at: Id) -> [Id; 2] {
-    split(lir, bytes, &[at]).try_into().expect("one cut makes two pieces")
 }
 
 pub(super) fn times(lir: &mut Builder, number: Id, factor: usize) -> Id {

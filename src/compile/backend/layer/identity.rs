@@ -4,9 +4,9 @@
 //! shows that input's script. If that is this script or the minter's, it ran, checked its own
 //! coin in the same way, prescribed each output that it marked, and marked no other.
 
-use super::splits::split;
 use crate::artifact::layout;
 use crate::artifact::recipe::{Function, Source};
+use crate::compile::backend::splits::split;
 use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::compile::lower::read_unsigned;
 use crate::ir::{Contract, IDENTITY_BYTES, MARK_BYTES, Origin};

@@ -3,21 +3,15 @@
 mod binding;
 mod bits;
 mod counting;
-mod dispatch;
 mod floating;
 mod identity;
-mod lanes;
 mod outputs;
-mod reuse;
 mod spend;
-mod splits;
 
-use secp256k1::{PublicKey, SECP256K1, SecretKey};
-
-use super::Backend;
 use super::native::Native;
+use super::{Backend, binding_key, lanes, reuse, splits};
 use crate::artifact::program::Program;
-use crate::compile::error::{self, Errors};
+use crate::compile::error::Errors;
 use crate::compile::finish::Slices;
 use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Arithmetic, Lowerer, is_signed, pick, with_type_byte};
@@ -25,25 +19,18 @@ use crate::compile::script::Script;
 use crate::compile::{Compilation, CompileError, Level};
 use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
 use crate::script::op;
-use crate::target::layer::BINDING_SECRET;
 
 pub(super) struct Layer;
 
 impl Backend for Layer {
     fn scripts(&self, compilation: &mut Compilation<'_>) -> Result<Vec<Script>, Errors> {
-        let contract = compilation.contract;
-        let bodies = error::all(contract.methods.iter().map(|method| {
-            let body = compilation.prepare(method)?;
-            compilation.check_support(method, &body).map(|()| body)
-        }))?;
-        let lowered = binding::lower(contract, &bodies, compilation.options.level);
+        let bodies = compilation.supported_bodies()?;
+        let lowered = binding::lower(compilation.contract, &bodies, compilation.options.level);
         Ok(vec![compilation.assemble("the script", lowered, compilation.options.search)?])
     }
 
     fn link(&self, contract: &Contract, mut scripts: Vec<Script>) -> Program {
-        let mut script = scripts.pop().expect("there is one script");
-        let unlocks = (0..contract.methods.len()).map(|it| script.unlock(it, it)).collect();
-        Program { scripts: vec![script.template()], unlocks }
+        scripts.pop().expect("there is one script").serving_all(contract)
     }
 
     /// Each coin holds its own state, so no companion takes room from another.
@@ -79,7 +66,7 @@ impl Backend for Layer {
         sighash: Sighash,
         is_required: bool,
     ) -> Id {
-        let typed = with_type_byte(lir, signature, sighash, is_required);
+        let typed = with_type_byte(lir, signature, sighash as u8, is_required);
         let key = self.signing_key(lir, signature, key, is_required);
         lir.op(op::CHECKSIG, &[typed, key])
     }
@@ -106,9 +93,4 @@ impl Backend for Layer {
     fn finish(&self, lir: &mut Builder, root: Id, level: Level) -> Id {
         if level.is_optimised() { reuse::reuse_candidates(lir, root) } else { root }
     }
-}
-
-fn binding_key(lir: &mut Builder) -> Id {
-    let secret = SecretKey::from_slice(&BINDING_SECRET).expect("it lies below the curve's order");
-    lir.constant(&PublicKey::from_secret_key(SECP256K1, &secret).serialize())
 }

@@ -79,7 +79,7 @@ impl Covenant<'_> {
                 let script = lowerer.bytes(*script);
                 (hashed(lowerer.lir, script), nothing)
             }
-            Payee::Anchor => unreachable!("the target is known to lack anchors"),
+            Payee::Anchor | Payee::Purse => unreachable!("the target is known to lack these"),
             Payee::Data { bytes } | Payee::Pushes { bytes } => {
                 let script = lowerer.lir.constant(&[op::ZERO, op::RETURN]);
                 (hashed(lowerer.lir, script), lowerer.bytes(*bytes))

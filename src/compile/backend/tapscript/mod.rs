@@ -76,7 +76,7 @@ impl Backend for Tapscript {
             scripts.extend(templates[leaf].take().map(|template| Template { depth, ..template }));
         }
         filler::tell_apart(&mut scripts);
-        Program { scripts, unlocks }
+        Program { scripts, unlocks, cash_rules: Default::default() }
     }
 
     /// A companion's state is a second output after the change, which an ending that allows only
@@ -151,7 +151,7 @@ impl Backend for Tapscript {
         let is_default = sighash == Sighash::All;
         let mut typed = if is_required { lir.sized(signature, SIGNATURE_BYTES) } else { signature };
         if !is_default {
-            typed = with_type_byte(lir, typed, sighash, is_required);
+            typed = with_type_byte(lir, typed, sighash as u8, is_required);
         }
         let key = self.signing_key(lir, signature, key, is_required);
         let is_valid = lir.op(op::CHECKSIG, &[typed, key]);

@@ -99,6 +99,7 @@ impl Covenant<'_> {
                 let marker = self.lowerer.lir.constant(&[op::RETURN]);
                 self.lowerer.lir.cat(&[count, marker, bytes])
             }
+            Payee::Purse => unreachable!("the target is known to lack tokens"),
             Payee::Anchor => {
                 let length = [Payee::ANCHOR.len() as u8];
                 self.lowerer.lir.constant(&[&length[..], &Payee::ANCHOR].concat())

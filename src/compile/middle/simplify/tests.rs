@@ -73,6 +73,7 @@ fn rewrites(gone: Op, body: impl FnOnce(Expr<Inputs>) -> Outcome<Any>) {
         for args in every_input() {
             let nothing = Value::List([].into());
             let call = Call {
+                is_data_signed: |_| false,
                 props: &nothing,
                 state: &nothing,
                 args: &args,

@@ -2,42 +2,52 @@
 
 mod items;
 
-use std::sync::LazyLock;
-
-use secp256k1::SecretKey;
-
-use super::{Binding, Contents, Longest, Signing, Unlocking};
+use super::{Binding, Contents, Longest, Signing, Unlocking, binding_key};
+use crate::artifact::Locking;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
-use crate::artifact::{Locking, Parts};
 use crate::chain::{OutPoint, Transaction, TxIn, TxOut, layer};
 use crate::hash::sha256;
-use crate::ir::{Block, Contract, End, Method, Rest, Sighash};
+use crate::ir::floating::{Claim, DEFERRING};
+use crate::ir::{self, Block, Contract, End, IDENTITY_BYTES, Method, Rest, Sighash};
 use crate::keys::MAX_DER_BYTES;
-use crate::runtime::ending::Ending;
-use crate::runtime::identity::split_data;
+use crate::runtime::data::{Badge, CoinData, Shape};
+use crate::runtime::ending::{Ending, Marks};
 use crate::runtime::instance::Held;
 use crate::runtime::unlock::{Spend, View};
 use crate::script::{number, op, push};
+use crate::target::CashRules;
 use crate::target::layer::{
-    BINDING_SECRET, ENTRY_BYTES, MAX_ANCESTOR_ENTRIES, MAX_IDENTIFIED_FREE_OUTPUTS,
-    MAX_IDENTIFIED_INPUTS, preimage,
+    ENTRY_BYTES, MAX_ANCESTOR_ENTRIES, MAX_IDENTIFIED_FREE_OUTPUTS, MAX_IDENTIFIED_INPUTS, preimage,
 };
 use crate::wallet::{Constraints, pushed_weight};
-use crate::{Key, Signer, Target};
+use crate::{Signer, Target};
 
 const TARGET: Target = Target::OpCatLayer;
 /// The version, the two counts and the lock time, in the bytes that a transaction's id covers.
 const FRAME_BYTES: usize = 4 + 1 + 1 + 4;
 
-static BINDING_KEY: LazyLock<Key> =
-    LazyLock::new(|| SecretKey::from_slice(&BINDING_SECRET).expect("it is a valid key").into());
-
 pub(super) struct Layer;
 
+/// A coin's state, and the identity after it if its contract has one.
+fn split_data(shape: Shape, output: &TxOut) -> (&[u8], &[u8]) {
+    let identity = shape.origin.map_or(0, |_| IDENTITY_BYTES);
+    output.data.split_at(output.data.len().saturating_sub(identity))
+}
+
 impl Binding for Layer {
-    fn coin_outputs(&self, value: u64, script: &[u8], stored: &[u8]) -> (TxOut, Option<TxOut>) {
-        (TxOut { value, script: script.to_vec(), data: stored.to_vec() }, None)
+    fn coin_outputs(
+        &self,
+        value: u64,
+        script: &[u8],
+        data: &CoinData,
+        _: CashRules,
+    ) -> (TxOut, Option<TxOut>) {
+        (TxOut { value, script: script.to_vec(), data: data.to_bytes() }, None)
+    }
+
+    fn carries(&self, coin: &TxOut, data: &CoinData, _: CashRules) -> bool {
+        coin.data.strip_prefix(&data.stored[..]) == Some(&data.badge.tail)
     }
 
     fn data_output(&self, value: u64, data: &[u8]) -> TxOut {
@@ -52,17 +62,61 @@ impl Binding for Layer {
         known.iter().find(|script| sha256(script) == id).map(|script| script.to_vec())
     }
 
-    fn stored_state<'a>(
-        &self,
-        parts: &Parts,
-        _: &'a Transaction,
-        coin: &'a TxOut,
-    ) -> Option<&'a [u8]> {
-        Some(split_data(parts, coin).0)
+    fn contract_id(&self, script: &[u8]) -> Option<[u8; 32]> {
+        Some(sha256(script))
     }
 
-    fn state_in<'a>(&self, held: &Held, output: &'a TxOut) -> Option<&'a [u8]> {
-        (output.script == held.locking.script()).then(|| split_data(held.parts(), output).0)
+    fn stored_state(&self, shape: Shape, _: &Transaction, coin: &TxOut) -> Option<Vec<u8>> {
+        Some(split_data(shape, coin).0.to_vec())
+    }
+
+    fn state_in(&self, held: &Held, output: &TxOut) -> Option<Vec<u8>> {
+        (output.script == held.locking.script())
+            .then(|| split_data(held.shape(), output).0.to_vec())
+    }
+
+    fn badge(&self, shape: Shape, coin: &TxOut) -> Option<Badge> {
+        let tail = split_data(shape, coin).1.to_vec();
+        (shape.origin.is_none() || tail.len() == IDENTITY_BYTES)
+            .then_some(Badge { tail, nft: None })
+    }
+
+    fn identity(&self, badge: &Badge) -> Option<[u8; 32]> {
+        badge.tail.as_slice().try_into().ok()
+    }
+
+    fn minted_badge(&self, minter: &Held) -> Badge {
+        let tail = minter.identity().map(|own| minter.locking.minted_identity(own).to_vec());
+        Badge { tail: tail.unwrap_or_default(), nft: None }
+    }
+
+    fn marks(&self, held: &Held, method: usize, ending: &Ending, taken: usize) -> Option<Marks> {
+        let definition = &held.contract().methods[method];
+        let bits = if definition.defers() {
+            DEFERRING
+        } else if definition.seat.floating.is_some() {
+            let claim =
+                Claim { outputs: ending.outputs.len(), counted: held.position(method).counted };
+            let heirs = held.identity().map(|_| [&ending.successors[..], &ending.minted].concat());
+            claim.sequence(heirs.unwrap_or_default())
+        } else {
+            held.contract().origin?;
+            let prescribed = definition.body.endings()[taken].outputs();
+            u32::from_le_bytes(ir::marking_sequence(ending.first, prescribed))
+        };
+        Some(Marks { mask: u32::MAX, bits })
+    }
+
+    fn is_deferring(&self, sequence: u32) -> bool {
+        sequence == DEFERRING
+    }
+
+    fn may_vouch_for(&self, sequence: u32, position: usize) -> bool {
+        ir::marks(sequence, position)
+    }
+
+    fn other_data_signatures(&self) -> fn([&[u8]; 3]) -> bool {
+        |_| false
     }
 
     fn id_preimage(&self, transaction: &Transaction) -> (Vec<u8>, usize) {
@@ -96,7 +150,7 @@ impl Binding for Layer {
                 let hashes = layer::Hashes::new(transaction, prevouts);
                 Some(hashes.preimage(transaction, input, sighash_type).to_vec())
             }
-            (Source::BindingSignature, _) => BINDING_KEY
+            (Source::BindingSignature, _) => binding_key()
                 .sign_ecdsa(&hashes.digest(real.transaction, real.input, sighash_type))
                 .ok(),
             _ => None,
@@ -121,6 +175,8 @@ impl Binding for Layer {
     }
 
     fn vary(&self, _: &mut Transaction, _: u32) {}
+
+    fn pad(&self, _: &Spend, _: View<'_>, _: &mut [Vec<u8>]) {}
 
     fn install(&self, _: &Spend, input: &mut TxIn, items: Vec<Vec<u8>>) {
         input.script_sig = Vec::with_capacity(items.iter().map(|item| item.len() + 3).sum());
@@ -175,7 +231,7 @@ impl Binding for Layer {
     }
 
     fn broken_rule(&self, spend: &Spend, view: View<'_>, _: bool) -> Option<String> {
-        if spend.sequence? != view.transaction.inputs[view.input].sequence {
+        if !spend.marks?.are_in(view.transaction.inputs[view.input].sequence) {
             Some(
                 "the input's sequence must mark exactly the coins that the call vouches for".into(),
             )

@@ -7,15 +7,17 @@ use super::{Binding, Contents, Longest, Signing, Unlocking};
 use crate::Target;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
-use crate::artifact::{Leaf, Locking, Parts, layout};
+use crate::artifact::{Leaf, Locking};
 use crate::chain::vm::split_annex;
 use crate::chain::{Transaction, TxIn, TxOut, sighash, standard, wire};
 use crate::hash::sha256;
 use crate::ir::{Contract, Rest, Sighash};
-use crate::runtime::ending::Ending;
+use crate::runtime::data::{Badge, CoinData, Shape};
+use crate::runtime::ending::{Ending, Marks};
 use crate::runtime::instance::Held;
 use crate::runtime::unlock::{Spend, View};
 use crate::script::{op, push};
+use crate::target::CashRules;
 use crate::target::tapscript::{
     self, MAX_CHANGE_SCRIPT, MAX_FEE_COINS, MAX_PARENT_HEAD, MAX_PARENT_MIDDLE, MAX_PLAIN_STATE,
     MAX_RELAYED_ITEM_BYTES, MAX_STEP_CHANGE_SCRIPT, SIGNATURE_BYTES,
@@ -45,8 +47,18 @@ fn leaf(spend: &Spend) -> &Leaf {
 }
 
 impl Binding for Tapscript {
-    fn coin_outputs(&self, value: u64, script: &[u8], stored: &[u8]) -> (TxOut, Option<TxOut>) {
-        (TxOut::new(value, script), state_output(stored))
+    fn coin_outputs(
+        &self,
+        value: u64,
+        script: &[u8],
+        data: &CoinData,
+        _: CashRules,
+    ) -> (TxOut, Option<TxOut>) {
+        (TxOut::new(value, script), state_output(&data.stored))
+    }
+
+    fn carries(&self, coin: &TxOut, _: &CoinData, _: CashRules) -> bool {
+        coin.data.is_empty()
     }
 
     fn data_output(&self, value: u64, data: &[u8]) -> TxOut {
@@ -61,23 +73,54 @@ impl Binding for Tapscript {
         Some([&[op::ONE, 32], id].concat())
     }
 
-    fn stored_state<'a>(
-        &self,
-        parts: &Parts,
-        parent: &'a Transaction,
-        _: &'a TxOut,
-    ) -> Option<&'a [u8]> {
-        match layout::width(TARGET, &parts.contract.state) {
-            0 => Some(&[]),
+    fn contract_id(&self, script: &[u8]) -> Option<[u8; 32]> {
+        script.strip_prefix(&[op::ONE, 32])?.try_into().ok()
+    }
+
+    fn stored_state(&self, shape: Shape, parent: &Transaction, _: &TxOut) -> Option<Vec<u8>> {
+        match shape.width {
+            0 => Some(Vec::new()),
             1..=MAX_PLAIN_STATE => {
-                Some(parent.outputs.last().and_then(data_of).unwrap_or_default())
+                Some(parent.outputs.last().and_then(data_of).unwrap_or_default().to_vec())
             }
             _ => None,
         }
     }
 
-    fn state_in<'a>(&self, _: &Held, output: &'a TxOut) -> Option<&'a [u8]> {
-        if standard::is_data_carrier(&output.script) { data_of(output) } else { None }
+    fn state_in(&self, _: &Held, output: &TxOut) -> Option<Vec<u8>> {
+        if standard::is_data_carrier(&output.script) {
+            data_of(output).map(Vec::from)
+        } else {
+            None
+        }
+    }
+
+    fn badge(&self, _: Shape, _: &TxOut) -> Option<Badge> {
+        Some(Badge::default())
+    }
+
+    fn identity(&self, _: &Badge) -> Option<[u8; 32]> {
+        None
+    }
+
+    fn minted_badge(&self, _: &Held) -> Badge {
+        Badge::default()
+    }
+
+    fn marks(&self, _: &Held, _: usize, _: &Ending, _: usize) -> Option<Marks> {
+        None
+    }
+
+    fn is_deferring(&self, _: u32) -> bool {
+        false
+    }
+
+    fn may_vouch_for(&self, _: u32, _: usize) -> bool {
+        false
+    }
+
+    fn other_data_signatures(&self) -> fn([&[u8]; 3]) -> bool {
+        |_| false
     }
 
     fn id_preimage(&self, transaction: &Transaction) -> (Vec<u8>, usize) {
@@ -141,6 +184,8 @@ impl Binding for Tapscript {
             last.sequence ^= free_bits(attempt) ^ free_bits(attempt - 1);
         }
     }
+
+    fn pad(&self, _: &Spend, _: View<'_>, _: &mut [Vec<u8>]) {}
 
     fn install(&self, spend: &Spend, input: &mut TxIn, mut items: Vec<Vec<u8>>) {
         let leaf = leaf(spend);

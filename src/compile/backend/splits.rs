@@ -19,6 +19,11 @@ pub(super) fn split(lir: &mut Builder, bytes: Id, lengths: &[Id]) -> Vec<Id> {
     pieces
 }
 
+/// The bytes before `at`, and the rest.
+pub(super) fn cut(lir: &mut Builder, bytes: Id, at: Id) -> [Id; 2] {
+    split(lir, bytes, &[at]).try_into().expect("one cut makes two pieces")
+}
+
 fn halves(lir: &mut Builder, operands: [Id; 2], lens: [Len; 2], scope: Scope) -> [Id; 2] {
     let split = lir.scoped(Kind::Split, &operands, Len::exactly(0), scope);
     [0, 1].map(|side| lir.node(Kind::Part(side), &[split], lens[side]))

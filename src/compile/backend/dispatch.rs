@@ -51,7 +51,12 @@ impl Ladder {
             let later = lir.block(rest.scope, rest_method.take(), &rest.effects, &rest.results);
             let own = lir.block(arm.scope, Some(method), &arm.effects, &arm.results);
             let scope = self.rungs[method];
-            let (branch, results) = lir.branch(remaining[method], [later, own], scope);
+            // Only one item is empty, and many are false. A stranger must not swap one for another.
+            let is_later = match method {
+                0 if lir.target.spec().has_introspection => lir.size(selector),
+                _ => remaining[method],
+            };
+            let (branch, results) = lir.branch(is_later, [later, own], scope);
             rest = Arm { scope, effects: vec![branch], results };
         }
         (rest, Some(selector))
