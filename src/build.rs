@@ -169,7 +169,8 @@ impl<C> Artifact<C> {
     /// the last stage may differ from scripts that another release made.
     pub fn stages(&self) -> Vec<Stage> {
         let options = self.compiler().and_then(restored).unwrap_or(Options::at(Level::default()));
-        compile::stages(&self.parts.contract, self.target(), options)
+        let cash_rules = self.parts.program.cash_rules;
+        compile::stages(&self.parts.contract, self.target(), Options { cash_rules, ..options })
     }
 
     /// Whether this release compiles the contract that the artifact holds to the very scripts and
@@ -181,7 +182,14 @@ impl<C> Artifact<C> {
             Some(options) => vec![options],
             None => vec![Options::at(Level::Optimised), Options::at(Level::Plain)],
         };
-        let is_supported = |options| compile::compile(contract, *target, options).ok();
+        let is_supported = |options: Options| {
+            compile::compile(
+                contract,
+                *target,
+                Options { cash_rules: program.cash_rules, ..options },
+            )
+            .ok()
+        };
         tried.into_iter().filter_map(is_supported).any(|fresh| {
             let fresh: Artifact =
                 Artifact::assemble(contract.clone(), *target, fresh, sources.clone(), None);

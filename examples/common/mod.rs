@@ -31,9 +31,9 @@ pub struct Options {
 
 const OPTIONS: &str = "\
 options:
-  --target opcat|tapscript  the chain to compile for and to simulate
-  --json                    print the artifact, and nothing else
-  --spends                  print each call as a spend case, and nothing else";
+  --target opcat|tapscript|bch  the chain to compile for and to simulate
+  --json                        print the artifact, and nothing else
+  --spends                      print each call as a spend case, and nothing else";
 
 /// Reads the command line, which may have `most_names` words that are not options, and plays.
 pub fn run(usage: &str, most_names: usize, play: impl FnOnce(Options) -> Fallible) -> ExitCode {
@@ -150,6 +150,12 @@ impl Stage {
         Ok(Party { wallet: Wallet::new(self.chain.clone(), key.clone()), key })
     }
 
+    /// The least value that nodes relay in any contract's coin.
+    #[allow(dead_code, reason = "not every example deploys such a coin")]
+    pub fn least_coin(&self) -> u64 {
+        if self.chain.target() == Target::OpCatLayer { 1 } else { 1_092 }
+    }
+
     pub fn say(&self, text: impl Display) {
         if self.mode == Mode::Story {
             print(text);
@@ -167,8 +173,9 @@ impl Stage {
         let size: usize = receipt.transaction.vsize(self.chain.target());
         self.say(format_args!("{name}: {} ({size} vbytes)", receipt.txid));
         for payout in receipt.payouts() {
-            let payee: String =
-                Address::from_script(&payout.script).map_or("a script".into(), |to| to.to_string());
+            let address = Address::from_script(&payout.script);
+            let payee = address
+                .map_or("a script".into(), |to| to.written_for(self.chain.target()).to_string());
             self.say(format_args!("  pays {} sats to {payee}", payout.value));
         }
         receipt.events.iter().for_each(|event| self.say(format_args!("  emits {event}")));

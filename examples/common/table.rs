@@ -20,7 +20,7 @@ const PURSE: u64 = 1_000_000;
 
 #[derive(clap::Args)]
 pub struct Setup {
-    /// The chain to compile for and to simulate: opcat (the default) or tapscript
+    /// The chain to compile for and to simulate: opcat (the default), tapscript or bch
     #[arg(long)]
     pub target: Option<Target>,
     /// Makes the run repeatable [default: random]

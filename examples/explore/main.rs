@@ -17,10 +17,10 @@ const USAGE: &str = "\
 usage: cargo run --release --example explore -- [OPTIONS]
 
 options:
-  --target opcat|tapscript  the chain to compile for and to simulate
-  --threads N               how many to use, in place of one for each core
-  --max-states N            stop after this many boards
-  --dot                     print the state graph for Graphviz, and nothing else";
+  --target opcat|tapscript|bch  the chain to compile for and to simulate
+  --threads N                   how many to use, in place of one for each core
+  --max-states N                stop after this many boards
+  --dot                         print the state graph for Graphviz, and nothing else";
 const POT: u64 = 10_001;
 
 type Board = [i64; 9];

@@ -2,6 +2,7 @@
 
 mod airdrop;
 mod auction;
+mod cash_pool;
 #[path = "../common/mod.rs"]
 mod common;
 mod counter;
@@ -46,23 +47,26 @@ macro_rules! exhibit {
     };
 }
 
+const NOT_TAPSCRIPT: &[Target] = &[Target::OpCatLayer, Target::BitcoinCash];
+
 #[rustfmt::skip]
 const GALLERY: &[Exhibit] = &[
     exhibit!("tictactoe", tictactoe::TicTacToe, Target::all(), "the game, in the tutorial's words"),
     exhibit!("tictactoe-compact", tictactoe_compact::TicTacToe, Target::all(), "the same game, with bounded types"),
     exhibit!("counter", counter::Counter, Target::all(), "a number that anyone can raise"),
     exhibit!("auction", auction::Auction, Target::all(), "each bid refunds the one before"),
-    exhibit!("vault", vault::Vault, &[Target::Tapscript], "withdrawals that wait, and can be cancelled"),
+    exhibit!("vault", vault::Vault, &[Target::Tapscript, Target::BitcoinCash], "withdrawals that wait, and can be cancelled"),
     exhibit!("htlc", htlc::Htlc, Target::all(), "a secret, or a refund"),
     exhibit!("escrow", escrow::Escrow, Target::all(), "two of three choose who is paid"),
-    exhibit!("oracle-bet", oracle_bet::OracleBet, &[Target::OpCatLayer], "a bet on an attested price"),
+    exhibit!("oracle-bet", oracle_bet::OracleBet, NOT_TAPSCRIPT, "a bet on an attested price"),
     exhibit!("airdrop", airdrop::Airdrop, Target::all(), "a Merkle set of grants, each claimed once"),
     exhibit!("wager", wager::Wager, Target::all(), "TicTacToe with stakes and a clock"),
     exhibit!("ultimate", ultimate::Ultimate, Target::all(), "nine boards in one"),
     exhibit!("stipend", stipend::Stipend, Target::all(), "a recurring payment that pays its own fee"),
-    exhibit!("token", token::Token, &[Target::OpCatLayer], "a fungible token: mint, split, merge and burn"),
-    exhibit!("market", market::Order, &[Target::OpCatLayer], "sell orders with partial fills"),
-    exhibit!("pool", pool::Pool, &[Target::OpCatLayer], "a constant-product pool of tokens and satoshis"),
+    exhibit!("token", token::Token, NOT_TAPSCRIPT, "a fungible token: mint, split, merge and burn"),
+    exhibit!("market", market::Order, NOT_TAPSCRIPT, "sell orders with partial fills"),
+    exhibit!("pool", pool::Pool, NOT_TAPSCRIPT, "a constant-product pool of tokens and satoshis"),
+    exhibit!("cash-pool", cash_pool::CashPool, &[Target::BitcoinCash], "the same pool, for any CashToken"),
     exhibit!("ledger", ledger::Ledger, Target::all(), "balances in a keyed map"),
 ];
 
@@ -70,8 +74,13 @@ fn main() -> ExitCode {
     common::run("cargo run --example gallery -- [NAME] [OPTIONS]", 1, |options| {
         let Some(name) = options.names.first() else {
             for Exhibit { name, about, targets, .. } in GALLERY {
-                let only: String =
-                    if let [only] = targets { format!(" ({only} only)") } else { String::new() };
+                let names =
+                    Vec::from_iter(targets.iter().map(|target| target.name())).join(" and ");
+                let only = if *targets == Target::all() {
+                    String::new()
+                } else {
+                    format!(" ({names} only)")
+                };
                 common::print(format_args!("{name:<19}{about}{only}"));
             }
             return Ok(());

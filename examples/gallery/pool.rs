@@ -40,7 +40,7 @@ impl Venue {
 }
 
 /// The most that a pool gives from `to`, for `paid` added to `from`.
-fn quote(paid: i64, from: i64, to: i64) -> i64 {
+pub fn quote(paid: i64, from: i64, to: i64) -> i64 {
     let counted = paid * (1_000 - FEE_PER_THOUSAND);
     counted * to / (from * 1_000 + counted)
 }
@@ -50,7 +50,9 @@ pub fn play(stage: &Stage, pools: &Artifact<Pool>) -> Fallible {
     let (script, mut issuer) = (tokens.locking(&())?, Issuer::new(stage, "issuer", &tokens)?);
     let (founder, trader) = (stage.party("founder")?, stage.party("trader")?);
     let pair = Pair { contract: script.id(), token: issuer.token()? };
-    let pool = founder.deploy(pools, pair, Books { tokens: 0, shares: 0 }, 1)?.paying(script);
+    let pool = founder
+        .deploy(pools, pair, Books { tokens: 0, shares: 0 }, stage.least_coin())?
+        .paying(script);
     let name = pool.name().ok_or("a pool has an identity")?;
 
     let coin = issuer.mint(stage, "mint/founder", held_by(&founder, 50_000))?;

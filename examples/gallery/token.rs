@@ -21,7 +21,8 @@ impl Issuer {
         let (party, script) = (stage.party(name)?, tokens.locking(&())?);
         let terms = Issue { token: script.id(), issuer: party.public(), cap: CAP };
         let minters = build_artifact(Minter, tokens.target())?;
-        let minter = party.deploy(&minters, terms, Minted { total: 0 }, 1)?.paying(script);
+        let minter =
+            party.deploy(&minters, terms, Minted { total: 0 }, stage.least_coin())?.paying(script);
         Ok(Issuer { party, minter, tokens: tokens.clone() })
     }
 
@@ -63,7 +64,7 @@ pub fn counterfeit(
     coin: Holding,
 ) -> Fallible<Instance<Counterfeit>> {
     let artifact = build_artifact(Counterfeit, stage.chain.target())?;
-    let first = forger.deploy(&artifact, (), Pretence { coin }, 1)?;
+    let first = forger.deploy(&artifact, (), Pretence { coin }, stage.least_coin())?;
     Ok(stage.accepted("forge", forger.call(&first, Pass {}))?.next.ok_or("a forgery never ends")?)
 }
 
@@ -169,11 +170,22 @@ fn cheat_at_sending(
     let unsigned = Transfer { sig: Sig::absent(), ..signed(alice, [held_by(bob, 300), NOBODY]) };
     stage.refused("name-the-owner", Check::Named("the key signed"), bob.call(coin, unsigned))?;
 
-    let copy = OutPoint::new(alice.send(vec![coin.coin().output.clone()])?, 0);
-    let copy = tokens.attach_unproven(&*stage.chain, (), copy)?;
+    // On Bitcoin Cash a copy can have only a category of the forger's own. It is another token.
+    let (mut copy, has_nft) = (coin.coin().output.clone(), tokens.target() == Target::BitcoinCash);
+    if let Some(mut token) = copy.token()
+        && has_nft
+    {
+        token.category = alice.create_tokens(0, token.nft.clone())?;
+        copy = copy.with_token(&token);
+    }
+    let copy =
+        tokens.attach_unproven(&*stage.chain, (), OutPoint::new(alice.send(vec![copy])?, 0))?;
     let keep = |amount| signed(alice, [held_by(alice, amount), NOBODY]);
-    stage.refused("spend-a-copy", Check::Identity, alice.call(&copy, keep(300)))?;
+    if !has_nft {
+        stage.refused("spend-a-copy", Check::Identity, alice.call(&copy, keep(300)))?;
+    }
     let laundering = alice.joint(coin, keep(600)).with(&copy, join(alice));
-    stage.refused("launder-a-copy", Check::Identity, laundering.send())?;
+    let reason = if has_nft { Check::Inputs } else { Check::Identity };
+    stage.refused("launder-a-copy", reason, laundering.send())?;
     Ok(())
 }

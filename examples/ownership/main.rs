@@ -42,8 +42,10 @@ fn play(design: &str, stage: &Stage) -> Fallible {
 fn every_design_plays_with_no_harmful_survivor() {
     use covenantry::check::{Adversary, Coverage};
     let coverage = Coverage::new();
-    for design in DESIGNS {
-        let stage = Stage::new(Target::OpCatLayer, common::Mode::Story);
+    for (design, target) in
+        DESIGNS.iter().flat_map(|it| [(it, Target::OpCatLayer), (it, Target::BitcoinCash)])
+    {
+        let stage = Stage::new(target, common::Mode::Story);
         let adversary = Adversary::new().bytes_per_item(1);
         let (played, attack) =
             adversary.shadow(|| coverage.record(|| play(design, &stage))).unwrap();

@@ -59,7 +59,7 @@ fn rooms_are_limited_and_freed() {
 
 #[test]
 fn saved_matches_resume_with_the_same_transactions() {
-    for target in ["opcat", "tapscript"] {
+    for target in ["opcat", "tapscript", "bch"] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("rooms.json");
         let saving = ["--save", path.to_str().unwrap()];

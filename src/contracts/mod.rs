@@ -4,6 +4,7 @@
 pub mod airdrop;
 pub mod auction;
 pub mod board;
+pub mod cash_pool;
 pub mod counter;
 pub mod escrow;
 pub mod htlc;

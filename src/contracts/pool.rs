@@ -3,10 +3,10 @@
 //! The pool's satoshis are its own coin's value. Its tokens are one token coin that it owns, the
 //! reserve, which comes right before it in each call. Its shares are a token too, which it mints.
 //!
-//! Until it is first funded, anyone can take what a pool has. So deploy it with one satoshi, and
+//! Until it is first funded, anyone can take what a pool has. So deploy it with the least, and
 //! send it no tokens ahead: the first [`Fund`] brings them from the funder's own coin.
 
-use super::token::{COIN_SATS, Holding, Token, Units};
+use super::token::{Holding, Token, Units};
 use crate::prelude::*;
 
 /// A swap leaves this many thousandths of what it brings in with the pool's funders.
@@ -42,7 +42,7 @@ fn fund(pair: Expr<Pair>, books: Expr<Books>, args: Expr<Fund>, ctx: Ctx) -> Out
     outputs_then_any([
         successor(args.sats, expr!(Books { tokens: reserve.next, shares })),
         mint::<Token>(
-            COIN_SATS,
+            least_coin_value(),
             pair.contract,
             expr!(Holding { owner: args.funder, amount: args.shares }),
         ),
@@ -57,14 +57,16 @@ fn fund(pair: Expr<Pair>, books: Expr<Books>, args: Expr<Fund>, ctx: Ctx) -> Out
 
 fn swap(pair: Expr<Pair>, books: Expr<Books>, args: Expr<Swap>, ctx: Ctx) -> Outcome<Books> {
     let reserve = Reserve::of(pair, books, ctx);
-    let less_fee = |after: Expr<Int>, before: Expr<Int>| {
-        after * 1_000 - max(after - before, 0) * FEE_PER_THOUSAND
-    };
     let product = less_fee(args.sats, ctx.value) * less_fee(reserve.next, books.tokens);
     outputs_then_any([successor(args.sats, expr!(Books { tokens: reserve.next, ..books }))])
         .check("its own reserve", reserve.is_own)
         .check("the reserve stays", reserve.stays)
         .check("the product holds", product.ge(ctx.value * books.tokens * 1_000_000))
+}
+
+/// A reserve in thousandths, without the fee on what a swap brings in.
+pub(super) fn less_fee(after: Expr<Int>, before: Expr<Int>) -> Expr<Int> {
+    after * 1_000 - max(after - before, 0) * FEE_PER_THOUSAND
 }
 
 fn withdraw(pair: Expr<Pair>, books: Expr<Books>, _: Expr<Withdraw>, ctx: Ctx) -> Outcome<Books> {

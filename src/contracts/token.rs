@@ -10,7 +10,7 @@ use crate::{Receipt, Signer};
 
 /// The most coins that one [`Transfer`] spends, with its own.
 pub const MOST_MERGED: usize = 4;
-/// The satoshis in each coin of a token.
+/// The satoshis in each coin of a token on OP_CAT Layer. On any target it is [`least_coin_value`].
 pub const COIN_SATS: u64 = 1;
 
 /// A number of tokens.
@@ -57,10 +57,12 @@ fn pay(_: Expr<()>, coin: Expr<Holding>, args: Expr<Transfer>, ctx: Ctx) -> Outc
     let spent = ctx.kin(coin, MOST_MERGED).sum(|each| each.amount);
     let [first, second] = [args.to.at(0), args.to.at(1)];
     let is_kept = ctx.keeper().eq(coin.owner);
-    outputs_then_any([first, second].map(|to| successor(least_coin_value(), to).only_if(to.amount.gt(0))))
-        .check("nothing is made", spent.eq(first.amount + second.amount + args.burnt))
-        .check("owner agrees", is_kept | sha256(args.key).eq(coin.owner))
-        .check("the key signed", check_sig(args.sig, args.key))
+    outputs_then_any(
+        [first, second].map(|to| successor(least_coin_value(), to).only_if(to.amount.gt(0))),
+    )
+    .check("nothing is made", spent.eq(first.amount + second.amount + args.burnt))
+    .check("owner agrees", is_kept | sha256(args.key).eq(coin.owner))
+    .check("the key signed", check_sig(args.sig, args.key))
 }
 
 fn join(_: Expr<()>, coin: Expr<Holding>, args: Expr<Join>, ctx: Ctx) -> Outcome<Holding> {

@@ -1,5 +1,5 @@
 //! A vault: a withdrawal is announced first, and can be cancelled until a delay has passed.
-//! The delay is a relative time lock, so this is for tapscript alone.
+//! The delay is a relative time lock, which OP_CAT Layer lacks.
 
 use crate::prelude::*;
 

@@ -41,7 +41,7 @@ impl Target {
     pub const ALL: &'static [Target] = &[Target::OpCatLayer, Target::Tapscript];
 
     /// Every target, for tests that run on each. A later release may add to the list.
-    pub fn all() -> &'static [Target] {
+    pub const fn all() -> &'static [Target] {
         &[Target::OpCatLayer, Target::Tapscript, Target::BitcoinCash]
     }
 

@@ -22,6 +22,7 @@ fn gallery() -> Vec<(&'static str, Definition)> {
         ("token-minter", token::Minter::definition()),
         ("market", market::Order::definition()),
         ("pool", pool::Pool::definition()),
+        ("cash-pool", cash_pool::CashPool::definition()),
         ("ledger", ledger::Ledger::definition()),
         ("stipend", stipend::Stipend::definition()),
         ("shared-game", ownership::shared::SharedGame::definition()),

@@ -4,7 +4,7 @@ const MARKS = ["", "X", "O"];
 const CELLS = [
   "top left", "top", "top right", "left", "centre", "right", "bottom left", "bottom", "bottom right",
 ];
-const TARGETS = { opcat: "OP_CAT Layer", tapscript: "Bitcoin tapscript" };
+const TARGETS = { opcat: "OP_CAT Layer", tapscript: "Bitcoin tapscript", bch: "Bitcoin Cash" };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 /* global connect */
 

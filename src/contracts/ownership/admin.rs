@@ -1,7 +1,7 @@
 //! A game that only its admin spends. A player mints a Mark, and the admin places it: two
 //! transactions a move. The admin can stall, but can make no move of its own.
 
-use super::rules::{self, Board, Side, Sides, Spot, TOKEN_VALUE};
+use super::rules::{self, Board, Side, Sides, Spot};
 use crate::prelude::*;
 
 /// The Marks that one MintCap is good for.
@@ -41,7 +41,7 @@ fn start(table: Expr<Table>, game: Expr<Game>, args: Expr<Start>, ctx: Ctx) -> O
     let cap = |side: Side| {
         let owner = rules::player(table.sides, lit(side));
         mint::<MintCap>(
-            TOKEN_VALUE,
+            least_coin_value(),
             table.cap,
             expr!(Allowance { game: id, owner, side, remaining: MARKS_PER_CAP }),
         )
@@ -96,7 +96,11 @@ fn send_mark(
 ) -> Outcome<Allowance> {
     let (side, spot) = (cap.side, args.spot);
     next(expr!(Allowance { remaining: cap.remaining - 1, ..cap }))
-        .paying(mint::<Mark>(TOKEN_VALUE, press.mark, expr!(Sent { game: cap.game, side, spot })))
+        .paying(mint::<Mark>(
+            least_coin_value(),
+            press.mark,
+            expr!(Sent { game: cap.game, side, spot }),
+        ))
         .check("InvalidLocation", rules::is_on_board(spot))
         .check("NoMarksLeft", cap.remaining.gt(0))
         .check("owner signed", check_sig(args.owner_sig, cap.owner))

@@ -2,7 +2,7 @@
 //! writes a placement into it, and then either player places it: two transactions a move.
 
 use super::admin::GameId;
-use super::rules::{self, Board, Side, Sides, Spot, TOKEN_VALUE};
+use super::rules::{self, Board, Side, Sides, Spot};
 use crate::prelude::*;
 
 contract! {
@@ -36,7 +36,7 @@ fn start(table: Expr<Table>, game: Expr<Game>, args: Expr<Start>, ctx: Ctx) -> O
         spot: Spot { row: 0, column: 0 },
     });
     next(expr!(Game { has_mark: true, ..game }))
-        .paying(mint::<Mark>(TOKEN_VALUE, table.mark, held))
+        .paying(mint::<Mark>(least_coin_value(), table.mark, held))
         .check("AlreadyStarted", !game.has_mark)
         .check(
             "a player signed",

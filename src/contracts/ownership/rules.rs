@@ -4,7 +4,8 @@ use super::trophy::{Award, Trophy};
 use crate::contracts::board::{Cell, has_line};
 use crate::prelude::*;
 
-/// The satoshis in each coin that a game mints.
+/// The satoshis in each coin that a game mints on OP_CAT Layer. On any target it is
+/// [`least_coin_value`].
 pub const TOKEN_VALUE: i64 = 1;
 
 enumeration! {
@@ -106,7 +107,7 @@ pub fn conclude<S>(
         going_on.clone().emit(expr!(GameEnd { game: ctx.identity(), status: board.status }));
     branches(
         [when(is_running(board), going_on), when(board.status.is(Status::Drawn), ended.clone())],
-        ended.paying(mint::<Trophy>(TOKEN_VALUE, trophy, award)),
+        ended.paying(mint::<Trophy>(least_coin_value(), trophy, award)),
     )
 }
 
