@@ -198,7 +198,7 @@ impl<C> Artifact<C> {
 
     /// Covers all that deploying and calling rest on. An altered recipe would otherwise show only
     /// once money was locked.
-    pub(crate) fn checksum(&self) -> [u8; 32] {
+    fn checksum(&self) -> [u8; 32] {
         let Program { scripts, unlocks, .. } = &self.parts.program;
         let scripts: Vec<(u8, String, &Recipe)> =
             scripts.iter().map(|script| (script.depth, script.hex(), &script.holes)).collect();
@@ -307,7 +307,7 @@ fn make_names_plain(json: &mut serde_json::Value, is_name: bool) {
 
 /// Indents compact JSON, but keeps each short array or object on one line, so that an expression
 /// or a recipe's step reads, and differs, as a line.
-fn outline(compact: &str) -> String {
+pub(crate) fn outline(compact: &str) -> String {
     const SHORT: usize = 160;
     let mut text: String = String::with_capacity(2 * compact.len());
     let (mut rest, mut depth): (&str, usize) = (compact, 0);

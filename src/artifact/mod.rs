@@ -7,6 +7,7 @@ mod file;
 pub(crate) mod layout;
 mod listing;
 mod locking;
+mod meaning;
 pub(crate) mod nft;
 pub(crate) mod program;
 pub(crate) mod recipe;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 
 pub use compiler::Compiler;
 pub use file::ArtifactError;
+#[cfg(feature = "operate")]
+pub(crate) use file::outline;
 pub use listing::{LineCost, Script, SourceMap};
 pub use locking::Locking;
 pub(crate) use locking::{Leaf, item_of};
