@@ -50,6 +50,9 @@
 //! |---|---|
 //! | `cli` | the `covenantry` command |
 //! | `rpc`, `http` | providers for a Bitcoin Inquisition node, and for OP_CAT Layer's API |
+//! | `operate` | what the command does, as functions: instance files, offers and checks of coins |
+//! | `hd` | `Keychain`: BIP-39 phrases, extended keys and hierarchical wallets |
+//! | `serve` | a saved ledger on loopback |
 //! | `proptest` | strategies for values and call sequences |
 //!
 //! The manual, with a tutorial and the language reference, is in the package's `docs` folder.
@@ -69,6 +72,8 @@ mod keyed_map;
 mod keys;
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "operate")]
+pub mod operate;
 pub mod prelude;
 pub mod provider;
 mod replace;

@@ -14,6 +14,14 @@ const MAX_LINKS: usize = 40;
 /// Writes beside the file, and then renames over it. A link is followed, and permissions are kept.
 /// Content of over `limit` bytes, which could not be read back, is refused.
 pub(crate) fn replace_file(path: &Path, content: &[u8], limit: u64) -> io::Result<()> {
+    replace_file_hastily(path, content, limit)?;
+    // This makes the rename outlast a power cut, on the systems that can sync a folder.
+    drop(File::open(followed(path).with_file_name(".")).and_then(|folder| folder.sync_all()));
+    Ok(())
+}
+
+/// As [`replace_file`], with the rename as its last act. A power cut may bring the old content back.
+pub(crate) fn replace_file_hastily(path: &Path, content: &[u8], limit: u64) -> io::Result<()> {
     if content.len() as u64 > limit {
         let why = format!("it would pass the limit of {limit} bytes");
         return Err(io::Error::new(ErrorKind::FileTooLarge, why));
@@ -28,7 +36,7 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], limit: u64) -> io::Resul
     };
     let path = followed(path);
     let temporary = temporary_for(&path);
-    let mut file = claim(&temporary)?;
+    let mut file = claim(&temporary, File::lock)?;
     let mut write = || {
         if let Some(old) = &old {
             file.set_permissions(old.permissions())?;
@@ -37,10 +45,7 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], limit: u64) -> io::Resul
         file.sync_all()?;
         fs::rename(&temporary, &path)
     };
-    write().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-    // This makes the rename outlast a power cut, on the systems that can sync a folder.
-    drop(File::open(path.with_file_name(".")).and_then(|folder| folder.sync_all()));
-    Ok(())
+    write().inspect_err(|_| drop(fs::remove_file(&temporary)))
 }
 
 /// The right to change a file, which one thread of one process has at a time. Readers need none.
@@ -53,8 +58,18 @@ pub(crate) struct Lock {
 impl Lock {
     /// Waits for it. The system frees the lock of a process that is killed.
     pub(crate) fn on(path: &Path) -> io::Result<Lock> {
+        Lock::by(path, File::lock)
+    }
+
+    /// Fails where [`on`](Lock::on) would wait.
+    #[cfg(feature = "operate")]
+    pub(crate) fn if_free(path: &Path) -> io::Result<Lock> {
+        Lock::by(path, |file| Ok(file.try_lock()?))
+    }
+
+    fn by(path: &Path, lock: fn(&File) -> io::Result<()>) -> io::Result<Lock> {
         let path = temporary_for(&followed(path)).with_extension("lock");
-        Ok(Lock { _held: claim(&path)?, path })
+        Ok(Lock { _held: claim(&path, lock)?, path })
     }
 }
 
@@ -79,7 +94,7 @@ fn temporary_for(path: &Path) -> PathBuf {
 
 /// Makes a new file at `path`, and locks it. Only the holder of its lock may rename or remove it, so
 /// this waits for a save that is under way, and removes the file of one that was killed.
-fn claim(path: &Path) -> io::Result<File> {
+fn claim(path: &Path, lock: fn(&File) -> io::Result<()>) -> io::Result<File> {
     loop {
         let (file, is_new) = match File::create_new(path) {
             Ok(file) => (file, true),
@@ -94,7 +109,7 @@ fn claim(path: &Path) -> io::Result<File> {
                 Err(error) => return Err(error),
             },
         };
-        match file.lock() {
+        match lock(&file) {
             Err(error) if error.kind() != ErrorKind::Unsupported => return Err(error),
             _ => {}
         }

@@ -45,7 +45,11 @@ pub(super) fn bytes(text: &str) -> Option<Vec<u8>> {
 /// The addresses in `text`, which may be a whole displayed record.
 pub(super) fn addresses(text: &str) -> impl Iterator<Item = Address> {
     const LENGTHS: std::ops::RangeInclusive<usize> = 26..=90;
-    let words = text.split(|character: char| !character.is_ascii_alphanumeric());
+    // A CashAddr has a colon after its prefix.
+    let words =
+        text.split(|character: char| !character.is_ascii_alphanumeric() && character != ':');
+    let words =
+        words.flat_map(|word| [word].into_iter().chain(word.split_once(':').map(|it| it.1)));
     let words = words.filter(|word| LENGTHS.contains(&word.len()) && !word.starts_with("0x"));
     words.filter_map(|word| word.parse().ok())
 }

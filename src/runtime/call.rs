@@ -101,7 +101,7 @@ impl Plan {
     }
 }
 
-fn find_method(methods: &[Method], name: &str) -> Result<usize, CallError> {
+pub(crate) fn find_method(methods: &[Method], name: &str) -> Result<usize, CallError> {
     let by_record =
         |method: &Method| matches!(&method.args, Type::Record(args) if args.name == name);
     let found = methods.iter().position(|method| method.name == name);

@@ -39,7 +39,8 @@ impl Funding {
         let accounts = Accounts::of(&self.transaction, &self.prevouts, covenants);
         let (target, mut purse) = (provider.target(), Vec::new());
         if accounts.needs_coins() {
-            for script in scripts(target, payer) {
+            let keys = [&payer].into_iter().chain(&self.relatives);
+            for script in keys.flat_map(|key| scripts(target, *key)) {
                 purse.extend(provider.coins(&script)?);
             }
             purse.retain(|coin| {

@@ -38,6 +38,11 @@ impl Options {
 
 fn as_text(artifact: &Artifact) -> String {
     let mut text: String = format!("{artifact}\n");
+    if let Some(compiler) = artifact.compiler() {
+        text += &format!("  made by {compiler}\n");
+    }
+    text += "\nThe source lines below are unverified: the artifact's maker can write anything there.\n\
+             `covenantry explain` prints what the scripts were compiled from.\n";
     for script in artifact.scripts() {
         text += &format!(
             "\nassembly of {} ({} bytes)\n{script}",
@@ -45,7 +50,7 @@ fn as_text(artifact: &Artifact) -> String {
             script.size()
         );
     }
-    text += "\nbytes by source line\n";
+    text += "\nbytes by source line (unverified)\n";
     for LineCost { place, text: source, bytes, .. } in artifact.bytes_by_line() {
         let source: &str = source.unwrap_or_default().trim();
         text +=
@@ -70,6 +75,8 @@ fn as_json(artifact: &Artifact) -> Value {
     json!({
         "contract": artifact.name(),
         "target": artifact.target(),
+        "compiler": artifact.compiler(),
+        "sourcesVerified": false,
         "props": fields(artifact.props_type()),
         "state": artifact.state_layout().into_iter().map(state).collect::<Value>(),
         "methods": artifact.methods().map(method).collect::<Value>(),
