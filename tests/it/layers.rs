@@ -126,7 +126,10 @@ fn owners(sources: &Sources) -> BTreeMap<&str, &str> {
 }
 
 fn names_a_target(line: &str) -> bool {
-    let has_variant = line.split("Target::").skip(1).any(|rest| !rest.starts_with("ALL"));
+    let has_variant = line
+        .split("Target::")
+        .skip(1)
+        .any(|rest| !rest.starts_with("ALL") && !rest.starts_with("all()"));
     let in_module =
         |rest| first_names(rest).iter().any(|name| ["layer", "tapscript"].contains(name));
     has_variant || line.split("target::").skip(1).any(in_module)

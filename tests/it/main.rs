@@ -50,6 +50,8 @@ mod scenarios;
 mod selection;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod server;
+#[cfg(feature = "cli")]
+mod shell;
 mod sizes;
 mod spend_facts;
 mod stages;

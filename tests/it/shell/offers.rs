@@ -1,0 +1,88 @@
+//! `--export`, `sign` and `submit`.
+
+use covenantry::wallet::Proposal;
+
+use super::*;
+
+#[test]
+fn a_call_of_two_parties_travels_and_is_sent_once() {
+    for &target in Target::all() {
+        let desk = Desk::with_wager(target);
+        desk.json(&format!("{DEPLOY_WAGER} --out game.json"));
+        desk.fails("call game.json cancel --key alice.key", 1, "bob signed");
+        desk.json("call game.json cancel --key alice.key --export offer.json");
+        desk.fails(
+            "submit offer.json",
+            1,
+            &format!("needs a signature by {}", key("bob").public()),
+        );
+
+        let read = desk.json("sign offer.json --key bob.key --artifact Wager --out signed.json");
+        assert_eq!((&read["gain"], &read["warnings"]), (&json!(10_000), &json!([])));
+        assert!(read["contracts"][0].as_str().unwrap().ends_with("and ends it"));
+        // Another fee coin of Alice's changes nothing.
+        desk.json("sim fund chain.json alice.key 5000000");
+        let sent = desk.json("submit offer.json signed.json");
+        let again = desk.json("submit signed.json");
+        assert_eq!((&again["txid"], &again["repeat"]), (&sent["txid"], &json!(true)));
+        assert_eq!(desk.chain().balance(key("bob").public()), FUNDS + 10_000);
+        assert_eq!(desk.json("state game.json")["state"], Value::Null);
+    }
+}
+
+#[test]
+fn an_offer_that_is_not_what_it_says_is_not_signed() {
+    for &target in Target::all() {
+        let desk = Desk::with_wager(target);
+        desk.artifact(Counter);
+        desk.json(&format!("{DEPLOY_WAGER} --stake bob.key=10000 --export offer.json"));
+        let honest = desk.read("offer.json");
+        desk.fails(
+            "sign offer.json --key bob.key --artifact Counter",
+            1,
+            "is not the contract given",
+        );
+        desk.fails("submit offer.json --out game.json", 1, "is not signed");
+        for (old, new) in [
+            (r#""period":10"#, r#""period":11"#),
+            (r#""is_alice_turn":true"#, r#""is_alice_turn":false"#),
+        ] {
+            let compact = serde_json::from_str::<Value>(&honest).unwrap().to_string();
+            desk.write("forged.json", compact.replace(old, new));
+            desk.fails("sign forged.json --key bob.key", 1, "other props, or another state");
+        }
+        desk.json("send bob.key all --key alice.key");
+        desk.fails("sign offer.json --key bob.key", 1, "the chain has no coin");
+        assert!(desk.read("offer.json") == honest && !desk.path("game.json").exists());
+    }
+}
+
+#[test]
+fn a_key_that_is_kept_elsewhere_signs_a_bare_proposal() {
+    for &target in Target::all() {
+        let desk = Desk::new(target);
+        desk.json(&format!(
+            "send bob.key 7000 --key {} --export offer.json",
+            key("alice").public()
+        ));
+        desk.write("bare", Proposal::decode(&desk.read("offer.json")).unwrap().to_bytes());
+        let mut offline = desk.command("sign bare --key alice.key --network simulated");
+        assert!(Ran::of(offline.env_remove("COVENANTRY_CHAIN")).out.contains("without --chain"));
+        desk.json("submit offer.json bare");
+        assert_eq!(desk.chain().balance(key("bob").public()), FUNDS + 7_000);
+    }
+}
+
+#[test]
+fn a_call_that_pays_its_own_fee_is_completed_from_its_offer() {
+    for &target in Target::all() {
+        let desk = Desk::new(target);
+        desk.artifact(covenantry::contracts::stipend::Stipend);
+        let props =
+            json!({"payee": key("bob").public(), "amount": 2_000, "period": 5, "max_fee": 3_000});
+        desk.json(&format!(r#"deploy Stipend --props {props} --state {{"due":900}} --value 50000 --key alice.key --out s.json"#));
+        let fee = desk.json("call s.json pay --key alice.key --export offer.json")["fee"].clone();
+        let sent = desk.json("submit offer.json");
+        assert_eq!((&sent["fee"], &sent["state"]["due"]), (&fee, &json!(905)));
+    }
+}
