@@ -1,21 +1,27 @@
-//! Chains behind one trait, a chain in memory, and the networks behind the `rpc` and `http`
-//! features.
+//! Chains behind one trait, a chain in memory, and the networks behind the `rpc`, `http` and
+//! `electrum` features.
 
+#[cfg(feature = "electrum")]
+mod electrum;
 mod error;
 #[cfg(feature = "http")]
 mod http;
 mod ledger_file;
 mod memory;
 mod mempool;
-#[cfg(any(feature = "http", feature = "rpc"))]
+#[cfg(any(feature = "electrum", feature = "http", feature = "rpc"))]
 mod remote;
 #[cfg(feature = "rpc")]
 mod rpc;
 #[cfg(feature = "serve")]
 mod served;
+#[cfg(any(feature = "electrum", feature = "rpc"))]
+mod token_json;
 
 use std::sync::Arc;
 
+#[cfg(feature = "electrum")]
+pub use electrum::{ElectrumProvider, ElectrumServer};
 pub use error::ProviderError;
 #[cfg(feature = "http")]
 pub use http::HttpProvider;
@@ -24,7 +30,7 @@ pub(crate) use http::probe;
 pub use ledger_file::LedgerFile;
 pub use memory::{LedgerError, MemoryProvider, SimulationError, Snapshot};
 pub use mempool::MempoolEntry;
-#[cfg(any(feature = "http", feature = "rpc"))]
+#[cfg(any(feature = "electrum", feature = "http", feature = "rpc"))]
 pub use remote::Endpoint;
 #[cfg(feature = "rpc")]
 pub use rpc::RpcProvider;
@@ -110,7 +116,8 @@ pub trait Provider {
     /// Asked before money goes into a covenant: whether this chain is known to enforce one.
     ///
     /// # Errors
-    /// [`ProviderError::UnsafeToDeploy`] when the coin could be taken by anyone, or by nobody.
+    /// [`ProviderError::UnsafeToDeploy`] when the coin could be taken by anyone, or by nobody; and on
+    /// Bitcoin Cash's main network, unless the endpoint allows unaudited deployments.
     fn check_deployment(&self) -> Result<(), ProviderError>;
 
     /// Whether a transaction must pass relay policy, as it must unless a test plays a miner.

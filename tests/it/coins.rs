@@ -12,11 +12,18 @@ pub fn chains() -> impl Iterator<Item = MemoryProvider> {
     Target::all().iter().map(|target| MemoryProvider::new(*target))
 }
 
-/// The locking script that runs `script`, and the witness items that reveal it.
-pub fn lock(target: Target, script: &[u8]) -> (Vec<u8>, Vec<Vec<u8>>) {
+/// The locking script that runs `script`, and the input that spends such a `coin`.
+pub fn lock(target: Target, script: &[u8], coin: OutPoint) -> (Vec<u8>, TxIn) {
+    use bitcoin::hashes::{Hash, sha256d};
     use bitcoin::taproot::{LeafVersion, TaprootBuilder};
+    let input = TxIn::new(coin);
     if target == Target::OpCatLayer {
-        return (script.to_vec(), vec![]);
+        return (script.to_vec(), input);
+    } else if target == Target::BitcoinCash {
+        let item = <&bitcoin::script::PushBytes>::try_from(script).unwrap();
+        let script_sig = bitcoin::script::Builder::new().push_slice(item).into_bytes();
+        let locking = [&[0xaa, 32], &sha256d::Hash::hash(script)[..], &[0x87]].concat();
+        return (locking, TxIn { script_sig, ..input });
     }
     let leaf = bitcoin::ScriptBuf::from_bytes(script.to_vec());
     let internal = Key::from_seed("internal").public().x_only();
@@ -25,12 +32,12 @@ pub fn lock(target: Target, script: &[u8]) -> (Vec<u8>, Vec<Vec<u8>>) {
     let tree = tree.finalize(secp256k1::SECP256K1, internal).unwrap();
     let control = tree.control_block(&(leaf, LeafVersion::TapScript)).unwrap();
     let locking = bitcoin::ScriptBuf::new_p2tr_tweaked(tree.output_key()).into_bytes();
-    (locking, vec![script.to_vec(), control.serialize()])
+    (locking, TxIn { witness: vec![script.to_vec(), control.serialize()], ..input })
 }
 
 /// An output that anyone can spend, so that a test may change a spend without signing again.
 pub fn open_output(target: Target, value: u64) -> TxOut {
-    TxOut::new(value, lock(target, &[0x51]).0)
+    TxOut::new(value, lock(target, &[0x51], OutPoint::null()).0)
 }
 
 pub fn open_coin(chain: &impl Faucet, value: u64) -> OutPoint {
@@ -39,17 +46,17 @@ pub fn open_coin(chain: &impl Faucet, value: u64) -> OutPoint {
 
 /// Spends open coins to open outputs of these values.
 pub fn spend(target: Target, coins: &[OutPoint], values: &[u64]) -> Transaction {
-    let witness = lock(target, &[0x51]).1;
-    let input = |coin: &OutPoint| TxIn { witness: witness.clone(), ..TxIn::new(*coin) };
+    let open = lock(target, &[0x51], OutPoint::null()).1;
+    let input = |coin: &OutPoint| TxIn { outpoint: *coin, ..open.clone() };
     let outputs = values.iter().map(|value| open_output(target, *value)).collect();
     Transaction::new(coins.iter().map(input).collect(), outputs)
 }
 
 /// A spend of a new coin of 100,000 sats that runs `script`, with a fee of 5,000.
 pub fn script_spend(chain: &impl Faucet, script: &[u8]) -> Transaction {
-    let (locking, witness) = lock(chain.provider().target(), script);
+    let (locking, input) = lock(chain.provider().target(), script, OutPoint::null());
     let coin = chain.pay_out(TxOut::new(100_000, locking));
-    let input = TxIn { witness, ..TxIn::new(coin.outpoint) };
+    let input = TxIn { outpoint: coin.outpoint, ..input };
     Transaction::new(vec![input], vec![open_output(chain.provider().target(), 95_000)])
 }
 

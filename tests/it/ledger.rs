@@ -87,8 +87,17 @@ fn what_policy_refuses_a_miner_can_include() {
         (|tx| tx.inputs[0].script_sig = vec![0x61], "does more than push"),
         (|tx| tx.inputs[0].script_sig = vec![0x51], "more than one item"),
     ];
+    let cash: &[(Tamper, &str)] = &[
+        (|tx| tx.outputs[0].value = 575, "the least is 576"),
+        (|tx| tx.outputs[0].script = vec![0x51; 202], "the limit is 201"),
+        (|tx| tx.outputs = vec![TxOut::new(0, [0x6a, 0x51]); 112], "the limit is 223"),
+    ];
     for chain in chains() {
-        let own = if chain.target() == Target::Tapscript { bitcoin } else { layer };
+        let own = match chain.target() {
+            Target::Tapscript => bitcoin,
+            Target::OpCatLayer => layer,
+            _ => cash,
+        };
         for (tamper, cause) in both.iter().chain(own) {
             let chain = chain.fork();
             let value = if cause.contains("100000") { 10_000_000 } else { 500_000 };
@@ -209,7 +218,7 @@ fn the_clock_stops_at_its_ends() {
 }
 
 #[test]
-fn an_unconfirmed_chain_stops_at_25() {
+fn an_unconfirmed_chain_stops_at_25_but_on_bitcoin_cash() {
     for chain in chains() {
         chain.set_auto_mine(false);
         let mut coin = open_coin(&chain, 100_000);
@@ -221,7 +230,11 @@ fn an_unconfirmed_chain_stops_at_25() {
             (25, Ok(TxStatus::Unconfirmed))
         );
         let next = spend(chain.target(), &[coin], &[1000]);
-        assert!(matches!(refusal(&chain, &next), (Policy, Reason::ChainTooLong(_))));
+        if chain.target() == Target::BitcoinCash {
+            chain.check(&next).unwrap();
+        } else {
+            assert!(matches!(refusal(&chain, &next), (Policy, Reason::ChainTooLong(_))));
+        }
         chain.mine(1);
         assert_eq!(chain.broadcast(&next).map(|txid| vec![txid]), Ok(chain.mempool()));
     }
@@ -237,7 +250,7 @@ fn only_bitcoin_replaces_by_fee() {
         let (cheap, rich) = (spend(target, &[coin], &[7950]), spend(target, &[coin], &[5000]));
         assert!(matches!(refusal(&chain, &cheap), (Policy, Reason::Conflict { .. })));
         assert_eq!(refusal(&chain, &spend(target, &[coin, child], &[5000])).0, Consensus);
-        if target == Target::OpCatLayer {
+        if target != Target::Tapscript {
             assert!(matches!(refusal(&chain, &rich), (Policy, Reason::Conflict { .. })));
             chain.set_policy(false);
         }

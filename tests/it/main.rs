@@ -3,6 +3,9 @@
 mod artifact;
 mod budgets;
 mod build_errors;
+mod cash_ledger;
+mod cash_vm;
+mod cash_wallet;
 mod check;
 mod choices;
 #[cfg(feature = "cli")]
@@ -11,6 +14,8 @@ mod coins;
 mod companions;
 mod definition;
 mod deposits;
+#[cfg(feature = "electrum")]
+mod electrum;
 mod failures;
 mod fixtures;
 mod floating;
@@ -36,6 +41,8 @@ mod provider_suite;
 mod psbt;
 #[cfg(feature = "rpc")]
 mod regtest;
+#[cfg(all(feature = "electrum", feature = "rpc"))]
+mod regtest_cash;
 #[cfg(feature = "rpc")]
 mod regtest_faults;
 #[cfg(feature = "rpc")]
@@ -48,7 +55,11 @@ mod saving;
 #[cfg(any(feature = "http", feature = "rpc"))]
 mod scenarios;
 mod selection;
-#[cfg(any(feature = "http", feature = "rpc"))]
+#[cfg(any(feature = "electrum", feature = "http", feature = "rpc"))]
+#[cfg_attr(
+    not(any(feature = "http", feature = "rpc")),
+    allow(dead_code, reason = "Electrum borrows its TLS")
+)]
 mod server;
 #[cfg(feature = "cli")]
 mod shell;

@@ -1,4 +1,4 @@
-//! A Bitcoin Inquisition node of the test's own, on loopback.
+//! A node of the test's own, on loopback.
 
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
@@ -52,7 +52,13 @@ impl Node {
     }
 
     pub fn start_with(options: &[&str]) -> Node {
-        let binary = std::env::var_os("BITCOIND").expect("BITCOIND names a node's binary");
+        Node::start_from("BITCOIND", options)
+    }
+
+    /// Starts the binary that the environment's `variable` names.
+    pub fn start_from(variable: &str, options: &[&str]) -> Node {
+        let binary = std::env::var_os(variable)
+            .unwrap_or_else(|| panic!("{variable} names a node's binary"));
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut command = Command::new(binary);
@@ -63,7 +69,7 @@ impl Node {
             .arg(format!("-datadir={}", folder.path().display()))
             .stdout(Stdio::null())
             .spawn()
-            .expect("BITCOIND can be run");
+            .expect("the node can be run");
         let cookie = folder.path().join("regtest/.cookie");
         let address = format!("http://127.0.0.1:{port} {}", cookie.display());
         let endpoint = Endpoint::new(format!("http://127.0.0.1:{port}")).cookie(cookie);
@@ -89,7 +95,7 @@ impl Node {
 
     /// Gives the hash of the last block.
     pub fn mine(&self, blocks: u32) -> Value {
-        let address = Address::p2wpkh(miner().public());
+        let address = Address::for_key(self.rpc.target(), miner().public());
         let hashes = self.rpc.call("generatetoaddress", json!([blocks, address])).unwrap();
         hashes[blocks as usize - 1].clone()
     }

@@ -2,12 +2,12 @@
 
 use covenantry::chain::{FeeRate, Network};
 use covenantry::provider::RpcProvider;
-use covenantry::{Provider, ProviderError};
+use covenantry::{Provider, ProviderError, Target};
 use serde_json::{Value, json};
 
 use crate::server::Server;
 
-/// A node that lets in `user:secret` and has these script flags.
+/// A node that lets in `user:secret` and has these script flags. With none it is Bitcoin Cash Node.
 fn node(chain: &'static str, flags: Value) -> Server {
     Server::start(false, move |request| {
         if request.authorization != "Basic dXNlcjpzZWNyZXQ=" {
@@ -21,6 +21,9 @@ fn node(chain: &'static str, flags: Value) -> Server {
                     .to_string()
             }
             "getdeploymentinfo" => flags.to_string(),
+            "getnetworkinfo" if flags.is_null() => {
+                r#"{"subversion": "/Bitcoin Cash Node:28.0.2(EB32.0)/"}"#.to_owned()
+            }
             "getmempoolinfo" => r#"{"mempoolminfee": 0.00001000}"#.to_owned(),
             "estimatesmartfee" => r#"{"feerate": 0.00002345}"#.to_owned(),
             _ => {
@@ -43,6 +46,22 @@ fn it_deploys_only_where_op_cat_is_active() {
         let provider = RpcProvider::connect(node.endpoint().password("user", "secret")).unwrap();
         let refused = matches!(provider.check_deployment(), Err(ProviderError::UnsafeToDeploy(_)));
         assert_eq!((provider.network(), !refused), (network, safe));
+    }
+}
+
+#[test]
+fn it_deploys_on_bitcoin_cashs_main_network_only_with_consent() {
+    for (chain, consents, deploys) in
+        [("chip", false, true), ("main", false, false), ("main", true, true)]
+    {
+        let node = node(chain, Value::Null);
+        let endpoint = node.endpoint().password("user", "secret");
+        let endpoint = if consents { endpoint.allow_unaudited_deployments() } else { endpoint };
+        let provider = RpcProvider::connect(endpoint).unwrap();
+        assert_eq!(
+            (provider.target(), provider.check_deployment().is_ok()),
+            (Target::BitcoinCash, deploys)
+        );
     }
 }
 

@@ -88,7 +88,8 @@ fn a_repeat_at_a_higher_rate_replaces_the_first_try(faucet: &impl Faucet, mine: 
 
 #[test]
 fn the_chain_in_memory_passes() {
-    for chain in chains() {
+    // Bitcoin Cash's nodes neither limit unconfirmed chains nor count a child's fee.
+    for chain in chains().filter(|chain| chain.target() != Target::BitcoinCash) {
         chain.set_auto_mine(false);
         run(&chain, &|| chain.mine(1));
     }

@@ -66,7 +66,7 @@ impl Drop for Server {
     }
 }
 
-fn encrypted(stream: TcpStream) -> impl Read + Write {
+pub fn encrypted(stream: TcpStream) -> impl Read + Write {
     let pem = include_bytes!("../fixtures/tls/server.pem");
     let (certificate, key) =
         (CertificateDer::from_pem_slice(pem), PrivateKeyDer::from_pem_slice(pem));

@@ -1,6 +1,6 @@
 //! The script VM's known traps and its limits, and arbitrary bytes for it and for the parsers.
 
-use covenantry::Target::{self, OpCatLayer, Tapscript};
+use covenantry::Target::{self, BitcoinCash, OpCatLayer, Tapscript};
 use covenantry::chain::ScriptError::{self, *};
 use covenantry::chain::{Flags, Limit, OutPoint, SpendCase, Transaction, TxIn, TxOut};
 use covenantry::{Address, Key, MemoryProvider, Provider, PubKey, Signer};
@@ -10,8 +10,7 @@ use crate::coins::*;
 use crate::saved_ledger::sample;
 
 fn case(target: Target, script: &[u8]) -> SpendCase {
-    let (locking, witness) = lock(target, script);
-    let input = TxIn { witness, ..TxIn::new(OutPoint::null()) };
+    let (locking, input) = lock(target, script, OutPoint::null());
     let transaction = Transaction::new(vec![input], vec![open_output(target, 1)]);
     SpendCase::new(target, transaction, vec![TxOut::new(1000, locking)]).unwrap()
 }
@@ -22,7 +21,7 @@ fn run(target: Target, flags: Flags, script: &str) -> Result<(), ScriptError> {
 }
 
 #[test]
-fn both_targets_agree_on_truth_pushes_and_stack_faults() {
+fn all_targets_agree_on_truth_pushes_and_stack_faults() {
     let cases = [
         ("00", Err(False)),
         ("02 0000", Err(False)),
@@ -111,7 +110,12 @@ fn a_trace_shows_both_stacks_before_each_opcode() {
             seen.extend(name.map(|name| (name, step.stack().len(), step.alt_stack().len())));
         });
         assert_eq!(seen.pop(), Some(("OP_VERIFY".to_owned(), 1, 1)));
-        assert_eq!((seen.len(), verdict.unwrap().unwrap_err().place.unwrap().offset), (3, 3));
+        // P2SH pushes the script, and checks its hash.
+        let before = if target == BitcoinCash { 4 } else { 0 };
+        assert_eq!(
+            (seen.len() - before, verdict.unwrap().unwrap_err().place.unwrap().offset),
+            (3, 3)
+        );
     }
 }
 
@@ -122,7 +126,7 @@ fn scripts() -> impl Strategy<Value = Vec<u8>> {
     let piece = prop_oneof![
         4 => (0x4f..=0x60u8).prop_map(|small| vec![small]),
         3 => push,
-        6 => (0x63..=0xbbu8).prop_map(|opcode| vec![opcode]),
+        6 => (0x63..=0xd3u8).prop_map(|opcode| vec![opcode]),
         1 => any::<u8>().prop_map(|byte| vec![byte]),
     ];
     prop::collection::vec(piece, 0..24).prop_map(|pieces| [vec![0x53; 4], pieces.concat()].concat())
@@ -130,8 +134,8 @@ fn scripts() -> impl Strategy<Value = Vec<u8>> {
 
 #[test]
 fn any_script_gets_a_verdict_and_stricter_flags_pass_less() {
-    check_property(3000, (scripts(), 0..3), |(script, kind)| {
-        let mut case = case(if kind == 0 { OpCatLayer } else { Tapscript }, &script);
+    check_property(4000, (scripts(), 0..4usize), |(script, kind)| {
+        let mut case = case([OpCatLayer, Tapscript, Tapscript, BitcoinCash][kind], &script);
         if kind == 2 {
             let bare = Transaction::new(vec![TxIn::new(OutPoint::null())], vec![]);
             case = SpendCase::new(Tapscript, bare, vec![TxOut::new(1, script)]).unwrap();

@@ -13,13 +13,12 @@ use ureq::http::{Request, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 
 use super::endpoint::{Credentials, Endpoint};
+use super::{MAX_TIMEOUT, bad_endpoint, excerpt};
 use crate::input::{self, InputError};
 use crate::provider::ProviderError;
-use crate::text::escaped;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_POLL: Duration = Duration::from_secs(1);
-const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
 const MAX_COOKIE: u64 = 4096;
 
 pub(in crate::provider) struct Client {
@@ -74,21 +73,12 @@ impl Reply {
     }
 }
 
-/// The start of a stranger's text, fit to print.
-pub(in crate::provider) fn excerpt(text: &str) -> String {
-    escaped(text.trim().chars().take(300).collect::<String>()).to_string()
-}
-
 /// A `Retry-After` header, which holds seconds or a date.
 fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
     if let Ok(seconds) = value.trim().parse() {
         return Some(Duration::from_secs(seconds));
     }
     Some(httpdate::parse_http_date(value.trim()).ok()?.duration_since(now).unwrap_or_default())
-}
-
-fn bad_endpoint(why: impl Into<String>) -> ProviderError {
-    ProviderError::Endpoint(why.into())
 }
 
 fn root_certificates(pem: &[u8]) -> Result<RootCerts, ProviderError> {
@@ -130,6 +120,11 @@ impl Client {
             .build()
             .new_agent();
         Ok(Client { agent, endpoint, has_had_cookie: AtomicBool::new(false) })
+    }
+
+    #[cfg(feature = "rpc")]
+    pub(in crate::provider) fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
     }
 
     pub(in crate::provider) fn fee_ceiling(&self) -> u64 {

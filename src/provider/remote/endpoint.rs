@@ -26,13 +26,18 @@ pub struct Endpoint {
     pub(super) credentials: Option<Credentials>,
     pub(super) roots: Option<Vec<u8>>,
     pub(super) route: Route,
-    pub(super) timeout: Duration,
-    pub(super) retries: u32,
-    pub(super) max_reply: u64,
-    pub(super) fee_ceiling: u64,
+    pub(in crate::provider) timeout: Duration,
+    pub(in crate::provider) retries: u32,
+    pub(in crate::provider) max_reply: u64,
+    pub(in crate::provider) fee_ceiling: u64,
+    allows_unaudited: bool,
 }
 
 #[derive(Clone)]
+#[cfg_attr(
+    not(any(feature = "http", feature = "rpc")),
+    expect(dead_code, reason = "only HTTP has a login")
+)]
 pub(super) enum Credentials {
     Cookie(PathBuf),
     /// The user and the password, joined by a colon.
@@ -40,7 +45,8 @@ pub(super) enum Credentials {
 }
 
 impl Endpoint {
-    /// An `http://` or `https://` address, which is checked on connecting.
+    /// An `http://` or `https://` address, or for Electrum `tcp://`, `ssl://`, `ws://` or `wss://`.
+    /// It is checked on connecting.
     pub fn new(url: impl Into<String>) -> Endpoint {
         Endpoint {
             url: url.into().trim().trim_end_matches('/').to_owned(),
@@ -51,6 +57,7 @@ impl Endpoint {
             retries: 3,
             max_reply: 32 << 20,
             fee_ceiling: DEFAULT_FEE_CEILING,
+            allows_unaudited: false,
         }
     }
 
@@ -64,7 +71,7 @@ impl Endpoint {
         Endpoint { credentials: Some(Credentials::Password(format!("{user}:{password}"))), ..self }
     }
 
-    /// For HTTPS, trusts these PEM certificates in place of the public authorities.
+    /// For TLS, trusts these PEM certificates in place of the public authorities.
     pub fn root_certificates(self, pem: impl Into<Vec<u8>>) -> Endpoint {
         Endpoint { roots: Some(pem.into()), ..self }
     }
@@ -101,6 +108,27 @@ impl Endpoint {
     /// The most satoshis that a broadcast may pay in fees: at first 1,000,000.
     pub fn fee_ceiling(self, sats: u64) -> Endpoint {
         Endpoint { fee_ceiling: sats, ..self }
+    }
+
+    /// Lets contracts be deployed on Bitcoin Cash's main network, which is otherwise refused.
+    ///
+    /// **Nothing here has been audited**: not the compiler, the scripts that it emits, the gallery
+    /// or the wallet. A fault in any of them can lose every coin in a contract, for good.
+    pub fn allow_unaudited_deployments(self) -> Endpoint {
+        Endpoint { allows_unaudited: true, ..self }
+    }
+
+    /// Keeps real money out of covenants until the caller has accepted the risk.
+    #[cfg(any(feature = "electrum", feature = "rpc"))]
+    pub(in crate::provider) fn check_unaudited(
+        &self,
+        network: crate::chain::Network,
+    ) -> Result<(), crate::ProviderError> {
+        if network != crate::chain::Network::Main || self.allows_unaudited {
+            return Ok(());
+        }
+        let why = "this is the main network, and Covenantry has not been audited; to accept that risk, use `Endpoint::allow_unaudited_deployments`";
+        Err(crate::ProviderError::UnsafeToDeploy(why.to_owned()))
     }
 }
 

@@ -1,18 +1,37 @@
 //! What the network providers share: the connection, and the checks before a broadcast.
 
+#[cfg(any(feature = "http", feature = "rpc"))]
 mod client;
 mod endpoint;
 mod proxy;
+#[cfg(feature = "electrum")]
+mod stream;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-pub(super) use client::{Client, Failure, Reply, excerpt};
+#[cfg(any(feature = "http", feature = "rpc"))]
+pub(super) use client::{Client, Failure, Reply};
 pub use endpoint::Endpoint;
+#[cfg(feature = "electrum")]
+pub(super) use stream::{Dialer, Stream};
 
 use super::{Provider, ProviderError, TxStatus};
 use crate::Target;
 use crate::chain::vm::Verifier;
 use crate::chain::{Authority, Reason, Refusal, Transaction, TxOut, Txid, rules};
+use crate::text::escaped;
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
+
+/// The start of a stranger's text, fit to print.
+pub(super) fn excerpt(text: &str) -> String {
+    escaped(text.trim().chars().take(300).collect::<String>()).to_string()
+}
+
+fn bad_endpoint(why: impl Into<String>) -> ProviderError {
+    ProviderError::Endpoint(why.into())
+}
 
 /// Locks a cache, which is whole between any two statements that change it.
 pub(super) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -67,9 +86,14 @@ pub(super) fn unless_known(
 /// A node's refusal in its own words, which also say whose rule it is.
 pub(super) fn refusal(words: &str) -> ProviderError {
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-    let consensus: bool =
-        has(&["bad-txns", "missing-inputs", "non-final", "non-BIP68", "mandatory"])
-            && !has(&["non-mandatory", "nonstandard", "too-many-sigops"]);
+    let consensus: bool = has(&[
+        "bad-txns",
+        "missing-inputs",
+        "Missing inputs",
+        "non-final",
+        "non-BIP68",
+        "mandatory",
+    ]) && !has(&["non-mandatory", "nonstandard", "too-many-sigops"]);
     let authority: Authority = if consensus { Authority::Consensus } else { Authority::Policy };
     Refusal::new(authority, Reason::Node(excerpt(words))).into()
 }

@@ -9,9 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::node::{Node, Sats};
+use super::node::{ChainInfo, Node, Sats};
 use crate::chain::{Coin, OutPoint, Transaction, TxOut, Txid};
 use crate::provider::ProviderError;
+use crate::provider::token_json::{self, TokenJson};
 
 const COINBASE_MATURITY: u32 = 100;
 /// Further behind than this, a new scan is quicker than reading the blocks.
@@ -30,8 +31,8 @@ pub(super) struct Coins {
 struct Confirmed {
     block: BlockHash,
     height: u32,
-    /// Each value, with the first height at which it can be spent.
-    coins: BTreeMap<OutPoint, (u64, u32)>,
+    /// Each output, with the first height at which it can be spent.
+    coins: BTreeMap<OutPoint, (TxOut, u32)>,
 }
 
 fn maturity(coinbase: bool, height: u32) -> u32 {
@@ -39,12 +40,14 @@ fn maturity(coinbase: bool, height: u32) -> u32 {
 }
 
 impl Confirmed {
-    fn scan(node: &Node, script: &[u8]) -> Result<Confirmed, ProviderError> {
+    /// Bitcoin Cash Node does not say which block it scanned at. That is `tip`, unless the tip has
+    /// moved, which the caller checks.
+    fn scan(node: &Node, script: &[u8], tip: &ChainInfo) -> Result<Confirmed, ProviderError> {
         #[derive(Deserialize)]
         struct Scan {
             success: bool,
-            bestblock: BlockHash,
-            height: u32,
+            bestblock: Option<BlockHash>,
+            height: Option<u32>,
             unspents: Vec<Found>,
         }
         #[derive(Deserialize)]
@@ -52,19 +55,33 @@ impl Confirmed {
             txid: Txid,
             vout: u32,
             amount: Sats,
-            coinbase: bool,
+            coinbase: Option<bool>,
             height: u32,
+            #[serde(default, rename = "tokenData")]
+            token: Option<TokenJson>,
         }
         let descriptor: String = format!("raw({})", hex::encode(script));
         let scan: Scan = node.call("scantxoutset", json!(["start", [descriptor]]))?;
         if !scan.success {
             return Err(ProviderError::Reply("scantxoutset: the scan was stopped".to_owned()));
         }
-        let coin = |Found { txid, vout, amount, coinbase, height }| {
-            (OutPoint::new(txid, vout), (amount.0, maturity(coinbase, height)))
-        };
-        let coins = scan.unspents.into_iter().map(coin).collect();
-        Ok(Confirmed { block: scan.bestblock, height: scan.height, coins })
+        let mut coins = BTreeMap::new();
+        for Found { txid, vout, amount, coinbase, height, token } in scan.unspents {
+            let outpoint = OutPoint::new(txid, vout);
+            // Nor does it say which coins are a miner's.
+            let coinbase = match coinbase {
+                None if maturity(true, height) > tip.blocks => {
+                    node.confirmed(outpoint)?.is_some_and(|coin| coin.coinbase)
+                }
+                known => known.unwrap_or(false),
+            };
+            coins.insert(
+                outpoint,
+                (token_json::output(amount.0, script, token), maturity(coinbase, height)),
+            );
+        }
+        let block = scan.bestblock.unwrap_or(tip.bestblockhash);
+        Ok(Confirmed { block, height: scan.height.unwrap_or(tip.blocks), coins })
     }
 
     /// Reads the blocks up to `tip`. It gives nothing after a reorganisation or a long absence.
@@ -85,16 +102,19 @@ impl Confirmed {
             }
             (self.block, self.height) = (hash, self.height + 1);
             for transaction in &block.txdata {
-                for input in &transaction.input {
-                    self.coins.remove(&input.previous_output);
-                }
                 let mature: u32 = maturity(transaction.is_coinbase(), self.height);
-                for (vout, output) in (0..).zip(&transaction.output) {
-                    if output.script_pubkey.as_bytes() == script {
-                        let outpoint: OutPoint = OutPoint::new(transaction.compute_txid(), vout);
-                        self.coins.insert(outpoint, (output.value.to_sat(), mature));
+                for (vout, output) in (0..).zip(node.convert(transaction).outputs) {
+                    if output.script == script {
+                        self.coins.insert(
+                            OutPoint::new(transaction.compute_txid(), vout),
+                            (output, mature),
+                        );
                     }
                 }
+            }
+            // Only now, since Bitcoin Cash sorts a block by id, and not parents first.
+            for input in block.txdata.iter().flat_map(|transaction| &transaction.input) {
+                self.coins.remove(&input.previous_output);
             }
         }
         Ok(Some(self))
@@ -112,7 +132,8 @@ impl Coins {
             let tip = node.chain()?;
             let caught_up = known.take().map(|old| old.catch_up(node, script, tip.blocks));
             let current = caught_up.transpose()?.flatten().filter(|c| c.block == tip.bestblockhash);
-            let confirmed: Confirmed = current.map_or_else(|| Confirmed::scan(node, script), Ok)?;
+            let confirmed: Confirmed =
+                current.map_or_else(|| Confirmed::scan(node, script, &tip), Ok)?;
             self.refresh_mempool(node)?;
             // Had a block come meanwhile, its transactions would be in neither list.
             if node.chain()?.bestblockhash == confirmed.block {
@@ -130,6 +151,18 @@ impl Coins {
         let all = OutPoint::new(txid, 0)..=OutPoint::new(txid, u32::MAX);
         let first = |script: &Confirmed| script.coins.range(all.clone()).next().map(|(at, _)| *at);
         self.scripts.values().filter_map(first).collect()
+    }
+
+    /// The unconfirmed spender of `outpoint`, on a node that cannot be asked for it.
+    pub(super) fn spender(
+        &mut self,
+        node: &Node,
+        outpoint: OutPoint,
+    ) -> Result<Option<Txid>, ProviderError> {
+        self.refresh_mempool(node)?;
+        let spends =
+            |transaction: &Transaction| transaction.inputs.iter().any(|at| at.outpoint == outpoint);
+        Ok(self.mempool.iter().find(|(_, transaction)| spends(transaction)).map(|(txid, _)| *txid))
     }
 
     fn refresh_mempool(&mut self, node: &Node) -> Result<(), ProviderError> {
@@ -151,15 +184,18 @@ impl Coins {
             .coins
             .iter()
             .filter(|(_, (_, from))| from.saturating_sub(1) <= confirmed.height);
-        let mut values: BTreeMap<OutPoint, u64> = mature.map(|(at, (v, _))| (*at, *v)).collect();
+        let mut outputs: BTreeMap<OutPoint, &TxOut> =
+            mature.map(|(at, (out, _))| (*at, out)).collect();
         for (txid, transaction) in &self.mempool {
             let own = (0..).zip(&transaction.outputs).filter(|(_, out)| out.script == script);
-            values.extend(own.map(|(vout, output)| (OutPoint::new(*txid, vout), output.value)));
+            outputs.extend(own.map(|(vout, output)| (OutPoint::new(*txid, vout), output)));
         }
         for input in self.mempool.values().flat_map(|transaction| &transaction.inputs) {
-            values.remove(&input.outpoint);
+            outputs.remove(&input.outpoint);
         }
-        let coin = |(outpoint, value)| Coin { outpoint, output: TxOut::new(value, script) };
-        values.into_iter().map(coin).collect()
+        outputs
+            .into_iter()
+            .map(|(outpoint, output)| Coin { outpoint, output: output.clone() })
+            .collect()
     }
 }

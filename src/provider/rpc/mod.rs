@@ -1,4 +1,4 @@
-//! A Bitcoin Inquisition node, by JSON-RPC.
+//! A Bitcoin Inquisition node or Bitcoin Cash Node, by JSON-RPC.
 
 mod coins;
 mod node;
@@ -20,7 +20,6 @@ use crate::Target;
 use crate::chain::rules::{self, consensus};
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Reason, Transaction, TxOut, Txid};
 
-const TARGET: Target = Target::Tapscript;
 const WEEK_OF_BLOCKS: u32 = 1008;
 /// The node's codes for a transaction that it will not take, and for one that is already mined.
 const REFUSED: [i64; 3] = [-22, -25, -26];
@@ -28,7 +27,7 @@ const ALREADY_MINED: i64 = -27;
 /// All the coins that there are, as a limit on what an unspendable output may hold.
 const ANY_BURN: u32 = 21_000_000;
 
-/// A Bitcoin Inquisition node, which needs neither a wallet nor a transaction index.
+/// A Bitcoin Inquisition node or Bitcoin Cash Node. It needs neither a wallet nor a transaction index.
 ///
 /// Every answer is read from the node's mempool and best chain as they are then, so it follows
 /// replacements and reorganisations.
@@ -50,15 +49,15 @@ pub struct RpcProvider {
 }
 
 impl RpcProvider {
-    /// Connects, and asks the node which network it is on.
+    /// Connects, and asks the node which chain and network it is on.
     ///
     /// # Errors
     /// If the endpoint is malformed or silent, or refuses the login.
     pub fn connect(endpoint: Endpoint) -> Result<RpcProvider, ProviderError> {
-        let node: Node = Node(Client::new(endpoint)?);
-        let network: Network = match node.chain()?.chain.as_str() {
+        let (node, chain) = Node::connect(Client::new(endpoint)?)?;
+        let network: Network = match chain.chain.as_str() {
             "regtest" => Network::Regtest,
-            "signet" | "test" | "testnet4" => Network::Test,
+            "signet" | "test" | "testnet4" | "test4" | "chip" | "scale" => Network::Test,
             _ => Network::Main,
         };
         let search: Mutex<Search> = Mutex::new(Search::new(WEEK_OF_BLOCKS));
@@ -87,8 +86,9 @@ impl RpcProvider {
             #[serde(default, rename = "reject-reason")]
             reason: String,
         }
-        let text: String = hex::encode(transaction.to_bytes(TARGET));
-        let [verdict]: [Verdict; 1] = self.node.call("testmempoolaccept", json!([[text], 0]))?;
+        let text: String = hex::encode(transaction.to_bytes(self.target()));
+        let params = if self.node.is_cash() { json!([[text], true]) } else { json!([[text], 0]) };
+        let [verdict]: [Verdict; 1] = self.node.call("testmempoolaccept", params)?;
         if verdict.allowed { Ok(verdict.txid) } else { Err(remote::refusal(&verdict.reason)) }
     }
 
@@ -131,11 +131,13 @@ impl RpcProvider {
     fn send(&self, transaction: &Transaction) -> Result<(), ProviderError> {
         let prevouts = transaction.inputs.iter().map(|input| self.prevout(input.outpoint));
         let prevouts: Vec<TxOut> = prevouts.collect::<Result<_, _>>()?;
-        remote::verify(TARGET, transaction, &prevouts, self.node.0.fee_ceiling())?;
-        let text: String = hex::encode(transaction.to_bytes(TARGET));
-        // The zero lifts the node's own ceiling, since the endpoint's has been applied. An
+        remote::verify(self.target(), transaction, &prevouts, self.node.client.fee_ceiling())?;
+        let text: String = hex::encode(transaction.to_bytes(self.target()));
+        // The second lifts the node's own ceiling, since the endpoint's has been applied. An
         // OP_RETURN may hold value, as it may in the simulator and in every other node's mempool.
-        match self.node.ask::<Txid>("sendrawtransaction", json!([text, 0, ANY_BURN]))? {
+        let params =
+            if self.node.is_cash() { json!([text, true]) } else { json!([text, 0, ANY_BURN]) };
+        match self.node.ask::<Txid>("sendrawtransaction", params)? {
             Ok(_) | Err(Complaint { code: ALREADY_MINED, .. }) => Ok(()),
             Err(Complaint { code, message }) if REFUSED.contains(&code) => {
                 Err(remote::refusal(&message))
@@ -147,7 +149,7 @@ impl RpcProvider {
 
 impl Provider for RpcProvider {
     fn target(&self) -> Target {
-        TARGET
+        self.node.target
     }
 
     fn network(&self) -> Network {
@@ -170,14 +172,18 @@ impl Provider for RpcProvider {
         if i32::try_from(outpoint.vout).is_err() || self.node.unspent(outpoint)?.is_some() {
             return Ok(None);
         }
-        if let Some((_, unconfirmed)) = self.node.spending([outpoint].into_iter())?.pop() {
-            return Ok(Some(unconfirmed));
+        let unconfirmed = match self.node.is_cash() {
+            true => lock(&self.coins).spender(&self.node, outpoint)?,
+            false => self.node.spending([outpoint].into_iter())?.pop().map(|(_, spender)| spender),
+        };
+        if unconfirmed.is_some() {
+            return Ok(unconfirmed);
         }
         let found = lock(&self.search).spender(&self.node, outpoint)?;
         let was_a_coin = |(status, parent): Located| {
             let is_spendable = |parent: Transaction| {
                 let output = parent.outputs.get(outpoint.vout as usize);
-                output.is_some_and(|output| !rules::is_unspendable(TARGET, output))
+                output.is_some_and(|output| !rules::is_unspendable(self.target(), output))
             };
             matches!(status, TxStatus::Confirmed { .. }) && parent.is_none_or(is_spendable)
         };
@@ -223,9 +229,9 @@ impl Provider for RpcProvider {
     }
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
-        rules::check_form(TARGET, transaction)?;
+        rules::check_form(self.target(), transaction)?;
         match self.send(transaction) {
-            Ok(()) => Ok(transaction.txid(TARGET)),
+            Ok(()) => Ok(transaction.txid(self.target())),
             Err(error) => remote::unless_known(self, transaction, error),
         }
     }
@@ -235,6 +241,9 @@ impl Provider for RpcProvider {
         struct Deployments {
             #[serde(default)]
             script_flags: Vec<String>,
+        }
+        if self.node.is_cash() {
+            return self.node.client.endpoint().check_unaudited(self.network);
         }
         let active: Deployments = self.node.call("getdeploymentinfo", json!([]))?;
         if active.script_flags.iter().any(|flag| flag == "OP_CAT") {
@@ -247,6 +256,6 @@ impl Provider for RpcProvider {
 
 impl fmt::Debug for RpcProvider {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("RpcProvider").field(&self.network).field(&self.node.0).finish()
+        formatter.debug_tuple("RpcProvider").field(&self.network).field(&self.node.client).finish()
     }
 }

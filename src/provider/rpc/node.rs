@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Target;
-use crate::chain::{OutPoint, Transaction, TxOut, Txid};
+use crate::chain::{OutPoint, Transaction, TxOut, Txid, wire};
 use crate::provider::remote::{self, Client, Failure, Reply, excerpt};
+use crate::provider::token_json::{self, TokenJson};
 use crate::provider::{MempoolEntry, ProviderError};
 
 /// The node's code for a transaction or block that it does not have.
@@ -21,7 +22,10 @@ const NOT_CONNECTED: i64 = -9;
 const WARMING_UP: i64 = -28;
 
 #[derive(Debug)]
-pub(super) struct Node(pub(super) Client);
+pub(super) struct Node {
+    pub(super) client: Client,
+    pub(super) target: Target,
+}
 
 /// An error in the node's own words.
 #[derive(Deserialize)]
@@ -80,6 +84,10 @@ pub(super) struct Unspent {
     value: Sats,
     #[serde(rename = "scriptPubKey")]
     script: Script,
+    #[serde(default, rename = "tokenData")]
+    token: Option<TokenJson>,
+    #[serde(default)]
+    pub(super) coinbase: bool,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +98,7 @@ struct Script {
 
 impl Unspent {
     pub(super) fn into_output(self) -> TxOut {
-        TxOut::new(self.value.0, self.script.hex)
+        token_json::output(self.value.0, &self.script.hex, self.token)
     }
 }
 
@@ -102,6 +110,46 @@ pub(super) struct Header {
 }
 
 impl Node {
+    /// Connects, and learns from the node's name which chain it serves.
+    pub(super) fn connect(client: Client) -> Result<(Node, ChainInfo), ProviderError> {
+        let mut node = Node { client, target: Target::Tapscript };
+        let chain = node.chain()?;
+        let call = json!({"jsonrpc": "2.0", "id": 0, "method": "getnetworkinfo", "params": []});
+        let is_cash =
+            node.client.request("", Some(("application/json", &call.to_string())), |reply| {
+                let answer: Value = serde_json::from_str(&reply.body).unwrap_or_default();
+                Ok(answer["result"]["subversion"]
+                    .as_str()
+                    .is_some_and(|name| name.starts_with("/Bitcoin Cash Node")))
+            });
+        match is_cash {
+            Ok(true) => node.target = Target::BitcoinCash,
+            // A login may be allowed only some of the calls.
+            Ok(false) | Err(ProviderError::Unauthorized) => {}
+            Err(other) => return Err(other),
+        }
+        Ok((node, chain))
+    }
+
+    /// Whether it is Bitcoin Cash Node, whose calls are those of an older Bitcoin Core.
+    pub(super) fn is_cash(&self) -> bool {
+        match self.target {
+            Target::BitcoinCash => true,
+            Target::Tapscript | Target::OpCatLayer => false,
+        }
+    }
+
+    /// A transaction of a block. Bitcoin's reader leaves token prefixes in the scripts.
+    pub(super) fn convert(&self, transaction: &bitcoin::Transaction) -> Transaction {
+        let mut transaction = Transaction::from(transaction);
+        if self.is_cash() {
+            for output in &mut transaction.outputs {
+                *output = wire::cash_output(output.value, &output.script);
+            }
+        }
+        transaction
+    }
+
     /// The result, or the node's complaint.
     pub(super) fn ask<T: DeserializeOwned>(
         &self,
@@ -115,7 +163,7 @@ impl Node {
             error: Option<Complaint>,
         }
         let call: Value = json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params});
-        self.0.request("", Some(("application/json", &call.to_string())), |reply: Reply| {
+        self.client.request("", Some(("application/json", &call.to_string())), |reply: Reply| {
             let unusable = |error: serde_json::Error| reply.unusable(method, error);
             match serde_json::from_str(&reply.body) {
                 Ok(Answer { error: Some(complaint), .. }) if complaint.will_pass() => {
@@ -158,8 +206,9 @@ impl Node {
 
     pub(super) fn block(&self, hash: BlockHash) -> Result<bitcoin::Block, ProviderError> {
         let text: String = self.call("getblock", json!([hash, 0]))?;
-        bitcoin::consensus::encode::deserialize_hex(&text)
+        hex::decode(text)
             .ok()
+            .and_then(|bytes| bitcoin::consensus::deserialize(&bytes).ok())
             .filter(|block: &bitcoin::Block| block.block_hash() == hash)
             .ok_or_else(|| ProviderError::Reply(format!("getblock: the answer is not {hash}")))
     }
@@ -194,6 +243,7 @@ impl Node {
     pub(super) fn mempool_entry(&self, txid: Txid) -> Result<Option<MempoolEntry>, ProviderError> {
         #[derive(Deserialize)]
         struct Entry {
+            #[serde(alias = "size")]
             vsize: usize,
             fees: Fees,
             depends: BTreeSet<Txid>,
@@ -241,7 +291,7 @@ impl Node {
         }
         match self.ask("getrawtransaction", json!([txid, 1, block]))? {
             Ok(Found { hex, blockhash }) => {
-                Ok(Some((remote::decode(Target::Tapscript, &hex, txid)?, blockhash)))
+                Ok(Some((remote::decode(self.target, &hex, txid)?, blockhash)))
             }
             Err(Complaint { code: NOT_FOUND, .. }) => Ok(None),
             Err(other) if other.is_pruned() => Ok(None),

@@ -70,13 +70,13 @@ impl Search {
         Summary { previous: block.header.prev_blockhash, height, marks }
     }
 
-    /// The first answer of `read`, which sees the transactions, newest first, of each block that
-    /// may hold one of `marks`.
+    /// The first answer of `read`, which sees the transactions of each block, newest first, that may
+    /// hold one of `marks`.
     fn find<T>(
         &mut self,
         node: &Node,
         marks: &[u32],
-        read: impl Fn(&bitcoin::Transaction) -> Option<T>,
+        read: impl Fn(&[bitcoin::Transaction]) -> Option<T>,
     ) -> Result<Found<T>, ProviderError> {
         let ChainInfo { blocks: tip, bestblockhash: mut hash, pruneheight, .. } = node.chain()?;
         let floor: u32 = tip.saturating_sub(self.depth).max(pruneheight.saturating_sub(1));
@@ -90,7 +90,7 @@ impl Search {
             let summary: &Summary = &self.summaries[&hash];
             if marks.iter().any(|mark| summary.marks.binary_search(mark).is_ok()) {
                 let block: bitcoin::Block = block.map_or_else(|| node.block(hash), Ok)?;
-                if let Some(answer) = block.txdata.iter().rev().find_map(&read) {
+                if let Some(answer) = read(&block.txdata) {
                     return Ok(Found::At(answer, height));
                 }
             }
@@ -122,7 +122,8 @@ impl Search {
         // An output that no block has spent gives away its block, however old that is.
         let outputs = |count| (0..count).map(move |vout| OutPoint::new(txid, vout));
         let mut height = height_by_coin(node, known.into_iter().chain(outputs(FIRST_OUTPUTS)))?;
-        if height.is_none() {
+        // Bitcoin Cash Node has already looked at every unspent output.
+        if height.is_none() && !node.is_cash() {
             let spent = node.spending(outputs(SPENT_OUTPUTS))?;
             height = height_by_coin(node, spent.into_iter().map(|(outpoint, _)| outpoint))?;
         }
@@ -136,7 +137,9 @@ impl Search {
                 ));
             }
         }
-        let read = |tx: &bitcoin::Transaction| (tx.compute_txid() == txid).then(|| tx.into());
+        let read = |block: &[bitcoin::Transaction]| {
+            block.iter().find(|tx| tx.compute_txid() == txid).map(|tx| node.convert(tx))
+        };
         Ok(match self.find(node, &[self.mark(txid)], read)? {
             Found::At(transaction, height) => (TxStatus::Confirmed { height }, Some(transaction)),
             Found::Nowhere | Found::OutOfReach => (TxStatus::Unknown, None),
@@ -149,10 +152,14 @@ impl Search {
         node: &Node,
         outpoint: OutPoint,
     ) -> Result<Found<Option<Txid>>, ProviderError> {
-        self.find(node, &[self.mark(outpoint), self.mark(outpoint.txid)], |transaction| {
-            let txid: Txid = transaction.compute_txid();
-            let spends: bool = transaction.input.iter().any(|at| at.previous_output == outpoint);
-            (spends || txid == outpoint.txid).then_some(spends.then_some(txid))
+        // Bitcoin Cash sorts a block by id, so a spender may come before its parent.
+        self.find(node, &[self.mark(outpoint), self.mark(outpoint.txid)], |block| {
+            let spends = |tx: &&bitcoin::Transaction| {
+                tx.input.iter().any(|at| at.previous_output == outpoint)
+            };
+            let spender = block.iter().find(spends).map(bitcoin::Transaction::compute_txid);
+            (spender.is_some() || block.iter().any(|tx| tx.compute_txid() == outpoint.txid))
+                .then_some(spender)
         })
     }
 }

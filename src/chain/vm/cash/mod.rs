@@ -130,3 +130,47 @@ impl<'a> Run<'a> {
         self.run_script(observer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::vm::Verifier;
+    use crate::chain::{OutPoint, TxIn};
+    use crate::script::{op, push};
+
+    /// A spend of a bare script that first drops an unlocking item of `padding` bytes.
+    fn padded(script: &[u8], padding: usize) -> (Transaction, [TxOut; 1]) {
+        let mut input = TxIn::new(OutPoint::null());
+        push::write(&mut input.script_sig, &vec![0xee; padding]);
+        (Transaction::new(vec![input], Vec::new()), [TxOut::new(1, [&[op::DROP], script].concat())])
+    }
+
+    #[test]
+    fn the_least_length_is_where_the_vm_starts_to_pass() {
+        let costly = [vec![op::ONE], vec![op::NOP; 900]].concat();
+        let hashing = [vec![op::ONE], vec![op::SHA256; 70]].concat();
+        for script in [costly, hashing] {
+            let verdicts = (0..150).map(|padding| {
+                let (transaction, prevouts) = padded(&script, padding);
+                let least = least_unlocking_length(&transaction, &prevouts, 0);
+                let mut verifier = Verifier::new(Target::BitcoinCash, &transaction, &prevouts);
+                let passes = verifier.passes(0, Flags::Standard);
+                assert_eq!(passes, transaction.inputs[0].script_sig.len() >= least);
+                passes
+            });
+            let verdicts: Vec<bool> = verdicts.collect();
+            assert!(!verdicts[0] && verdicts[149]);
+        }
+    }
+
+    #[test]
+    fn blank_signatures_are_counted_and_an_endless_loop_ends() {
+        let least = |script: &[u8]| {
+            let (transaction, prevouts) = padded(script, 0);
+            least_unlocking_length(&transaction, &prevouts, 0)
+        };
+        let check = [&[72], &[0; 72][..], &[33], &[2; 33], &[op::CHECKSIGVERIFY]].concat();
+        assert!(least(&check.repeat(10)) >= 10 * 43 - 60);
+        assert!(least(&[op::cash::BEGIN, op::ZERO, op::cash::UNTIL]) > MAX_SIZE);
+    }
+}
