@@ -49,7 +49,8 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli` | the `covenantry` command |
-//! | `rpc`, `http` | providers for a Bitcoin Inquisition node, and for OP_CAT Layer's API |
+//! | `rpc`, `http` | providers for a Bitcoin Inquisition node or Bitcoin Cash Node, and for OP_CAT Layer's API |
+//! | `electrum` | a provider for Bitcoin Cash's Electrum servers, and a simulated one |
 //! | `operate` | what the command does, as functions: instance files, offers and checks of coins |
 //! | `hd` | `Keychain`: BIP-39 phrases, extended keys and hierarchical wallets |
 //! | `serve` | a saved ledger on loopback |

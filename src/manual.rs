@@ -18,7 +18,7 @@ mod checking {}
 #[doc = include_str!("../docs/cli.md")]
 mod cli {}
 
-#[cfg(all(feature = "http", feature = "rpc"))]
+#[cfg(all(feature = "electrum", feature = "http", feature = "rpc"))]
 #[doc = include_str!("../docs/networks.md")]
 mod networks {}
 
@@ -30,6 +30,9 @@ mod spending {}
 
 #[doc = include_str!("../docs/maps.md")]
 mod maps {}
+
+#[doc = include_str!("../docs/cashtokens.md")]
+mod cashtokens {}
 
 #[doc = include_str!("../docs/token.md")]
 mod token {}

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use covenantry::Target::{self, BitcoinCash};
-use covenantry::chain::{Coin, FeeRate, Network, TxOut, Txid};
+use covenantry::ProviderError;
+use covenantry::Target::BitcoinCash;
+use covenantry::chain::{CashRules, Coin, FeeRate, Network, Txid};
+use covenantry::prelude::*;
 use covenantry::provider::{ElectrumProvider, ElectrumServer, Endpoint, LedgerFile};
-use covenantry::{Address, MemoryProvider, Provider, ProviderError, Wallet};
+use covenantry::runtime::Update;
 use serde_json::{Value, json};
 
 use crate::coins::*;
@@ -64,6 +66,56 @@ fn a_served_ledger_passes_the_suite_over_tcp_and_websocket() {
             (Network::Simulated, Ok(()))
         );
     }
+}
+
+contract! {
+    Gong {
+        identity Genesis;
+        state Strokes { count: Int<0, 100> }
+        method Strike {} => |_, strokes, _, _| {
+            next(expr!(Strokes { count: strokes.count + 1 })).emit(expr!(Struck { count: strokes.count }))
+        };
+    }
+}
+
+record! {
+    Struck { count: Int<0, 100> }
+}
+
+/// `watcher` is another connection to the faucet's chain, and is told only the contract's identity.
+pub fn a_stranger_finds_and_follows(
+    faucet: &impl Faucet,
+    watcher: &ElectrumProvider,
+    mine: &dyn Fn(),
+) {
+    let wallet = Wallet::new(faucet.provider(), Key::from_seed("striker"));
+    faucet.pay_out(wallet.address().output(100_000));
+    let artifact = covenantry::build_artifact_under(Gong, BitcoinCash, CashRules::May2025).unwrap();
+    let mut gong = wallet.deploy(&artifact, (), Strokes { count: 0 }, 2_000).unwrap();
+    let identity = gong.identity().unwrap();
+    let find = || artifact.find(watcher, (), identity).unwrap();
+    let first = find().remove(0);
+    let mut subscription = first.subscribe();
+    for count in 0..4 {
+        gong = wallet.call(&gong, Strike {}).unwrap().next.unwrap();
+        if count % 2 == 1 {
+            mine();
+        }
+        let updates = subscription.poll(watcher).unwrap();
+        let [Update::Raised(_, event)] = &updates[..] else { panic!("{updates:?}") };
+        assert_eq!(format!("{event:?}"), format!("Struck {{ count: {count} }}"));
+        assert_eq!(
+            (find(), first.follow(watcher).unwrap().current),
+            (vec![gong.clone()], Some(gong.clone()))
+        );
+    }
+}
+
+#[test]
+fn a_contract_is_found_followed_and_subscribed_to() {
+    let served = Served::start(ElectrumServer::url);
+    let watcher = ElectrumProvider::connect(Endpoint::new(served.server.websocket_url())).unwrap();
+    a_stranger_finds_and_follows(&served, &watcher, &|| served.mine(1));
 }
 
 #[test]

@@ -18,6 +18,7 @@ use serde_json::json;
 use crate::cash_wallet::tokens_are_made_and_moved;
 use crate::coins::*;
 use crate::regtest_node::Node;
+use crate::scenarios::{self, Stage};
 
 /// The node may be past the date by which it expects an upgrade.
 fn start_node(options: &[&str]) -> Node {
@@ -43,7 +44,7 @@ impl Drop for Process {
     }
 }
 
-fn eventually<T>(what: &str, attempt: impl Fn() -> Option<T>) -> T {
+fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let paced = |_| attempt().ok_or_else(|| std::thread::sleep(Duration::from_millis(50))).ok();
     (0..2_400).find_map(paced).expect(what)
 }
@@ -53,7 +54,12 @@ impl Fulcrum {
         let binary = std::env::var_os("FULCRUM").expect("FULCRUM names Fulcrum's binary");
         let (node, folder) = (start_node(&["-txindex=1"]), tempfile::tempdir().unwrap());
         let (url, cookie) = node.address.split_once(' ').unwrap();
-        let pem = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tls/server.pem");
+        // It wants the whole chain of certificates in one file.
+        let (pem, authority) =
+            (folder.path().join("chain.pem"), include_str!("../fixtures/tls/authority.pem"));
+        std::fs::write(&pem, [include_str!("../fixtures/tls/server.pem"), authority].concat())
+            .unwrap();
+        let pem = pem.display();
         let mut config = format!(
             "datadir = {}\nbitcoind = {}\nrpccookie = {cookie}\ncert = {pem}\nkey = {pem}\n\
              peering = false\nannounce = false\npolltime = 0.5\n{settings}\n",
@@ -65,16 +71,17 @@ impl Fulcrum {
         let endpoints = ports.map(|(scheme, listener)| {
             let address = listener.local_addr().unwrap();
             config += &format!("{scheme} = {address}\n");
-            let authority = include_bytes!("../fixtures/tls/authority.pem");
-            Endpoint::new(format!("{scheme}://{address}")).root_certificates(*authority)
+            Endpoint::new(format!("{scheme}://{address}")).root_certificates(authority)
         });
         let path = folder.path().join("fulcrum.conf");
         std::fs::write(&path, config).unwrap();
         let child = Command::new(binary).arg(path).stdout(Stdio::null()).spawn();
-        let _process = Process(child.expect("FULCRUM can be run"), folder);
-        let chain =
-            eventually("it starts", || ElectrumProvider::connect(endpoints[0].clone()).ok());
-        Fulcrum { chain, endpoints: endpoints.into(), _process, node }
+        let mut process = Process(child.expect("FULCRUM can be run"), folder);
+        let chain = eventually("it starts", || {
+            assert_eq!(process.0.try_wait().unwrap(), None, "Fulcrum has stopped");
+            ElectrumProvider::connect(endpoints[0].clone().retries(0)).ok()
+        });
+        Fulcrum { chain, endpoints: endpoints.into(), _process: process, node }
     }
 
     fn catch_up(&self) {
@@ -100,6 +107,36 @@ impl Faucet for Fulcrum {
         self.catch_up();
         coin
     }
+}
+
+impl Stage for Fulcrum {
+    fn mine_blocks(&self, blocks: u32) {
+        self.mine(blocks);
+    }
+
+    fn judge(&self, transaction: &Transaction) -> Result<(), ProviderError> {
+        self.node.judge(transaction)
+    }
+}
+
+#[test]
+#[ignore = "needs BCHN"]
+fn the_node_mines_the_gallery_and_refuses_its_cheats() {
+    scenarios::run(&start_node(&[]));
+}
+
+#[test]
+#[ignore = "needs BCHN and FULCRUM"]
+fn the_gallery_is_played_and_followed_through_fulcrum() {
+    scenarios::run(&Fulcrum::start(""));
+}
+
+#[test]
+#[ignore = "needs BCHN and FULCRUM"]
+fn a_contract_is_found_and_subscribed_to_through_fulcrum() {
+    let fulcrum = Fulcrum::start("");
+    let watcher = ElectrumProvider::connect(fulcrum.endpoints[3].clone()).unwrap();
+    crate::electrum::a_stranger_finds_and_follows(&fulcrum, &watcher, &|| fulcrum.mine(1));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use covenantry::chain::{FeeRate, Transaction};
+use covenantry::chain::{CashRules, FeeRate, Transaction};
 use covenantry::contracts::board::Players;
 use covenantry::contracts::{airdrop, auction, counter, escrow, htlc, oracle_bet};
 use covenantry::contracts::{ledger, market, pool, token};
@@ -46,7 +46,9 @@ impl<S: Stage> Play<'_, S> {
     }
 
     fn build<C: Contract>(&self, contract: C) -> Artifact<C> {
-        build_artifact(contract, self.stage.provider().target()).unwrap()
+        // These are the rules that Bitcoin Cash Node 28 has.
+        let target = self.stage.provider().target();
+        covenantry::build_artifact_under(contract, target, CashRules::May2025).unwrap()
     }
 
     fn deploy_built<C: Abi>(
@@ -143,19 +145,26 @@ pub fn run(stage: &impl Stage) {
     games(&play);
     clocked_games(&play);
     custody(&play);
+    let target = stage.provider().target();
     // OP_CAT Layer has no relative time locks.
-    if stage.provider().target() == Target::Tapscript {
+    if target != Target::OpCatLayer {
         withdrawals(&play);
-    } else {
+    }
+    if target != Target::Tapscript {
         tokens(&play);
+    }
+    if target == Target::BitcoinCash {
+        cash_tokens(&play);
     }
     sales(&play);
     accounts(&play);
     stipends(&play);
     let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
-    let is_tapscript = stage.provider().target() == Target::Tapscript;
-    let others: &[&str] =
-        if is_tapscript { &["market", "oracle_bet", "pool", "token"] } else { &["vault"] };
+    let others: &[&str] = match target {
+        Target::Tapscript => &["cash_pool", "market", "oracle_bet", "pool", "token"],
+        Target::OpCatLayer => &["cash_pool", "vault"],
+        _ => &[],
+    };
     assert_eq!(unplayed, others, "add a scenario");
 }
 
@@ -175,6 +184,27 @@ fn the_simulator_mines_the_tapscript_gallery_and_refuses_its_cheats() {
     let chain = MemoryProvider::new(Target::Tapscript);
     chain.set_auto_mine(false);
     run(&chain);
+}
+
+#[test]
+fn the_simulator_mines_the_bitcoin_cash_gallery_under_the_rules_of_2025() {
+    let chain = MemoryProvider::new(Target::BitcoinCash).under(CashRules::May2025);
+    chain.set_auto_mine(false);
+    run(&chain);
+}
+
+/// A wallet's own category is pooled, traded and withdrawn.
+fn cash_tokens(play: &Play<'_, impl Stage>) {
+    use covenantry::contracts::cash_pool::{Books, CashPool, Fund, Pair, Swap, Withdraw};
+    let gold = play.wallet.create_tokens(60_000, None).unwrap();
+    let pool = play.deploy(CashPool, Pair { token: gold.to_bytes() }, Books { shares: 0 });
+    let shares = 100_000 - pool::LOCKED_SHARES;
+    let pool = play.call(&pool, Fund { sats: 100_000, tokens: 50_000, shares }).unwrap();
+    play.cheat(&pool, Swap { sats: 110_000, tokens: 45_000 });
+    let pool = play.guarded(&pool, Swap { sats: 110_000, tokens: 46_000 }).unwrap();
+    assert_eq!(play.wallet.token_balance(gold), Ok(14_000));
+    play.call(&pool, Withdraw { shares: 50_000 }).unwrap();
+    assert_eq!(play.wallet.token_balance(gold), Ok(37_000));
 }
 
 fn stipends(play: &Play<'_, impl Stage>) {
@@ -329,7 +359,7 @@ fn sales(play: &Play<'_, impl Stage>) {
     assert_eq!(play.guarded(&drop, claim(&tree, 0)), None);
 
     // Tapscript cannot check an oracle's signature.
-    if play.stage.provider().target() == Target::OpCatLayer {
+    if play.stage.provider().target() != Target::Tapscript {
         let (oracle, over, under) = (carol.public(), alice.public(), bob.public());
         let bet =
             oracle_bet::Bet { oracle, event: [1; 32], strike: 100, over, under, deadline: 9999 };
