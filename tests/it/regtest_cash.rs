@@ -237,8 +237,7 @@ fn the_simulator_relays_what_the_node_relays() {
         open_output(BitcoinCash, 1_000).with_token(&Token { amount, ..nft })
     }
     type Form = fn(&mut Transaction, u32);
-    let forms: [(Form, &[u32]); 13] = [
-        (|tx, n| tx.version = n, &[0, 1, 2, 3]),
+    let forms: [(Form, &[u32]); 12] = [
         (|tx, n| tx.outputs[0].value = n.into(), &[575, 576]),
         (|tx, n| tx.outputs[0] = TxOut { value: n.into(), ..made(tx, 1, 0) }, &[680, 681]),
         (|tx, n| tx.outputs[0].value = (100_000 - tx.size(BitcoinCash) as u32 + n).into(), &[0, 1]),
@@ -276,6 +275,13 @@ fn the_simulator_relays_what_the_node_relays() {
         });
         let verdicts: Vec<bool> = verdicts.collect();
         assert!(verdicts.contains(&true) && verdicts.contains(&false), "form {index}");
+    }
+
+    // The node names policy for a version that blocks refuse too.
+    let spends = running(&[0x51]);
+    for version in 0..=3 {
+        let [real, simulated] = spends.clone().map(|spend| Transaction { version, ..spend });
+        assert_eq!(node.rpc.check(&real).is_ok(), memory.check(&simulated).is_ok());
     }
 
     // The budgets for cost and for hashing, at their edges; a spare opcode; and two of 2026.
