@@ -8,7 +8,7 @@ use serde_json::json;
 use super::OperateError;
 use super::rehearsal::Rehearsal;
 use crate::chain::{Network, Txid};
-use crate::provider::{Endpoint, HttpProvider, LedgerFile, RpcProvider};
+use crate::provider::{ElectrumProvider, Endpoint, HttpProvider, LedgerFile, RpcProvider};
 use crate::{MemoryProvider, Provider, ProviderError};
 
 /// Any provider, with its kind still known.
@@ -23,6 +23,8 @@ pub enum Chain {
     Http(HttpProvider),
     /// A node.
     Rpc(RpcProvider),
+    /// An Electrum server, or a served ledger of Bitcoin Cash.
+    Electrum(ElectrumProvider),
     /// A provider of your own.
     Other(Box<dyn Provider + Send + Sync>),
 }
@@ -41,6 +43,9 @@ pub struct Access {
     pub probe: Option<Txid>,
     /// The most satoshis that a broadcast may pay in fees.
     pub fee_ceiling: Option<u64>,
+    /// Whether to [deploy on Bitcoin Cash's main network](Endpoint::allow_unaudited_deployments),
+    /// although nothing here has been audited.
+    pub allows_unaudited: bool,
 }
 
 pub(super) fn network_name(network: Network) -> &'static str {
@@ -54,7 +59,8 @@ pub(super) fn network_name(network: Network) -> &'static str {
 
 impl Chain {
     /// Opens a saved ledger by its path, or connects to a URL. At an `http://` or `https://` URL it
-    /// finds out whether a node, OP_CAT Layer's API or a served ledger answers.
+    /// finds out whether a node, OP_CAT Layer's API or a served ledger answers. A `tcp://`, `ssl://`,
+    /// `ws://` or `wss://` URL is an Electrum server's.
     ///
     /// # Errors
     /// If nothing of the kind is there, or it is on another network than `access` names.
@@ -65,8 +71,13 @@ impl Chain {
                     .map_err(|why| OperateError::in_file(Path::new(location), why))?,
             ),
             Some(("http" | "https", _)) => Chain::over_http(access.endpoint(location), access)?,
+            Some(("tcp" | "ssl" | "tls" | "ws" | "wss", _)) => {
+                // A login in the environment is meant for a node.
+                let access = Access { cookie: None, login: None, ..access.clone() };
+                Chain::Electrum(ElectrumProvider::connect(access.endpoint(location))?)
+            }
             Some(_) => {
-                let why = "a chain's URL starts with http:// or https://";
+                let why = "a chain's URL starts with http:// or https://, or for Electrum with tcp://, ssl://, ws:// or wss://";
                 return Err(OperateError::Invalid(why.to_owned()));
             }
         };
@@ -107,6 +118,7 @@ impl Chain {
             Chain::File(provider) => provider,
             Chain::Http(provider) => provider,
             Chain::Rpc(provider) => provider,
+            Chain::Electrum(provider) => provider,
             Chain::Other(provider) => provider,
         }
     }
@@ -137,6 +149,8 @@ impl Access {
             (None, Some((user, password))) => Endpoint::new(url).password(user, password),
             (None, None) => Endpoint::new(url),
         };
+        let endpoint =
+            if self.allows_unaudited { endpoint.allow_unaudited_deployments() } else { endpoint };
         self.fee_ceiling.into_iter().fold(endpoint, Endpoint::fee_ceiling)
     }
 }

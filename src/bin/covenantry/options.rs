@@ -49,6 +49,9 @@ pub struct Connection {
     /// What `probe` printed, which allows deploying on OP_CAT Layer
     #[arg(long, value_name = "TXID")]
     probe: Option<Txid>,
+    /// Deploy on Bitcoin Cash's main network, although nothing here has been audited
+    #[arg(long)]
+    allow_unaudited: bool,
 }
 
 impl Connection {
@@ -67,6 +70,7 @@ impl Connection {
         let mut access = Access::default();
         (access.network, access.probe, access.fee_ceiling) =
             (self.network, self.probe, fee_ceiling);
+        access.allows_unaudited = self.allow_unaudited;
         access.cookie.clone_from(&self.cookie);
         if let Ok(login) = std::env::var(LOGIN_VARIABLE) {
             let parts = login

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use covenantry::chain::{FeeRate, Network};
-use covenantry::provider::{HttpServer, LedgerFile};
+use covenantry::provider::{ElectrumServer, HttpServer, LedgerFile};
 use covenantry::{MemoryProvider, Provider, Target};
 
 use crate::report::Report;
@@ -161,11 +161,19 @@ fn fund(ledger: &Ledger, who: &str, sats: u64) -> Result<Report, Error> {
 }
 
 fn serve(ledger: LedgerFile, port: u16, json: bool, out: &mut impl Write) -> Result<Status, Error> {
-    let server =
-        HttpServer::start(Arc::new(ledger), port).map_err(|why| Error::of("--port", why))?;
+    let (ledger, taken) = (Arc::new(ledger), |why| Error::of("--port", why));
+    // Each server runs for as long as it is held.
+    let (electrum, http);
+    let url = if ledger.target() == Target::BitcoinCash {
+        electrum = ElectrumServer::start(ledger, port).map_err(taken)?;
+        electrum.url()
+    } else {
+        http = HttpServer::start(ledger, port).map_err(taken)?;
+        http.url()
+    };
     match json {
-        true => writeln!(out, "{}", serde_json::json!({"url": server.url()}))?,
-        false => writeln!(out, "{}", server.url())?,
+        true => writeln!(out, "{}", serde_json::json!({"url": url}))?,
+        false => writeln!(out, "{url}")?,
     }
     out.flush()?;
     loop {

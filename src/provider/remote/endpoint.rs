@@ -127,7 +127,7 @@ impl Endpoint {
         if network != crate::chain::Network::Main || self.allows_unaudited {
             return Ok(());
         }
-        let why = "this is the main network, and Covenantry has not been audited; to accept that risk, use `Endpoint::allow_unaudited_deployments`";
+        let why = "this is the main network, and Covenantry has not been audited; to accept that risk, use `Endpoint::allow_unaudited_deployments` or `--allow-unaudited`";
         Err(crate::ProviderError::UnsafeToDeploy(why.to_owned()))
     }
 }
