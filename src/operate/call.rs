@@ -113,9 +113,14 @@ impl Operator<'_> {
         let asked = calls.iter().map(|call| json!([call.call, call.at]));
         let mut attempt = Attempt::new(&asked.collect());
 
-        let own = file.content.calls.iter().position(|call| call.payer == payer);
-        let earlier = own.map(|at| file.content.calls.remove(at));
-        let resumed = match earlier.filter(|earlier| earlier.attempt.repeats(&attempt)) {
+        let is_same = |call: &Unacknowledged| call.payer == payer && call.attempt.repeats(&attempt);
+        let resumed = match file
+            .content
+            .calls
+            .iter()
+            .position(is_same)
+            .map(|at| file.content.calls.remove(at))
+        {
             Some(earlier) => self.resume_call(file.terms(), &earlier)?,
             None => None,
         };

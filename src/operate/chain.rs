@@ -92,17 +92,26 @@ impl Chain {
     }
 
     fn over_http(endpoint: Endpoint, access: &Access) -> Result<Chain, OperateError> {
-        let has_login = access.cookie.is_some() || access.login.is_some();
-        let as_node = match RpcProvider::connect(endpoint.clone()) {
-            Ok(node) => return Ok(Chain::Rpc(node)),
-            Err(error @ ProviderError::Reply(_)) => error,
-            Err(error) => return Err(error.into()),
-        };
-        if let Ok(Some(ledger)) = HttpProvider::simulated(endpoint.clone()) {
-            return Ok(Chain::Http(ledger));
+        // A node answers only a login, so with one it is asked first.
+        if (access.cookie.is_some() || access.login.is_some())
+            && let Ok(node) = RpcProvider::connect(endpoint.clone())
+        {
+            return Ok(Chain::Rpc(node));
         }
-        let service = HttpProvider::connect(endpoint, access.network.unwrap_or(Network::Main));
-        let service = service.map_err(|as_service| if has_login { as_node } else { as_service })?;
+        match HttpProvider::simulated(endpoint.clone()) {
+            Ok(Some(ledger)) => return Ok(Chain::Http(ledger)),
+            Err(error @ (ProviderError::Connection(_) | ProviderError::Endpoint(_))) => {
+                return Err(error.into());
+            }
+            _ => {}
+        }
+        let service = match HttpProvider::connect(
+            endpoint.clone(),
+            access.network.unwrap_or(Network::Main),
+        ) {
+            Ok(service) => service,
+            Err(_) => return Ok(Chain::Rpc(RpcProvider::connect(endpoint)?)),
+        };
         if access.network.is_none() {
             let why = "OP_CAT Layer's API does not say which network it is on: name the network";
             return Err(OperateError::Invalid(why.to_owned()));

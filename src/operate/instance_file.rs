@@ -34,7 +34,7 @@ pub(super) struct Content {
     /// replacement or a reorganisation.
     #[serde(default)]
     pub(super) seen: Vec<Vec<Mark>>,
-    /// The calls that their makers have not acknowledged: at most one for each payer.
+    /// The calls that their makers have not acknowledged.
     #[serde(default)]
     pub(super) calls: Vec<Unacknowledged>,
     pub(super) contract: Terms,

@@ -8,7 +8,9 @@ use super::OperateError;
 use super::arguments::pasted;
 use crate::artifact::{Locking, nft};
 use crate::chain::OutPoint;
-use crate::{Artifact, CallError, Dynamic, Instance, Provider, Twin, input};
+use crate::{
+    Artifact, ArtifactError, CallError, Dynamic, InputError, Instance, Provider, Twin, input,
+};
 
 /// An artifact with its props, and the other contracts that it may pay.
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,7 +126,13 @@ impl TryFrom<Written> for Terms {
 
     fn try_from(Written { props, payees, artifact }: Written) -> Result<Terms, String> {
         let artifact = Artifact::from_json(&artifact.to_string());
-        let artifact = artifact.map_err(|why| format!("in `artifact`, {why}"))?;
+        let artifact = artifact.map_err(|why| match why {
+            // Its line is one of the text above, and not of the file.
+            ArtifactError::Input(InputError::Invalid { reason, .. }) => {
+                format!("in `artifact`, {reason}")
+            }
+            other => format!("in `artifact`, {other}"),
+        })?;
         Ok(Terms { payees, ..Terms::new(artifact, &props).map_err(|why| why.to_string())? })
     }
 }

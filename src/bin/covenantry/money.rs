@@ -40,6 +40,9 @@ impl AddressOf {
             .unwrap_or(Network::Simulated);
         let mut report = Report::default();
         match self.file.as_deref() {
+            Some(path) if !values::is_key_source(path) => {
+                return Err(crate::secrets::no_such_file(path));
+            }
             Some(path) if InstanceFile::is_at(path) => {
                 contract(&mut report, InstanceFile::load(path)?.terms(), network)
             }

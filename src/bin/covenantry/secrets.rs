@@ -31,15 +31,22 @@ pub fn check_arguments() -> Result<(), Error> {
     Ok(())
 }
 
+/// A long word that is no file's name may be a secret of a kind that is not recognised.
+pub fn no_such_file(name: &str) -> Error {
+    if name.len() >= 32 && !name.contains(['.', '/', '\\']) {
+        return Error::Input(
+            "there is no such key file, and a key itself is never an argument".to_owned(),
+        );
+    }
+    in_file(Path::new(name), "there is no such file")
+}
+
 /// A file, `env:NAME`, or without either the usual variable.
 fn keychain(source: Option<&str>) -> Result<Keychain, Error> {
     let variable = match source {
         Some(path) if !path.starts_with("env:") => {
-            // A name that is no file's may be a secret of a kind that is not recognised.
-            if !Path::new(path).exists() && path.len() >= 32 && !path.contains(['.', '/', '\\']) {
-                return Err(Error::Input(
-                    "there is no such key file, and a key itself is never an argument".to_owned(),
-                ));
+            if !Path::new(path).exists() {
+                return Err(no_such_file(path));
             }
             return Keychain::load(path).map_err(|why| in_file(Path::new(path), why));
         }

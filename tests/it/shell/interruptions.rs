@@ -192,6 +192,19 @@ fn another_partys_call_in_between_neither_hides_nor_doubles_one() {
 }
 
 #[test]
+fn the_same_payers_other_call_in_between_does_not_hide_one() {
+    let stage = Stage::new(Target::OpCatLayer);
+    stage.deploy().unwrap();
+    stage.cut(NO_ANSWER_COMES, |stage| stage.increment("alice"));
+    let path = stage.desk.path("counter.json");
+    let coin =
+        InstanceFile::load(&path).unwrap().catch_up(&stage.chain).unwrap().coins[0].outpoint();
+    let other = Call::new(&path, "increment", named! {}).at(coin);
+    Operator::new(&stage.chain, key("alice")).call(&[other]).unwrap().acknowledge().unwrap();
+    assert_eq!((stage.increment("alice").unwrap(), stage.count()), (true, 2));
+}
+
+#[test]
 fn a_repeat_knows_the_replacement_of_its_transaction() {
     let stage = Stage::new(Target::Tapscript);
     stage.deploy().unwrap();

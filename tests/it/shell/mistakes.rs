@@ -32,6 +32,7 @@ fn each_names_itself_and_exits_with_2() {
         ("call game.json jump --key alice.key".to_owned(), "no method `jump`"),
         ("call game.json move".to_owned(), "--key"),
         ("call game.json move --key gone.key".to_owned(), "gone.key"),
+        ("address gone.json".to_owned(), "gone.json: there is no such file"),
         ("state Wager".to_owned(), "Wager: this is another kind of file"),
         ("state cut.json".to_owned(), "cut.json: line"),
         ("state newer.json".to_owned(), "newer.json: it has version 2"),
