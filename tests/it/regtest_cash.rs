@@ -20,9 +20,13 @@ use crate::coins::*;
 use crate::regtest_node::Node;
 use crate::scenarios::{self, Stage};
 
+const STRICT: &str = "-acceptnonstdtxn=0";
+/// It then relays unlocking scripts of the lengths that 2026 allows, and any that a block may hold.
+const LENIENT: &str = "-acceptnonstdtxn=1";
+
 /// The node may be past the date by which it expects an upgrade.
 fn start_node(options: &[&str]) -> Node {
-    Node::start_from("BCHN", &[&["-expire=0", "-acceptnonstdtxn=0"], options].concat())
+    Node::start_from("BCHN", &[&["-expire=0"], options].concat())
 }
 
 struct Fulcrum {
@@ -50,9 +54,9 @@ fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
 }
 
 impl Fulcrum {
-    fn start(settings: &str) -> Fulcrum {
+    fn start(policy: &str, settings: &str) -> Fulcrum {
         let binary = std::env::var_os("FULCRUM").expect("FULCRUM names Fulcrum's binary");
-        let (node, folder) = (start_node(&["-txindex=1"]), tempfile::tempdir().unwrap());
+        let (node, folder) = (start_node(&["-txindex=1", policy]), tempfile::tempdir().unwrap());
         let (url, cookie) = node.address.split_once(' ').unwrap();
         // It wants the whole chain of certificates in one file.
         let (pem, authority) =
@@ -121,20 +125,20 @@ impl Stage for Fulcrum {
 
 #[test]
 #[ignore = "needs BCHN"]
-fn the_node_mines_the_gallery_and_refuses_its_cheats() {
-    scenarios::run(&start_node(&[]));
+fn the_node_relays_the_gallery_and_refuses_its_cheats() {
+    scenarios::run_short_scripts(&start_node(&[STRICT]));
 }
 
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
-fn the_gallery_is_played_and_followed_through_fulcrum() {
-    scenarios::run(&Fulcrum::start(""));
+fn the_whole_gallery_is_mined_and_followed_through_fulcrum() {
+    scenarios::run(&Fulcrum::start(LENIENT, ""));
 }
 
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
 fn a_contract_is_found_and_subscribed_to_through_fulcrum() {
-    let fulcrum = Fulcrum::start("");
+    let fulcrum = Fulcrum::start(STRICT, "");
     let watcher = ElectrumProvider::connect(fulcrum.endpoints[3].clone()).unwrap();
     crate::electrum::a_stranger_finds_and_follows(&fulcrum, &watcher, &|| fulcrum.mine(1));
 }
@@ -142,7 +146,7 @@ fn a_contract_is_found_and_subscribed_to_through_fulcrum() {
 #[test]
 #[ignore = "needs BCHN"]
 fn the_node_passes_the_suite() {
-    let node = start_node(&[]);
+    let node = start_node(&[STRICT]);
     assert_eq!((node.rpc.target(), node.rpc.check_deployment()), (BitcoinCash, Ok(())));
     crate::provider_suite::run(&node, &|| drop(node.mine(1)));
     tokens_are_made_and_moved(&node, &|| drop(node.mine(1)));
@@ -151,7 +155,7 @@ fn the_node_passes_the_suite() {
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
 fn fulcrum_passes_the_suite() {
-    let fulcrum = Fulcrum::start("");
+    let fulcrum = Fulcrum::start(STRICT, "");
     crate::provider_suite::run(&fulcrum, &|| fulcrum.mine(1));
     tokens_are_made_and_moved(&fulcrum, &|| fulcrum.mine(1));
     let node = &fulcrum.node.rpc;
@@ -168,7 +172,7 @@ fn fulcrum_passes_the_suite() {
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
 fn a_chain_of_spends_is_followed_within_a_block_and_through_a_reorganisation() {
-    let fulcrum = Fulcrum::start("");
+    let fulcrum = Fulcrum::start(STRICT, "");
     let (node, script) = (&fulcrum.node, open_output(BitcoinCash, 0).script);
     let mut coins = vec![open_coin(&fulcrum, 50_000)];
     assert_eq!(node.rpc.coins(&script).unwrap().len(), 1);
@@ -200,7 +204,7 @@ fn a_chain_of_spends_is_followed_within_a_block_and_through_a_reorganisation() {
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
 fn a_history_past_the_servers_limit_is_an_error_and_not_an_unspent_coin() {
-    let fulcrum = Fulcrum::start("max_history = 1000");
+    let fulcrum = Fulcrum::start(STRICT, "max_history = 1000");
     let first = open_coin(&fulcrum, 1_000_000);
     (1..=1_001).fold(first, |coin, step| {
         let next = hex::encode(
@@ -251,7 +255,7 @@ fn the_simulator_relays_what_the_node_relays() {
         (|tx, n| tx.outputs = vec![made(tx, Token::MAX_AMOUNT, 1), made(tx, n.into(), 1)], &[0, 1]),
         (|tx, n| tx.inputs[0].sequence = n, &[1, 2, 1 << 22, 1 << 22 | 1, 1 << 31 | 9]),
     ];
-    let node = start_node(&[]);
+    let node = start_node(&[STRICT]);
     let memory = MemoryProvider::new(BitcoinCash).under(CashRules::May2025);
     let agree = |spends: [Transaction; 2]| {
         let (real, simulated) = (node.rpc.check(&spends[0]), memory.check(&spends[1]));

@@ -133,6 +133,17 @@ impl<S: Stage> Play<'_, S> {
 
 /// Transactions must stay unconfirmed on `stage` until it mines.
 pub fn run(stage: &impl Stage) {
+    play_gallery(stage, true);
+}
+
+/// For Bitcoin Cash under the relay policy of 2025, which has no room for the unlocking scripts of
+/// `ledger`, `market` and `pool`.
+#[cfg(all(feature = "electrum", feature = "rpc"))]
+pub fn run_short_scripts(stage: &impl Stage) {
+    play_gallery(stage, false);
+}
+
+fn play_gallery(stage: &impl Stage, has_room: bool) {
     let payer = Key::from_seed("payer");
     stage.pay_key(&payer, 10_000_000);
     // A cheat may grow a transaction, and must not be refused for its fee.
@@ -151,19 +162,22 @@ pub fn run(stage: &impl Stage) {
         withdrawals(&play);
     }
     if target != Target::Tapscript {
-        tokens(&play);
+        tokens(&play, has_room);
     }
     if target == Target::BitcoinCash {
         cash_tokens(&play);
     }
     sales(&play);
-    accounts(&play);
+    if has_room {
+        accounts(&play);
+    }
     stipends(&play);
     let unplayed: Vec<_> = gallery().difference(&play.played.borrow()).cloned().collect();
     let others: &[&str] = match target {
         Target::Tapscript => &["cash_pool", "market", "oracle_bet", "pool", "token"],
         Target::OpCatLayer => &["cash_pool", "vault"],
-        _ => &[],
+        _ if has_room => &[],
+        _ => &["ledger", "market", "pool"],
     };
     assert_eq!(unplayed, others, "add a scenario");
 }
@@ -190,6 +204,7 @@ fn the_simulator_mines_the_tapscript_gallery_and_refuses_its_cheats() {
 fn the_simulator_mines_the_bitcoin_cash_gallery_under_the_rules_of_2025() {
     let chain = MemoryProvider::new(Target::BitcoinCash).under(CashRules::May2025);
     chain.set_auto_mine(false);
+    chain.set_policy(false);
     run(&chain);
 }
 
@@ -371,20 +386,29 @@ fn sales(play: &Play<'_, impl Stage>) {
 }
 
 /// A token is minted into an order, bought from that, and put into a pool.
-fn tokens(play: &Play<'_, impl Stage>) {
+fn tokens(play: &Play<'_, impl Stage>, has_room: bool) {
     use token::*;
     let (key, tokens) = (Key::from_seed("trader"), play.build(Token));
     let (script, wallet) = (tokens.locking(&()).unwrap(), &play.wallet);
     let terms = Issue { token: script.id(), issuer: key.public(), cap: 9_000 };
     let minter = play.deploy(Minter, terms, Minted { total: 0 }).paying(script.clone());
     let (contract, token) = (script.id(), minter.name().unwrap());
+    let transfer = |to| Transfer { key: key.public(), sig: key.sig(), to, burnt: 0 };
+    if !has_room {
+        let own = |amount| Holding { owner: owner(key.public()), amount };
+        let minted = wallet.call(&minter, Mint { sig: key.sig(), coin: own(9_000) }).unwrap();
+        let coin = minted.minted(&tokens).remove(0);
+        play.cheat(&coin, transfer([own(4_000), own(5_001)]));
+        wallet.call(&coin, transfer([own(4_000), own(5_000)])).unwrap();
+        play.stage.mine_blocks(1);
+        return;
+    }
     let offer = market::Offer { seller: key.public(), price: 2, left: 9_000 };
     let order = play.deploy(market::Order, market::Goods { contract, token }, offer);
     let books = pool::Books { tokens: 0, shares: 0 };
     let pool = play.deploy(pool::Pool, pool::Pair { contract, token }, books).paying(script);
     let [sold, bought, pooled] = [order.name().unwrap(), owner(key.public()), pool.name().unwrap()]
         .map(|owner| move |amount| Holding { owner, amount });
-    let transfer = |to| Transfer { key: key.public(), sig: key.sig(), to, burnt: 0 };
 
     let minted = wallet.call(&minter, Mint { sig: key.sig(), coin: sold(9_000) }).unwrap();
     let stock = minted.minted(&tokens).remove(0);
