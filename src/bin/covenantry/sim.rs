@@ -1,6 +1,6 @@
 //! `covenantry sim`.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -164,12 +164,16 @@ fn serve(ledger: LedgerFile, port: u16, json: bool, out: &mut impl Write) -> Res
     let (ledger, taken) = (Arc::new(ledger), |why| Error::of("--port", why));
     // Each server runs for as long as it is held.
     let (electrum, http);
-    let url = if ledger.target() == Target::BitcoinCash {
-        electrum = ElectrumServer::start(ledger, port).map_err(taken)?;
-        electrum.url()
-    } else {
-        http = HttpServer::start(ledger, port).map_err(taken)?;
-        http.url()
+    let url = match ElectrumServer::start(ledger.clone(), port) {
+        // The ledger is of a chain that has no Electrum servers.
+        Err(other) if other.kind() == ErrorKind::InvalidInput => {
+            http = HttpServer::start(ledger, port).map_err(taken)?;
+            http.url()
+        }
+        started => {
+            electrum = started.map_err(taken)?;
+            electrum.url()
+        }
     };
     match json {
         true => writeln!(out, "{}", serde_json::json!({"url": url}))?,

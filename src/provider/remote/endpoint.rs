@@ -144,6 +144,7 @@ impl fmt::Debug for Endpoint {
             .field("retries", &self.retries)
             .field("max_reply", &self.max_reply)
             .field("fee_ceiling", &self.fee_ceiling)
+            .field("allows_unaudited", &self.allows_unaudited)
             .finish_non_exhaustive()
     }
 }

@@ -55,7 +55,7 @@ impl ElectrumServer {
     /// Starts serving `ledger` on this port, or with 0 on any free one.
     ///
     /// # Errors
-    /// If the port is taken, or the ledger is of another chain.
+    /// If the port is taken; or with [`ErrorKind::InvalidInput`], if the ledger is of another chain.
     pub fn start(ledger: Arc<LedgerFile>, port: u16) -> io::Result<ElectrumServer> {
         if ledger.target() != super::TARGET {
             let why = format!(
