@@ -9,6 +9,7 @@ use covenantry::chain::{
     CashRules, Category, Flags, Reason, SpendCase, Token, TokenError, Transaction, TxOut,
 };
 use covenantry::provider::SimulationError;
+use covenantry::wallet::{Funding, Proposal};
 use covenantry::{MemoryProvider, Provider, Wallet};
 
 use crate::coins::*;
@@ -159,10 +160,11 @@ fn blocks_hold_no_tiny_transaction_and_no_third_version() {
     }
 }
 
-/// `WRITE_FIXTURES=folder` writes today's file.
+/// `WRITE_FIXTURES=folder` writes today's files.
 #[test]
-fn a_stored_ledger_keeps_its_tokens() {
+fn a_stored_ledger_and_proposal_keep_their_tokens() {
     const NAME: &str = "bch-tokens.ledger.json";
+    const PROPOSAL: &str = "bch-tokens.proposal.json";
     let [alice, bob, _] = keys();
     if let Some(folder) = std::env::var_os("WRITE_FIXTURES") {
         let chain = MemoryProvider::new(BitcoinCash).under(CashRules::May2025);
@@ -177,12 +179,16 @@ fn a_stored_ledger_keeps_its_tokens() {
             )
             .unwrap();
         chain.save(Path::new(&folder).join(NAME)).unwrap();
+        let rest = TxOut::p2pkh(800, bob.public()).with_token(&Token::fungible(category, 700));
+        let payment = Funding::new(vec![rest]).build(&chain, alice.public()).unwrap();
+        std::fs::write(Path::new(&folder).join(PROPOSAL), payment.export().encode()).unwrap();
     }
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(NAME);
-    let chain = MemoryProvider::load(path).unwrap();
-    let (alice, bob) = (Wallet::new(&chain, alice), Wallet::new(&chain, bob));
-    let (category, holding) = alice.tokens().unwrap().pop_first().unwrap();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1");
+    let chain = MemoryProvider::load(folder.join(NAME)).unwrap();
+    let (category, holding) = Wallet::new(&chain, &alice).tokens().unwrap().pop_first().unwrap();
     assert_eq!((holding.amount, holding.nfts.len()), (700, 1));
-    alice.send_tokens(&bob.token_address(), &Token::fungible(category, 700)).unwrap();
-    assert_eq!(bob.token_balance(category), Ok(1_000));
+    let mut proposal = Proposal::read(std::fs::File::open(folder.join(PROPOSAL)).unwrap()).unwrap();
+    proposal.sign(&alice, chain.network()).unwrap();
+    chain.broadcast(proposal.transaction()).unwrap();
+    assert_eq!(Wallet::new(&chain, &bob).token_balance(category), Ok(1_000));
 }

@@ -241,13 +241,12 @@ fn the_simulator_relays_what_the_node_relays() {
         open_output(BitcoinCash, 1_000).with_token(&Token { amount, ..nft })
     }
     type Form = fn(&mut Transaction, u32);
-    let forms: [(Form, &[u32]); 12] = [
+    let forms: [(Form, &[u32]); 11] = [
         (|tx, n| tx.outputs[0].value = n.into(), &[575, 576]),
         (|tx, n| tx.outputs[0] = TxOut { value: n.into(), ..made(tx, 1, 0) }, &[680, 681]),
         (|tx, n| tx.outputs[0].value = (100_000 - tx.size(BitcoinCash) as u32 + n).into(), &[0, 1]),
         (|tx, n| tx.outputs.push(carrier(n)), &[223, 224]),
         (|tx, n| tx.outputs.extend([carrier(100), carrier(n)]), &[123, 124]),
-        (|tx, n| tx.outputs = vec![TxOut::new(0, &[0x6a][..n as usize])], &[0, 1]),
         (|tx, n| tx.outputs.push(multisig(n as u8)), &[3, 4]),
         (|tx, n| tx.outputs[0].script.extend(vec![0x61; n as usize]), &[0, 1]),
         (|tx, n| drop(tx.inputs[0].script_sig.splice(..1, push(n - 6))), &[1650, 1651]),
@@ -288,6 +287,12 @@ fn the_simulator_relays_what_the_node_relays() {
         assert_eq!(node.rpc.check(&real).is_ok(), memory.check(&simulated).is_ok());
     }
 
+    // A transaction of 64 bytes, and one of 65.
+    for (script, passes) in [(&[0x6a, 0x51][..], false), (&[0x6a, 0x51, 0x51], true)] {
+        let tiny = |spend| Transaction { outputs: vec![TxOut::new(0, script)], ..spend };
+        assert_eq!(agree(spends.clone().map(tiny)), passes);
+    }
+
     // The budgets for cost and for hashing, at their edges; a spare opcode; and two of 2026.
     let costing = |last: u16| {
         [
@@ -309,6 +314,9 @@ fn the_simulator_relays_what_the_node_relays() {
         (vec![0x65, 0x51, 0x66, 0x51], false),
     ];
     for (script, passes) in scripts {
-        assert_eq!(agree(running(&script)), passes, "{}", hex::encode(script));
+        // The node calls even its standard budgets mandatory, so only the verdicts are compared.
+        let [real, simulated] = running(&script);
+        let verdicts = [node.rpc.check(&real).is_ok(), memory.check(&simulated).is_ok()];
+        assert_eq!(verdicts, [passes; 2], "{}", hex::encode(script));
     }
 }
