@@ -13,7 +13,6 @@ use crate::{MemoryProvider, Provider, ProviderError};
 
 /// Any provider, with its kind still known.
 #[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "a program has one")]
 pub enum Chain {
     /// A chain in this process's memory.
     Memory(MemoryProvider),
