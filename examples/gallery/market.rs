@@ -27,7 +27,7 @@ pub fn play(stage: &Stage, orders: &Artifact<Order>) -> Fallible {
     let mut open = |case: &str, price: i64| -> Fallible<Stall> {
         let coin = issuer.mint(stage, &format!("mint/{case}"), held_by(&seller, 100))?;
         let offer = Offer { seller: seller.public(), price, left: 100 };
-        let order = seller.deploy(orders, goods.clone(), offer, 1)?;
+        let order = seller.deploy(orders, goods.clone(), offer, stage.least_coin())?;
         let stock = Holding { owner: order.name().ok_or("an order has an identity")?, amount: 100 };
         let listed = seller.call(&coin, signed(&seller, [stock, NOBODY]));
         let stock = stage.accepted(&format!("list/{case}"), listed)?.next.ok_or("no stock")?;

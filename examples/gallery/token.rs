@@ -137,7 +137,10 @@ fn cheat_at_merging(
     )?;
     stage.refused("merge-another-token", Check::Inputs, merging(300 + CAP, other).send())?;
     let rich = coins[1].claiming(held_by(alice, 9_000))?;
-    stage.refused("false-amount", Check::State, merging(9_300, &rich).send())?;
+    // On Bitcoin Cash a coin reads its own state, so it is the other coin that is lied to.
+    let lie =
+        if stage.chain.target() == Target::BitcoinCash { Check::Inputs } else { Check::State };
+    stage.refused("false-amount", lie, merging(9_300, &rich).send())?;
     stage.refused("join-nothing", Check::Inputs, alice.call(&coins[1], join(alice)))?;
 
     // The 200 join one `Transfer`, and a second one pays them out too.

@@ -10,7 +10,7 @@ use covenantry::prelude::*;
 use covenantry::runtime::{Subscription, Update};
 
 use crate::common::{Fallible, Party, Stage};
-use crate::table::{DEPOSIT, GAMES, Table, spot};
+use crate::table::{DEPOSIT, GAMES, Table, copy_of, spot};
 
 /// It knows the game and the chain, and hears nothing from the players.
 struct Service<'a> {
@@ -114,7 +114,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<AdminGame>) -> Fallible {
 fn cheat(stage: &Stage, service: &Service<'_>, mark: &Instance<Mark>) -> Fallible {
     let altered: Instance<Mark> = mark.claiming(Sent { spot: spot(8), ..mark.state().clone() })?;
     stage.refused("altered-mark", Check::State, service.place(&altered))?;
-    let copy: OutPoint = OutPoint::new(service.admin.send(vec![mark.coin().output.clone()])?, 0);
+    let Some(copy) = copy_of(stage, &service.admin, mark.coin())? else { return Ok(()) };
     stage.refused(
         "copied-mark",
         Check::Identity,

@@ -1,6 +1,8 @@
 //! What the three designs have in common: the players, the scripted games, and the accounts.
 
+use covenantry::WalletError;
 use covenantry::artifact::Locking;
+use covenantry::chain::Coin;
 use covenantry::contracts::ownership::rules::{Board, Side, Sides, Spot};
 use covenantry::contracts::ownership::trophy::{self, Transfer, Trophy};
 use covenantry::prelude::*;
@@ -80,7 +82,7 @@ impl<'a> Table<'a> {
             )?;
             let gift: Transfer = Transfer { owner_sig: winner.sig(), to: loser.public() };
             self.stage.accepted(&format!("{name}/transfer"), winner.call(&won, gift))?;
-            let copy: OutPoint = OutPoint::new(loser.send(vec![won.coin().output.clone()])?, 0);
+            let Some(copy) = copy_of(self.stage, loser, won.coin())? else { return Ok(()) };
             let copy: Instance<Trophy> =
                 self.trophy.attach_unproven(&self.stage.chain, (), copy)?;
             let gift: Transfer = Transfer { owner_sig: winner.sig(), to: loser.public() };
@@ -94,5 +96,17 @@ impl<'a> Table<'a> {
         let (count, bytes): (usize, usize) =
             (self.sizes.len() / moves, self.sizes.iter().sum::<usize>() / moves);
         self.stage.say(format_args!("\n{design}: {count} transaction(s) and {bytes} bytes a move"));
+    }
+}
+
+/// A copy of `coin` that `forger` pays for. On Bitcoin Cash there is none, since only a covenant of
+/// the coin's family can make an NFT of its category.
+pub fn copy_of(stage: &Stage, forger: &Party, coin: &Coin) -> Fallible<Option<OutPoint>> {
+    match forger.send(vec![coin.output.clone()]) {
+        Err(error @ WalletError::MissingNft(_)) => {
+            stage.say(format_args!("cheat/copy: cannot be made: {error}"));
+            Ok(None)
+        }
+        sent => Ok(Some(OutPoint::new(sent?, 0))),
     }
 }
