@@ -23,9 +23,9 @@ fn main() {
         report("counter", counter::Counter::definition, target);
         report("auction", auction::Auction::definition, target);
     }
-    for (target, nodes) in
-        Target::all().iter().flat_map(|target| SIZES.map(|nodes| (target, nodes)))
-    {
+    let rows = Target::all().iter().flat_map(|target| SIZES.map(|nodes| (*target, nodes)));
+    // A spend on Bitcoin Cash holds only the smallest of these scripts.
+    for (target, nodes) in rows.filter(|row| row.0 != Target::BitcoinCash || row.1 == SIZES[0]) {
         // Peak memory belongs to a process, so each size gets its own.
         let own: std::path::PathBuf = std::env::current_exe().expect("the benchmark is a file");
         let child: Output = Command::new(own)

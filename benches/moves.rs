@@ -53,8 +53,8 @@ fn moves(artifact: &Artifact<TicTacToe>) -> f64 {
     start.elapsed().as_secs_f64() / (GAMES * DRAW.len()) as f64
 }
 
-/// Seconds for two signatures and three verifications. On tapscript the player's signature, and
-/// the verifications of it and of the covenant's, are Schnorr.
+/// Seconds for two signatures and their verifications, and one more for the covenant, which on
+/// Bitcoin Cash needs none. On tapscript all but the fee's are Schnorr.
 fn curve(target: Target) -> f64 {
     let secret: SecretKey = SecretKey::from_slice(&[7; 32]).expect("it is in range");
     let pair: Keypair = secret.keypair(SECP256K1);
@@ -72,7 +72,7 @@ fn curve(target: Target) -> f64 {
             });
         } else {
             let own: ecdsa::Signature = SECP256K1.sign_ecdsa(black_box(&message), &secret);
-            (0..2).for_each(|_| {
+            (0..if target == Target::BitcoinCash { 1 } else { 2 }).for_each(|_| {
                 is_valid &= SECP256K1.verify_ecdsa(&message, black_box(&own), &public).is_ok()
             });
         }

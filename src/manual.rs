@@ -28,6 +28,9 @@ mod together {}
 #[doc = include_str!("../docs/spending.md")]
 mod spending {}
 
+#[doc = include_str!("../docs/bch.md")]
+mod bch {}
+
 #[doc = include_str!("../docs/maps.md")]
 mod maps {}
 

@@ -99,7 +99,7 @@ impl fmt::Debug for Sig {
     }
 }
 
-/// An oracle's signature over data: bare DER, of the message's SHA-256. OP_CAT Layer only.
+/// An oracle's signature over data: bare DER, of the message's SHA-256. Not on tapscript.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct DataSig(pub Vec<u8>);
 

@@ -13,7 +13,7 @@ pub fn check_sig(sig: impl Like<Sig>, key: impl Like<PubKey>) -> Expr<bool> {
     Expr::apply(Op::CheckSig, &[handle(sig), handle(key)])
 }
 
-/// Whether the holder of `key` signed `message`. OP_CAT Layer only.
+/// Whether the holder of `key` signed `message`. Not on tapscript.
 ///
 /// Such a signature is good wherever the message is, so the message should name its occasion.
 #[track_caller]

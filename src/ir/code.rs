@@ -69,6 +69,8 @@ codes! {
     FalseDeadline = "false-deadline",
     /// One line of the source takes kilobytes of script.
     CostlyLine = "costly-line",
+    /// The outputs may carry fewer CashTokens than the contract holds, and no other can take them.
+    TokensBurnt = "tokens-burnt",
 }
 
 impl fmt::Display for Code {

@@ -175,7 +175,11 @@ impl<'a> Terms<'a> {
 
     /// The coin's value, if anything reads it.
     pub(crate) fn value(&self) -> Option<TermId> {
-        self.all.iter().position(|term| matches!(term.op, Op::Read(Input::Value, _)))
+        self.read(Input::Value)
+    }
+
+    pub(crate) fn read(&self, wanted: Input) -> Option<TermId> {
+        self.all.iter().position(|term| matches!(term.op, Op::Read(input, _) if *input == wanted))
     }
 
     /// `id` without the bounds checks around it.

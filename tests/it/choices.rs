@@ -1,4 +1,4 @@
-//! Enums with payloads, and `Option`, on both targets.
+//! Enums with payloads, and `Option`, on every target.
 
 use covenantry::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Several covenants in one transaction, on both targets.
+//! Several covenants in one transaction, on every target.
 
 use covenantry::prelude::*;
 

@@ -126,10 +126,8 @@ fn owners(sources: &Sources) -> BTreeMap<&str, &str> {
 }
 
 fn names_a_target(line: &str) -> bool {
-    let has_variant = line
-        .split("Target::")
-        .skip(1)
-        .any(|rest| !rest.starts_with("ALL") && !rest.starts_with("all()"));
+    let is_list = |rest: &str| rest.starts_with("ALL") || rest.starts_with("all()");
+    let has_variant = !line.split("Target::").skip(1).all(is_list);
     let in_module =
         |rest| first_names(rest).iter().any(|name| ["layer", "tapscript"].contains(name));
     has_variant || line.split("target::").skip(1).any(in_module)

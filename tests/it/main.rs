@@ -6,6 +6,9 @@ mod build_errors;
 mod cash_ledger;
 mod cash_vm;
 mod cash_wallet;
+mod cash_covenant;
+mod cash_tokens;
+mod cash_traps;
 mod check;
 mod choices;
 #[cfg(feature = "cli")]

@@ -175,6 +175,11 @@ fn every_guard_on_tapscript_is_missed_when_gone() {
 }
 
 #[test]
+fn every_guard_on_bitcoin_cash_is_missed_when_gone() {
+    piggy(Target::BitcoinCash);
+}
+
+#[test]
 fn every_guard_of_an_identity_is_missed_when_gone() {
     let missed = unnoticed(
         &build_artifact(Unique, Target::OpCatLayer).unwrap().dynamic(),

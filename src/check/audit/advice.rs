@@ -40,6 +40,10 @@ pub(super) fn advice(code: Code) -> (&'static str, &'static str) {
             "the difference goes to the spender, as change",
             "make the outputs add up to `ctx.value`",
         ),
+        Code::TokensBurnt => (
+            "the difference is destroyed",
+            "make the outputs' tokens add up to those that are held, or end with `outputs_then_any`",
+        ),
         Code::NoExit => ("the coin is locked for good", "add an ending without a successor"),
         Code::SilentParty => (
             "that party can freeze the coin by doing nothing, or by losing the key",

@@ -94,7 +94,7 @@ impl Auditor<'_> {
         let scope: Scope<'_> = Scope::Path(path);
         if matches!(path.ending.end, End::Outputs { rest: Rest::Free, .. }) {
             let guard: Option<&str> =
-                (!self.leaves_value(path)).then_some("the listed outputs take the whole coin");
+                (!self.leaves_anything(path)).then_some("the listed outputs take the whole coin");
             let message: String = format!("`{name}` leaves outputs to the spender");
             self.report_unless(guard, Code::FreeOutputs, scope, place, message);
         }
@@ -128,7 +128,7 @@ impl Auditor<'_> {
             matches!(self.terms.all[*id].op, Op::Hash(_) | Op::CheckDataSig)
                 && self.reads_arguments(*id)
         };
-        if deciding.iter().any(is_secret) && (is_loose || self.leaves_value(path)) {
+        if deciding.iter().any(is_secret) && (is_loose || self.leaves_anything(path)) {
             self.report(
                 Code::SecretRace,
                 scope,

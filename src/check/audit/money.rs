@@ -21,6 +21,13 @@ impl<'a> Auditor<'a> {
                     format!("the outputs of `{name}` may add up to less than the coin");
                 self.report(Code::ValueLeft, Scope::Path(path), &path.ending.place, message);
             }
+            let is_closed = !matches!(path.ending.end, End::Outputs { rest: Rest::Free, .. });
+            if is_closed && self.leaves_tokens(path) {
+                let name = &self.method(path).name;
+                let message =
+                    format!("the outputs of `{name}` may carry fewer tokens than it holds");
+                self.report(Code::TokensBurnt, Scope::Path(path), &path.ending.place, message);
+            }
             path.ending.outputs().iter().for_each(|output| self.dust(path, output));
             self.overflow(path);
         }

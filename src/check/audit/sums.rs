@@ -1,4 +1,4 @@
-//! Whether a path's outputs add up to the coin.
+//! Whether a path's outputs add up to the coin, and to its tokens.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use super::Auditor;
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, Term, TermId};
-use crate::ir::{Op, Output, Range};
+use crate::ir::{Holder, Input, Op, Range};
 
 /// The most conditions that shape the outputs whose every combination is tried.
 const MAX_SWITCHES: usize = 5;
@@ -15,49 +15,81 @@ const MAX_SWITCHES: usize = 5;
 /// Terms, each with a factor, added up.
 type Sum = BTreeMap<TermId, IBig>;
 
+/// What a contract holds of one asset, and what one path pays of it.
+struct Account {
+    /// Nothing if the contract never reads how much it holds.
+    held: Option<TermId>,
+    /// Each amount, and the condition on which its output exists.
+    paid: Vec<(TermId, Option<TermId>)>,
+}
+
 impl Auditor<'_> {
-    /// Whether it cannot be shown that the outputs take the whole coin.
+    /// Whether it cannot be shown that the outputs take the whole coin, with all its tokens.
+    pub(super) fn leaves_anything(&self, path: &Path<'_>) -> bool {
+        self.leaves_value(path) || self.leaves_tokens(path)
+    }
+
     pub(super) fn leaves_value(&self, path: &Path<'_>) -> bool {
-        let switches: Vec<TermId> = self.switches(path);
+        let id = |node| self.terms.id(path.method, node);
+        let paid = path.ending.outputs().iter().map(|it| (id(it.value), it.when.map(id)));
+        self.leaves(path, &Account { held: self.value, paid: paid.collect() })
+    }
+
+    pub(super) fn leaves_tokens(&self, path: &Path<'_>) -> bool {
+        let id = |node| self.terms.id(path.method, node);
+        // Beside a purse, the coin's tokens are those of its own category.
+        let is_own =
+            |category| self.index.reads(id(category), |it| it == Input::Category(Holder::Coin));
+        let account = |holder: Holder| {
+            let paid = path.ending.outputs().iter().filter_map(|output| {
+                let tokens = output.tokens?;
+                let is_of_coin = !self.contract.has_data() || tokens.category.is_none_or(is_own);
+                (is_of_coin == (holder == Holder::Coin))
+                    .then(|| (id(tokens.amount), output.when.map(id)))
+            });
+            Account { held: self.terms.read(Input::Tokens(holder)), paid: paid.collect() }
+        };
+        let mut holders = [Holder::Coin, Holder::Purse].into_iter();
+        holders.any(|it| self.contract.holds_tokens(it) && self.leaves(path, &account(it)))
+    }
+
+    fn leaves(&self, path: &Path<'_>, account: &Account) -> bool {
+        let switches = self.switches(account);
         let leaves_in = |bits: usize| {
             let case = switches.iter().enumerate().map(|(bit, id)| (*id, bits >> bit & 1 == 1));
-            self.leaves_value_given(path, &case.chain(path.conditions.clone()).collect::<Vec<_>>())
+            self.leaves_given(path, account, &Vec::from_iter(case.chain(path.conditions.clone())))
         };
-        self.leaves_value_given(path, &path.conditions) && (0..1 << switches.len()).any(leaves_in)
+        self.leaves_given(path, account, &path.conditions)
+            && (0..1 << switches.len()).any(leaves_in)
     }
 
     /// The conditions that decide whether an output exists, or what its amount is.
-    fn switches(&self, path: &Path<'_>) -> Vec<TermId> {
-        let (terms, outputs): (_, &[Output]) = (self.terms, path.ending.outputs());
-        let id = |node| terms.id(path.method, node);
-        let amounts: Vec<TermId> = terms.beneath(outputs.iter().map(|output| id(output.value)));
+    fn switches(&self, account: &Account) -> Vec<TermId> {
+        let terms = self.terms;
+        let amounts: Vec<TermId> = terms.beneath(account.paid.iter().map(|(amount, _)| *amount));
         let choices = amounts.into_iter().map(|id| &terms.all[id]).filter(|t| *t.op == Op::Cond);
-        let all = outputs.iter().filter_map(|output| output.when.map(id));
+        let all = account.paid.iter().filter_map(|(_, when)| *when);
         let mut seen: BTreeSet<TermId> = BTreeSet::new();
         let all = all.chain(choices.map(|choice| choice.operands[0]));
         all.filter(|id| seen.insert(*id)).take(MAX_SWITCHES).collect()
     }
 
-    fn leaves_value_given(&self, path: &Path<'_>, conditions: &[Condition]) -> bool {
+    fn leaves_given(&self, path: &Path<'_>, account: &Account, conditions: &[Condition]) -> bool {
         let terms = self.terms;
-        let subjects = self.results(path).into_iter().chain(self.value);
+        let subjects = self.results(path).into_iter().chain(account.held);
         let Some(facts) = Facts::about(terms, subjects, conditions, None) else { return false };
-        let Some(value) = self.value else { return true };
-        let id = |node| terms.id(path.method, node);
+        let Some(held) = account.held else { return true };
         // An output that may be left out counts only if its amount is then nothing.
-        let is_counted = |output: &&Output| {
-            let absent: Option<Facts<'_>> = output.when.and_then(|when| {
-                let conditions = [conditions, &[(id(when), false)]].concat();
-                Facts::about(terms, [id(output.value)], &conditions, None)
+        let is_counted = |(amount, when): &&(TermId, Option<TermId>)| {
+            let absent: Option<Facts<'_>> = when.and_then(|when| {
+                Facts::about(terms, [*amount], &[conditions, &[(when, false)]].concat(), None)
             });
             absent.is_none_or(|facts| {
-                let amount: Option<&Range> = facts.range(terms.bare(id(output.value)));
-                amount.is_some_and(|range| range.max <= IBig::ZERO)
+                facts.range(terms.bare(*amount)).is_some_and(|range| range.max <= IBig::ZERO)
             })
         };
-        let paid =
-            path.ending.outputs().iter().filter(is_counted).map(|output| (id(output.value), -1));
-        let left: Vec<(TermId, i8)> = paid.chain([(value, 1)]).collect();
+        let paid = account.paid.iter().filter(is_counted).map(|(amount, _)| (*amount, -1));
+        let left: Vec<(TermId, i8)> = paid.chain([(held, 1)]).collect();
         // Adding a difference that the conditions keep from being negative can only make it larger.
         let deciding: Vec<TermId> = terms.beneath(conditions.iter().map(|(id, _)| *id));
         let mut slacks = deciding.into_iter().flat_map(|id| {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::artifact::Parts;
-use crate::chain::Transaction;
+use crate::chain::{Category, Transaction};
 use crate::runtime::call::Request;
 use crate::runtime::instance::Held;
 use crate::runtime::observe;
@@ -33,10 +33,13 @@ pub(in crate::check) struct Member {
 }
 
 /// All that tells one coin from another, for a search: not where it is.
-pub(super) type CoinKey = ([u8; 32], Option<[u8; 32]>, Vec<u8>, u64);
+pub(super) type CoinKey = ([u8; 32], Option<[u8; 32]>, Vec<u8>, u64, Vec<(Category, u64)>);
 
 pub(super) fn key_of(held: &Held) -> CoinKey {
-    (held.locking.id(), held.identity(), held.state.stored.clone(), held.coin.output.value)
+    let coins = [&held.coin].into_iter().chain(&held.purse);
+    let tokens = coins.filter_map(|coin| coin.output.token()).filter(|token| token.amount > 0);
+    let tokens = tokens.map(|token| (token.category, token.amount)).collect();
+    (held.locking.id(), held.identity(), held.state.stored.clone(), held.coin.output.value, tokens)
 }
 
 pub(super) fn is_same(one: &Arc<Parts>, other: &Arc<Parts>) -> bool {

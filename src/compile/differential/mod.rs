@@ -5,31 +5,26 @@ mod dice;
 mod fingerprints;
 mod generate;
 mod idioms;
+mod play;
 mod rules;
 mod spends;
+mod tokens;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use std::sync::Arc;
 
 use dice::{DENSE, Dice};
+use play::play;
 
 use super::Options;
 use super::middle::Body;
-use crate::SharedSigner;
-use crate::Twin;
-use crate::artifact::layout;
 use crate::build::build_with;
-use crate::chain::vm::Verifier;
-use crate::chain::{Capability, Category, Flags, ScriptFailure};
+use crate::chain::CashRules;
 use crate::dsl::Definition;
 use crate::ir::{Op, RegionId, Type};
-use crate::runtime::data::{Badge, CoinData};
-use crate::runtime::{SignedCall, binding};
 use crate::{
-    Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, Level, MemoryProvider, Target,
-    Wallet, build_artifact_at,
+    Level, Target, build_artifact_at,
 };
 
 #[derive(Debug, Default)]
@@ -50,11 +45,13 @@ struct Effort {
     /// How many times shorter the search is than in a user's build.
     search_divisor: usize,
     is_hasty: bool,
+    cash_rules: CashRules,
 }
 
 /// Unoptimised test builds search slowly, so most contracts get a part of the budget.
-const QUICK: Effort = Effort { deployments: 2, search_divisor: 13, is_hasty: false };
-const SHIPPED: Effort = Effort { deployments: 12, search_divisor: 1, is_hasty: false };
+const QUICK: Effort = Effort { deployments: 2, search_divisor: 13, ..SHIPPED };
+const SHIPPED: Effort =
+    Effort { deployments: 12, search_divisor: 1, is_hasty: false, cash_rules: CashRules::May2026 };
 
 impl Tally {
     /// The operators that a source may have, and that no contract had.
@@ -88,6 +85,11 @@ fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
     let mut definition = generate::contract(&mut dice);
     if spends::SEEDS.contains(&seed) {
         spends::add(&mut dice, &mut definition, target);
+    } else if tokens::SEEDS.contains(&seed) && target.spec().tokens.is_ok() {
+        tokens::add(&mut dice, &mut definition);
+    }
+    if tokens::SEEDS_OF_2025.contains(&seed) {
+        effort.cash_rules = CashRules::May2025;
     }
     try_contract(
         &mut dice,
@@ -113,7 +115,7 @@ fn try_contract(
         build_with(
             definition.clone(),
             target,
-            Options { search, is_hasty: effort.is_hasty, ..shipped },
+            Options { search, is_hasty: effort.is_hasty, cash_rules: effort.cash_rules, ..shipped },
         )
     });
     tally.contracts += 1;
@@ -130,161 +132,6 @@ fn try_contract(
     }
     for _ in 0..effort.deployments {
         play(dice, [&plain, &optimised], tally, name);
-    }
-}
-
-fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &str) {
-    let contract = &artifacts[0].parts.contract;
-    let chain = MemoryProvider::new(artifacts[0].target());
-    chain.set_policy(false);
-    chain.fund(dice.keys[0].public(), 1 << 50).unwrap();
-    let wallet = Wallet::new(&chain, dice.keys[0].clone());
-    let signers: Vec<SharedSigner> =
-        dice.keys.iter().map(|key| Arc::new(key.clone()) as SharedSigner).collect();
-    let mut dynamic = |ty: &Type| Dynamic::of(ty, &dice.value(ty, false));
-    let (props, state) = (dynamic(&contract.props), dynamic(&contract.state));
-    let value = dynamic(&Type::int(1, 1_u64 << 48)).as_i64().unwrap() as u64;
-    let instances = artifacts.map(|artifact| {
-        match wallet.deploy(artifact, props.clone(), state.clone(), value) {
-            // Its script must agree with the source all the same.
-            Err(CallError::UnsafeDeposit { .. } | CallError::UnsafePayee { .. }) => {
-                let stored = layout::encode(
-                    artifact.target(),
-                    &contract.state,
-                    &state.encode(&contract.state).unwrap(),
-                );
-                let locking = artifact.locking(&props).unwrap();
-                let cargo = locking.0.cargo;
-                let capability =
-                    if cargo.is_minting { Capability::Minting } else { Capability::Mutable };
-                let nft = cargo.has_nft.then_some((Category::from_bytes([1; 32]), capability));
-                let data = CoinData { stored, badge: Badge { nft, ..Badge::default() } };
-                let rules = artifact.parts.program.cash_rules;
-                let (coin, last) = binding::of(artifact.target()).coin_outputs(
-                    value,
-                    locking.script(),
-                    &data,
-                    rules,
-                );
-                let coins = chain.mint([coin].into_iter().chain(last).collect()).unwrap();
-                artifact
-                    .attach_with_state(&chain, props.clone(), coins[0].outpoint, state.clone())
-                    .unwrap()
-            }
-            deployed => deployed.unwrap(),
-        }
-    });
-    for _ in 0..6 * tally.cheat_every.max(1) {
-        let method = &contract.methods[dice.below(contract.methods.len())];
-        let call = DynamicCall::new(
-            &method.name,
-            Dynamic::of(&method.args, &dice.value(&method.args, true)),
-        );
-        for (instance, level) in instances.iter().zip(["plain", "optimised"]) {
-            let name = || {
-                format!("{name}, {level}: {call} with props {props}, state {state}, value {value}")
-            };
-            let instance = &spends::choose(dice, method, instance);
-            let mut draft = match wallet.draft(instance, call.clone()) {
-                // An amount out of bounds can be more than the wallet has.
-                Err(CallError::Wallet(_)) if !is_allowed_by_source(instance, &call) => continue,
-                // Drafting may then give the script's refusal, which is the verdict wanted.
-                Err(error)
-                    if error.script_failure().is_some()
-                        && !is_allowed_by_source(instance, &call) =>
-                {
-                    continue;
-                }
-                drafted => drafted.unwrap_or_else(|error| panic!("{error}, at {}", name())),
-            };
-            if method.reads_digest() {
-                draft
-                    .set_args(call.clone())
-                    .unwrap_or_else(|error| panic!("{error}, at {}", name()));
-            }
-            // The fee's input is left unsigned, since only the covenant's is judged.
-            let sign = |mut draft: Draft| -> Result<SignedCall, CallError> {
-                draft.signers.extend(signers.iter().cloned());
-                draft.complete()
-            };
-            let (is_allowed, signed) =
-                (draft.is_allowed() && waits_agree(&draft), sign(draft.clone()).unwrap());
-            let verdict =
-                verdict(&signed, if is_allowed { Flags::Strict } else { Flags::Consensus });
-            assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {}", name());
-            tally.calls += 1;
-            tally.accepted += usize::from(is_allowed);
-            if is_allowed && tally.accepted.is_multiple_of(tally.cheat_every.max(1)) {
-                instance.observe(&signed).unwrap_or_else(|error| panic!("{error}, at {}", name()));
-                let other = wallet.draft_ending(
-                    instance,
-                    call.clone(),
-                    tally.calls % method.body.ending_count(),
-                );
-                let mut cheats: Vec<SignedCall> = other.and_then(sign).into_iter().collect();
-                let mut short = draft;
-                short.outputs[0].value ^= 1;
-                cheats.extend(sign(short));
-                cheats.extend([
-                    with_item_altered(dice, signed.clone()),
-                    with_item_altered(dice, signed),
-                ]);
-                cheats.iter().for_each(|cheat| passes_only_if_allowed(instance, cheat, &name()));
-            }
-        }
-    }
-}
-
-fn is_allowed_by_source(instance: &Instance, call: &DynamicCall) -> bool {
-    let methods = &instance.held.contract().methods;
-    let method = methods.iter().position(|method| method.name == call.method).unwrap();
-    instance
-        .held
-        .evaluate(method, &call.encode(&methods[method].args).unwrap(), None, None)
-        .fault
-        .is_none()
-}
-
-/// A call that waits for both a height and a time is one that no transaction can make.
-fn waits_agree(draft: &Draft) -> bool {
-    let timing =
-        crate::ir::eval::Timing { lock_time: draft.lock_time, sequence: draft.inputs[0].sequence };
-    let spend = &draft.spends[0];
-    spend.held.evaluate(spend.method, &spend.args, Some(timing), None).fault.is_none()
-}
-
-fn with_item_altered(dice: &mut Dice, mut signed: SignedCall) -> SignedCall {
-    signed.edit_items(|items| {
-        let (at, other) = (dice.below(items.len()), dice.below(items.len()));
-        match dice.below(6) {
-            0 => items[at].push(dice.pick(&[0, 0x80, 1])),
-            1 => {
-                items[at] = dice.pick(&[vec![], vec![1], vec![2], vec![0x81], vec![0x80], vec![9]])
-            }
-            2 => {
-                let moved = items[at].pop();
-                items[other].splice(0..0, moved);
-            }
-            3 => items.swap(at, other),
-            _ => items[at]
-                .first_mut()
-                .into_iter()
-                .for_each(|byte| *byte = byte.wrapping_add(dice.pick(&[1, 255, 128]))),
-        }
-    });
-    signed
-}
-
-fn verdict(signed: &SignedCall, flags: Flags) -> Result<(), ScriptFailure> {
-    let target = signed.call.spends[0].held.target();
-    Verifier::new(target, signed, &signed.call.prevouts).trace(0, flags, &mut |_| {})
-}
-
-fn passes_only_if_allowed(instance: &Instance, cheat: &SignedCall, name: &str) {
-    if verdict(cheat, Flags::Consensus).is_ok() {
-        instance
-            .observe(cheat)
-            .unwrap_or_else(|error| panic!("the script passes, but {error}, at {name}"));
     }
 }
 
@@ -398,7 +245,8 @@ fn long_chains_that_feed_each_other_fit_both_stacks() {
             }
             next(state.with("a", a).with("b", b)).check("never seven", holds)
         });
-    for &target in Target::all() {
+    // No spend on Bitcoin Cash has room for such a script.
+    for target in [Target::OpCatLayer, Target::Tapscript] {
         let artifacts = [Level::Plain, Level::Optimised]
             .map(|level| build_artifact_at(definition.clone(), target, level).unwrap());
         let mut tally = Tally::default();

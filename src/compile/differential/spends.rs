@@ -15,8 +15,8 @@ pub const SEEDS: std::ops::Range<u64> = 500_000..600_000;
 pub fn add(dice: &mut Dice, definition: &mut Definition, target: Target) {
     for method in &mut definition.contract.methods {
         let Method { graph, body, place, .. } = method;
-        let mut adder = Adder { dice, graph, place, has_anchors: target.spec().anchors.is_ok() };
-        adder.endings(body);
+        let mut adder = Adder { dice, graph, place };
+        adder.endings(body, target.spec().anchors.is_ok());
         if adder.dice.one_in(2) {
             let lock = adder.dice.pick(&[Lock::Height, Lock::Time]);
             let lock_time = adder.read(Input::LockTime(lock));
@@ -51,15 +51,15 @@ pub fn choose(dice: &mut Dice, method: &Method, instance: &Instance) -> Instance
     })
 }
 
-struct Adder<'a> {
-    dice: &'a mut Dice,
-    graph: &'a mut Graph,
-    place: &'a Place,
-    has_anchors: bool,
+/// Adds to one method.
+pub struct Adder<'a> {
+    pub dice: &'a mut Dice,
+    pub graph: &'a mut Graph,
+    pub place: &'a Place,
 }
 
 impl Adder<'_> {
-    fn node(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+    pub fn node(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
         self.graph.push(op, operands.to_vec(), self.place.clone()).unwrap()
     }
 
@@ -67,7 +67,7 @@ impl Adder<'_> {
         self.node(Op::Read(input, spend::type_of(input).unwrap()), &[])
     }
 
-    fn number(&mut self, number: i64) -> NodeId {
+    pub fn number(&mut self, number: i64) -> NodeId {
         self.node(Op::Const(Value::Int(number.into()), Type::int(number, number)), &[])
     }
 
@@ -76,25 +76,25 @@ impl Adder<'_> {
         Step::Check { label: "holds".into(), condition, place: self.place.clone() }
     }
 
-    fn mostly_true(&mut self, number: NodeId) -> Step {
+    pub fn mostly_true(&mut self, number: NodeId) -> Step {
         let five = self.number(5);
         let operands = [self.node(Op::Rem, &[number, five]), self.number(3)];
         self.check(Op::Le, operands)
     }
 
-    fn endings(&mut self, block: &mut Block) {
+    fn endings(&mut self, block: &mut Block, has_anchors: bool) {
         let (outputs, rest) = match &mut block.end {
             End::Outputs { outputs, rest } => (outputs, rest),
             End::Branches { arms, default } => {
-                arms.iter_mut().for_each(|arm| self.endings(&mut arm.then));
-                return self.endings(default);
+                arms.iter_mut().for_each(|arm| self.endings(&mut arm.then, has_anchors));
+                return self.endings(default, has_anchors);
             }
         };
         for output in outputs.iter_mut() {
             match output.payee {
                 _ if self.dice.one_in(2) => {}
                 Payee::Data { bytes } => output.payee = Payee::Pushes { bytes },
-                Payee::KeyHash { .. } if self.has_anchors => output.payee = Payee::Anchor,
+                Payee::KeyHash { .. } if has_anchors => output.payee = Payee::Anchor,
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! Each construct of the language, through real spends, on both targets and at both levels.
+//! Each construct of the language, through real spends, on every target and at both levels.
 
 mod bits;
 mod narrowing;

@@ -1,4 +1,4 @@
-//! One suite for the game, on both phrasings and both targets.
+//! One suite for the game, on both phrasings and every target.
 
 mod compact;
 mod tutorial;
