@@ -266,12 +266,12 @@ fn a_step_with_three_companions_leaves_a_coin_that_can_be_spent() {
         let mut hub = wallet.deploy(&hubs, spokes, Rounds { count: 0 }, 1_000).unwrap();
         for _ in 0..2 {
             let home = Home { hub: hub.locking().id() };
-            let [a, b, c] =
-                [600, 700, 800].map(|sats| wallet.deploy(&tokens, (), home.clone(), sats).unwrap());
+            let [a, b, c] = [800, 900, 1_000]
+                .map(|sats| wallet.deploy(&tokens, (), home.clone(), sats).unwrap());
             let joint = wallet.joint(&hub, Gather {}).with(&c, Third {}).with(&a, First {});
             let receipt = joint.with(&b, Second {}).send().unwrap();
             let paid: Vec<_> = receipt.payouts().iter().map(|output| output.value).collect();
-            assert_eq!(paid, [600, 700, 800]);
+            assert_eq!(paid, [800, 900, 1_000]);
             hub = receipt.next.unwrap();
         }
         assert_eq!(hub.state().count, 2);

@@ -3,12 +3,12 @@
 mod artifact;
 mod budgets;
 mod build_errors;
-mod cash_ledger;
-mod cash_vm;
-mod cash_wallet;
 mod cash_covenant;
+mod cash_ledger;
 mod cash_tokens;
 mod cash_traps;
+mod cash_vm;
+mod cash_wallet;
 mod check;
 mod choices;
 #[cfg(feature = "cli")]

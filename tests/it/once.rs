@@ -80,7 +80,12 @@ fn racing_deployments_each_happen_once() {
             |()| Wallet::new(&chain, &alice).deploy(&artifact, (), Count { count: 0 }, 900);
         let coins = race(|_| [(); 5].map(|()| deploy(()).unwrap().outpoint())).concat();
         assert_eq!(coins.iter().collect::<BTreeSet<_>>().len(), 20);
-        assert_eq!(chain.mempool().len(), 20);
+        // On Bitcoin Cash a wallet also pays itself, for a coin that can make a category.
+        let pays_counter = |txid: &Txid| {
+            let first = chain.transaction(*txid).unwrap().unwrap().outputs.remove(0);
+            first.script == artifact.locking(&()).unwrap().script()
+        };
+        assert_eq!(chain.mempool().into_iter().filter(pays_counter).count(), 20);
     }
 }
 
@@ -173,7 +178,8 @@ fn a_held_draft_keeps_nothing_from_a_later_call() {
 
 #[test]
 fn a_held_coin_is_taken_when_the_free_one_is_too_dear() {
-    for chain in chains() {
+    // On Bitcoin Cash no coin is dearer for its ancestors.
+    for chain in chains().filter(|chain| chain.target() != Target::BitcoinCash) {
         let ([a, b], [alice, bob, _]) = (counters(&chain), keys());
         chain.fund(bob.public(), 9_000_000).unwrap();
         let wallet = Wallet::new(&chain, &alice)

@@ -148,7 +148,9 @@ fn attaching_checks_the_script_the_props_and_the_state() {
         assert!(why(game.props(), OutPoint::null()).contains("no such transaction"));
         let bare =
             chain.mint(vec![TxOut::new(5_000, game.locking().script())]).unwrap()[0].outpoint;
-        assert!(why(game.props(), bare).contains("state is malformed"));
+        let lack =
+            if chain.target() == Target::BitcoinCash { "no NFT" } else { "state is malformed" };
+        assert!(why(game.props(), bare).contains(lack));
 
         let with =
             |state| game.artifact().attach_with_state(&chain, game.props(), game.outpoint(), state);

@@ -304,7 +304,7 @@ fn each_push_has_its_shortest_prefix() {
         let deploy = || wallet.deploy(&artifact, (), (), 10_000).unwrap();
         let published = |receipt: Result<Receipt<Notice>, CallError>| {
             let TxOut { script, data, .. } = receipt.unwrap().transaction.outputs.remove(0);
-            if target == Target::Tapscript { script[1..].to_vec() } else { data }
+            if target == Target::OpCatLayer { data } else { script[1..].to_vec() }
         };
         for (length, prefix) in [(0, &[0][..]), (75, &[75]), (76, &[0x4c, 76]), (80, &[0x4c, 80])] {
             let text = vec![5; length];

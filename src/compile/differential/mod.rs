@@ -13,7 +13,6 @@ mod tokens;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-
 use dice::{DENSE, Dice};
 use play::play;
 
@@ -23,9 +22,7 @@ use crate::build::build_with;
 use crate::chain::CashRules;
 use crate::dsl::Definition;
 use crate::ir::{Op, RegionId, Type};
-use crate::{
-    Level, Target, build_artifact_at,
-};
+use crate::{Level, Target, build_artifact_at};
 
 #[derive(Debug, Default)]
 struct Tally {

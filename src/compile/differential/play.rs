@@ -1,6 +1,5 @@
 //! Random calls of one contract: the script must accept what the source allows, and nothing else.
 
-
 use std::sync::Arc;
 
 use super::dice::Dice;
@@ -14,10 +13,7 @@ use crate::chain::{Capability, Category, Flags, ScriptFailure, Token, TxOut};
 use crate::ir::{Holder, Type};
 use crate::runtime::data::{Badge, CoinData};
 use crate::runtime::{SignedCall, binding};
-use crate::{
-    Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider,
-    Wallet,
-};
+use crate::{Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, Wallet};
 
 pub fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name: &str) {
     let contract = &artifacts[0].parts.contract;

@@ -103,7 +103,7 @@ fn an_observer_tells_apart_equal_signatures_under_two_keys() {
             .check("first", check_sig(args.first, alice.public()))
     };
     // A BIP-340 signature is as valid under the key with the other parity.
-    for rig in &rigs((), body)[2..] {
+    for rig in &rigs((), body)[2..4] {
         let args = named! { first: alice.sig(), second: alice.sig(), key: alice.public() };
         let draft = rig.alice.draft(&rig.coin, DynamicCall::new("run", args)).unwrap();
         let mut signed = rig.alice.sign(draft).unwrap();

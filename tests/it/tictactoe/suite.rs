@@ -244,7 +244,8 @@ fn a_forged_successor_is_refused() {
         {
             table.refuses(first(), Check::Outputs, |draft| match draft.outputs.as_mut_slice() {
                 [_, _, state] => state.script[2 + byte] ^= 1,
-                outputs => outputs[0].data[byte] ^= 1,
+                // A token's prefix ends with its commitment.
+                outputs => *outputs[0].data.iter_mut().nth_back(byte).unwrap() ^= 1,
             });
         }
     }
