@@ -33,7 +33,9 @@ pub fn play(stage: &Stage, orders: &Artifact<Order>) -> Fallible {
         let stock = stage.accepted(&format!("list/{case}"), listed)?.next.ok_or("no stock")?;
         Ok(Stall { order, stock })
     };
-    let (first, second) = (open("first", 10)?, open("second", 10)?);
+    // Even one token's price is no dust.
+    let price = stage.least_coin().max(10) as i64;
+    let (first, second) = (open("first", price)?, open("second", price)?);
     let gift = issuer.mint(stage, "mint/gift", first.holding(1))?;
     cheat(stage, &buyer, [&first, &second], &gift)?;
 

@@ -116,8 +116,7 @@ fn the_opcodes_of_2026_make_scripts_shorter_and_an_older_chain_refuses_them() {
     let coin =
         wallet.deploy(&build_artifact(shifts, CASH).unwrap(), named! {}, named! {}, 2_000).unwrap();
     let error = wallet.call(&coin, DynamicCall::new("go", named! { b: [0_u8, 1] })).unwrap_err();
-    assert!(error.script_failure().is_some() || error.to_string().contains("2026"), "{error}");
-    assert!(!matches!(error, CallError::Internal { .. }), "{error}");
+    assert!(error.script_failure().is_some() && error.to_string().contains("May 2026"), "{error}");
 }
 
 contract! {

@@ -196,6 +196,19 @@ fn tokens_with_no_place_to_go_are_a_build_error() {
 }
 
 #[test]
+fn a_wallet_does_not_burn_what_an_ending_leaves_over() {
+    let (_, alice, _) = world(CASH);
+    let wasteful = Definition::new("Sieve").method("sift", <()>::ty(), |_, state, _, ctx| {
+        outputs([successor(ctx.value, state).with_tokens(ctx.category(), ctx.tokens() - 1)])
+    });
+    let (sieves, gold) =
+        (build_artifact(wasteful, CASH).unwrap(), alice.create_tokens(9, None).unwrap());
+    let sieve = alice.deploy_with_tokens(&sieves, named! {}, named! {}, 2_000, (gold, 3)).unwrap();
+    let error = alice.call(&sieve, DynamicCall::new("sift", ())).unwrap_err();
+    assert!(error.to_string().contains("use `outputs_then_any`"), "{error}");
+}
+
+#[test]
 fn tokens_are_not_deployed_where_a_call_would_burn_them() {
     use covenantry::contracts::counter::{Count, Counter};
     let (_, alice, _) = world(CASH);

@@ -17,10 +17,9 @@ const PAYEE: [u8; 20] = [7; 20];
 contract! {
     Jar {
         identity Genesis;
-        state Level { drops: Int<0, 9> } = Level { drops: 0 };
-        method Drip { n: Int<0, 3> } => |_, level, args, _| next(expr!(Level { drops: level.drops + args.n }));
+        state Depth { drops: Int<0, 9> } = Depth { drops: 0 };
+        method Drip { n: Int<0, 3> } => |_, level, args, _| next(expr!(Depth { drops: level.drops + args.n }));
         method Pour {} => |_, _, _, ctx| outputs([p2pkh_output(ctx.value, PAYEE)]).after_height(500);
-        method Smash {} => |_, _, _, _| any_outputs();
     }
 }
 
@@ -29,6 +28,7 @@ contract! {
     Yeast {
         state Age { days: Int<0, 9> }
         method Bud {} => |_, age, _, _| outputs([successor(2_000, age), successor(2_000, age)]);
+        method Wither {} => |_, _, _, _| any_outputs();
         method Spread {} => |_, age, _, _| outputs_then_any([successor(2_000, age)]);
     }
 }
@@ -36,7 +36,7 @@ contract! {
 fn start() -> (Arc<MemoryProvider>, Party, Instance<Jar>) {
     let (chain, alice, _) = world(CASH);
     chain.set_policy(false);
-    let jar = alice.deploy(&built(Jar, CASH), (), Level { drops: 0 }, 5_000).unwrap();
+    let jar = alice.deploy(&built(Jar, CASH), (), Depth { drops: 0 }, 5_000).unwrap();
     (chain, alice, jar)
 }
 
@@ -67,7 +67,7 @@ fn a_minting_nft_does_not_leak_through_the_change_or_a_free_output() {
     let (_, alice, _) = start();
     let yeast = alice.deploy(&built(Yeast, CASH), (), Age { days: 0 }, 5_000).unwrap();
     for capability in [Capability::Minting, Capability::Mutable, Capability::Immutable] {
-        for method in ["bud", "spread"] {
+        for method in ["bud", "spread", "wither"] {
             let mut draft = alice.draft(&yeast, DynamicCall::new(method, ())).unwrap();
             let change = draft.outputs.last_mut().unwrap();
             *change = change.clone().with_token(&Token::nft(category(&yeast), capability, vec![1]));
@@ -81,15 +81,19 @@ fn a_minting_nft_does_not_leak_through_the_change_or_a_free_output() {
 #[test]
 fn the_nft_of_a_finished_contract_cannot_come_back() {
     let (_, alice, jar) = start();
-    for method in ["pour", "smash"] {
-        let mut draft = alice.draft(&jar, DynamicCall::new(method, ())).unwrap();
+    let bubble = Definition::new("Bubble").state(Depth::ty());
+    let bubble = build_artifact(bubble.method("pop", <()>::ty(), |_, _, _, _| any_outputs()), CASH);
+    let bubble = alice.deploy(&bubble.unwrap(), named! {}, named! { drops: 0 }, 5_000).unwrap();
+    for (coin, method) in [(jar.dynamic(), "pour"), (bubble, "pop")] {
+        let call = || DynamicCall::new(method, ());
+        let mut draft = alice.draft(&coin, call()).unwrap();
         let change = draft.outputs.last_mut().unwrap();
-        *change = TxOut { value: change.value, ..jar.coin().output.clone() };
+        *change = TxOut { value: change.value, ..coin.coin().output.clone() };
         let error = alice.submit(draft).unwrap_err();
         assert!(error.script_failure().is_some(), "{method}: {error}");
+        let ended = alice.call(&coin, call()).unwrap();
+        assert!(ended.transaction.outputs.iter().all(|output| output.token().is_none()));
     }
-    let ended = alice.call(&jar, Smash {}).unwrap();
-    assert!(ended.transaction.outputs.iter().all(|output| output.token().is_none()));
 }
 
 #[test]
@@ -125,7 +129,7 @@ fn a_stranger_s_payment_to_the_address_is_no_coin_of_the_contract() {
     }
 
     // With a category of its own, a copy has another identity.
-    let other = alice.deploy(&jars, (), Level { drops: 0 }, 5_000).unwrap();
+    let other = alice.deploy(&jars, (), Depth { drops: 0 }, 5_000).unwrap();
     assert_ne!(other.identity(), jar.identity());
     assert_eq!(jars.find(&chain, (), jar.identity().unwrap()).unwrap(), [jar]);
 }
@@ -189,7 +193,7 @@ fn a_final_sequence_does_not_switch_a_lock_off() {
 #[test]
 fn a_stranger_can_change_no_unlocking_item() {
     let (chain, alice, jar) = start();
-    for (method, args) in [("drip", named! { n: 2 }), ("pour", named! {}), ("smash", named! {})] {
+    for (method, args) in [("drip", named! { n: 2 }), ("pour", named! {})] {
         let draft = alice.draft(&jar, DynamicCall::new(method, args)).unwrap();
         let honest = alice.sign(draft.clone()).unwrap();
         let mut cheats = vec![[vec![vec![]], honest.items()].concat()];
@@ -205,8 +209,6 @@ fn a_stranger_can_change_no_unlocking_item() {
             cheat.edit_items(|own| own.clone_from(&items));
             assert!(cheat.send(&chain).unwrap_err().script_failure().is_some(), "{items:?}");
         }
-        if method != "smash" {
-            Adversary::new().attack(&draft).unwrap().assert_harmless();
-        }
+        Adversary::new().attack(&draft).unwrap().assert_harmless();
     }
 }

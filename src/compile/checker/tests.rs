@@ -10,7 +10,9 @@ use crate::dsl::Contract;
 /// The contract's last script.
 fn scheduled<C: Contract>(target: Target) -> (Lowered, Schedule) {
     let contract = C::definition().contract;
-    let options = Options { search: 20_000, ..Options::at(Level::Optimised) };
+    // Functions are made after the check, and have one of their own.
+    let cash_rules = crate::chain::CashRules::May2025;
+    let options = Options { search: 20_000, cash_rules, ..Options::at(Level::Optimised) };
     let mut compilation = Compilation::new(&contract, target, options);
     let Script { lowered, schedule, .. } =
         backend::of(target).scripts(&mut compilation).unwrap().pop().unwrap();
@@ -92,7 +94,7 @@ fn a_free_count_and_uneven_branches_are_named() {
 
 #[test]
 fn items_in_another_order_are_a_mismatch() {
-    for (Lowered { lir, root, .. }, mut schedule) in samples() {
+    for (Lowered { lir, root, .. }, mut schedule) in samples().filter(|it| it.1.items.len() > 1) {
         schedule.items.swap(0, 1);
         assert!(check(&lir, root, &schedule).is_err());
     }

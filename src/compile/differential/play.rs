@@ -10,7 +10,7 @@ use crate::Twin;
 use crate::artifact::layout;
 use crate::chain::vm::Verifier;
 use crate::chain::{Capability, Category, Flags, ScriptFailure, Token, TxOut};
-use crate::ir::{Holder, Type};
+use crate::ir::{End, Holder, Rest, Type};
 use crate::runtime::data::{Badge, CoinData};
 use crate::runtime::{SignedCall, binding};
 use crate::{Artifact, CallError, Draft, Dynamic, DynamicCall, Instance, MemoryProvider, Wallet};
@@ -109,8 +109,10 @@ pub fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name:
                 draft.signers.extend(signers.iter().cloned());
                 draft.complete()
             };
-            let (is_allowed, signed) =
-                (draft.is_allowed() && waits_agree(&draft), sign(draft.clone()).unwrap());
+            let (is_allowed, signed) = (
+                draft.is_allowed() && waits_agree(&draft) && !has_spare_tokens(&draft),
+                sign(draft.clone()).unwrap(),
+            );
             let verdict =
                 verdict(&signed, if is_allowed { Flags::Strict } else { Flags::Consensus });
             assert_eq!(verdict.is_ok(), is_allowed, "{verdict:?} at {}", name());
@@ -155,8 +157,20 @@ fn waits_agree(draft: &Draft) -> bool {
     spend.held.evaluate(spend.method, &spend.args, Some(timing), None).fault.is_none()
 }
 
+/// A wallet burns no token, even where the ending leaves no output for it.
+fn has_spare_tokens(draft: &Draft) -> bool {
+    let spend = &draft.spends[0];
+    let ending = spend.definition().body.endings()[spend.ending];
+    !matches!(ending.end, End::Outputs { rest: Rest::Free, .. })
+        && spend.held.target().spec().tokens.is_ok()
+        && draft.outputs[spend.own_outputs..].iter().any(|output| output.token().is_some())
+}
+
 fn with_item_altered(dice: &mut Dice, mut signed: SignedCall) -> SignedCall {
     signed.edit_items(|items| {
+        if items.is_empty() {
+            return items.push(vec![1]);
+        }
         let (at, other) = (dice.below(items.len()), dice.below(items.len()));
         match dice.below(6) {
             0 => items[at].push(dice.pick(&[0, 0x80, 1])),

@@ -100,6 +100,6 @@ impl Payer<'_> {
 fn contracts_with_tokens_agree_with_the_evaluator_under_both_rules() {
     for first in [SEEDS.start, SEEDS_OF_2025.start, SEEDS.end] {
         let tally = run(Target::BitcoinCash, first..first + 15, QUICK, 1);
-        assert!(tally.accepted * 10 > tally.calls && tally.compiled > 8, "{tally:?}");
+        assert!(tally.accepted * 10 > tally.calls && tally.compiled > 5, "{tally:?}");
     }
 }

@@ -14,7 +14,7 @@ use super::signed::Sent;
 use super::unlock::Spend;
 use super::{CallError, Log, Trace};
 use crate::artifact::source::Diagnostic;
-use crate::chain::{Reason, Refusal, ScriptFailure, Transaction};
+use crate::chain::{Reason, Refusal, ScriptError, ScriptFailure, Transaction};
 use crate::ir::Place;
 use crate::ir::eval::{Run, Timing};
 use crate::text::escaped;
@@ -72,6 +72,15 @@ struct Finding {
     diagnostic: Diagnostic,
 }
 
+impl Spend {
+    /// Whether its script failed for an opcode that came with an upgrade of the chain.
+    fn is_ahead_of_chain(&self, failure: &ScriptFailure) -> bool {
+        self.held.target().spec().has_introspection
+            && self.held.cash_rules().has_functions()
+            && failure.error == ScriptError::BadOpcode
+    }
+}
+
 impl Explanation {
     pub(super) fn of(call: Sent, refusal: Refusal) -> CallError {
         let failure: Option<&ScriptFailure> =
@@ -91,6 +100,13 @@ impl Explanation {
         let diagnosis: Diagnosis<'_> =
             Diagnosis { call: &call, spend, input: subject.1, run: &run };
         let Finding { check, label, mut diagnostic } = match (failure, blamed) {
+            (Some(failure), Some(_)) if spend.is_ahead_of_chain(failure) => {
+                let mut finding = diagnosis.ledger(&refusal.reason);
+                let note = "the script needs the rules of May 2026, and this chain lacks them; \
+                            `build_artifact_under` builds for older ones";
+                finding.diagnostic.notes.push(note.into());
+                finding
+            }
             (Some(failure), Some(_)) => diagnosis.script(failure),
             _ => diagnosis.ledger(&refusal.reason),
         };

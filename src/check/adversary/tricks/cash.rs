@@ -38,6 +38,7 @@ impl Tricks for Cash {
         trial.short_hash();
         trial.stolen_tokens();
         trial.unwanted_tokens();
+        trial.other_capabilities();
         trial.false_nft();
         trial.generous_genesis();
         trial.false_purse();
@@ -127,6 +128,20 @@ impl Trial {
             self.insider(format!("output {at} takes a token from the fee coin"), |forgery| {
                 forgery.add_coin(coin);
                 forgery.draft.outputs[at] = forgery.draft.outputs[at].clone().with_token(&more);
+                Some(())
+            });
+        }
+    }
+
+    /// A successor whose NFT can do less, or more, is stuck.
+    fn other_capabilities(&mut self) {
+        for (at, capability) in self.own_outputs().flat_map(|at| CAPABILITIES.map(|it| (at, it))) {
+            self.insider(format!("the NFT of output {at} is {capability:?}"), |forgery| {
+                let output = &mut forgery.draft.outputs[at];
+                let mut token = output.token()?;
+                token.nft.as_mut().filter(|nft| nft.capability != capability)?.capability =
+                    capability;
+                *output = output.clone().with_token(&token);
                 Some(())
             });
         }
