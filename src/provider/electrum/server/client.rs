@@ -23,12 +23,15 @@ const INVALID_PARAMS: i64 = -32_602;
 const LIMIT_EXCEEDED: i64 = 4;
 
 const NAME: &str = concat!("covenantry ", env!("CARGO_PKG_VERSION"));
+const OLDEST_VERSION: &str = "1.4";
 const MAX_BATCH: usize = 345;
 const MAX_HEADERS: u32 = 2_016;
 const MAX_SUBSCRIPTIONS: usize = 10_000;
 
 pub(super) struct Client<'a> {
     indexer: &'a Indexer,
+    /// Whether its version has tokens. If not, it is shown them only when it asks, lest it burn them.
+    knows_tokens: bool,
     /// By the family of methods and what it names, what the client was last told.
     subscriptions: BTreeMap<(String, Option<String>), (Topic, Value)>,
 }
@@ -74,7 +77,7 @@ impl Topic {
 
 impl Client<'_> {
     pub(super) fn new(indexer: &Indexer) -> Client<'_> {
-        Client { indexer, subscriptions: BTreeMap::new() }
+        Client { indexer, knows_tokens: false, subscriptions: BTreeMap::new() }
     }
 
     /// The answer to a request or a batch. A blank line has none.
@@ -123,11 +126,11 @@ impl Client<'_> {
     fn result(&mut self, method: &str, params: &Value) -> Result<Value, Complaint> {
         let view = self.indexer.view()?;
         let answer = match method.splitn(4, '.').collect::<Vec<_>>()[..] {
-            ["server", "version"] => Some(json!([NAME, VERSIONS[1]])),
+            ["server", "version"] => Some(json!([NAME, self.agree_on_version(&params[1])?])),
             ["server", "ping"] => Some(Value::Null),
             ["server", "features"] => Some(json!({
                 "genesis_hash": SIMULATED, "hash_function": "sha256", "server_version": NAME,
-                "protocol_min": VERSIONS[0], "protocol_max": VERSIONS[1],
+                "protocol_min": OLDEST_VERSION, "protocol_max": VERSIONS[1],
                 "cashtokens": true, "pruning": null, "hosts": {},
             })),
             ["blockchain", "relayfee" | "estimatefee"] => {
@@ -147,6 +150,22 @@ impl Client<'_> {
             _ => None,
         };
         answer.ok_or_else(|| complaint(NO_SUCH_METHOD, "a simulated chain has no such method"))
+    }
+
+    /// The newest version that both speak. The client names one, or its oldest and its newest.
+    fn agree_on_version<'v>(&mut self, offer: &'v Value) -> Result<&'v str, Complaint> {
+        let numbers = |version: &str| {
+            let mut parts = version.split('.').map(|part| part.parse().unwrap_or(u32::MAX));
+            [(); 3].map(|()| parts.next().unwrap_or(0))
+        };
+        let [oldest, newest] =
+            [0, 1].map(|end| offer[end].as_str().or(offer.as_str()).unwrap_or(OLDEST_VERSION));
+        let agreed = std::cmp::min_by_key(newest, VERSIONS[1], |version| numbers(version));
+        if numbers(agreed) < numbers(oldest).max(numbers(OLDEST_VERSION)) {
+            return Err(complaint(BAD_REQUEST, "Unsupported protocol version"));
+        }
+        self.knows_tokens = numbers(agreed) >= numbers("1.5");
+        Ok(agreed)
     }
 
     fn about_topic(
@@ -194,7 +213,9 @@ impl Client<'_> {
             ("get_height", Topic::Transaction(txid)) => {
                 json!(view.height_of(*txid).ok_or(complaint(BAD_REQUEST, NOT_IN_INDEX))?)
             }
-            (_, Topic::Script(hash)) => return about_script(view, hash, verb, params),
+            (_, Topic::Script(hash)) => {
+                return about_script(view, hash, verb, params, self.knows_tokens);
+            }
             _ => return Ok(None),
         }))
     }
@@ -232,10 +253,12 @@ fn about_script(
     hash: &str,
     verb: &str,
     params: &Value,
+    knows_tokens: bool,
 ) -> Result<Option<Value>, Complaint> {
     let unspent = || {
         let (plain, tokens) = match param::<Option<String>>(params, 1)?.as_deref() {
-            None | Some("include_tokens") => (true, true),
+            None => (true, knows_tokens),
+            Some("include_tokens") => (true, true),
             Some("exclude_tokens") => (true, false),
             Some("tokens_only") => (false, true),
             Some(_) => return Err(complaint(INVALID_PARAMS, "parameter 1 is no filter of tokens")),
@@ -273,4 +296,36 @@ fn about_script(
         }
         _ => return Ok(None),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::{Category, Token};
+    use crate::provider::{LedgerFile, MemoryProvider};
+
+    #[test]
+    fn a_client_gets_the_version_that_it_asks_for_and_tokens_only_if_that_has_them() {
+        let (folder, chain) = (tempfile::tempdir().unwrap(), MemoryProvider::new(TARGET));
+        let address = Address::for_key(TARGET, crate::Key::from_seed("alice").public());
+        let token = Token::fungible(Category::from_bytes([7; 32]), 1);
+        chain.mint(vec![address.output(1_000).with_token(&token)]).unwrap();
+        let indexer =
+            Indexer::new(LedgerFile::create(folder.path().join("c"), &chain).unwrap().into());
+        let cases = [
+            (json!("1.4.1"), Some("1.4.1"), 0),
+            (json!("1.5"), Some("1.5"), 1),
+            (json!(["1.4", "1.10"]), Some("1.5.3"), 1),
+            (json!("1.6"), None, 0),
+            (json!(["1.0", "1.2"]), None, 0),
+        ];
+        for (offer, agreed, coins) in cases {
+            let mut client = Client::new(&indexer);
+            let answer =
+                client.result("server.version", &json!(["test", offer])).unwrap_or_default();
+            let listed =
+                client.result("blockchain.address.listunspent", &json!([address])).unwrap();
+            assert_eq!((answer[1].as_str(), listed.as_array().unwrap().len()), (agreed, coins));
+        }
+    }
 }
