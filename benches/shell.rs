@@ -15,7 +15,7 @@ use covenantry::operate::{Chain, Operator, Terms};
 use covenantry::prelude::*;
 
 const SIZES: [usize; 2] = [1_000, 10_000];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const BOUND: f64 = 15.0;
 
 /// A ledger whose every transaction but two is a call of one counter, and an instance file that

@@ -38,6 +38,8 @@ pub struct Access {
     pub cookie: Option<PathBuf>,
     /// A user name and a password.
     pub login: Option<(String, String)>,
+    /// PEM certificates to [trust](Endpoint::root_certificates) in place of the public authorities.
+    pub certificates: Option<Vec<u8>>,
     /// An earlier [probe](HttpProvider::probe), which allows deploying on OP_CAT Layer.
     pub probe: Option<Txid>,
     /// The most satoshis that a broadcast may pay in fees.
@@ -159,6 +161,8 @@ impl Access {
         };
         let endpoint =
             if self.allows_unaudited { endpoint.allow_unaudited_deployments() } else { endpoint };
+        let endpoint =
+            self.certificates.iter().cloned().fold(endpoint, Endpoint::root_certificates);
         self.fee_ceiling.into_iter().fold(endpoint, Endpoint::fee_ceiling)
     }
 }

@@ -25,11 +25,13 @@ const STRICT: &str = "-acceptnonstdtxn=0";
 const LENIENT: &str = "-acceptnonstdtxn=1";
 
 /// The node may be past the date by which it expects an upgrade.
-fn start_node(options: &[&str]) -> Node {
+pub fn start_node(options: &[&str]) -> Node {
     Node::start_from("BCHN", &[&["-expire=0"], options].concat())
 }
 
-struct Fulcrum {
+pub struct Fulcrum {
+    /// Its `ssl://` one.
+    pub url: String,
     chain: ElectrumProvider,
     /// One for each transport.
     endpoints: Vec<Endpoint>,
@@ -54,7 +56,7 @@ fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
 }
 
 impl Fulcrum {
-    fn start(policy: &str, settings: &str) -> Fulcrum {
+    pub fn start(policy: &str, settings: &str) -> Fulcrum {
         let binary = std::env::var_os("FULCRUM").expect("FULCRUM names Fulcrum's binary");
         let (node, folder) = (start_node(&["-txindex=1", policy]), tempfile::tempdir().unwrap());
         let (url, cookie) = node.address.split_once(' ').unwrap();
@@ -72,6 +74,7 @@ impl Fulcrum {
         );
         let ports = ["tcp", "ssl", "ws", "wss"]
             .map(|scheme| (scheme, TcpListener::bind("127.0.0.1:0").unwrap()));
+        let url = format!("ssl://{}", ports[1].1.local_addr().unwrap());
         let endpoints = ports.map(|(scheme, listener)| {
             let address = listener.local_addr().unwrap();
             config += &format!("{scheme} = {address}\n");
@@ -85,7 +88,7 @@ impl Fulcrum {
             assert_eq!(process.0.try_wait().unwrap(), None, "Fulcrum has stopped");
             ElectrumProvider::connect(endpoints[0].clone().retries(0)).ok()
         });
-        Fulcrum { chain, endpoints: endpoints.into(), _process: process, node }
+        Fulcrum { url, chain, endpoints: endpoints.into(), _process: process, node }
     }
 
     fn catch_up(&self) {

@@ -1,6 +1,7 @@
 //! The options that several subcommands share: the chain, the keys, and how to send.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -9,9 +10,10 @@ use covenantry::operate::{Access, Chain, Operator, Statement};
 use covenantry::{Fees, SharedSigner, Target};
 
 use crate::secrets::Derivation;
-use crate::{Error, progress, values};
+use crate::{Error, in_file, progress, values};
 
 const LOGIN_VARIABLE: &str = "COVENANTRY_LOGIN";
+const MAX_CERTIFICATES: u64 = 4 << 20;
 const NETWORKS: [(&str, Network); 4] = [
     ("simulated", Network::Simulated),
     ("regtest", Network::Regtest),
@@ -46,6 +48,9 @@ pub struct Connection {
     /// A node's cookie file; or put USER:PASSWORD in COVENANTRY_LOGIN
     #[arg(long, env = "COVENANTRY_COOKIE", value_name = "FILE")]
     cookie: Option<PathBuf>,
+    /// PEM certificates to trust in place of the public authorities
+    #[arg(long, env = "COVENANTRY_CERTIFICATE", value_name = "FILE")]
+    certificate: Option<PathBuf>,
     /// What `probe` printed, which allows deploying on OP_CAT Layer
     #[arg(long, value_name = "TXID")]
     probe: Option<Txid>,
@@ -71,6 +76,11 @@ impl Connection {
         (access.network, access.probe, access.fee_ceiling) =
             (self.network, self.probe, fee_ceiling);
         access.allows_unaudited = self.allow_unaudited;
+        if let Some(path) = &self.certificate {
+            let read =
+                File::open(path).and_then(|file| io::read_to_string(file.take(MAX_CERTIFICATES)));
+            access.certificates = Some(read.map_err(|why| in_file(path, why))?.into());
+        }
         access.cookie.clone_from(&self.cookie);
         if let Ok(login) = std::env::var(LOGIN_VARIABLE) {
             let parts = login

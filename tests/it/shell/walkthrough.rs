@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
-use covenantry::{Keychain, Signer};
+use covenantry::chain::CashRules;
+use covenantry::{Keychain, Signer, build_artifact_under};
 
 use super::*;
+use crate::coins::Faucet;
+use crate::regtest_cash::{Fulcrum, start_node};
+use crate::regtest_node::Node;
 
 /// The blocks before the one that makes the ledger, that one, and those after it.
 fn blocks() -> [String; 3] {
@@ -82,15 +86,46 @@ fn it_plays_to_the_payout_on_a_served_ledger() {
     }
 }
 
+/// Has Bitcoin Cash Node relay only what the main network does.
+const STANDARD: &str = "-acceptnonstdtxn=0";
+
+/// The walkthrough's keys, paid on a real chain. Bitcoin Cash Node has the rules of 2025.
+fn funded_by(faucet: &impl Faucet) -> Desk {
+    let desk = Desk::empty(faucet.provider().target());
+    let artifact = build_artifact_under(Wager, desk.target, CashRules::May2025).unwrap();
+    artifact.save(desk.path("wager.json")).unwrap();
+    desk.script(&blocks()[0], &[]);
+    for name in ["alice", "bob"] {
+        faucet.pay_out(Address::for_key(desk.target, desk.player(name)).output(100_000));
+    }
+    desk
+}
+
+#[test]
+#[ignore = "needs BCHN"]
+fn it_plays_to_the_payout_on_a_bitcoin_cash_regtest_node() {
+    let node = start_node(&[STANDARD]);
+    let (desk, (url, cookie)) = (funded_by(&node), node.address.split_once(' ').unwrap());
+    let variables = [("COVENANTRY_CHAIN", url), ("COVENANTRY_COOKIE", cookie)];
+    desk.play(&variables);
+    node.mine(1);
+    assert_eq!(desk.script("covenantry history bob.json --get 4.args.n", &variables).out, "2\n");
+}
+
+#[test]
+#[ignore = "needs BCHN and FULCRUM"]
+fn it_plays_to_the_payout_through_fulcrum_on_regtest() {
+    let server = Fulcrum::start(STANDARD, "");
+    let authority = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tls/authority.pem");
+    funded_by(&server)
+        .play(&[("COVENANTRY_CHAIN", &server.url), ("COVENANTRY_CERTIFICATE", authority)]);
+}
+
 #[test]
 #[ignore = "needs BITCOIND"]
 fn it_plays_to_the_payout_on_an_inquisition_regtest_node() {
-    use crate::coins::Faucet;
-    let (desk, node) = (desk(Target::Tapscript), crate::regtest_node::Node::start());
-    desk.script(&blocks()[0], &[]);
-    for name in ["alice", "bob"] {
-        node.pay_out(Address::for_key(desk.target, desk.player(name)).output(100_000));
-    }
+    let node = Node::start();
+    let desk = funded_by(&node);
     let (url, cookie) = node.address.split_once(' ').unwrap();
     let variables = [("COVENANTRY_CHAIN", url), ("COVENANTRY_COOKIE", cookie)];
     desk.play(&variables);
