@@ -20,7 +20,7 @@ use crate::coins::*;
 use crate::regtest_node::Node;
 use crate::scenarios::{self, Stage};
 
-const STRICT: &str = "-acceptnonstdtxn=0";
+pub const STRICT: &str = "-acceptnonstdtxn=0";
 /// It then relays unlocking scripts of the lengths that 2026 allows, and any that a block may hold.
 const LENIENT: &str = "-acceptnonstdtxn=1";
 

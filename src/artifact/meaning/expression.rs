@@ -153,7 +153,7 @@ impl<'a> Expressions<'a> {
             Op::Bitwise(Gate::Xor) => infix("^", Loose, Prefix, Prefix),
             Op::Shift(Direction::Left) => infix("<<", Loose, Prefix, Prefix),
             Op::Shift(Direction::Right) => infix(">>", Loose, Prefix, Prefix),
-            Op::Narrow(bounds) => suffix(format!("narrow::<{}>()", type_name(bounds))),
+            Op::Narrow(bounds) => suffix(format!("narrow::<{}>()", spelt(bounds))),
             Op::Ordinal | Op::FromBytes => suffix("to_int()".to_owned()),
             Op::KeyBytes => (at(0, Atom), Atom),
             Op::Slice => suffix(format!("slice({})", rest(1))),
@@ -176,6 +176,20 @@ impl<'a> Expressions<'a> {
             words if words.contains(' ') => format!("({words})"),
             path => path,
         }
+    }
+}
+
+/// A type with all its bounds, which a record's name alone would hide.
+fn spelt(ty: &Type) -> String {
+    match ty {
+        Type::Record(shape) => {
+            let parts =
+                shape.fields.iter().map(|it| format!("{}: {}", name(&it.name), spelt(&it.ty)));
+            format!("{{ {} }}", parts.collect::<Vec<_>>().join(", "))
+        }
+        Type::Array(element, length) => format!("[{}; {length}]", spelt(element)),
+        _ if *ty == Type::amount() => "Amount".to_owned(),
+        _ => type_name(ty),
     }
 }
 

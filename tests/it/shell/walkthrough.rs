@@ -7,7 +7,7 @@ use covenantry::{Keychain, Signer, build_artifact_under};
 
 use super::*;
 use crate::coins::Faucet;
-use crate::regtest_cash::{Fulcrum, start_node};
+use crate::regtest_cash::{Fulcrum, STRICT, start_node};
 use crate::regtest_node::Node;
 
 /// The blocks before the one that makes the ledger, that one, and those after it.
@@ -86,9 +86,6 @@ fn it_plays_to_the_payout_on_a_served_ledger() {
     }
 }
 
-/// Has Bitcoin Cash Node relay only what the main network does.
-const STANDARD: &str = "-acceptnonstdtxn=0";
-
 /// The walkthrough's keys, paid on a real chain. Bitcoin Cash Node has the rules of 2025.
 fn funded_by(faucet: &impl Faucet) -> Desk {
     let desk = Desk::empty(faucet.provider().target());
@@ -104,7 +101,7 @@ fn funded_by(faucet: &impl Faucet) -> Desk {
 #[test]
 #[ignore = "needs BCHN"]
 fn it_plays_to_the_payout_on_a_bitcoin_cash_regtest_node() {
-    let node = start_node(&[STANDARD]);
+    let node = start_node(&[STRICT]);
     let (desk, (url, cookie)) = (funded_by(&node), node.address.split_once(' ').unwrap());
     let variables = [("COVENANTRY_CHAIN", url), ("COVENANTRY_COOKIE", cookie)];
     desk.play(&variables);
@@ -115,7 +112,7 @@ fn it_plays_to_the_payout_on_a_bitcoin_cash_regtest_node() {
 #[test]
 #[ignore = "needs BCHN and FULCRUM"]
 fn it_plays_to_the_payout_through_fulcrum_on_regtest() {
-    let server = Fulcrum::start(STANDARD, "");
+    let server = Fulcrum::start(STRICT, "");
     let authority = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tls/authority.pem");
     funded_by(&server)
         .play(&[("COVENANTRY_CHAIN", &server.url), ("COVENANTRY_CERTIFICATE", authority)]);
