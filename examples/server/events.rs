@@ -18,10 +18,39 @@ pub enum Event {
     Disconnect,
 }
 
-/// The `x` and `y` of a client's `turn`, on the board or not.
-pub fn coordinates(payload: &Value) -> Option<(i64, i64)> {
-    let whole = |name: &str| payload.get(name)?.as_f64().filter(|number| number.fract() == 0.0);
-    Some((whole("x")? as i64, whole("y")? as i64))
+/// What a seated client asks for.
+pub enum Action {
+    /// Nothing, if its payload is no move.
+    Turn(Option<Turn>),
+    Again,
+    End,
+}
+
+/// A move, on the board or not.
+pub struct Turn {
+    pub x: i64,
+    pub y: i64,
+    /// The transaction that it is meant to follow, if the client says.
+    pub after: Option<String>,
+}
+
+/// All that there is to show of a room.
+pub struct Scene<'a> {
+    pub target: Target,
+    pub seated: [bool; 2],
+    pub held: [bool; 2],
+    pub running: Option<&'a Match>,
+    pub last: Option<&'a Match>,
+    pub score: [u32; 3],
+    pub ready: [bool; 2],
+}
+
+impl Turn {
+    pub fn read(payload: &Value) -> Option<Turn> {
+        let whole = |name: &str| payload.get(name)?.as_f64().filter(|number| number.fract() == 0.0);
+        let after = payload.get("after").and_then(Value::as_str).map(str::to_owned);
+        Some(Turn { x: whole("x")? as i64, y: whole("y")? as i64, after })
+    }
 }
 
 impl Event {
@@ -69,8 +98,7 @@ impl Event {
         Event::One("refused", refusal)
     }
 
-    /// All that there is to show of a room.
-    pub fn chain(target: Target, seated: [bool; 2], running: Option<&Match>) -> Event {
+    pub fn chain(Scene { target, seated, held, running, last, score, ready }: &Scene<'_>) -> Event {
         let step = |Step { txid, vsize, fee, played, board }: &Step| {
             let played = played.map(|(side, cell)| json!({ "id": side.mark(), "cell": cell }));
             json!({ "txid": txid, "vsize": vsize, "fee": fee, "move": played, "board": board })
@@ -85,9 +113,20 @@ impl Event {
                 "line": winner.and_then(|side| side.line(&game.latest().board)),
             })
         };
-        Event::One(
-            "chain",
-            json!({ "target": target, "seated": seated, "match": running.map(game) }),
-        )
+        let scene = json!({
+            "target": target,
+            "seated": seated,
+            "held": held,
+            "match": running.map(game),
+            "last": last.map(game),
+            "score": score,
+            "ready": ready,
+        });
+        Event::One("chain", scene)
+    }
+
+    /// Another connection has presented this one's token.
+    pub fn replaced() -> Event {
+        Event::One("replaced", Value::Null)
     }
 }

@@ -8,16 +8,26 @@ use std::time::{Duration, Instant};
 
 use covenantry::contracts::tictactoe_compact::TicTacToe;
 use covenantry::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Options;
 use crate::claim::Claim;
-use crate::events::{Client, Event, Outbox};
-use crate::room::{Dealer, Room, Seat};
+use crate::dealer::Dealer;
+use crate::events::{Action, Client, Event, Outbox};
+use crate::room::Room;
 use crate::saved::Saved;
+use crate::seats::Guest;
 use crate::table::{Fallible, Side};
 
-/// In characters.
+const DEFAULT_ROOM: &str = "default";
+/// Of a room or a token, in characters.
 const LONGEST_NAME: usize = 64;
+
+/// One spelling for names that look alike.
+fn tidied(name: &str) -> String {
+    let name: String = Vec::from_iter(name.split_whitespace()).join(" ").nfc().collect();
+    if name.is_empty() { DEFAULT_ROOM.into() } else { name }
+}
 
 pub struct Hall {
     dealer: Dealer,
@@ -26,6 +36,7 @@ pub struct Hall {
     seated: HashMap<Client, (String, Side)>,
     most_rooms: usize,
     expiry: Duration,
+    grace: Duration,
     file: Option<PathBuf>,
     _claim: Option<Claim>,
     is_saved: bool,
@@ -55,70 +66,92 @@ impl Hall {
             seated: HashMap::new(),
             most_rooms: options.rooms,
             expiry: Duration::from_secs(options.expiry),
+            grace: Duration::from_secs(options.grace),
             file: options.save.clone(),
             _claim: claim,
             is_saved: false,
             outbox: Outbox::new(),
         };
-        for (name, game) in saved.into_iter().flat_map(|saved| saved.rooms) {
-            let running =
-                hall.dealer.replay(game).map_err(|why| format!("room {name:?}: {why}"))?;
-            hall.rooms.insert(name, Room::new(Some(running)));
+        let mut rooms = Vec::from_iter(saved.into_iter().flat_map(|saved| saved.rooms));
+        // An older file may have one name in two spellings. The untidy one then keeps its own.
+        rooms.sort_by_key(|(name, _)| *name != tidied(name));
+        for (name, room) in rooms {
+            let room =
+                Room::resume(room, &hall.dealer).map_err(|why| format!("room {name:?}: {why}"))?;
+            let tidy = Some(tidied(&name)).filter(|tidy| !hall.rooms.contains_key(tidy));
+            hall.rooms.insert(tidy.unwrap_or(name), room);
         }
         hall.save()?;
         Ok(hall)
     }
 
-    pub fn join(&mut self, seat: Seat, name: String) {
-        match self.seat(seat, &name) {
-            Ok(side) => {
-                self.seated.insert(seat.client, (name, side));
+    pub fn join(&mut self, guest: Guest, name: String) {
+        let client = guest.client;
+        let name = if self.rooms.contains_key(&name) { name } else { tidied(&name) };
+        match self.seat(guest, &name) {
+            Ok((side, earlier)) => {
+                if let Some(earlier) = earlier {
+                    self.seated.remove(&earlier);
+                    self.dismiss(earlier, Event::replaced());
+                }
+                self.seated.insert(client, (name, side));
                 self.is_saved = false;
             }
-            Err(why) => {
-                let events: [Event; 2] = [Event::refused(why), Event::Disconnect];
-                self.outbox.extend(events.map(|event| (seat.client, event)));
-            }
+            Err(why) => self.dismiss(client, Event::refused(why)),
         }
     }
 
-    fn seat(&mut self, seat: Seat, name: &str) -> Result<Side, String> {
-        if name.chars().count() > LONGEST_NAME {
+    fn dismiss(&mut self, client: Client, why: Event) {
+        self.outbox.extend([why, Event::Disconnect].map(|event| (client, event)));
+    }
+
+    fn seat(&mut self, guest: Guest, name: &str) -> Result<(Side, Option<Client>), String> {
+        let is_long = |text: &str| text.chars().count() > LONGEST_NAME;
+        if is_long(name) {
             return Err(format!("a room's name has at most {LONGEST_NAME} characters"));
+        } else if guest.token.as_deref().is_some_and(is_long) {
+            return Err(format!("a seat's token has at most {LONGEST_NAME} characters"));
         } else if self.rooms.len() >= self.most_rooms && !self.rooms.contains_key(name) {
             return Err(format!("the server has reached its limit of {} rooms", self.most_rooms));
         }
-        let room: &mut Room = self.rooms.entry(name.to_owned()).or_insert_with(|| Room::new(None));
-        room.join(seat, &mut self.dealer, &mut self.outbox).ok_or_else(|| "the room is full".into())
+        let room: &mut Room = self.rooms.entry(name.to_owned()).or_insert_with(Room::new);
+        room.join(guest, &mut self.dealer, &mut self.outbox)
+            .ok_or_else(|| "the room is full".into())
     }
 
     pub fn leave(&mut self, client: Client) {
         let Some((name, side)) = self.seated.remove(&client) else { return };
         let room: &mut Room = self.rooms.get_mut(&name).expect("only an empty room is removed");
         room.leave(side, &self.dealer, &mut self.outbox);
-        if room.empty_since.is_some() && !room.has_match() {
+        if room.is_spent(self.expiry, Instant::now()) {
             self.rooms.remove(&name);
+            self.is_saved = false;
         }
     }
 
-    /// A client's `turn`, with its coordinates if it has any.
-    pub fn turn(&mut self, client: Client, coordinates: Option<(i64, i64)>) {
-        let Some((name, side)) = self.seated.get(&client) else { return };
+    pub fn act(&mut self, client: Client, action: Action) {
+        let Some(&(ref name, side)) = self.seated.get(&client) else { return };
         let room: &mut Room = self.rooms.get_mut(name).expect("only an empty room is removed");
-        let played: Result<(), Event> = match coordinates {
-            Some(at) => room.turn(*side, at, &mut self.dealer, &mut self.outbox),
-            None => Err(Event::refused("a move is {x, y}, with whole numbers")),
+        let (dealer, out) = (&mut self.dealer, &mut self.outbox);
+        let done: Result<(), Event> = match action {
+            Action::Turn(Some(turn)) => room.turn(side, turn, dealer, out),
+            Action::Turn(None) => Err(Event::refused("a move is {x, y}, with whole numbers")),
+            Action::Again => {
+                room.again(side, dealer, out);
+                Ok(())
+            }
+            Action::End => room.end(side, self.grace, dealer, out),
         };
-        match played {
+        match done {
             Ok(()) => self.is_saved = false,
             Err(refusal) => self.outbox.push((client, refusal)),
         }
     }
 
-    /// Forgets the matches that have waited too long.
+    /// Forgets the rooms that have waited too long.
     pub fn expire(&mut self, now: Instant) {
         let before: usize = self.rooms.len();
-        self.rooms.retain(|_, room| room.empty_since.is_none_or(|since| now - since < self.expiry));
+        self.rooms.retain(|_, room| !room.is_spent(self.expiry, now));
         self.is_saved &= self.rooms.len() == before;
     }
 

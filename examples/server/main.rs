@@ -3,12 +3,14 @@
 
 #[path = "../common/claim.rs"]
 mod claim;
+mod dealer;
 mod events;
 mod hall;
 #[path = "../common/noughts.rs"]
 mod noughts;
 mod room;
 mod saved;
+mod seats;
 mod sockets;
 #[path = "../common/table.rs"]
 mod table;
@@ -21,7 +23,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use axum::Router;
-use axum::http::header::CONTENT_SECURITY_POLICY;
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::Html;
 use axum::routing::get;
 use axum::serve::ListenerExt;
@@ -36,13 +38,17 @@ const PAGE: &str = concat!(
     include_str!("page/index.html"),
     "<style>\n",
     include_str!("page/style.css"),
-    "</style>\n<script type=\"module\">\n",
-    include_str!("page/socket.js"),
-    include_str!("page/game.js"),
-    "</script>\n",
+    "</style>\n<script type=\"module\" src=\"/game.js\"></script>\n",
 );
-/// The page loads nothing from anywhere.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
+/// What `tsc` makes of the page's TypeScript. It is committed, so that the server needs only Rust.
+const SCRIPTS: [(&str, &str); 4] = [
+    ("/game.js", include_str!("page/built/game.js")),
+    ("/seat.js", include_str!("page/built/seat.js")),
+    ("/socket.js", include_str!("page/built/socket.js")),
+    ("/view.js", include_str!("page/built/view.js")),
+];
+/// The page loads nothing from anywhere else.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; \
                       img-src data:; connect-src 'self' ws: wss:";
 
 /// Serve TicTacToe over Socket.IO, and a page to play it on.
@@ -55,7 +61,7 @@ struct Options {
     /// The port to listen on, or 0 for any free one
     #[arg(long, value_name = "N", default_value_t = 3000)]
     port: u16,
-    /// Keep the running matches in this file, and resume them from it
+    /// Keep the matches and the seats in this file, and resume them from it
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// The most rooms at once
@@ -64,6 +70,9 @@ struct Options {
     /// How long a match waits in an empty room
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     expiry: u64,
+    /// How long a player may be away before the other can end the match
+    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
+    grace: u64,
     #[command(flatten)]
     setup: Setup,
 }
@@ -87,7 +96,12 @@ async fn run(options: Options) -> Fallible {
 
 async fn serve(listener: TcpListener, hall: Hall) -> Fallible {
     let (layer, hall_stopped) = sockets::layer(hall);
-    let app: Router = Router::new()
+    let with_script = |app: Router, (path, script): (&str, &'static str)| {
+        app.route(path, get(async move || ([(CONTENT_TYPE, "text/javascript")], script)))
+    };
+    let app: Router = SCRIPTS
+        .into_iter()
+        .fold(Router::new(), with_script)
         .route("/", get(async || ([(CONTENT_SECURITY_POLICY, POLICY)], Html(PAGE))))
         .layer(layer)
         // Older clients send credentials, which a wildcard would refuse.

@@ -1,4 +1,4 @@
-//! The file of running matches. Keys and moves determine a match's transactions, so only they are
+//! The file of rooms. Keys and moves determine a match's transactions, so only they are
 //! kept, and the file stays small enough to write before every answer.
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use crate::claim::followed;
 use crate::table::Fallible;
 
 const FORMAT: &str = "covenantry-rooms";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const LARGEST: u64 = 64 << 20;
 
 /// Read first, since a newer file may differ in everything else.
@@ -24,11 +24,22 @@ struct Header {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Saved {
+pub struct Saved<Room = SavedRoom> {
     #[serde(flatten)]
     header: Header,
     pub target: Target,
-    pub rooms: BTreeMap<String, SavedMatch>,
+    pub rooms: BTreeMap<String, Room>,
+}
+
+/// In version 1, a room is only its running match.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedRoom {
+    pub running: Option<SavedMatch>,
+    pub last: Option<SavedMatch>,
+    /// The token that holds each seat.
+    pub owners: [Option<String>; 2],
+    pub score: [u32; 3],
+    pub ready: [bool; 2],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +50,7 @@ pub struct SavedMatch {
 }
 
 impl Saved {
-    pub fn new(target: Target, rooms: BTreeMap<String, SavedMatch>) -> Saved {
+    pub fn new(target: Target, rooms: BTreeMap<String, SavedRoom>) -> Saved {
         Saved { header: Header { format: FORMAT.into(), version: VERSION }, target, rooms }
     }
 
@@ -54,10 +65,20 @@ impl Saved {
         let Header { format, version } = read_json(path, LARGEST)?;
         if format != FORMAT {
             return Err(format!("its `format` is not \"{FORMAT}\"").into());
-        } else if version != VERSION {
-            return Err(format!("it has version {version}, and this server reads {VERSION}").into());
         }
-        Ok(Some(read_json(path, LARGEST)?))
+        match version {
+            1 => {
+                let Saved::<SavedMatch> { target, rooms, .. } = read_json(path, LARGEST)?;
+                let room =
+                    |(name, game)| (name, SavedRoom { running: Some(game), ..Default::default() });
+                Ok(Some(Saved::new(target, rooms.into_iter().map(room).collect())))
+            }
+            VERSION => Ok(Some(read_json(path, LARGEST)?)),
+            _ => {
+                Err(format!("it has version {version}, and this server reads up to {VERSION}")
+                    .into())
+            }
+        }
     }
 
     /// Writes beside the file and renames, so that a kill leaves the old content or the new. The

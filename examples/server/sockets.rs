@@ -14,11 +14,10 @@ use socketioxide::{ParserConfig, SocketIo};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::events::{self, Client, Event};
+use crate::events::{Action, Client, Event, Turn};
 use crate::hall::Hall;
-use crate::room::Seat;
+use crate::seats::Guest;
 
-const DEFAULT_ROOM: &str = "default";
 /// In bytes.
 const LARGEST_PAYLOAD: usize = 16 << 10;
 /// For one connection.
@@ -33,8 +32,8 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const BATCH: usize = 64;
 
 enum Request {
-    Join(Seat, String, SocketRef, OwnedSemaphorePermit),
-    Turn(Client, Option<(i64, i64)>, OwnedSemaphorePermit),
+    Join(Guest, String, SocketRef, OwnedSemaphorePermit),
+    Act(Client, Action, OwnedSemaphorePermit),
     Leave(Client),
 }
 
@@ -78,17 +77,17 @@ fn connect(socket: SocketRef, requests: Sender<Request>, permit: OwnedSemaphoreP
         let mut pairs = form_urlencoded::parse(query.as_bytes());
         pairs.find(|(key, value)| key == name && !value.is_empty()).map(|(_, it)| it.into_owned())
     };
-    let seat: Seat = Seat { client: connection.client, is_watching: parameter("chain").is_some() };
-    let room: String = parameter("room").unwrap_or_else(|| DEFAULT_ROOM.into());
-    connection.request(Request::Join(seat, room, socket.clone(), permit));
+    let (is_watching, token) = (parameter("chain").is_some(), parameter("seat"));
+    let guest = Guest { client: connection.client, is_watching, token };
+    let room: String = parameter("room").unwrap_or_default();
+    connection.request(Request::Join(guest, room, socket.clone(), permit));
 
-    let [moving, other, leaving] = [(); 3].map(|()| connection.clone());
+    let [moving, going_on, ending, other, leaving] = [(); 5].map(|()| connection.clone());
     socket.on("turn", async move |socket: SocketRef, TryData(payload): TryData<Value>| {
-        if let Some(permit) = moving.admit(socket) {
-            let coordinates = payload.ok().as_ref().and_then(events::coordinates);
-            moving.request(Request::Turn(moving.client, coordinates, permit));
-        }
+        moving.act(socket, Action::Turn(payload.ok().as_ref().and_then(Turn::read)));
     });
+    socket.on("again", async move |socket: SocketRef| going_on.act(socket, Action::Again));
+    socket.on("end", async move |socket: SocketRef| ending.act(socket, Action::End));
     socket.on_fallback(async move |socket: SocketRef| drop(other.admit(socket)));
     socket.on_disconnect(async move || leaving.request(Request::Leave(leaving.client)));
     if !socket.connected() {
@@ -109,6 +108,12 @@ impl Connection {
     fn request(&self, request: Request) {
         // Without the hall, the server is about to stop.
         drop(self.requests.send(request));
+    }
+
+    fn act(&self, socket: SocketRef, action: Action) {
+        if let Some(permit) = self.admit(socket) {
+            self.request(Request::Act(self.client, action, permit));
+        }
     }
 
     /// Counts an event, and disconnects a client that has passed its limits.
@@ -143,11 +148,11 @@ fn attend(mut hall: Hall, queue: Receiver<Request>) {
         hall.expire(Instant::now());
         for request in first.into_iter().chain(queue.try_iter()).take(BATCH) {
             match request {
-                Request::Join(seat, room, socket, _permit) => {
-                    sockets.insert(seat.client, socket);
-                    hall.join(seat, room);
+                Request::Join(guest, room, socket, _permit) => {
+                    sockets.insert(guest.client, socket);
+                    hall.join(guest, room);
                 }
-                Request::Turn(client, coordinates, _permit) => hall.turn(client, coordinates),
+                Request::Act(client, action, _permit) => hall.act(client, action),
                 Request::Leave(client) => {
                     sockets.remove(&client);
                     hall.leave(client);

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
 use crate::Options;
-use crate::events::Event;
+use crate::events::{Action, Event, Turn};
 use crate::hall::Hall;
-use crate::room::Seat;
+use crate::seats::Guest;
 
 const WIN: [i64; 5] = [0, 3, 1, 4, 2];
 
@@ -22,11 +22,20 @@ fn hall(arguments: &[&str]) -> Result<Hall, String> {
 /// Seats the clients `first` and `first + 1`, who play these cells in turn.
 fn play(hall: &mut Hall, room: &str, first: u64, cells: &[i64]) {
     for client in [first, first + 1] {
-        hall.join(Seat { client, is_watching: true }, room.into());
+        join(hall, room, client, None);
     }
     for (index, cell) in (0..).zip(cells) {
-        hall.turn(first + index % 2, Some((cell % 3, cell / 3)));
+        mark(hall, first + index % 2, *cell, None);
     }
+}
+
+fn join(hall: &mut Hall, room: &str, client: u64, token: Option<&str>) {
+    hall.join(Guest { client, is_watching: true, token: token.map(str::to_owned) }, room.into());
+}
+
+fn mark(hall: &mut Hall, client: u64, cell: i64, after: Option<&str>) {
+    let turn = Turn { x: cell % 3, y: cell / 3, after: after.map(str::to_owned) };
+    hall.act(client, Action::Turn(Some(turn)));
 }
 
 fn last(hall: &mut Hall, name: &str) -> Value {
@@ -75,7 +84,7 @@ fn saved_matches_resume_with_the_same_transactions() {
         assert!(second.to_string().contains("rooms: 1"));
         play(&mut second, "<\"running\">", 0, &[]);
         assert_eq!(last(&mut second, "chain"), before);
-        second.turn(0, Some((2, 0)));
+        mark(&mut second, 0, 2, None);
         assert_eq!(last(&mut second, "over"), json!({ "over": true, "id": 1 }));
     }
 }
@@ -88,7 +97,8 @@ fn a_bad_file_is_refused_and_left_alone() {
     for (text, cause) in [
         (good[..70].to_owned(), "the JSON is cut short"),
         (good.replace("rooms\",", "ledger\","), "its `format` is not"),
-        (good.replace(":1,", ":2,"), "it has version 2"),
+        (good.replace(":1,", ":3,"), "it has version 3"),
+        (good.replace(":1,", ":2,"), "owners"),
         (good.replace("4,0", "4,4"), "room \"a\": move 2: "),
         (good.replace("4,0", "0,3,1,4,2,5"), "move 5 ends the match"),
     ] {
@@ -97,6 +107,73 @@ fn a_bad_file_is_refused_and_left_alone() {
         assert!(error.contains(cause), "{error}");
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
+}
+
+#[test]
+fn a_token_holds_its_seat_until_the_other_player_ends_the_match() {
+    for (grace, why) in [("--grace=1000", "more seconds to come back"), ("--grace=0", "")] {
+        let mut hall = hall(&[grace]).unwrap();
+        join(&mut hall, "Café au lait", 0, Some("x"));
+        join(&mut hall, " Cafe\u{301}  au lait ", 1, Some("o"));
+        mark(&mut hall, 0, 4, None);
+        hall.act(1, Action::End);
+        assert_eq!(last(&mut hall, "refused")["reason"], "X is still here");
+
+        join(&mut hall, "Café au lait", 2, Some("x"));
+        assert!(hall.flush().contains(&(0, Event::replaced())));
+        hall.leave(0);
+        hall.act(1, Action::Again);
+        assert_eq!(last(&mut hall, "chain")["seated"], json!([true, true]));
+
+        hall.leave(2);
+        for token in [None, Some("third")] {
+            join(&mut hall, "Café au lait", 3, token);
+            assert_eq!(last(&mut hall, "refused")["reason"], "the room is full");
+        }
+        hall.act(1, Action::End);
+        if why.is_empty() {
+            join(&mut hall, "Café au lait", 3, None);
+            assert_eq!(last(&mut hall, "chain")["match"]["next"], 1);
+        } else {
+            assert!(last(&mut hall, "refused")["reason"].as_str().unwrap().contains(why));
+        }
+    }
+}
+
+#[test]
+fn a_move_for_an_earlier_board_is_dropped() {
+    let mut hall = hall(&[]).unwrap();
+    play(&mut hall, "twice", 0, &WIN[..4]);
+    let seen = last(&mut hall, "chain")["match"]["transactions"][4]["txid"].clone();
+    (0..2).for_each(|_| mark(&mut hall, 0, 2, seen.as_str()));
+    let scene = last(&mut hall, "chain");
+    assert_eq!(scene["match"]["transactions"].as_array().unwrap().len(), 1);
+    assert_eq!(scene["score"], json!([1, 0, 0]));
+}
+
+#[test]
+fn the_files_of_every_version_resume() {
+    let resumed = |version: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let stored = format!("{}/tests/fixtures/{version}/rooms.json", env!("CARGO_MANIFEST_DIR"));
+        fs::copy(stored, &file).unwrap();
+        let saving = ["--save", file.path().to_str().unwrap()];
+        // The second time, it reads what the first has written.
+        drop(hall(&saving).unwrap());
+        hall(&saving).unwrap()
+    };
+    let mut first = resumed("v1");
+    for (client, (room, moves)) in (0..).zip([("lunch", 2), ("lunch ", 1), ("tea", 3)]) {
+        join(&mut first, room, client, None);
+        let steps = last(&mut first, "chain")["match"]["transactions"].as_array().unwrap().len();
+        assert_eq!(steps, 1 + moves, "{room:?}");
+    }
+    let mut second = resumed("v2");
+    join(&mut second, "lunch", 0, Some("second"));
+    assert_eq!(second.flush()[0].1, Event::One("clientId", json!("2")));
+    mark(&mut second, 0, 0, None);
+    let scene = last(&mut second, "chain");
+    assert_eq!((&scene["score"], &scene["last"]["line"]), (&json!([2, 0, 1]), &json!([0, 1, 2])));
 }
 
 static SERVER: LazyLock<SocketAddr> = LazyLock::new(|| {

@@ -65,7 +65,8 @@ pub(super) static SPEC: Spec = Spec {
         covenants: 16,
         stack_items: 1_000 - MAX_FUNCTIONS - ROUTINE_ITEMS,
         data_outputs: None,
-        pushed_bytes: Some(222),
+        // Nodes relay one more, which libauth, and so most wallets, would refuse.
+        pushed_bytes: Some(221),
         relayed_size: 100_000,
         block_size: 1_000_000,
     },

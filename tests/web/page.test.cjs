@@ -1,19 +1,12 @@
 // The page, in headless Chromium. With $SCREENSHOT set, it also writes the manual's picture there.
 const assert = require("node:assert/strict");
 const { test } = require("node:test");
-const { chromium } = require("playwright-core");
+const { DESKTOP, PHONE, cell, launch, says } = require("./browser.cjs");
 const { DRAW, serve } = require("./server.cjs");
-
-const DESKTOP = { viewport: { width: 1100, height: 720 }, deviceScaleFactor: 1.5 };
-const PHONE = { viewport: { width: 340, height: 640 }, hasTouch: true, isMobile: true };
-
-const cell = (page, index) => page.locator("#board button").nth(index);
-const says = (page, id, text) => page.locator(`#${id}:visible`, { hasText: text }).waitFor();
 
 test("the page", { timeout: 120_000 }, async (t) => {
   const server = await serve(t, "--seed", "1", ...(process.env.SCREENSHOT ? ["--port", "3000"] : []));
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-quic"] });
-  t.after(() => browser.close());
+  const browser = await launch(t);
   const faults = [];
   async function open(url, device) {
     const page = await browser.newPage(device);
@@ -45,6 +38,7 @@ test("the page", { timeout: 120_000 }, async (t) => {
     await move(x, () => x.getByText("Take a taken cell").click());
     await says(x, "source", '.check("cell is empty"');
     await says(x, "place", /tictactoe_compact\.rs:\d+/);
+    assert.equal(await o.locator("#refusal").isVisible(), false, "an old refusal stays");
   });
 
   await t.test("a third visitor gets no seat, and a reload resumes", async () => {
@@ -72,6 +66,12 @@ test("the page", { timeout: 120_000 }, async (t) => {
     assert.equal(rows.length, 6);
     for (const row of rows) assert.match(row, /[0-9a-f]{64}[\d,]+ vbytes\nfee [\d,]+ sats$/);
     assert.equal(await o.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
+    const top = async (id) => (await o.locator(`#${id}`).boundingBox()).y;
+    assert.ok((await top("payout")) - (await top("status")) < 60, "the payout is far from the result");
+    for (const target of await o.locator("button:visible, a:visible, input").all()) {
+      const { width, height } = await target.boundingBox();
+      assert.ok(Math.min(width, height) >= 44, `${await target.textContent()} is hard to tap`);
+    }
     if (process.env.SCREENSHOT) {
       await x.evaluate(() => document.activeElement.blur());
       await x.screenshot({ path: process.env.SCREENSHOT, fullPage: true, animations: "disabled" });
