@@ -87,12 +87,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<AdminGame>) -> Fallible {
                     table.counted(&format!("{name}/{}/place", turn + 1), service.place(&mark))?;
                 service.game = placed.next.clone().ok_or("a game outlasts its moves")?;
                 if turn + 1 == cells.len() {
-                    table.close(
-                        name,
-                        &service.game.state().board,
-                        &placed,
-                        service.game.locking(),
-                    )?;
+                    table.close(name, &service.game.state().board, &placed, &service.game)?;
                 }
             }
         }

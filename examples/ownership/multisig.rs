@@ -57,7 +57,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<MultisigGame>) -> Fallible {
             mark = written.observe(&placed.transaction)?.next;
             game = placed.next.clone().ok_or("a game outlasts its moves")?;
             if mark.is_none() {
-                table.close(name, &game.state().board, &placed, game.locking())?;
+                table.close(name, &game.state().board, &placed, &game)?;
             }
         }
         let o: &Party = &table.players[1];

@@ -40,7 +40,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<SharedGame>) -> Fallible {
                 table.counted(&format!("{name}/{}", turn + 1), result)?;
             game = receipt.next.clone().ok_or("a game outlasts its moves")?;
             if turn + 1 == cells.len() {
-                table.close(name, game.state(), &receipt, game.locking())?;
+                table.close(name, game.state(), &receipt, &game)?;
             }
         }
         let o: &Party = &table.players[1];

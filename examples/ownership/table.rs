@@ -61,7 +61,7 @@ impl<'a> Table<'a> {
         name: &str,
         board: &Board,
         last: &Receipt<C>,
-        referee: &Locking,
+        game: &Instance<C>,
     ) -> Fallible {
         for row in board.cells.chunks(3) {
             self.stage
@@ -71,7 +71,7 @@ impl<'a> Table<'a> {
         for won in last.minted(&self.trophy) {
             self.stage.say(format_args!(
                 "the Trophy comes from this game: {}",
-                trophy::is_from(&won, referee)
+                trophy::is_won_in(&won, game)
             ));
             let [winner, loser]: &[Party; 2] = &self.players;
             let theft: Transfer = Transfer { owner_sig: loser.sig(), to: loser.public() };

@@ -176,6 +176,11 @@ impl Rules<'_> {
                 "a purse is input 1, so its contract cannot float, have companions or pay its own fee",
                 "let a contract of its own hold the tokens",
             )
+        } else if self.in_coin && method.defers() {
+            (
+                "no method can count the tokens of a coin that defers, so the spender would get them",
+                "let each coin keep or pay its own tokens",
+            )
         } else if self.in_purse && !is_paired {
             (
                 "an ending that continues a contract with a purse starts with one successor, and then the purse",

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::terms::{TermId, Terms};
-use super::{Aspect, Contract, Input, Invalid, Op, Payee, Step};
+use super::{Aspect, Companion, Contract, Input, Invalid, Method, NodeId, Op, Payee, Step};
 
 /// The mistakes of a contract whose methods are each valid.
 pub(crate) fn payee_mistakes(contract: &Contract) -> Vec<Invalid> {
@@ -37,6 +37,20 @@ pub(crate) fn payee_mistakes(contract: &Contract) -> Vec<Invalid> {
     .collect()
 }
 
+impl Method {
+    /// Each companion, and the id that the source names for it. The first checks compare the two.
+    pub(crate) fn named_companions(&self) -> impl Iterator<Item = (&Companion, NodeId)> {
+        let checks = self.body.steps.iter().filter(|step| matches!(step, Step::Check { .. }));
+        checks.filter_map(Step::enforced).take(self.seat.companions.len()).filter_map(|check| {
+            let [read, named] = self.graph[check].operands[..] else { return None };
+            let Op::Read(Input::Companion(input, Aspect::Contract), _) = self.graph[read].op else {
+                return None;
+            };
+            Some((self.seat.companion(input)?, named))
+        })
+    }
+}
+
 /// The contract's own id if it has an identity, and the ids of companions that have one.
 fn ids_with_identity(contract: &Contract, terms: &Terms<'_>) -> FxHashSet<TermId> {
     let mut ids = FxHashSet::default();
@@ -50,16 +64,8 @@ fn ids_with_identity(contract: &Contract, terms: &Terms<'_>) -> FxHashSet<TermId
         };
         let reads = method.graph.iter().filter(|(_, node)| has_identity(&node.op));
         ids.extend(reads.map(|(id, _)| terms.id(index, id)));
-        // The first checks compare each companion's id with the one that the source names.
-        let checks = method.body.steps.iter().filter(|step| matches!(step, Step::Check { .. }));
-        let checks = checks.filter_map(Step::enforced);
-        for check in checks.take(method.seat.companions.len()) {
-            if let [read, named] = method.graph[check].operands[..]
-                && has_identity(&method.graph[read].op)
-            {
-                ids.insert(terms.bare(terms.id(index, named)));
-            }
-        }
+        let identified = method.named_companions().filter(|(companion, _)| companion.has_identity);
+        ids.extend(identified.map(|(_, named)| terms.bare(terms.id(index, named))));
     }
     ids
 }

@@ -33,12 +33,17 @@ pub(crate) fn judge(genesis: &Transaction, held: &Held) -> Result<(), &'static s
     let mut others =
         genesis.outputs.iter().enumerate().filter_map(|(at, it)| Some((at, it, own(it)?)));
     if held.contract().origin.is_none() {
-        // A call that pays several contracts gives them one category.
-        let is_contract = |output: &TxOut, token: &Token| {
-            standard::is_p2sh32(&output.script)
-                && token.nft.as_ref().is_some_and(|nft| nft.capability == Capability::Mutable)
+        // A call that pays several contracts gives them one category. Only a deployment's own coin
+        // may have a minting NFT, and nothing relies on fungible tokens.
+        let is_spare = |(at, output, token): &(usize, &TxOut, Token)| {
+            let is_deployed = *at == 0 && output.script == held.locking.script();
+            token.nft.as_ref().is_some_and(|nft| {
+                !is_deployed
+                    && (nft.capability != Capability::Mutable
+                        || !standard::is_p2sh32(&output.script))
+            })
         };
-        return match others.find(|(at, output, token)| *at > 0 && !is_contract(output, token)) {
+        return match others.find(is_spare) {
             Some(_) => Err("its genesis made other tokens of its category"),
             None => Ok(()),
         };

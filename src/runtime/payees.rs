@@ -13,10 +13,18 @@ use crate::{Address, Provider, Target};
 
 const TOKEN_PREFIX: u8 = 0xef;
 
-/// An output of a call that pays a script, or a contract whose script is known.
+/// An output of a call that pays a script, or a contract that must be checked.
 pub(super) enum Destination {
     Script(Vec<u8>),
-    Contract { locking: Locking, is_minted: bool, is_state_readable: bool, place: Place },
+    Contract {
+        locking: Locking,
+        is_minted: bool,
+        has_tokens: bool,
+        is_state_readable: bool,
+        place: Place,
+    },
+    /// The id of a contract that is minted, and whose script is not known.
+    Stranger(Vec<u8>),
 }
 
 impl Destination {
@@ -24,12 +32,16 @@ impl Destination {
         let destinations = run.outputs.iter().filter_map(|paid| match &paid.to {
             Recipient::Script(script) => Some(Destination::Script(script.clone())),
             Recipient::Contract { id, state, layout: ty, is_minted } => {
-                let locking = held.known_payees().find(|known| known.id() == id[..])?.clone();
+                let Some(locking) = held.known_payees().find(|known| known.id() == id[..]).cloned()
+                else {
+                    return is_minted.then(|| Destination::Stranger(id.clone()));
+                };
                 let stored = layout::encode(held.target(), ty, state);
                 let read = layout::decode(held.target(), &locking.0.parts.contract.state, &stored);
                 Some(Destination::Contract {
                     locking,
                     is_minted: *is_minted,
+                    has_tokens: paid.tokens.0 > 0,
                     is_state_readable: read.is_some_and(|read| read.scalars() == state.scalars()),
                     place: paid.place.clone(),
                 })
@@ -133,7 +145,9 @@ pub(super) fn check_call(
     for destination in &plan.destinations {
         match destination {
             Destination::Script(script) => paid.push(script.as_slice()),
-            Destination::Contract { locking, is_minted, is_state_readable, place } => {
+            Destination::Stranger(id) => return Err(CallError::UnknownPayee(id.clone())),
+            Destination::Contract { locking, is_minted, has_tokens, is_state_readable, place } => {
+                let rules = locking.0.parts.program.cash_rules;
                 let contract = &locking.0.parts.contract;
                 let why = match (contract.origin, is_minted) {
                     (Some(_), false) => "which has an identity that the coin would lack".into(),
@@ -145,6 +159,12 @@ pub(super) fn check_call(
                     }
                     _ if locking.0.cargo.has_purse => {
                         "which has a purse that the coin would lack".into()
+                    }
+                    _ if *has_tokens && !locking.0.cargo.has_tokens => {
+                        "which holds no tokens, and would burn these".into()
+                    }
+                    _ if locking.0.cargo.has_nft && rules != plan.spend.held.cash_rules() => {
+                        "which was built for other rules, and may store its state otherwise".into()
                     }
                     _ if !is_state_readable => {
                         format!("with a state that is not its `{}`", escaped(&contract.state))

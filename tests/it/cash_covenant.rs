@@ -183,6 +183,82 @@ fn a_caller_cannot_choose_who_gets_a_minting_nft() {
     assert!(error.contains("could forge this one"), "{error}");
 }
 
+#[test]
+fn a_caller_cannot_choose_the_input_before_a_minting_nft() {
+    contract! {
+        Cell {
+            identity Genesis;
+            state Link { friend: Hash256 }
+            method Split {} => |_, link, _, _| outputs([successor(2_000, link), successor(2_000, link)]);
+            method Meet {} => |_, link, _, ctx| {
+                ctx.seat(1, 0);
+                let _: Companion<Idle> = ctx.companion(0, link.friend);
+                outputs_then_any([successor(2_000, link)])
+            };
+        }
+    }
+    contract! {
+        Idle {
+            method Go {} => |_, _, _, _| any_outputs();
+        }
+    }
+    let error = build_artifact(Cell, CASH).unwrap_err().to_string();
+    assert!(error.contains("the contract of an earlier input"), "{error}");
+}
+
+#[test]
+fn a_wallet_mints_only_for_a_script_that_it_knows_and_that_fits() {
+    contract! {
+        Press {
+            identity Genesis;
+            props Plate { medal: Hash256 }
+            method Strike {} => |plate, state, _, ctx| {
+                outputs([successor(ctx.value, state), mint::<Medal>(2_000, plate.medal, expr!(Face { year: 1 }))])
+            };
+        }
+    }
+    contract! {
+        Medal {
+            identity Minted;
+            state Face { year: Int<0, 9> }
+            method Polish {} => |_, face, _, _| next(face);
+        }
+    }
+    let (_, alice, _) = world(CASH);
+    let old = build_artifact_under(Medal, CASH, CashRules::May2025).unwrap().locking(&()).unwrap();
+    let press = alice.deploy(&built(Press, CASH), Plate { medal: old.id() }, (), 2_000).unwrap();
+    assert!(matches!(alice.call(&press, Strike {}), Err(CallError::UnknownPayee(_))));
+    let error = alice.call(&press.paying(old), Strike {}).unwrap_err();
+    assert!(error.to_string().contains("built for other rules"), "{error}");
+}
+
+#[test]
+fn a_trophy_is_believed_only_beside_its_game() {
+    use covenantry::contracts::ownership::trophy::{self, Award, Trophy};
+    contract! {
+        /// Names itself as the referee of any win.
+        Boaster {
+            identity Genesis;
+            props Shelf { trophy: Hash256 }
+            method Boast { award: Award } => |shelf, state, args, ctx| {
+                outputs([successor(ctx.value, state), mint::<Trophy>(2_000, shelf.trophy, args.award)])
+            };
+        }
+    }
+    let (_, alice, _) = world(CASH);
+    let (trophies, key) = (built(Trophy, CASH), alice.public());
+    let script = trophies.locking(&()).unwrap();
+    let deploy =
+        || alice.deploy(&built(Boaster, CASH), Shelf { trophy: script.id() }, (), 2_000).unwrap();
+    let (own, other) = (deploy().paying(script.clone()), deploy());
+    let (referee, game) = (own.locking().id(), own.identity().unwrap());
+    let side = covenantry::contracts::ownership::rules::Side::X;
+    let award = Award { owner: key, winner: key, loser: key, side, referee, game };
+    let won = alice.call(&own, Boast { award }).unwrap().minted(&trophies).remove(0);
+    assert!(trophy::is_won_in(&won, &own) && !trophy::is_won_in(&won, &other));
+    assert!(!trophy::is_from(&won, own.locking()));
+}
+
 contract! {
     Forward {
         props Next { to: WideAddress }

@@ -209,6 +209,35 @@ fn a_wallet_does_not_burn_what_an_ending_leaves_over() {
 }
 
 #[test]
+fn a_coin_with_tokens_cannot_defer() {
+    let jars = Definition::new("Jar")
+        .method("merge", <()>::ty(), |_, state, _, ctx| {
+            let value = ctx.kin(state, 2).value();
+            outputs_then_any([successor(value, state).with_tokens(ctx.category(), ctx.tokens())])
+        })
+        .method("join", <()>::ty(), |_, _, _, ctx| ctx.defer());
+    let error = build_artifact(jars, CASH).unwrap_err().to_string();
+    assert!(error.contains("the tokens of a coin that defers"), "{error}");
+}
+
+#[test]
+fn tokens_are_not_paid_to_a_contract_that_would_burn_them() {
+    let (_, alice, _) = world(CASH);
+    let sink = Definition::new("Sink").method("stay", <()>::ty(), |_, state, _, _| next(state));
+    let sink = build_artifact(sink, CASH).unwrap().locking(&named! {}).unwrap();
+    let id = sink.id();
+    let pipe = Definition::new("Pipe").method("pour", <()>::ty(), move |_, state, _, ctx| {
+        outputs([contract_output(ctx.value, id, state.cast::<()>())
+            .with_tokens(ctx.category(), ctx.tokens())])
+    });
+    let (pipes, gold) =
+        (build_artifact(pipe, CASH).unwrap(), alice.create_tokens(9, None).unwrap());
+    let pipe = alice.deploy_with_tokens(&pipes, named! {}, named! {}, 2_000, (gold, 3)).unwrap();
+    let error = alice.call(&pipe.paying(sink), DynamicCall::new("pour", ())).unwrap_err();
+    assert!(error.to_string().contains("would burn these"), "{error}");
+}
+
+#[test]
 fn tokens_are_not_deployed_where_a_call_would_burn_them() {
     use covenantry::contracts::counter::{Count, Counter};
     let (_, alice, _) = world(CASH);

@@ -212,3 +212,19 @@ fn a_stranger_can_change_no_unlocking_item() {
         Adversary::new().attack(&draft).unwrap().assert_harmless();
     }
 }
+
+#[test]
+fn without_an_identity_only_a_spare_nft_spoils_a_genesis() {
+    let (chain, alice, _) = start();
+    let yeast = alice.deploy(&built(Yeast, CASH), (), Age { days: 0 }, 5_000).unwrap();
+    let is_attached = |spare: fn(Category) -> Token| {
+        let seed = open_coin(&*chain, 20_000);
+        let (category, own) = (seed.txid.into(), &yeast.coin().output);
+        let own = own.clone().with_token(&Token { category, ..own.token().unwrap() });
+        let outputs = vec![own, TxOut::p2pkh(1_000, alice.public()).with_token(&spare(category))];
+        let txid = chain.broadcast(&Transaction { outputs, ..spend(CASH, &[seed], &[]) }).unwrap();
+        yeast.artifact().attach(&chain, (), OutPoint::new(txid, 0)).is_ok()
+    };
+    assert!(is_attached(|category| Token::fungible(category, 1)));
+    assert!(!is_attached(|category| Token::nft(category, Capability::Minting, vec![])));
+}

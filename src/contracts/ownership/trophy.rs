@@ -1,6 +1,7 @@
 //! What a winner gets: a coin that only its game can have made.
 
 use super::rules::Side;
+use crate::Abi;
 use crate::artifact::Locking;
 use crate::prelude::*;
 
@@ -22,6 +23,16 @@ fn transfer(_: Expr<()>, award: Expr<Award>, args: Expr<Transfer>, ctx: Ctx) -> 
 }
 
 /// Whether `trophy` was won in the game that it names, under the contract `referee`.
+///
+/// On Bitcoin Cash this is never so, since whoever makes a category can name any game in it. Attach
+/// to the game, and use [`is_won_in`].
 pub fn is_from(trophy: &Instance<Trophy>, referee: &Locking) -> bool {
-    trophy.identity() == Some(referee.minted_identity(trophy.state().game))
+    trophy.artifact().target() != Target::BitcoinCash
+        && trophy.identity() == Some(referee.minted_identity(trophy.state().game))
+}
+
+/// Whether `trophy` was won in `game`, which is any coin of that game, spent or not.
+pub fn is_won_in<C: Abi>(trophy: &Instance<Trophy>, game: &Instance<C>) -> bool {
+    let minted = game.identity().map(|identity| game.locking().minted_identity(identity));
+    minted.is_some() && trophy.identity() == minted
 }

@@ -1,12 +1,14 @@
 //! What Bitcoin Cash's covenant cannot do, beyond what the target's `Spec` says.
 
+use crate::Target;
+use crate::artifact::nft::Cargo;
 use crate::artifact::program::{Code, Instruction};
 use crate::compile::CompileError;
 use crate::compile::error::Errors;
 use crate::compile::lir::script_length;
 use crate::compile::middle::Body;
 use crate::compile::script::Script;
-use crate::ir::{Contract, Graph, Holder, Input, Method, NodeId, Op, Payee};
+use crate::ir::{Block, Contract, Graph, Holder, Input, Method, NodeId, Op, Output, Payee};
 use crate::script::op::{self, cash};
 use crate::target::CashRules;
 use crate::target::cash::{MAX_NESTING, MAX_UNLOCKING_BYTES, sequence};
@@ -15,6 +17,7 @@ pub(super) fn unsupported(contract: &Contract, bodies: &[Body], rules: CashRules
     let mut errors = Vec::new();
     for (method, body) in contract.methods.iter().zip(bodies) {
         errors.extend(in_outputs(method));
+        errors.extend(in_companions(contract, method));
         let uses = body.root.uses(body.graph());
         let mut used = body.graph().iter().filter(|(id, _)| uses[id.index()] > 0);
         if !rules.has_functions()
@@ -56,6 +59,23 @@ fn in_outputs(method: &Method) -> Errors {
         }
     }
     errors
+}
+
+/// If two coins prescribed one heir, the count of heirs would have room for a stranger's NFT. Only
+/// the earlier companions' being what the source says keeps their outputs apart.
+fn in_companions(contract: &Contract, method: &Method) -> Option<CompileError> {
+    let mut outputs = method.body.endings().into_iter().flat_map(Block::outputs);
+    if !Cargo::of(Target::BitcoinCash, contract).is_minting || !outputs.any(Output::is_heir) {
+        return None;
+    }
+    let seat = &method.seat;
+    let (companion, _) = method.named_companions().find(|(companion, id)| {
+        (seat.floating.is_some() || companion.input < seat.input) && !is_settled(&method.graph, *id)
+    })?;
+    let message = "this coin has a minting NFT, which whoever could choose the contract of an \
+                   earlier input could take";
+    let help = "take the companion's id from the props, or seat it after this coin";
+    Some(CompileError::new(message, &companion.place).with_help(help))
 }
 
 /// Whether `root` is a choice among values that the deployment fixes.
