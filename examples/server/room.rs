@@ -106,7 +106,7 @@ impl Room {
             self.running.as_mut().ok_or_else(|| Event::refused("no match is running"))?;
         game.play(table, side, cell_at(y, x)).map_err(|error| Event::refused_call(&error))?;
         let payout = game.payout;
-        (self.is_unasked, self.series.ready[side]) = (false, true);
+        (self.is_unasked, self.series.ready[side]) = (false, self.series.last.is_some());
         self.tell(Event::turn(x, y, side.other()), out);
         self.show(dealer, out);
         if let Some(payout) = payout {

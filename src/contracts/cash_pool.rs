@@ -40,6 +40,7 @@ fn keeping(pair: Expr<Pair>, kept: Kept) -> Outcome<Books> {
         successor(kept.sats, expr!(Books { shares: kept.shares })).with_own_tokens(kept.unissued),
         purse_output(pair.token, kept.tokens),
     ])
+    .allow(Code::FreeOutputs, "what is over goes to whoever brings the shares or the price")
 }
 
 fn fund(pair: Expr<Pair>, books: Expr<Books>, args: Expr<Fund>, ctx: Ctx) -> Outcome<Books> {

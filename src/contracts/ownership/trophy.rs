@@ -27,8 +27,12 @@ fn transfer(_: Expr<()>, award: Expr<Award>, args: Expr<Transfer>, ctx: Ctx) -> 
 /// On Bitcoin Cash this is never so, since whoever makes a category can name any game in it. Attach
 /// to the game, and use [`is_won_in`].
 pub fn is_from(trophy: &Instance<Trophy>, referee: &Locking) -> bool {
-    trophy.artifact().target() != Target::BitcoinCash
-        && trophy.identity() == Some(referee.minted_identity(trophy.state().game))
+    match trophy.artifact().target() {
+        Target::BitcoinCash => false,
+        Target::OpCatLayer | Target::Tapscript => {
+            trophy.identity() == Some(referee.minted_identity(trophy.state().game))
+        }
+    }
 }
 
 /// Whether `trophy` was won in `game`, which is any coin of that game, spent or not.
