@@ -109,7 +109,7 @@ pub fn play(stage: &Stage, artifact: &Artifact<AdminGame>) -> Fallible {
 fn cheat(stage: &Stage, service: &Service<'_>, mark: &Instance<Mark>) -> Fallible {
     let altered: Instance<Mark> = mark.claiming(Sent { spot: spot(8), ..mark.state().clone() })?;
     stage.refused("altered-mark", Check::State, service.place(&altered))?;
-    let Some(copy) = copy_of(stage, &service.admin, mark.coin())? else { return Ok(()) };
+    let Some(copy) = copy_of(stage, service.admin, mark.coin())? else { return Ok(()) };
     stage.refused(
         "copied-mark",
         Check::Identity,

@@ -68,6 +68,25 @@ impl Attempt {
         })
     }
 
+    /// Whether the chain could take both `other` and one of these.
+    pub(super) fn could_stand_beside(
+        &self,
+        provider: &dyn Provider,
+        other: &Transaction,
+    ) -> Result<bool, OperateError> {
+        for own in self.transactions(provider.target())? {
+            let mut is_free = true;
+            for input in &own.inputs {
+                is_free &= other.inputs.iter().all(|it| it.outpoint != input.outpoint)
+                    && provider.coin(input.outpoint)?.is_some();
+            }
+            if is_free {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The one that the chain has, if any.
     pub(super) fn landed(
         &self,

@@ -120,6 +120,11 @@ impl Operator<'_> {
         }
         let export = |wallet: &GatedWallet<'_>| Ok(draft(wallet, terms, state, deposit)?.export());
         let (proposal, _) = self.sending(&terms.scripts(), |_| Ok(()), export)?;
+        if attempt.could_stand_beside(provider, proposal.transaction())? {
+            let why = "its earlier offer can still be sent, and so could this one: use that offer, \
+                       or another instance file";
+            return Err(OperateError::Unmet(why.into()));
+        }
         attempt.add(provider.target(), proposal.transaction());
         let purpose = Purpose::Deployment { contract: terms.clone(), state: plain.clone() };
         let offer = self.signed_offer(proposal, purpose)?;

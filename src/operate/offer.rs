@@ -162,10 +162,15 @@ impl Offer {
                 other => other.into(),
             })?;
         }
+        let undeclared = self.undeclared();
+        if let (Some(_), Some(line)) = (&self.cover, undeclared.first()) {
+            let line = Vec::from_iter(line.split_whitespace()).join(" ");
+            return Err(OperateError::Unmet(format!("the offer {line}, and does not say so")));
+        }
         let name =
             |terms: &Terms| format!("{} {}", escaped(terms.artifact().name()), terms.props());
         match self.purpose() {
-            Purpose::Payment => Ok(Vec::new()),
+            Purpose::Payment => Ok(undeclared),
             Purpose::Deployment { contract, state } => {
                 contract.artifact().read_deployment(
                     &self.proposal,
@@ -231,8 +236,25 @@ impl Offer {
         self.cover.as_ref().map_or(&Purpose::Payment, |cover| &cover.purpose)
     }
 
+    /// The scripts that count as the contract. Its payees do not, since the offer's maker chose them.
     pub(super) fn scripts(&self) -> Vec<Vec<u8>> {
-        self.contracts().into_iter().flat_map(Terms::scripts).collect()
+        self.contracts().into_iter().flat_map(Terms::own_scripts).collect()
+    }
+
+    /// A line for each contract's coin that it asks a signature for, and does not declare.
+    fn undeclared(&self) -> Vec<String> {
+        let calls = match self.purpose() {
+            Purpose::Calls { calls, .. } => &calls[..],
+            Purpose::Payment | Purpose::Deployment { .. } => &[],
+        };
+        let inputs = self.proposal.transaction().inputs.iter().enumerate();
+        let hidden = inputs.filter(|(at, input)| {
+            self.proposal.asks_argument_at(*at)
+                && calls.iter().all(|call| call.coin.outpoint != input.outpoint)
+        });
+        hidden
+            .map(|(_, input)| format!("spends    a contract's coin at {}", input.outpoint))
+            .collect()
     }
 
     pub(super) fn check_network(&self, network: Network) -> Result<(), OperateError> {

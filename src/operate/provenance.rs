@@ -4,6 +4,7 @@ use super::arguments::pasted;
 use super::{Chain, OperateError, Terms};
 use crate::chain::{OutPoint, Transaction, TxIn, Txid};
 use crate::provider::TxStatus;
+use crate::runtime::genesis;
 use crate::{CallError, Dynamic, Instance, Provider};
 
 /// No input that spends a key's own coin has more bytes to unlock it.
@@ -56,7 +57,10 @@ impl Terms {
         });
         let coin = match stated.transpose()? {
             // Only `attach` proves a descent from the declared state.
-            Some(coin) if artifact.initial_state().is_none() => coin,
+            Some(coin) if artifact.initial_state().is_none() => {
+                genesis::check(provider, &coin.held)?;
+                coin
+            }
             _ => artifact.attach(provider, self.props(), outpoint)?,
         };
         let (mut began_at, mut calls, mut is_whole) = (outpoint, 0, true);

@@ -88,10 +88,16 @@ impl Terms {
         Ok(Dynamic::of(ty, &pasted(ty, state).encode(ty)?))
     }
 
-    /// Its own locking script, its purse's, and its payees'.
+    /// Its locking script, and its purse's.
+    pub(super) fn own_scripts(&self) -> Vec<Vec<u8>> {
+        let purse = self.locking.0.cargo.has_purse.then(nft::purse_script);
+        [self.locking.script().to_vec()].into_iter().chain(purse).collect()
+    }
+
+    /// Its own scripts, and its payees'.
     pub(super) fn scripts(&self) -> Vec<Vec<u8>> {
-        let coins = [self].into_iter().chain(&self.payees).map(|it| it.locking.script().to_vec());
-        coins.chain(self.locking.0.cargo.has_purse.then(|| nft::purse_script().to_vec())).collect()
+        let payees = self.payees.iter().map(|it| it.locking.script().to_vec());
+        self.own_scripts().into_iter().chain(payees).collect()
     }
 
     pub(super) fn with_payees(&self, coin: Instance) -> Instance {

@@ -11,7 +11,7 @@ use bitcoin::hashes::Hash;
 
 /// Refuses a coin whose genesis made more than it should. Only an identity depends on that, so
 /// without one a genesis that the provider has forgotten passes.
-pub(super) fn check(provider: &impl Provider, held: &Held) -> Result<(), CallError> {
+pub(crate) fn check(provider: &impl Provider, held: &Held) -> Result<(), CallError> {
     let Some((category, _)) = held.badge.nft else { return Ok(()) };
     let first = OutPoint::new(Txid::from_byte_array(category.to_bytes()), 0);
     let genesis = match provider.spender(first) {

@@ -152,6 +152,12 @@ impl Wanted {
 }
 
 impl Proposal {
+    /// Whether a covenant at `input` takes a signature from one of the parties.
+    #[cfg(feature = "operate")]
+    pub(crate) fn asks_argument_at(&self, input: usize) -> bool {
+        self.wanted.iter().any(|wanted| wanted.input == input)
+    }
+
     /// Checks that the parts fit together. On tapscript it still needs its PSBT.
     pub(crate) fn bare(
         target: Target,

@@ -86,3 +86,26 @@ fn a_call_that_pays_its_own_fee_is_completed_from_its_offer() {
         assert_eq!((&sent["fee"], &sent["state"]["due"]), (&fee, &json!(905)));
     }
 }
+
+#[test]
+fn a_call_cannot_pass_for_a_payment() {
+    let desk = Desk::with_wager(Target::OpCatLayer);
+    desk.json(&format!("{DEPLOY_WAGER} --out game.json"));
+    desk.json("call game.json cancel --key alice.key --export call.json");
+    desk.json("send bob.key 7000 --key alice.key --export payment.json");
+    let [mut forged, payment] = ["call.json", "payment.json"]
+        .map(|it| serde_json::from_str::<Value>(&desk.read(it)).unwrap());
+    forged["offer"] = payment["offer"].clone();
+    desk.write("forged.json", forged.to_string());
+    desk.fails("sign forged.json --key bob.key", 1, "and does not say so");
+}
+
+#[test]
+fn a_second_export_cannot_deploy_beside_the_first() {
+    let desk = Desk::with_wager(Target::OpCatLayer);
+    let export = format!("{DEPLOY_WAGER} --out game.json --export");
+    desk.json(&format!("{export} first.json"));
+    desk.json(&format!("{export} same.json"));
+    desk.json("sim fund chain.json alice.key 500000000");
+    desk.fails(&format!("{export} second.json"), 1, "earlier offer can still be sent");
+}
