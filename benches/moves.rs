@@ -1,4 +1,6 @@
 //! Signed TicTacToe moves a second, beside the curve operations that a move cannot avoid.
+//!
+//! `cargo bench --bench moves -- bch` measures one target.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -12,7 +14,8 @@ const GAMES: usize = 20;
 const ROUNDS: usize = 41;
 
 fn main() {
-    for &target in Target::all() {
+    let named = Vec::from_iter(std::env::args().filter_map(|word| word.parse::<Target>().ok()));
+    for &target in if named.is_empty() { Target::all() } else { &named } {
         let artifact: Artifact<TicTacToe> = build_artifact(TicTacToe, target).expect("it compiles");
         // Rounds alternate, so that a busy machine slows both alike.
         let rounds: Vec<[f64; 2]> =

@@ -6,6 +6,9 @@ use crate::Target;
 use crate::ir::{NodeId, Payee, Range, Type, Value};
 use crate::script::number;
 
+/// Room enough for most states.
+const USUAL_WIDTH: usize = 64;
+
 /// How one integer, Boolean or variant is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum NumberLayout {
@@ -55,6 +58,23 @@ impl NumberLayout {
         bytes
     }
 
+    /// Appends what [`encode`](Self::encode) gives, with no allocation for a small number.
+    fn write(&self, stored: &mut Vec<u8>, value: &IBig) {
+        let width = self.width();
+        let small = match self {
+            NumberLayout::Biased { bias, .. } | NumberLayout::Unsigned { bias, .. } => {
+                u32::try_from(value + bias)
+            }
+            NumberLayout::Padded { .. } => u32::try_from(value),
+        };
+        match small.map(u64::from) {
+            Ok(small) if (1..=8).contains(&width) && small >> (8 * width - 1) == 0 => {
+                stored.extend(&small.to_le_bytes()[..width]);
+            }
+            _ => stored.extend(self.encode(value)),
+        }
+    }
+
     fn decode(&self, bytes: &[u8]) -> IBig {
         match self {
             NumberLayout::Biased { bias, .. } | NumberLayout::Unsigned { bias, .. } => {
@@ -91,16 +111,22 @@ pub(crate) fn carried<'a>(payee: &'a Payee, own: &'a Type) -> Option<(NodeId, &'
 /// The stored form of `value`. One outside its type's bounds still gives [`width`] bytes, so that
 /// a transaction can be built for the script to refuse.
 pub(crate) fn encode(target: Target, ty: &Type, value: &Value) -> Vec<u8> {
-    let mut stored: Vec<u8> = Vec::new();
+    let mut stored: Vec<u8> = Vec::with_capacity(USUAL_WIDTH);
+    // An array's cells share one type, and so one layout.
+    let mut last: Option<(&Type, NumberLayout)> = None;
     for (ty, value) in ty.scalars().into_iter().zip(value.scalars()) {
+        if last.as_ref().is_none_or(|(known, _)| !std::ptr::eq(*known, ty)) {
+            last = ty.range().map(|range| (ty, NumberLayout::of(target, &range)));
+        }
+        if let (Some((_, layout)), Some(number)) = (&last, value.number()) {
+            layout.write(&mut stored, &number);
+            continue;
+        }
         let end = stored.len() + width(target, ty);
-        if let (Some(range), Some(number)) = (ty.range(), value.number()) {
-            stored.extend(NumberLayout::of(target, &range).encode(&number));
-        } else if let (Some((min, max)), Value::Bytes(bytes)) = (ty.lengths(), value) {
+        if let (Some((min, max)), Value::Bytes(bytes)) = (ty.lengths(), value) {
             if min != max {
-                stored.extend(
-                    NumberLayout::of(target, &Range::new(min, max)).encode(&bytes.len().into()),
-                );
+                NumberLayout::of(target, &Range::new(min, max))
+                    .write(&mut stored, &bytes.len().into());
             }
             stored.extend(bytes);
         }

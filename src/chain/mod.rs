@@ -15,7 +15,7 @@ mod refusal;
 pub(crate) mod rules;
 pub(crate) mod sighash;
 pub(crate) mod standard;
-mod token;
+pub(crate) mod token;
 mod transaction;
 pub(crate) mod vm;
 pub(crate) mod wire;

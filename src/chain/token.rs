@@ -8,7 +8,7 @@ use bitcoin::hashes::Hash;
 
 use super::{TxOut, wire};
 
-pub(super) const PREFIX: u8 = 0xef;
+pub(crate) const PREFIX: u8 = 0xef;
 const HAS_COMMITMENT: u8 = 0x40;
 const HAS_NFT: u8 = 0x20;
 const HAS_AMOUNT: u8 = 0x10;
@@ -127,10 +127,20 @@ impl Token {
         }
         bytes
     }
+}
 
+/// A [`Token`] whose commitment stays where it is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Prefix<'a> {
+    pub(crate) category: Category,
+    pub(crate) amount: u64,
+    pub(crate) nft: Option<(Capability, &'a [u8])>,
+}
+
+impl<'a> Prefix<'a> {
     /// Reads the prefix that `bytes` start with, and gives what follows it. The error says why
     /// they start with none.
-    pub(crate) fn from_prefix(bytes: &[u8]) -> Result<(Token, &[u8]), &'static str> {
+    pub(crate) fn read(bytes: &'a [u8]) -> Result<(Prefix<'a>, &'a [u8]), &'static str> {
         const CUT_SHORT: &str = "is cut short";
         let [PREFIX, rest @ ..] = bytes else { return Err("does not start with ef") };
         let (category, rest) = rest.split_first_chunk::<32>().ok_or(CUT_SHORT)?;
@@ -153,8 +163,8 @@ impl Token {
         if amount > Token::MAX_AMOUNT {
             return Err("has an amount of 2^63 or more");
         }
-        let nft = (flags & HAS_NFT != 0).then(|| Nft { capability, commitment: commitment.into() });
-        Ok((Token { category: Category(*category), amount, nft }, rest))
+        let nft = (flags & HAS_NFT != 0).then_some((capability, commitment));
+        Ok((Prefix { category: Category(*category), amount, nft }, rest))
     }
 }
 
@@ -170,8 +180,14 @@ fn positive(bytes: &mut &[u8]) -> Result<u64, &'static str> {
 impl TxOut {
     /// The tokens that it carries on Bitcoin Cash, where `data` holds their encoding.
     pub fn token(&self) -> Option<Token> {
-        match Token::from_prefix(&self.data) {
-            Ok((token, [])) => Some(token),
+        let Prefix { category, amount, nft } = self.prefix()?;
+        let nft = nft.map(|(capability, bytes)| Nft { capability, commitment: bytes.into() });
+        Some(Token { category, amount, nft })
+    }
+
+    pub(crate) fn prefix(&self) -> Option<Prefix<'_>> {
+        match Prefix::read(&self.data) {
+            Ok((prefix, [])) => Some(prefix),
             _ => None,
         }
     }

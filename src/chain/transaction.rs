@@ -7,8 +7,9 @@ use bitcoin::{Amount, OutPoint, ScriptBuf, Sequence, Txid, Witness, absolute};
 use serde::{Deserialize, Serialize};
 
 use super::Features;
+use super::token::Prefix;
 use super::wire::{self, DecodeError};
-use super::{Token, layer, standard};
+use super::{layer, standard};
 use crate::Target;
 use crate::hash::hash256;
 
@@ -216,7 +217,7 @@ impl TxOut {
         } else if !features.has_tokens {
             return Some("has data, which Bitcoin's outputs lack".to_owned());
         }
-        let why = match Token::from_prefix(&self.data) {
+        let why = match Prefix::read(&self.data) {
             Ok((_, [])) => return None,
             Ok(_) => "has more bytes after it",
             Err(why) => why,

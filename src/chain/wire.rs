@@ -4,7 +4,8 @@ use bitcoin::hashes::Hash;
 use bitcoin::{OutPoint, Txid};
 
 use super::Features;
-use super::{Token, Transaction, TxIn, TxOut};
+use super::token::Prefix;
+use super::{Transaction, TxIn, TxOut};
 use crate::Target;
 
 /// Bytes that are not a transaction.
@@ -106,7 +107,7 @@ pub(super) fn write_cash_output(bytes: &mut Vec<u8>, output: &TxOut) {
 /// The output whose field on the wire is `field`. As in a node, a malformed prefix stays in the
 /// script, for the token rules to refuse.
 pub(crate) fn cash_output(value: u64, field: &[u8]) -> TxOut {
-    let script = Token::from_prefix(field).map_or(field, |(_, script)| script);
+    let script = Prefix::read(field).map_or(field, |(_, script)| script);
     TxOut { value, script: script.to_vec(), data: field[..field.len() - script.len()].to_vec() }
 }
 

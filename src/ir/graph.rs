@@ -117,6 +117,8 @@ pub(crate) struct Node {
 #[serde(try_from = "Vec<Written>", into = "Vec<Written>")]
 pub(crate) struct Graph {
     nodes: Vec<Node>,
+    /// What they read, in order. Every call asks, and most nodes read nothing.
+    reads: Vec<Input>,
 }
 
 impl Graph {
@@ -130,6 +132,9 @@ impl Graph {
         place: Place,
     ) -> Result<NodeId, TypeError> {
         let ty = self.type_of(&op, &operands)?;
+        if let Op::Read(input, _) = op {
+            self.reads.push(input);
+        }
         self.nodes.push(Node { op, operands, ty, place });
         Ok(NodeId(self.nodes.len() as u32 - 1))
     }
@@ -143,7 +148,7 @@ impl Graph {
     /// Puts `value` wherever `input` is read. The error has the node that the narrower type fails.
     pub(crate) fn settle(&mut self, input: Input, value: &Value) -> Result<(), (TypeError, Place)> {
         let is_read = |op: &Op| matches!(op, Op::Read(read, _) if *read == input);
-        if !self.nodes.iter().any(|node| is_read(&node.op)) {
+        if !self.reads.contains(&input) {
             return Ok(());
         }
         let mut settled = Graph::default();
@@ -153,6 +158,11 @@ impl Graph {
         }
         *self = settled;
         Ok(())
+    }
+
+    /// The inputs that its nodes read, perhaps more than once each.
+    pub(crate) fn reads(&self) -> &[Input] {
+        &self.reads
     }
 
     pub(crate) fn get(&self, id: NodeId) -> Option<&Node> {

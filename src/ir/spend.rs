@@ -3,7 +3,7 @@
 //! The spender shows each after the arguments, so an observer reads it back as it does those.
 
 use super::validate::{Invalid, require};
-use super::{Block, End, Input, Lock, Method, Node, Op, Rest, Step, Type};
+use super::{Block, End, Input, Lock, Method, Op, Rest, Step, Type};
 
 /// The most that a coin can pay as its own fee: one bitcoin.
 pub(crate) const MAX_FEE: u64 = 100_000_000;
@@ -18,11 +18,6 @@ pub(crate) fn type_of(input: Input) -> Option<Type> {
     }
 }
 
-fn fact(node: &Node) -> Option<(Input, Type)> {
-    let Op::Read(input, _) = node.op else { return None };
-    Some((input, type_of(input)?))
-}
-
 impl Block {
     /// Whether this is an ending that takes no other input and allows no other output.
     pub(crate) fn pays_own_fee(&self) -> bool {
@@ -33,11 +28,11 @@ impl Block {
 impl Method {
     /// The facts that it reads, perhaps more than once each.
     pub(crate) fn facts(&self) -> impl Iterator<Item = (Input, Type)> {
-        self.graph.iter().filter_map(|(_, node)| fact(node))
+        self.graph.reads().iter().filter_map(|input| Some((*input, type_of(*input)?)))
     }
 
     pub(crate) fn reads_digest(&self) -> bool {
-        self.facts().any(|(input, _)| input == Input::Digest)
+        self.graph.reads().contains(&Input::Digest)
     }
 
     /// The kind of lock time that it reads, if any.

@@ -164,10 +164,16 @@ impl Type {
 
     /// Every scalar inside, depth first: the order of [`Value::scalars`].
     pub(crate) fn scalars(&self) -> Vec<&Type> {
-        if self.is_aggregate() {
-            self.parts().into_iter().flat_map(Type::scalars).collect()
-        } else {
-            vec![self]
+        let mut scalars = Vec::new();
+        self.visit_scalars(&mut |scalar| scalars.push(scalar));
+        scalars
+    }
+
+    fn visit_scalars<'a>(&'a self, visit: &mut impl FnMut(&'a Type)) {
+        match self {
+            Type::Array(element, length) => (0..*length).for_each(|_| element.visit_scalars(visit)),
+            Type::Record(shape) => shape.fields.iter().for_each(|it| it.ty.visit_scalars(visit)),
+            scalar => visit(scalar),
         }
     }
 

@@ -62,9 +62,15 @@ impl Value {
 
     /// Every scalar inside, depth first.
     pub(crate) fn scalars(&self) -> Vec<&Value> {
+        let mut scalars = Vec::new();
+        self.visit_scalars(&mut |scalar| scalars.push(scalar));
+        scalars
+    }
+
+    fn visit_scalars<'a>(&'a self, visit: &mut impl FnMut(&'a Value)) {
         match self {
-            Value::List(parts) => parts.iter().flat_map(Value::scalars).collect(),
-            scalar => vec![scalar],
+            Value::List(parts) => parts.iter().for_each(|part| part.visit_scalars(visit)),
+            scalar => visit(scalar),
         }
     }
 }

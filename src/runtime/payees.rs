@@ -4,14 +4,12 @@ use super::CallError;
 use super::call::Plan;
 use super::instance::Held;
 use crate::artifact::{Locking, layout};
-use crate::chain::{Network, standard};
+use crate::chain::{Network, standard, token};
 use crate::ir::eval::{Recipient, Run};
 use crate::ir::terms::{TermId, Terms};
 use crate::ir::{Op, Origin, Payee, Place, Type, Value};
 use crate::text::escaped;
 use crate::{Address, Provider, Target};
-
-const TOKEN_PREFIX: u8 = 0xef;
 
 /// An output of a call that pays a script, or a contract that must be checked.
 pub(super) enum Destination {
@@ -75,7 +73,7 @@ fn danger(target: Target, script: &[u8]) -> Option<String> {
         None if standard::is_p2sh32(script) && spec.tokens.is_err() => {
             "is a P2SH32 script, which anybody who sees its redeem script can spend"
         }
-        None if script.first() == Some(&TOKEN_PREFIX) && spec.tokens.is_ok() => {
+        None if script.first() == Some(&token::PREFIX) && spec.tokens.is_ok() => {
             "starts as a token does, so no transaction can pay it"
         }
         _ => return None,

@@ -46,6 +46,7 @@ pub(crate) fn encode_padded(number: &IBig, width: usize) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+#[inline]
 pub(crate) fn is_minimal(bytes: &[u8]) -> bool {
     match bytes {
         [] => true,
@@ -56,6 +57,7 @@ pub(crate) fn is_minimal(bytes: &[u8]) -> bool {
 }
 
 /// An item is false when it is zero, with either sign and at any length.
+#[inline]
 pub(crate) fn is_true(bytes: &[u8]) -> bool {
     bytes.split_last().is_some_and(|(top, rest)| top & !SIGN != 0 || rest.iter().any(|b| *b != 0))
 }

@@ -69,6 +69,7 @@ pub(crate) fn read(script: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>
 }
 
 /// What the `opcode` at `offset` pushes, and where the next one starts, unless it is truncated.
+#[inline]
 pub(crate) fn operand(script: &[u8], offset: usize, opcode: u8) -> Option<(Option<&[u8]>, usize)> {
     static SMALL: [u8; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16];
     let after = offset + 1;

@@ -36,6 +36,9 @@ impl Funding {
         payer: PubKey,
         covenants: usize,
     ) -> Result<(), WalletError> {
+        if is_carried_over(&self.transaction.outputs, &self.prevouts, covenants) {
+            return Ok(());
+        }
         let accounts = Accounts::of(&self.transaction, &self.prevouts, covenants);
         let (target, mut purse) = (provider.target(), Vec::new());
         if accounts.needs_coins() {
@@ -55,6 +58,19 @@ impl Funding {
         }));
         Ok(())
     }
+}
+
+/// Whether each token is a covenant's, and each NFT goes on at its own position with all that it
+/// holds. The payer then has nothing to bring and nothing to take, as in most calls.
+fn is_carried_over(outputs: &[TxOut], prevouts: &[TxOut], covenants: usize) -> bool {
+    let held = |outputs: &[TxOut], at: usize| {
+        let prefix = outputs.get(at)?.prefix()?;
+        Some((prefix.category, prefix.amount, prefix.nft.is_some()))
+    };
+    (0..outputs.len().max(prevouts.len())).all(|at| {
+        let spent = held(prevouts, at);
+        spent == held(outputs, at) && (at < covenants || spent.is_none())
+    })
 }
 
 impl Account {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::CashRules;
-use crate::chain::token::PREFIX;
-use crate::chain::{Capability, Category, Nft, Token, Transaction, TxOut};
+use crate::chain::token::{PREFIX, Prefix};
+use crate::chain::{Capability, Category, Token, Transaction, TxOut};
 
 /// How a transaction breaks the rules of CashTokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,18 +60,18 @@ pub enum TokenError {
 
 /// What the inputs bring of one category, less what the outputs so far have taken.
 #[derive(Default)]
-struct Supply {
+struct Supply<'a> {
     amount: u64,
     can_mint: bool,
     mutable: usize,
-    immutable: FxHashMap<Vec<u8>, usize>,
+    immutable: FxHashMap<&'a [u8], usize>,
 }
 
-impl Supply {
+impl Supply<'_> {
     /// Whether the inputs have an NFT left that can become `nft`.
-    fn take(&mut self, nft: &Nft) -> bool {
-        let same = self.immutable.get_mut(&nft.commitment).filter(|count| **count > 0);
-        let source = match (nft.capability, same) {
+    fn take(&mut self, (capability, commitment): (Capability, &[u8])) -> bool {
+        let same = self.immutable.get_mut(commitment).filter(|count| **count > 0);
+        let source = match (capability, same) {
             _ if self.can_mint => return true,
             (Capability::Minting, _) => return false,
             (Capability::Immutable, Some(count)) => count,
@@ -89,15 +89,15 @@ pub(crate) fn check(
 ) -> Result<(), TokenError> {
     check_outputs(&transaction.outputs, rules)?;
     let limit = rules.max_commitment();
-    let mut supplies: FxHashMap<Category, Supply> = FxHashMap::default();
+    let mut supplies: FxHashMap<Category, Supply<'_>> = FxHashMap::default();
     for (input, prevout) in prevouts.iter().enumerate() {
-        let Some(Token { category, amount, nft }) = prevout.token() else { continue };
+        let Some(Prefix { category, amount, nft }) = prevout.prefix() else { continue };
         let supply = supplies.entry(category).or_default();
         supply.amount += amount;
-        if supply.amount > Token::MAX_AMOUNT || is_too_long(nft.as_ref(), limit) {
+        if supply.amount > Token::MAX_AMOUNT || is_too_long(nft, limit) {
             return Err(TokenError::Impossible { input });
         }
-        let Some(Nft { capability, commitment }) = nft else { continue };
+        let Some((capability, commitment)) = nft else { continue };
         match capability {
             Capability::Immutable => *supply.immutable.entry(commitment).or_default() += 1,
             Capability::Mutable => supply.mutable += 1,
@@ -109,11 +109,11 @@ pub(crate) fn check(
         supplies.entry(input.outpoint.txid.into()).or_insert(genesis);
     }
     for (output, made) in transaction.outputs.iter().enumerate() {
-        let Some(Token { category, amount, nft }) = made.token() else { continue };
+        let Some(Prefix { category, amount, nft }) = made.prefix() else { continue };
         let supply = supplies.get_mut(&category).ok_or(TokenError::Category { output })?;
         let left = supply.amount;
         supply.amount = left.checked_sub(amount).ok_or(TokenError::Amount { output, left })?;
-        if nft.is_some_and(|nft| !supply.take(&nft)) {
+        if nft.is_some_and(|nft| !supply.take(nft)) {
             return Err(TokenError::Nft { output });
         }
     }
@@ -123,8 +123,8 @@ pub(crate) fn check(
 /// The rules on each output by itself.
 pub(crate) fn check_outputs(outputs: &[TxOut], rules: CashRules) -> Result<(), TokenError> {
     let limit = rules.max_commitment();
-    outputs.iter().enumerate().try_for_each(|(output, made)| match made.token() {
-        Some(token) if is_too_long(token.nft.as_ref(), limit) => {
+    outputs.iter().enumerate().try_for_each(|(output, made)| match made.prefix() {
+        Some(token) if is_too_long(token.nft, limit) => {
             Err(TokenError::Commitment { output, limit })
         }
         None if !made.data.is_empty() || made.script.first() == Some(&PREFIX) => {
@@ -134,6 +134,6 @@ pub(crate) fn check_outputs(outputs: &[TxOut], rules: CashRules) -> Result<(), T
     })
 }
 
-fn is_too_long(nft: Option<&Nft>, limit: usize) -> bool {
-    nft.is_some_and(|nft| nft.commitment.len() > limit)
+fn is_too_long(nft: Option<(Capability, &[u8])>, limit: usize) -> bool {
+    nft.is_some_and(|(_, commitment)| commitment.len() > limit)
 }

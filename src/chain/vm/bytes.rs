@@ -48,9 +48,9 @@ impl<'a> Machine<'a> {
             op::BIN2NUM => self.pop().and_then(|operand| self.push_number(&decode(&operand))),
             op::SIZE => self.push_small(self.top()?.len() as i64),
             op::INVERT => {
-                let mut bytes: Vec<u8> = self.pop()?.into_vec();
-                bytes.iter_mut().for_each(|byte| *byte = !*byte);
-                self.push(Item::Owned(bytes))
+                let mut item: Item<'a> = self.pop()?;
+                item.to_mut().iter_mut().for_each(|byte| *byte = !*byte);
+                self.push(item)
             }
             op::AND => self.combine(|left, right| left & right),
             op::OR => self.combine(|left, right| left | right),
@@ -72,14 +72,15 @@ impl<'a> Machine<'a> {
 
     fn combine(&mut self, operation: impl Fn(u8, u8) -> u8) -> Outcome {
         let right: Item<'a> = self.pop()?;
-        let mut left: Vec<u8> = self.pop()?.into_vec();
+        let mut left: Item<'a> = self.pop()?;
         if left.len() != right.len() {
             return Err(ScriptError::SizeMismatch);
         }
-        left.iter_mut()
+        left.to_mut()
+            .iter_mut()
             .zip(right.iter())
             .for_each(|(left, right)| *left = operation(*left, *right));
-        self.push(Item::Owned(left))
+        self.push(left)
     }
 
     pub(super) fn hash(&mut self, opcode: u8) -> Outcome {

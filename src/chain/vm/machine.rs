@@ -75,6 +75,7 @@ impl Branches {
     }
 }
 
+#[inline]
 pub(super) fn is_shortest_push(opcode: u8, item: &[u8]) -> bool {
     match (opcode, item) {
         (op::NEGATIVE_ONE.., _) => true,

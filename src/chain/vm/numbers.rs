@@ -11,6 +11,7 @@ use crate::script::{number, op};
 const SIGN: u8 = 0x80;
 
 /// As `number::decode`, with no allocation for up to eight bytes.
+#[inline]
 pub(super) fn decode(bytes: &[u8]) -> IBig {
     if !(1..=8).contains(&bytes.len()) {
         return number::decode(bytes);
@@ -22,6 +23,7 @@ pub(super) fn decode(bytes: &[u8]) -> IBig {
 }
 
 impl Machine<'_> {
+    #[inline]
     pub(super) fn number(&self, bytes: &[u8], max_size: usize) -> Outcome<IBig> {
         if bytes.len() > max_size {
             Err(ScriptError::NumberSize)
@@ -32,12 +34,14 @@ impl Machine<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn pop_number(&mut self) -> Outcome<IBig> {
         let item: Item<'_> = self.pop()?;
         self.number(&item, if self.dialect.has_big_items { usize::MAX } else { 4 })
     }
 
     /// A position or size. One too large for the host is too large for any use.
+    #[inline]
     pub(super) fn pop_count(&mut self, max_size: usize) -> Outcome<usize> {
         let item: Item<'_> = self.pop()?;
         let count: IBig = self.number(&item, max_size)?;
@@ -47,17 +51,18 @@ impl Machine<'_> {
         Ok(count.try_into().unwrap_or(usize::MAX))
     }
 
+    #[inline]
     pub(super) fn push_small(&mut self, value: i64) -> Outcome {
         let magnitude: u64 = value.unsigned_abs();
         let Some(top_bit) = magnitude.checked_ilog2() else {
             return self.push(Item::Borrowed(&[]));
         };
         let last: usize = (top_bit as usize + 1) / 8;
-        let mut bytes: [u8; 16] = u128::from(magnitude).to_le_bytes();
-        bytes[last] |= if value < 0 { SIGN } else { 0 };
-        self.push(Item::copied(&bytes[..=last]))
+        let sign: u128 = if value < 0 { u128::from(SIGN) << (8 * last) } else { 0 };
+        self.push(Item::of_word(u128::from(magnitude) | sign, last + 1))
     }
 
+    #[inline]
     pub(super) fn push_number(&mut self, value: &IBig) -> Outcome {
         match i64::try_from(value) {
             Ok(small) => self.push_small(small),

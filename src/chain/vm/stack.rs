@@ -24,6 +24,7 @@ pub(super) enum Item<'a> {
 }
 
 impl Item<'_> {
+    #[inline]
     pub(super) fn joined(first: &[u8], second: &[u8]) -> Self {
         let length: usize = first.len() + second.len();
         if length > INLINE {
@@ -35,8 +36,29 @@ impl Item<'_> {
         Item::Inline(length as u8, bytes)
     }
 
+    #[inline]
     pub(super) fn copied(bytes: &[u8]) -> Self {
         Item::joined(bytes, &[])
+    }
+
+    /// The first `length` bytes of a little-endian word. A copy of fixed size needs no call.
+    #[inline]
+    pub(super) fn of_word(word: u128, length: usize) -> Self {
+        let mut bytes: [u8; INLINE] = [0; INLINE];
+        bytes[..size_of::<u128>()].copy_from_slice(&word.to_le_bytes());
+        Item::Inline(length as u8, bytes)
+    }
+
+    /// Its bytes, to be changed in place.
+    pub(super) fn to_mut(&mut self) -> &mut [u8] {
+        match self {
+            Item::Inline(length, bytes) => &mut bytes[..usize::from(*length)],
+            Item::Owned(bytes) => bytes,
+            Item::Borrowed(bytes) => {
+                *self = Item::copied(bytes);
+                self.to_mut()
+            }
+        }
     }
 
     pub(super) fn into_vec(self) -> Vec<u8> {
@@ -46,6 +68,7 @@ impl Item<'_> {
         }
     }
 
+    #[inline]
     fn footprint(&self) -> usize {
         size_of::<Self>() + self.len()
     }
@@ -54,6 +77,7 @@ impl Item<'_> {
 impl Deref for Item<'_> {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match self {
             Item::Borrowed(bytes) => bytes,
@@ -64,12 +88,14 @@ impl Deref for Item<'_> {
 }
 
 impl<'a> Machine<'a> {
+    #[inline]
     pub(super) fn charge(&mut self, units: usize) -> Outcome {
         *self.work = self.work.saturating_add(units as u64);
         if *self.work > MAX_WORK { Err(Limit::Work(MAX_WORK).into()) } else { Ok(()) }
     }
 
     /// Asked before allocating an item whose size the script chose.
+    #[inline]
     pub(super) fn check_room(&self, bytes: usize) -> Outcome {
         let fits: bool = self.memory.saturating_add(bytes) <= MAX_MEMORY;
         if fits { Ok(()) } else { Err(Limit::Memory(MAX_MEMORY).into()) }
@@ -85,6 +111,7 @@ impl<'a> Machine<'a> {
         if fits { Ok(()) } else { Err(ScriptError::StackSize) }
     }
 
+    #[inline]
     pub(super) fn push(&mut self, item: Item<'a>) -> Outcome {
         let footprint: usize = item.footprint();
         self.check_room(footprint)?;
@@ -93,6 +120,7 @@ impl<'a> Machine<'a> {
         self.charge(footprint)
     }
 
+    #[inline]
     pub(super) fn push_bool(&mut self, value: bool) -> Outcome {
         self.push(Item::Borrowed(if value { &[1] } else { &[] }))
     }
@@ -106,6 +134,7 @@ impl<'a> Machine<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn pop(&mut self) -> Outcome<Item<'a>> {
         let item: Item<'a> = self.stack.pop().ok_or(ScriptError::StackUnderflow)?;
         self.memory -= item.footprint();
@@ -117,10 +146,12 @@ impl<'a> Machine<'a> {
     }
 
     /// The position of the item that has `depth` items above it.
+    #[inline]
     fn position(&self, depth: usize) -> Outcome<usize> {
         self.stack.len().checked_sub(depth.saturating_add(1)).ok_or(ScriptError::StackUnderflow)
     }
 
+    #[inline]
     pub(super) fn top(&self) -> Outcome<&Item<'a>> {
         self.stack.last().ok_or(ScriptError::StackUnderflow)
     }
@@ -134,7 +165,10 @@ impl<'a> Machine<'a> {
     /// Moves to the top, `count` times over, the item at `depth`.
     fn roll(&mut self, depth: usize, count: usize) -> Outcome {
         let start: usize = self.position(depth)?;
-        self.stack[start..].rotate_left(count);
+        match &mut self.stack[start..] {
+            [lower, upper] if count == 1 => std::mem::swap(lower, upper),
+            moved => moved.rotate_left(count),
+        }
         self.charge(4 * depth)
     }
 

@@ -139,7 +139,7 @@ pub(crate) fn evaluate_toward<'a>(
         logs: Vec::new(),
         events: Vec::new(),
         passed: Vec::new(),
-        values: vec![None; method.graph.len()],
+        values: std::iter::repeat_with(|| None).take(method.graph.len()).collect(),
     };
     let mut evaluator = Evaluator {
         graph: &method.graph,
@@ -310,24 +310,25 @@ impl<'a> Evaluator<'a, '_> {
 
     /// Evaluates the pending nodes, or stops at one that has no value and takes it off the list.
     fn resume(&mut self) -> Result<(), (NodeId, Undefined)> {
-        while let Some((id, seen)) = self.pending.pop() {
+        while let Some((mut id, mut seen)) = self.pending.pop() {
             if self.run.values[id.index()].is_some() {
                 continue;
             }
-            let node = &self.graph[id];
-            let mut needed = (seen..node.operands.len()).filter(|at| self.is_needed(node, *at));
-            if let Some(at) =
-                needed.find(|at| self.run.values[node.operands[*at].index()].is_none())
-            {
-                self.pending.extend([(id, at + 1), (node.operands[at], 0)]);
-                continue;
+            let mut node = &self.graph[id];
+            while let Some(&operand) = node.operands.get(seen) {
+                if self.run.values[operand.index()].is_none() && self.is_needed(node, seen) {
+                    self.pending.push((id, seen + 1));
+                    (id, node, seen) = (operand, &self.graph[operand], 0);
+                } else {
+                    seen += 1;
+                }
             }
-            let mut value = self.combine(id, node).map_err(|why| (id, why))?;
+            let value = self.combine(id, node).map_err(|why| (id, why))?;
+            let value = self.run.values[id.index()].insert(value);
             // Values that have escaped their bounds could otherwise grow without end.
-            if self.run.fault.is_some() && is_oversized(&value) {
-                value = node.ty.filler();
+            if self.run.fault.is_some() && is_oversized(value) {
+                *value = node.ty.filler();
             }
-            self.run.values[id.index()] = Some(value);
         }
         Ok(())
     }
@@ -335,10 +336,15 @@ impl<'a> Evaluator<'a, '_> {
     /// Whether the operand at `position` is evaluated. Those before it have been.
     fn is_needed(&self, node: &Node, position: usize) -> bool {
         let first = || self.known(node.operands[0]);
-        node.op.guard(position).is_none_or(|truth| *first() == Value::Bool(truth))
+        node.op
+            .guard(position)
+            .is_none_or(|truth| matches!(first(), Value::Bool(it) if *it == truth))
     }
 
     fn combine(&mut self, id: NodeId, node: &Node) -> Result<Value, Undefined> {
+        if let Op::Const(value, _) = &node.op {
+            return Ok(value.clone());
+        }
         if let Op::Read(input, ty) = &node.op {
             return Ok(match input {
                 Input::Props => self.call.props.clone(),
@@ -354,10 +360,13 @@ impl<'a> Evaluator<'a, '_> {
             self.patches.share(last, id);
             return Ok(self.known(last).clone());
         }
-        if let Some(result) = self.patches.read_or_update(id, node, &mut self.run.values) {
-            return result;
+        if self.patches.may_concern(node) {
+            let values = &mut self.run.values;
+            if let Some(result) = self.patches.read_or_update(id, node, values) {
+                return result;
+            }
+            node.operands.iter().for_each(|operand| self.patches.apply(*operand, values));
         }
-        node.operands.iter().for_each(|operand| self.patches.apply(*operand, &mut self.run.values));
         match node.operands.as_slice() {
             [only] => node.op.apply(&[self.known(*only)]),
             [left, right] => node.op.apply(&[self.known(*left), self.known(*right)]),

@@ -15,6 +15,12 @@ const MIN_LENGTH: usize = 128;
 pub(super) struct Patches(FxHashMap<NodeId, RedBlackTreeMap<usize, Value>>);
 
 impl Patches {
+    /// False for nearly every node, since few contracts have a long array.
+    #[inline]
+    pub(super) fn may_concern(&self, node: &Node) -> bool {
+        !self.0.is_empty() || matches!(node.op, Op::Set)
+    }
+
     /// The result of `node`, if it reads or updates a long array. Its operands have been evaluated.
     pub(super) fn read_or_update(
         &mut self,
@@ -49,6 +55,7 @@ impl Patches {
     }
 
     /// Notes that the value of `copy` is that of `original`.
+    #[inline]
     pub(super) fn share(&mut self, original: NodeId, copy: NodeId) {
         if let Some(cells) = self.0.get(&original).cloned() {
             self.0.insert(copy, cells);

@@ -9,6 +9,7 @@ use crate::ir::{Signature, Value};
 
 impl Op {
     /// One operation on operands that have all been evaluated.
+    #[inline]
     pub(crate) fn apply(&self, operands: &[&Value]) -> Result<Value, Undefined> {
         if let Some(precondition) = self.precondition() {
             precondition.check(operands)?;
@@ -17,6 +18,7 @@ impl Op {
     }
 
     /// The precondition holds here.
+    #[inline]
     fn value(&self, of: Operands<'_>) -> Option<Value> {
         use Value::{Bool, Bytes, Int, List};
         Some(match self {

@@ -132,6 +132,7 @@ impl<'a> Run<'a> {
         self.run_frame(frame, observer).map(drop)
     }
 
+    #[inline]
     fn check_limits(&mut self, nesting: usize) -> Outcome {
         let machine = &mut self.machine;
         if machine.stack.len() + machine.alt_stack.len() + self.functions.len() > MAX_DEPTH {
@@ -144,6 +145,7 @@ impl<'a> Run<'a> {
     }
 
     /// Takes one step, and gives the body of any function that it calls.
+    #[inline]
     fn instruction(&mut self, frame: &mut Frame<'_, 'a>) -> Outcome<Option<Rc<Item<'a>>>> {
         let opcode = frame.code[frame.next];
         let (item, end) =

@@ -4,9 +4,10 @@ use bitcoin::hashes::Hash;
 use dashu_int::IBig;
 
 use super::Run;
+use crate::chain::token::Prefix;
 use crate::chain::vm::machine::Outcome;
 use crate::chain::vm::stack::Item;
-use crate::chain::{Capability, ScriptError, Token, TxOut};
+use crate::chain::{Capability, ScriptError, TxOut};
 use crate::script::op::cash;
 
 impl<'a> Run<'a> {
@@ -53,12 +54,12 @@ impl<'a> Run<'a> {
             cash::UTXOBYTECODE | cash::OUTPUTBYTECODE => Item::Borrowed(&output.script),
             _ => {
                 self.machine.charge(output.data.len())?;
-                let Some(Token { category, amount, nft }) = output.token() else {
+                let Some(Prefix { category, amount, nft }) = output.prefix() else {
                     return self.machine.push(Item::Borrowed(&[]));
                 };
                 match opcode {
                     cash::UTXOTOKENCATEGORY | cash::OUTPUTTOKENCATEGORY => {
-                        let suffix: &[u8] = match nft.map(|nft| nft.capability) {
+                        let suffix: &[u8] = match nft.map(|(capability, _)| capability) {
                             None | Some(Capability::Immutable) => &[],
                             Some(Capability::Mutable) => &[1],
                             Some(Capability::Minting) => &[2],
@@ -66,7 +67,7 @@ impl<'a> Run<'a> {
                         Item::joined(&category.to_bytes(), suffix)
                     }
                     cash::UTXOTOKENCOMMITMENT | cash::OUTPUTTOKENCOMMITMENT => {
-                        Item::Owned(nft.map(|nft| nft.commitment).unwrap_or_default())
+                        Item::Borrowed(nft.map_or(&[], |(_, commitment)| commitment))
                     }
                     _ => return self.machine.push_number(&IBig::from(amount)),
                 }

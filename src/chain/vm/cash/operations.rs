@@ -13,6 +13,7 @@ use crate::script::op::{self, cash};
 
 impl Run<'_> {
     /// `signed` is the running code from its last separator on.
+    #[inline]
     pub(super) fn execute(&mut self, opcode: u8, signed: &[u8]) -> Outcome {
         self.price_operands(opcode)?;
         match opcode {
@@ -23,9 +24,9 @@ impl Run<'_> {
                 self.shift(opcode)?;
             }
             cash::REVERSEBYTES => {
-                let mut bytes = self.machine.pop()?.into_vec();
-                bytes.reverse();
-                self.machine.push(Item::Owned(bytes))?;
+                let mut item = self.machine.pop()?;
+                item.to_mut().reverse();
+                self.machine.push(item)?;
             }
             cash::ACTIVEBYTECODE => self.machine.push(Item::copied(signed))?,
             cash::INPUTINDEX..=cash::OUTPUTTOKENAMOUNT => self.inspect(opcode)?,
