@@ -1,6 +1,6 @@
 //! The transactions that were made for one request, kept so that a repeat can finish it.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{OperateError, Operator, Statement};
 use crate::chain::{Reason, Transaction};
@@ -15,22 +15,37 @@ pub(super) struct Attempt {
     /// The hash of what was asked for.
     #[serde(with = "hex")]
     request: [u8; 32],
+    #[serde(deserialize_with = "at_least_one")]
     transactions: Vec<Raw>,
+}
+
+/// No attempt is saved before it has a transaction. To take an emptied one for "nothing was sent"
+/// could pay twice.
+fn at_least_one<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<Raw>, D::Error> {
+    let all = Vec::deserialize(reader)?;
+    if all.is_empty() {
+        return Err(serde::de::Error::custom("the record has lost its transactions"));
+    }
+    Ok(all)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 struct Raw(#[serde(with = "hex")] Vec<u8>);
 
-/// Whether `other` is `own` but for its signatures and its fee.
+/// Whether `other` is `own` but for its signatures and its fee. A higher fee comes from the change,
+/// from a further coin, or from the only output of a sweep.
 fn stands_in(own: &Transaction, other: &Transaction) -> bool {
-    let outline = |transaction: &Transaction| {
-        let inputs: Vec<_> = transaction.inputs.iter().map(|input| input.outpoint).collect();
-        let outputs = transaction.outputs.iter().map(|it| (it.script.clone(), it.data.clone()));
-        let first_value = transaction.outputs.first().map(|output| output.value);
-        (transaction.lock_time, inputs, outputs.collect::<Vec<_>>(), first_value)
+    let coins = |it: &Transaction| Vec::from_iter(it.inputs.iter().map(|input| input.outpoint));
+    let payees = |it: &Transaction| {
+        Vec::from_iter(it.outputs.iter().map(|output| (output.script.clone(), output.data.clone())))
     };
-    outline(own) == outline(other)
+    let first_value = |it: &Transaction| it.outputs.first().map(|output| output.value);
+    let is_sweep = coins(own) == coins(other) && other.outputs.len() == 1;
+    own.lock_time == other.lock_time
+        && coins(other).starts_with(&coins(own))
+        && payees(other).starts_with(&payees(own))
+        && (is_sweep || first_value(own) == first_value(other))
 }
 
 /// `transaction` or its stand-in, if the chain has either.

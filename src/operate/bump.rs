@@ -19,6 +19,15 @@ impl Operator<'_> {
         Ok(Outcome::of(self.sending(&[], |_| Ok(()), bump)?.1, false))
     }
 
+    /// Raises a waiting sweep to `rate`, as [`Wallet::bump_sweep`] does.
+    ///
+    /// # Errors
+    /// As that.
+    pub fn bump_sweep(&self, txid: Txid, rate: FeeRate) -> Result<Outcome, OperateError> {
+        let bump = |wallet: &GatedWallet<'_>| wallet.bump_sweep(txid, rate).map_err(unmet);
+        Ok(Outcome::of(self.sending(&[], |_| Ok(()), bump)?.1, false))
+    }
+
     /// Raises the latest transaction of an instance file's contract to `rate`. A call that these
     /// keys can make again is replaced. For anything else see [`Wallet::bump`].
     ///

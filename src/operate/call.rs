@@ -110,10 +110,17 @@ impl Operator<'_> {
         let held = (!self.is_dry_run).then(|| lock(&main.file)).transpose()?;
         let mut file = main.load()?;
         file.check_chain(self.chain)?;
-        let asked = calls.iter().map(|call| json!([call.call, call.at]));
-        let mut attempt = Attempt::new(&asked.collect());
+        let asked = || calls.iter().map(|call| json!([call.call, call.at]));
+        let others = calls[1..].iter().map(|call| {
+            json!(call.file.canonicalize().unwrap_or(call.file.clone()).to_string_lossy())
+        });
+        let mut attempt = Attempt::new(&asked().chain(others).collect());
+        // Some releases record a request without the other files' names.
+        let unnamed = Attempt::new(&asked().collect());
 
-        let is_same = |call: &Unacknowledged| call.payer == payer && call.attempt.repeats(&attempt);
+        let is_same = |Unacknowledged { payer: by, attempt: earlier, .. }: &Unacknowledged| {
+            *by == payer && (earlier.repeats(&attempt) || earlier.repeats(&unnamed))
+        };
         let resumed = match file
             .content
             .calls

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::{OperateError, Operator, Statement};
 use crate::chain::{Coin, FeeRate, Network, OutPoint, Transaction, Txid};
-use crate::provider::{MempoolEntry, Tip, TxStatus};
+use crate::provider::{MempoolEntry, Tip, TxStatus, forward_questions};
 use crate::{Provider, ProviderError, SharedSigner, Target, Wallet};
 
 type Record<'a> = &'a mut dyn FnMut(&Transaction) -> Result<(), OperateError>;
@@ -72,30 +72,8 @@ impl Gate<'_> {
     }
 }
 
-macro_rules! ask_the_provider {
-    ($($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)*) => {$(
-        fn $name(&self, $($argument: $kind),*) -> $answer {
-            self.provider.$name($($argument),*)
-        }
-    )*};
-}
-
 impl Provider for Gate<'_> {
-    ask_the_provider! {
-        target() -> Target;
-        network() -> Network;
-        coins(script: &[u8]) -> Result<Vec<Coin>, ProviderError>;
-        largest_coins(script: &[u8], count: usize) -> Result<Vec<Coin>, ProviderError>;
-        coin(outpoint: OutPoint) -> Result<Option<Coin>, ProviderError>;
-        transaction(txid: Txid) -> Result<Option<Transaction>, ProviderError>;
-        spender(outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
-        status(txid: Txid) -> Result<TxStatus, ProviderError>;
-        mempool_entry(txid: Txid) -> Result<Option<MempoolEntry>, ProviderError>;
-        tip() -> Result<Tip, ProviderError>;
-        fee_rate() -> Result<FeeRate, ProviderError>;
-        check_deployment() -> Result<(), ProviderError>;
-        has_policy() -> bool;
-    }
+    forward_questions!(|gate| gate.provider);
 
     fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
         self.pass(transaction, || self.provider.broadcast(transaction))

@@ -13,7 +13,7 @@ use super::instance_file::{exists, in_the_way};
 use super::terms::Mark;
 use super::{Chain, OperateError, Operator, Statement, Terms};
 use crate::artifact::outline;
-use crate::chain::Network;
+use crate::chain::{Network, OutPoint};
 use crate::keys::{family, scripts};
 use crate::replace::replace_file;
 use crate::text::escaped;
@@ -163,14 +163,17 @@ impl Offer {
             })?;
         }
         let undeclared = self.undeclared();
-        if let (Some(_), Some(line)) = (&self.cover, undeclared.first()) {
-            let line = Vec::from_iter(line.split_whitespace()).join(" ");
-            return Err(OperateError::Unmet(format!("the offer {line}, and does not say so")));
+        if let (Some(_), Some(coin)) = (&self.cover, undeclared.first()) {
+            let why = format!("the offer spends a contract's coin at {coin}, and does not say so");
+            return Err(OperateError::Unmet(why));
         }
         let name =
             |terms: &Terms| format!("{} {}", escaped(terms.artifact().name()), terms.props());
         match self.purpose() {
-            Purpose::Payment => Ok(undeclared),
+            Purpose::Payment => Ok(undeclared
+                .iter()
+                .map(|coin| format!("spends    a contract's coin at {coin}"))
+                .collect()),
             Purpose::Deployment { contract, state } => {
                 contract.artifact().read_deployment(
                     &self.proposal,
@@ -205,7 +208,8 @@ impl Offer {
                     let end = match next {
                         Some(Ok(Some(state))) => format!(", and leaves it in the state {state}"),
                         Some(Ok(None)) => ", and ends it".to_owned(),
-                        _ => String::new(),
+                        Some(Err(why)) => format!(", and its next state cannot be read: {why}"),
+                        None => String::new(),
                     };
                     Ok(format!("spends    {} at {}{end}", name(contract), coin.outpoint))
                 };
@@ -241,8 +245,8 @@ impl Offer {
         self.contracts().into_iter().flat_map(Terms::own_scripts).collect()
     }
 
-    /// A line for each contract's coin that it asks a signature for, and does not declare.
-    fn undeclared(&self) -> Vec<String> {
+    /// Each contract's coin that it asks a signature for, and does not declare.
+    fn undeclared(&self) -> Vec<OutPoint> {
         let calls = match self.purpose() {
             Purpose::Calls { calls, .. } => &calls[..],
             Purpose::Payment | Purpose::Deployment { .. } => &[],
@@ -252,9 +256,7 @@ impl Offer {
             self.proposal.asks_argument_at(*at)
                 && calls.iter().all(|call| call.coin.outpoint != input.outpoint)
         });
-        hidden
-            .map(|(_, input)| format!("spends    a contract's coin at {}", input.outpoint))
-            .collect()
+        hidden.map(|(_, input)| input.outpoint).collect()
     }
 
     pub(super) fn check_network(&self, network: Network) -> Result<(), OperateError> {

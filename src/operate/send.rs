@@ -1,7 +1,7 @@
 //! Plain payments that a repeat does not make twice.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -49,6 +49,11 @@ struct Record {
     attempt: Attempt,
 }
 
+fn record_path(request: &serde_json::Value, folder: &Path) -> PathBuf {
+    let name = hex::encode(&sha256(request.to_string().as_bytes())[..8]);
+    folder.join(format!("covenantry-payment-{name}.json"))
+}
+
 fn read(path: &Path) -> Result<Attempt, Box<dyn std::error::Error>> {
     let text = input::read_file(path, MAX_SIZE)?;
     Header::check(&text, FORMAT, VERSION)?;
@@ -70,15 +75,7 @@ impl Operator<'_> {
         amount: &Amount,
         folder: impl AsRef<Path>,
     ) -> Result<Outcome, OperateError> {
-        let what = match amount {
-            Amount::Sats(value) => json!(value),
-            Amount::All => json!("all"),
-            Amount::Tokens { category, fungible, nft } => {
-                json!([category.to_string(), fungible, nft])
-            }
-        };
-        self.paying(json!([hex::encode(to.script()), what]), folder.as_ref(), |wallet| match amount
-        {
+        self.paying(&self.request(to, amount), folder.as_ref(), |wallet| match amount {
             Amount::Sats(value) => wallet.pay(to, *value),
             Amount::All => wallet.sweep(to),
             Amount::Tokens { category, fungible, nft } => {
@@ -91,6 +88,26 @@ impl Operator<'_> {
                 wallet.send_tokens(to, &Token { category: *category, amount: *fungible, nft })
             }
         })
+    }
+
+    /// Whether `folder` has a record of this payment, so that [`send`](Operator::send) would take
+    /// it for a repeat.
+    pub fn is_recorded(&self, to: &Address, amount: &Amount, folder: impl AsRef<Path>) -> bool {
+        record_path(&self.request(to, amount), folder.as_ref()).exists()
+    }
+
+    /// All that makes two payments the same one.
+    fn request(&self, to: &Address, amount: &Amount) -> serde_json::Value {
+        let what = match amount {
+            Amount::Sats(value) => json!(value),
+            Amount::All => json!("all"),
+            Amount::Tokens { category, fungible, nft } => {
+                json!([category.to_string(), fungible, nft])
+            }
+        };
+        let provider = self.chain.provider();
+        let network = super::chain::network_name(provider.network());
+        json!([provider.target(), network, self.payer().public(), [hex::encode(to.script()), what]])
     }
 
     /// A payment for a key that is held elsewhere to sign.
@@ -111,15 +128,12 @@ impl Operator<'_> {
 
     fn paying(
         &self,
-        what: serde_json::Value,
+        request: &serde_json::Value,
         folder: &Path,
         pay: impl FnOnce(&GatedWallet<'_>) -> Result<Txid, WalletError>,
     ) -> Result<Outcome, OperateError> {
         let provider = self.chain.provider();
-        let network = super::chain::network_name(provider.network());
-        let request = json!([provider.target(), network, self.payer().public(), what]);
-        let name = hex::encode(&sha256(request.to_string().as_bytes())[..8]);
-        let path = folder.join(format!("covenantry-payment-{name}.json"));
+        let path = record_path(request, folder);
         let held = (!self.is_dry_run).then(|| lock(&path)).transpose()?;
 
         let mut resumed = None;
@@ -132,7 +146,7 @@ impl Operator<'_> {
                 other => other,
             })?;
         }
-        let mut attempt = Attempt::new(&request);
+        let mut attempt = Attempt::new(request);
         let record = |transaction: &Transaction| {
             attempt.add(provider.target(), transaction);
             let record =

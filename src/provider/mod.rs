@@ -150,30 +150,50 @@ pub enum TxStatus {
     },
 }
 
-macro_rules! forward_provider {
-    (@methods $($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)*) => {$(
+/// Every method of [`Provider`] that sends nothing, handed on to another provider.
+macro_rules! forward_questions {
+    (|$this:ident| $inner:expr; $($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)+) => {$(
         fn $name(&self, $($argument: $kind),*) -> $answer {
-            (**self).$name($($argument),*)
+            let $this = self;
+            $inner.$name($($argument),*)
         }
     )*};
+    (|$this:ident| $inner:expr) => {
+        forward_questions! { |$this| $inner;
+            target() -> Target;
+            network() -> Network;
+            coins(script: &[u8]) -> Result<Vec<Coin>, ProviderError>;
+            largest_coins(script: &[u8], count: usize) -> Result<Vec<Coin>, ProviderError>;
+            coin(outpoint: OutPoint) -> Result<Option<Coin>, ProviderError>;
+            transaction(txid: Txid) -> Result<Option<Transaction>, ProviderError>;
+            spender(outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
+            status(txid: Txid) -> Result<TxStatus, ProviderError>;
+            mempool_entry(txid: Txid) -> Result<Option<MempoolEntry>, ProviderError>;
+            tip() -> Result<Tip, ProviderError>;
+            fee_rate() -> Result<FeeRate, ProviderError>;
+            check_deployment() -> Result<(), ProviderError>;
+            has_policy() -> bool;
+        }
+    };
+}
+#[cfg(feature = "operate")]
+pub(crate) use forward_questions;
+
+macro_rules! forward_provider {
     ($($pointer:ty),*) => {$(
         impl<P: Provider + ?Sized> Provider for $pointer {
-            forward_provider! { @methods
-                target() -> Target;
-                network() -> Network;
-                coins(script: &[u8]) -> Result<Vec<Coin>, ProviderError>;
-                largest_coins(script: &[u8], count: usize) -> Result<Vec<Coin>, ProviderError>;
-                coin(outpoint: OutPoint) -> Result<Option<Coin>, ProviderError>;
-                transaction(txid: Txid) -> Result<Option<Transaction>, ProviderError>;
-                spender(outpoint: OutPoint) -> Result<Option<Txid>, ProviderError>;
-                status(txid: Txid) -> Result<TxStatus, ProviderError>;
-                mempool_entry(txid: Txid) -> Result<Option<MempoolEntry>, ProviderError>;
-                tip() -> Result<Tip, ProviderError>;
-                fee_rate() -> Result<FeeRate, ProviderError>;
-                broadcast(transaction: &Transaction) -> Result<Txid, ProviderError>;
-                broadcast_new(transaction: &Transaction, replacing: &[Txid]) -> Result<Txid, ProviderError>;
-                check_deployment() -> Result<(), ProviderError>;
-                has_policy() -> bool;
+            forward_questions!(|pointer| **pointer);
+
+            fn broadcast(&self, transaction: &Transaction) -> Result<Txid, ProviderError> {
+                (**self).broadcast(transaction)
+            }
+
+            fn broadcast_new(
+                &self,
+                transaction: &Transaction,
+                replacing: &[Txid],
+            ) -> Result<Txid, ProviderError> {
+                (**self).broadcast_new(transaction, replacing)
             }
         }
     )*};

@@ -33,9 +33,10 @@ fn invalid(why: impl Into<String>) -> WalletError {
 impl<P: Provider, S: Signer> Wallet<P, S> {
     /// Raises an unconfirmed transaction to `rate`, and gives the id of the one that does so.
     ///
-    /// If all its coins are this wallet's, nothing spends its outputs, and its change can bear the
-    /// difference, it is replaced. Otherwise a child pays for it, from an output that this wallet
-    /// can spend or from an anchor. To replace a call, make it again at the higher rate.
+    /// If all its coins are this wallet's and nothing spends its outputs, it is replaced: its change
+    /// bears the difference, or a further coin if it has no change. Otherwise a child pays for it,
+    /// from an output that this wallet can spend or from an anchor. No payee gets less. To replace
+    /// a call, make it again at the higher rate.
     ///
     /// # Errors
     /// If it does not wait or pays the rate already, the chain heeds neither way, or it has no
@@ -43,10 +44,39 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
     pub fn bump(&self, txid: Txid, rate: FeeRate) -> Result<Txid, WalletError> {
         check_signer(self.provider.network(), &self.signer)?;
         let (transaction, entry) = self.waiting(txid, rate)?;
-        match self.replacement(&transaction, &entry, rate)? {
+        let replacement = match self.replaceable_coins(&transaction, &entry)? {
+            None => None,
+            Some(coins) => {
+                let own = self.scripts();
+                match transaction.outputs.iter().rposition(|output| own.contains(&output.script)) {
+                    Some(change) => self.reduced(&transaction, &entry, &coins, change, rate)?,
+                    None => self.extended(&transaction, coins, rate)?,
+                }
+            }
+        };
+        match replacement {
             Some(replacement) => Ok(self.provider.broadcast_new(&replacement, &[txid])?),
             None => Ok(self.provider.broadcast_new(&self.child(&transaction, rate)?, &[])?),
         }
+    }
+
+    /// Replaces an unconfirmed [`sweep`](Wallet::sweep) with one at `rate`. Its payee gets less.
+    ///
+    /// # Errors
+    /// If it has several outputs, a coin of another's or a child, or too little would be left.
+    /// Otherwise as [`bump`](Wallet::bump).
+    pub fn bump_sweep(&self, txid: Txid, rate: FeeRate) -> Result<Txid, WalletError> {
+        check_signer(self.provider.network(), &self.signer)?;
+        let (transaction, entry) = self.waiting(txid, rate)?;
+        let coins = self.replaceable_coins(&transaction, &entry)?;
+        let (Some(coins), [_]) = (coins, &transaction.outputs[..]) else {
+            return Err(invalid(format!(
+                "{txid} is no sweep to replace: that has this key's coins, one output and no child"
+            )));
+        };
+        let replacement = self.reduced(&transaction, &entry, &coins, 0, rate)?;
+        let too_little = || invalid(format!("at {rate}, the fee would leave only dust of {txid}"));
+        Ok(self.provider.broadcast_new(&replacement.ok_or_else(too_little)?, &[txid])?)
     }
 
     /// The transaction and its entry, if raising it to `rate` could help it.
@@ -72,13 +102,12 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         Ok(found)
     }
 
-    /// The same transaction with less change, if that is this wallet's alone to make.
-    fn replacement(
+    /// What `old` spends, if it is this wallet's alone to replace.
+    fn replaceable_coins(
         &self,
         old: &Transaction,
         entry: &MempoolEntry,
-        rate: FeeRate,
-    ) -> Result<Option<Transaction>, WalletError> {
+    ) -> Result<Option<Vec<TxOut>>, WalletError> {
         let (target, own) = (self.provider.target(), self.scripts());
         if !Features::of(target).replaces_by_fee || !entry.children.is_empty() {
             return Ok(None);
@@ -91,6 +120,18 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
                 _ => return Ok(None),
             }
         }
+        Ok(Some(prevouts))
+    }
+
+    /// The same transaction with less in the output `payer`, if that can bear it.
+    fn reduced(
+        &self,
+        old: &Transaction,
+        entry: &MempoolEntry,
+        prevouts: &[TxOut],
+        payer: usize,
+        rate: FeeRate,
+    ) -> Result<Option<Transaction>, WalletError> {
         // A new signature may be a byte longer than the old.
         let vsize = entry.vsize + old.inputs.len();
         let parents = entry.parents.iter().copied().collect();
@@ -99,13 +140,37 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         let fee = rate.fee(vsize).saturating_add(top_up).max(least);
         self.fees.admit(fee)?;
         let mut new = old.clone();
-        let change = new.outputs.iter_mut().rfind(|output| own.contains(&output.script));
-        let Some(change) = change else { return Ok(None) };
-        match change.value.checked_sub(fee - entry.fee) {
-            Some(left) if left >= change.dust_limit(target) => change.value = left,
+        let output = &mut new.outputs[payer];
+        match output.value.checked_sub(fee - entry.fee) {
+            Some(left) if left >= output.dust_limit(self.provider.target()) => output.value = left,
             _ => return Ok(None),
         }
-        self.signed(new, &prevouts).map(Some)
+        self.signed(new, prevouts).map(Some)
+    }
+
+    /// The same transaction with a further coin and its change, if the wallet has one.
+    fn extended(
+        &self,
+        old: &Transaction,
+        prevouts: Vec<TxOut>,
+        rate: FeeRate,
+    ) -> Result<Option<Transaction>, WalletError> {
+        // A contract's state must stay the last output.
+        if old.outputs.last().is_some_and(|last| standard::is_data_carrier(&last.script)) {
+            return Ok(None);
+        }
+        let unsigned =
+            |input: &TxIn| TxIn { sequence: input.sequence, ..TxIn::new(input.outpoint) };
+        let start =
+            Transaction { inputs: old.inputs.iter().map(unsigned).collect(), ..old.clone() };
+        let weight: usize = prevouts.iter().map(|coin| signature_weight(&coin.script)).sum();
+        let funding = Funding::extending(start, prevouts, Constraints::NONE);
+        let funding = funding.signed_here().fees(self.fees.rate(rate));
+        match self.fund_measured(funding, &mut |_, _| weight) {
+            Ok(payment) => self.signed(payment.transaction, &payment.prevouts).map(Some),
+            Err(WalletError::InsufficientFunds { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// A payment to this wallet itself, whose fee brings its ancestors up to `rate`.
@@ -130,7 +195,8 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         }
         coins.into_iter().max_by_key(|coin| coin.output.value).ok_or_else(|| {
             invalid(format!(
-                "this key can neither replace {txid} nor spend any of its outputs with a child"
+                "this key can neither replace {txid} nor spend any of its outputs with a child; \
+                 a sweep can be raised only at its payee's cost"
             ))
         })
     }

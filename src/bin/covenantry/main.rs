@@ -18,6 +18,7 @@ mod sim;
 mod start;
 mod trace;
 mod trust;
+mod unambiguous;
 mod values;
 mod verify;
 

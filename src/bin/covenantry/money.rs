@@ -172,8 +172,8 @@ pub struct Send {
     /// Write an offer for the key's holder to sign, and send nothing
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "token"])]
     export: Option<PathBuf>,
-    /// Where the payment is recorded until it has been reported [default: beside the key file]
-    #[arg(long, value_name = "FOLDER")]
+    /// Where the payment is recorded until it has been reported [default: beside the key file, or in ~/.covenantry]
+    #[arg(long, env = "COVENANTRY_RECORD", value_name = "FOLDER")]
     record: Option<PathBuf>,
     #[command(flatten)]
     sending: Sending,
@@ -191,10 +191,27 @@ impl Send {
                 self.sending.run(&chain, |operator| Ok(operator.offer_payment(&to, value)?))?;
             return report::export(&offer, path, json, out);
         }
-        let folder = self.record.as_deref().unwrap_or(self.sending.keys.folder());
-        let outcome =
-            self.sending.run(&chain, |operator| Ok(operator.send(&to, &amount, folder)?))?;
+        let outcome = self.sending.run(&chain, |operator| {
+            let folder = match self.record.as_deref().or(self.sending.keys.folder()) {
+                Some(folder) => folder.to_owned(),
+                // Where some releases keep the record of a key from the environment.
+                None if operator.is_recorded(&to, &amount, "") => PathBuf::new(),
+                None => self.users_folder()?,
+            };
+            Ok(operator.send(&to, &amount, folder)?)
+        })?;
         report::conclude(outcome, self.sending.dry_run, json, out)
+    }
+
+    /// A folder that is the same wherever the command is repeated.
+    fn users_folder(&self) -> Result<PathBuf, Error> {
+        let homeless = || Error::of("--record", "there is no home folder, so name one to use");
+        let folder = std::env::home_dir().ok_or_else(homeless)?.join(".covenantry");
+        if !self.sending.dry_run {
+            let unusable = |why| Error::of("--record", format!("{}: {why}", folder.display()));
+            std::fs::create_dir_all(&folder).map_err(unusable)?;
+        }
+        Ok(folder)
     }
 
     fn amount(&self) -> Result<Amount, Error> {
@@ -217,6 +234,9 @@ pub struct Bump {
     /// An instance file, for its latest transaction, or a transaction's id
     #[arg(value_name = "INSTANCE|TXID")]
     what: String,
+    /// Take the higher fee from the transaction's only output, as after `send all`
+    #[arg(long)]
+    sweep: bool,
     #[command(flatten)]
     sending: Sending,
 }
@@ -227,7 +247,11 @@ impl Bump {
         let rate = self.sending.fee_rate.map_or_else(|| chain.provider().fee_rate(), Ok)?;
         let outcome = self.sending.run(&chain, |operator| {
             Ok(match self.what.parse::<Txid>() {
+                Ok(txid) if self.sweep => operator.bump_sweep(txid, rate)?,
                 Ok(txid) => operator.bump(txid, rate)?,
+                Err(_) if self.sweep => {
+                    return Err(Error::of("--sweep", "it needs a transaction's id"));
+                }
                 Err(_) => operator.bump_latest(&self.what, rate)?,
             })
         })?;

@@ -61,7 +61,7 @@ impl Sign {
         })?;
         contracts.iter().for_each(|line| report.lines(line));
         report.field("contracts", &contracts);
-        let doubts = self.doubts(&offer, chain.as_ref())?;
+        let doubts = doubts(&self.artifact, &offer, chain.as_ref())?;
         doubts.iter().for_each(|doubt| report.line("warning", doubt));
         report.field("warnings", &doubts);
         let statement = offer.statement(network, &signers);
@@ -87,38 +87,40 @@ impl Sign {
         report.both("file", path.display().to_string());
         report.print(json, out)
     }
+}
 
-    /// What the signer is left to take on trust.
-    fn doubts(&self, offer: &Offer, chain: Option<&Chain>) -> Result<Vec<String>, Error> {
-        let own =
-            self.artifact.iter().map(|path| read_artifact(path)).collect::<Result<Vec<_>, _>>()?;
-        let mut doubts = Vec::new();
-        for terms in offer.contracts() {
-            let is_same = |own: &covenantry::Artifact| {
-                own.locking(&terms.props()).is_ok_and(|it| it == *terms.locking())
-            };
-            if own.is_empty() {
-                doubts.push(
-                    "the contract is the offer's own copy: give yours with --artifact".to_owned(),
-                );
-            } else if !own.iter().any(is_same) {
-                let why = format!(
-                    "the offer's `{}` is not the contract given with --artifact",
-                    terms.artifact().name()
-                );
-                return Err(OperateError::Unmet(why).into());
-            }
+/// What the signer is left to take on trust. It refuses an offer of other `artifacts`.
+fn doubts(
+    artifacts: &[PathBuf],
+    offer: &Offer,
+    chain: Option<&Chain>,
+) -> Result<Vec<String>, Error> {
+    let own = artifacts.iter().map(|path| read_artifact(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut doubts = Vec::new();
+    for terms in offer.contracts() {
+        let is_same = |own: &covenantry::Artifact| {
+            own.locking(&terms.props()).is_ok_and(|it| it == *terms.locking())
+        };
+        if own.is_empty() {
+            doubts.push(
+                "the contract is the offer's own copy: give yours with --artifact".to_owned(),
+            );
+        } else if !own.iter().any(is_same) {
+            let why = format!(
+                "the offer's `{}` is not the contract given with --artifact",
+                terms.artifact().name()
+            );
+            return Err(OperateError::Unmet(why).into());
         }
-        if offer.contracts().is_empty() && !own.is_empty() {
-            return Err(OperateError::Unmet("the offer names no contract".to_owned()).into());
-        }
-        if chain.is_none() {
-            doubts
-                .push("without --chain, the coins and so the fee are the offer's word".to_owned());
-        }
-        doubts.dedup();
-        Ok(doubts)
     }
+    if offer.contracts().is_empty() && !own.is_empty() {
+        return Err(OperateError::Unmet("the offer names no contract".to_owned()).into());
+    }
+    if chain.is_none() {
+        doubts.push("without --chain, the coins and so the fee are the offer's word".to_owned());
+    }
+    doubts.dedup();
+    Ok(doubts)
 }
 
 #[derive(clap::Args)]
@@ -127,6 +129,9 @@ pub struct Submit {
     file: PathBuf,
     /// Other signed copies, or another wallet's replies
     replies: Vec<PathBuf>,
+    /// Send it only if each contract in the offer is one of these, your own copies
+    #[arg(long, value_name = "FILE")]
+    artifact: Vec<PathBuf>,
     /// The instance file to write for a deployment
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -139,13 +144,15 @@ impl Submit {
         let chain = self.sending.open()?;
         let submit = |operator: &Operator<'_>, signers: &[SharedSigner]| -> Result<_, Error> {
             if InstanceFile::is_at(&self.file) {
-                if self.out.is_some() || !self.replies.is_empty() {
+                if self.out.is_some() || !self.replies.is_empty() || !self.artifact.is_empty() {
                     return Err(in_file(&self.file, "an instance file is submitted alone"));
                 }
                 return Ok(operator.resend(&self.file)?);
             }
             let mut offer = Offer::load(&self.file)?;
+            let doubts = doubts(&self.artifact, &offer, Some(&chain))?;
             if !signers.is_empty() {
+                doubts.iter().for_each(|it| drop(writeln!(std::io::stderr(), "warning: {it}")));
                 sign(&mut offer, signers, chain.provider().network())?;
             }
             let replies =

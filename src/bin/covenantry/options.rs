@@ -136,13 +136,9 @@ impl Keys {
         self.signers(chain.provider().target(), chain.provider().network(), Some(chain))
     }
 
-    /// The folder of the payer's key file, or else the current one.
-    pub fn folder(&self) -> &Path {
-        self.first()
-            .map(Path::new)
-            .filter(|path| path.is_file())
-            .and_then(Path::parent)
-            .unwrap_or(Path::new(""))
+    /// The folder of the payer's key file, if its key is in one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.first().map(Path::new).filter(|path| path.is_file()).and_then(Path::parent)
     }
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use covenantry::chain::{FeeRate, MAX_MONEY, Network};
 use covenantry::operate::Terms;
 use covenantry::{Address, Artifact, Dynamic, Keychain, PubKey, Signer, Target, read_json};
-use serde_json::Value;
 
 use crate::secrets::Derivation;
+use crate::unambiguous::Unambiguous;
 use crate::{Error, read_artifact};
 
 const MAX_JSON: u64 = 16 << 20;
@@ -43,7 +43,7 @@ pub fn json(flag: &str, given: Option<&str>) -> Result<Dynamic, Error> {
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|why| Error::of(flag, format!("the JSON is malformed: {why}")))
     };
-    let value: Value = match given.map(str::trim) {
+    let Unambiguous(value) = match given.map(str::trim) {
         None => return Ok(().into()),
         Some(text) if text.starts_with(['{', '[']) || text.is_empty() => inline(text)?,
         Some("-") => {

@@ -74,3 +74,23 @@ fn anybody_can_pay_for_a_transaction_with_an_anchor() {
     desk.json(&format!("bump {txid} --fee-rate 6 --key bob.key"));
     desk.assert_waiting(2, 6.0);
 }
+
+#[test]
+fn a_payment_without_change_takes_a_further_coin_or_is_raised_as_a_sweep() {
+    let desk = Desk::new(Target::Tapscript);
+    desk.json("sim set chain.json --auto-mine false");
+    let sweep = desk.json("send bob.key all --key alice.key");
+    let bump = |sent: &Value, rate| {
+        format!("bump {} --fee-rate {rate} --key alice.key", sent["txid"].as_str().unwrap())
+    };
+    desk.fails(&bump(&sweep, 5), 1, "at its payee's cost");
+    let less = desk.json(&format!("{} --sweep", bump(&sweep, 5)));
+    desk.assert_waiting(1, 5.0);
+    assert_eq!(less["outputs"][0]["value"], FUNDS - less["fee"].as_u64().unwrap());
+
+    desk.json("sim fund chain.json alice.key 50000");
+    let topped = desk.json(&bump(&less, 9));
+    desk.assert_waiting(1, 9.0);
+    assert_eq!(topped["outputs"][0], less["outputs"][0]);
+    desk.fails(&format!("{} --sweep", bump(&topped, 20)), 1, "is no sweep");
+}

@@ -237,3 +237,55 @@ fn the_file_alone_sends_what_never_arrived() {
         stage.desk.fails("submit counter.json", 1, "holds no transaction");
     }
 }
+
+/// Alice pays Bob, and is stopped before she hears of it. The record is left in `folder`.
+fn interrupt_payment(desk: &Desk, amount: &Amount, folder: &str) -> String {
+    fs::create_dir_all(desk.path(folder)).unwrap();
+    let (chain, to) = (Chain::File(desk.ledger()), key("bob").public());
+    let operator = Operator::new(&chain, key("alice"));
+    let sent = operator.send(&Address::for_key(desk.target, to), amount, desk.path(folder));
+    sent.unwrap().statements[0].txid.to_string()
+}
+
+#[test]
+#[cfg(unix)]
+fn a_key_from_the_environment_finds_its_record_from_any_folder() {
+    for (recorded_in, repeated_in) in [("home/.covenantry", "elsewhere"), ("here", "here")] {
+        let desk = Desk::new(Target::BitcoinCash);
+        interrupt_payment(&desk, &Amount::Sats(1_000), recorded_in);
+        fs::create_dir_all(desk.path(repeated_in)).unwrap();
+        let mut repeat = desk.command(&format!("send {} 1000", key("bob").public()));
+        repeat.current_dir(desk.path(repeated_in)).env("HOME", desk.path("home"));
+        repeat.env("COVENANTRY_CHAIN", desk.path("chain.json"));
+        let ran = Ran::of(repeat.env("COVENANTRY_KEY", desk.read("alice.key")));
+        assert!(ran.out.contains("nothing more was paid"), "{}{}", ran.out, ran.error);
+        assert_eq!(desk.chain().balance(key("bob").public()), FUNDS + 1_000);
+    }
+}
+
+#[test]
+fn a_record_that_has_lost_its_transactions_is_refused() {
+    let desk = Desk::new(Target::BitcoinCash);
+    interrupt_payment(&desk, &Amount::Sats(1_000), "");
+    let names = fs::read_dir(&desk.folder).unwrap().map(|it| it.unwrap().file_name());
+    let mut names = names.map(|it| it.into_string().unwrap());
+    let name =
+        names.find(|it| it.starts_with("covenantry-payment") && it.ends_with(".json")).unwrap();
+    let mut record: Value = serde_json::from_str(&desk.read(&name)).unwrap();
+    record["attempt"]["transactions"] = json!([]);
+    desk.write(&name, record.to_string());
+    desk.fails("send bob.key 1000 --key alice.key", 2, "has lost its transactions");
+    assert_eq!(desk.chain().balance(key("bob").public()), FUNDS + 1_000);
+}
+
+#[test]
+fn a_repeat_knows_a_payment_that_was_raised_without_change() {
+    for flag in ["--sweep", ""] {
+        let desk = Desk::new(Target::Tapscript);
+        desk.json("sim set chain.json --auto-mine false");
+        let txid = interrupt_payment(&desk, &Amount::All, "");
+        desk.json("sim fund chain.json alice.key 50000");
+        let raised = desk.text(&format!("bump {txid} --fee-rate 5 --key alice.key {flag}"), "txid");
+        assert_eq!(desk.text("send bob.key all --key alice.key", "txid"), raised);
+    }
+}

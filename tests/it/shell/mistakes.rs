@@ -84,3 +84,16 @@ fn completions_know_the_subcommands() {
         assert!(desk.run(&format!("completions {shell}")).out.contains("check-coin"));
     }
 }
+
+#[test]
+fn a_field_that_is_given_twice_is_refused() {
+    let desk = Desk::new(Target::BitcoinCash);
+    desk.artifact(Counter);
+    let twice = r#"{"count":0,"count":7}"#;
+    desk.write("twice.json", twice);
+    for state in [twice, "twice.json"] {
+        let line =
+            format!("deploy Counter --state {state} --value 5000 --key alice.key --out c.json");
+        desk.fails(&line, 2, r#"the field "count" is given twice"#);
+    }
+}

@@ -121,7 +121,7 @@ impl Desk {
     /// `program` in this folder, with none of the caller's own settings.
     fn process(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for variable in ["KEY", "CHAIN", "COOKIE", "CERTIFICATE", "LOGIN"] {
+        for variable in ["KEY", "CHAIN", "COOKIE", "CERTIFICATE", "LOGIN", "RECORD"] {
             command.env_remove(format!("COVENANTRY_{variable}"));
         }
         command.current_dir(&self.folder).stdin(Stdio::null());

@@ -42,6 +42,11 @@ fn an_offer_that_is_not_what_it_says_is_not_signed() {
             1,
             "is not the contract given",
         );
+        desk.fails(
+            "submit offer.json --key bob.key --artifact Counter",
+            1,
+            "is not the contract given",
+        );
         desk.fails("submit offer.json --out game.json", 1, "is not signed");
         for (old, new) in [
             (r#""period":10"#, r#""period":11"#),
@@ -108,4 +113,27 @@ fn a_second_export_cannot_deploy_beside_the_first() {
     desk.json(&format!("{export} same.json"));
     desk.json("sim fund chain.json alice.key 500000000");
     desk.fails(&format!("{export} second.json"), 1, "earlier offer can still be sent");
+}
+
+#[test]
+fn a_payee_that_the_offers_maker_names_is_not_shown_as_the_contract() {
+    let desk = Desk::with_wager(Target::Tapscript);
+    desk.artifact(Counter);
+    desk.json(&format!("{DEPLOY_COUNTER} counter.json"));
+    let counter = desk.text("address counter.json", "address");
+    desk.json(&format!(
+        "{DEPLOY_WAGER} --stake bob.key=10000 --payee Counter {{}} --export offer.json"
+    ));
+    let honest = desk.json("sign offer.json --key bob.key --dry-run");
+
+    // The maker sends the change to that payee.
+    let mut offer: Value = serde_json::from_str(&desk.read("offer.json")).unwrap();
+    let mut psbt: bitcoin::Psbt = offer["psbt"].as_str().unwrap().parse().unwrap();
+    let script = desk.text("address counter.json", "script");
+    psbt.unsigned_tx.output[1].script_pubkey = hex::decode(script).unwrap().into();
+    offer["psbt"] = json!(psbt.to_string());
+    desk.write("offer.json", offer.to_string());
+    let outputs = &desk.json("sign offer.json --key bob.key --dry-run")["outputs"];
+    assert_eq!((&outputs[0], &outputs[1]["address"]), (&honest["outputs"][0], &json!(counter)));
+    assert_ne!(outputs[1]["to"], outputs[0]["to"]);
 }
