@@ -89,7 +89,7 @@ impl Spend {
 
     /// The script that judges it.
     pub(crate) fn script(&self) -> &[u8] {
-        self.held.locking.covenant_scripts()[self.unlock().script]
+        self.held.locking.covenant_script(self.unlock().script)
     }
 
     /// Whether a step of this kind of script is one of the covenant's own.

@@ -105,10 +105,17 @@ impl Locking {
     /// The scripts that enforce the contract: the one on OP_CAT Layer, each leaf on tapscript, or
     /// the redeem script on Bitcoin Cash.
     pub fn covenant_scripts(&self) -> Vec<&[u8]> {
+        let has_leaves = self.0.parts.target.spec().has_script_per_ending;
+        let count = if has_leaves { self.0.leaves.len() } else { 1 };
+        (0..count).map(|index| self.covenant_script(index)).collect()
+    }
+
+    /// One of [`covenant_scripts`](Locking::covenant_scripts).
+    pub(crate) fn covenant_script(&self, index: usize) -> &[u8] {
         if self.0.parts.target.spec().has_script_per_ending {
-            self.0.leaves.iter().map(|leaf| leaf.script.as_slice()).collect()
+            &self.0.leaves[index].script
         } else {
-            vec![self.0.redeem_script.as_deref().unwrap_or(self.script())]
+            self.0.redeem_script.as_deref().unwrap_or(self.script())
         }
     }
 
