@@ -73,6 +73,8 @@ mod keyed_map;
 mod keys;
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "npm")]
+mod npm;
 #[cfg(feature = "operate")]
 pub mod operate;
 pub mod prelude;

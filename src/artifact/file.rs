@@ -251,9 +251,13 @@ impl Artifact {
     /// An artifact may name a field `r#type`, which is `type`. No script depends on a name.
     fn with_plain_names(self) -> Artifact {
         let Parts { contract, target, program, sources, compiler } = &*self.parts;
-        let mut json = serde_json::to_value(contract).expect("every key is a string");
+        // Through text, so that the code that writes and reads a contract is compiled only once.
+        let mut json = serde_json::to_string(contract)
+            .ok()
+            .and_then(|text| input::json(&text, u64::MAX).ok())
+            .unwrap_or_default();
         make_names_plain(&mut json, false);
-        match serde_json::from_value(json) {
+        match input::json(&json.to_string(), u64::MAX) {
             Ok(plain) if ir::validate(&plain).is_ok() => Artifact::assemble(
                 plain,
                 *target,

@@ -13,6 +13,7 @@ pub(crate) mod program;
 pub(crate) mod recipe;
 pub(crate) mod source;
 mod template;
+pub(crate) mod typescript;
 pub(crate) mod underline;
 
 use std::fmt;

@@ -1,21 +1,26 @@
 //! Chains behind one trait, a chain in memory, and the networks behind the `rpc`, `http` and
 //! `electrum` features.
 
-#[cfg(feature = "electrum")]
+#[cfg(any(feature = "electrum", feature = "npm"))]
+#[cfg_attr(not(feature = "electrum"), allow(dead_code, reason = "`npm` uses a part"))]
 mod electrum;
 mod error;
-#[cfg(feature = "http")]
+#[cfg(feature = "npm")]
+pub(crate) mod hosted;
+#[cfg(any(feature = "http", feature = "npm"))]
+#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "`npm` uses a part"))]
 mod http;
 mod ledger_file;
 mod memory;
 mod mempool;
-#[cfg(any(feature = "electrum", feature = "http", feature = "rpc"))]
+#[cfg(any(feature = "electrum", feature = "http", feature = "npm", feature = "rpc"))]
+#[cfg_attr(feature = "npm", allow(dead_code, reason = "`npm` uses a part"))]
 mod remote;
 #[cfg(feature = "rpc")]
 mod rpc;
 #[cfg(feature = "serve")]
 mod served;
-#[cfg(any(feature = "electrum", feature = "rpc"))]
+#[cfg(any(feature = "electrum", feature = "npm", feature = "rpc"))]
 mod token_json;
 
 use std::sync::Arc;

@@ -201,9 +201,15 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         if purpose == Purpose::Hold && !draft.requests().ok()?.is_empty() {
             return None;
         }
-        let signer: &dyn Signer = &self.signer;
-        let prevouts = draft.unlock_covenants(Some(signer)).ok()?.0;
-        let call = SignedCall::new(draft, prevouts).call;
+        draft.refusal(Some(&self.signer))
+    }
+}
+
+impl<C: Abi> Draft<C> {
+    /// The covenants' refusal, if their scripts can be run. No plain coin is signed for.
+    pub(crate) fn refusal(mut self, payer: Option<&dyn Signer>) -> Option<CallError> {
+        let prevouts = self.unlock_covenants(payer).ok()?.0;
+        let call = SignedCall::new(self, prevouts).call;
         let mut verifier = Verifier::new(call.target(), &call.transaction, &call.prevouts);
         let failure = call.spends.iter().find_map(|spend| {
             let input = input_of(&call.transaction, spend).ok()?;
@@ -214,9 +220,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         }
         Some(Explanation::of(call, Refusal::new(Authority::Consensus, Reason::Script(failure))))
     }
-}
 
-impl<C: Abi> Draft<C> {
     fn of(payment: Payment, plans: Vec<Plan>, allowed: bool) -> Draft<C> {
         let mut plans = plans.into_iter();
         let Plan { spend, mut effects, mut signers, .. } =

@@ -18,6 +18,7 @@ mod sim;
 mod start;
 mod trace;
 mod trust;
+mod types;
 mod unambiguous;
 mod values;
 mod verify;
@@ -100,6 +101,8 @@ enum Command {
     Inspect(inspect::Options),
     /// Look for known kinds of mistake in an artifact
     Audit(audit::Options),
+    /// Print TypeScript for an artifact's props, state, methods and events
+    Types(types::Options),
     /// Show that an OP_CAT Layer network runs covenants, which deploying there needs
     Probe(deploy::Probe),
     /// Print the script that completes this command in a shell
@@ -231,6 +234,7 @@ fn dispatch(command: Command, json: bool, out: &mut impl Write) -> Result<Status
         Command::Trace(options) => options.run(json, out),
         Command::Inspect(options) => options.run(json, out),
         Command::Audit(options) => options.run(json, out),
+        Command::Types(options) => options.run(json, out),
         Command::Probe(options) => options.run(json, out),
         Command::Completions(options) => options.run(out),
     }

@@ -1,23 +1,30 @@
 //! Bitcoin Cash through an Electrum server, and a simulated chain served in the same protocol.
 
+#[cfg(feature = "electrum")]
 mod channel;
-mod protocol;
+pub(super) mod protocol;
+#[cfg(feature = "electrum")]
 mod server;
-mod session;
+pub(super) mod session;
+#[cfg(feature = "electrum")]
+mod socket;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use protocol::{Entry, Headers, Height, TIME_SPAN, script_hash};
+#[cfg(feature = "electrum")]
 pub use server::ElectrumServer;
 use session::Session;
 
-use super::remote::{self, Endpoint, lock};
+#[cfg(feature = "electrum")]
+use super::Endpoint;
+use super::remote::{self, lock};
 use super::{Provider, ProviderError, Tip, TxStatus};
 use crate::Target;
 use crate::chain::rules::{self, consensus};
@@ -71,9 +78,17 @@ impl ElectrumProvider {
     /// # Errors
     /// If the endpoint is malformed or silent, speaks no protocol from 1.5.1 to 1.5.3, or does not
     /// serve Bitcoin Cash.
+    #[cfg(feature = "electrum")]
     pub fn connect(endpoint: Endpoint) -> Result<ElectrumProvider, ProviderError> {
-        let (session, network) = Session::open(endpoint)?;
+        let (session, network) = socket::open(endpoint)?;
         Ok(ElectrumProvider { session, network, cache: Mutex::default() })
+    }
+
+    /// Over a link that has greeted a server on `network`.
+    #[cfg(feature = "npm")]
+    pub(super) fn over(link: impl session::Link + 'static, network: Network) -> ElectrumProvider {
+        let session = Session { link: Box::new(link) };
+        ElectrumProvider { session, network, cache: Mutex::default() }
     }
 
     /// Makes any other request. It is sent again if its answer is lost.
@@ -183,10 +198,11 @@ impl ElectrumProvider {
     /// Until then it would list the spent coins, and not the new ones.
     fn wait_until_indexed(&self, txid: Txid) {
         const LONGEST: Duration = Duration::from_secs(30);
-        let end = Instant::now() + LONGEST.min(self.session.endpoint().timeout);
+        let clock = &self.session.link;
+        let end = clock.now() + LONGEST.min(self.session.endpoint().timeout);
         let mut pause = Duration::from_millis(20);
-        while self.status(txid) == Ok(TxStatus::Unknown) && Instant::now() < end {
-            std::thread::sleep(pause);
+        while self.status(txid) == Ok(TxStatus::Unknown) && clock.now() < end {
+            clock.sleep(pause);
             pause = (2 * pause).min(Duration::from_millis(250));
         }
     }

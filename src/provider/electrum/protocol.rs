@@ -40,7 +40,7 @@ pub(super) const TIME_SPAN: u32 = 11;
 
 /// An error in the server's own words.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Complaint {
+pub(in crate::provider) struct Complaint {
     pub(super) code: i64,
     pub(super) message: String,
 }
@@ -74,7 +74,7 @@ impl Complaint {
 }
 
 /// The answer to request `id`, or nothing if the message is about something else.
-pub(super) fn answer(
+pub(in crate::provider) fn answer(
     message: &[u8],
     id: u64,
 ) -> Result<Option<Result<Value, Complaint>>, ProviderError> {

@@ -13,7 +13,9 @@ use rustc_hash::FxHashSet;
 
 use api::Api;
 
-use super::remote::{self, Client, Endpoint, lock};
+#[cfg(feature = "http")]
+use super::Endpoint;
+use super::remote::{self, Client, lock};
 use super::{MempoolEntry, Provider, ProviderError, Tip, TxStatus, mempool};
 use crate::chain::rules::{self, consensus};
 use crate::chain::vm::Verifier;
@@ -86,8 +88,13 @@ impl HttpProvider {
     ///
     /// # Errors
     /// If the endpoint is malformed, or does not answer as this API does.
+    #[cfg(feature = "http")]
     pub fn connect(endpoint: Endpoint, network: Network) -> Result<HttpProvider, ProviderError> {
-        let api: Api = Api::new(Client::new(endpoint)?);
+        HttpProvider::connect_by(Client::new(endpoint)?, network)
+    }
+
+    pub(super) fn connect_by(client: Client, network: Network) -> Result<Self, ProviderError> {
+        let api = Api::new(client);
         api.tip()?;
         Ok(HttpProvider { api, network, memory: Mutex::default() })
     }
@@ -97,8 +104,13 @@ impl HttpProvider {
     ///
     /// # Errors
     /// If the endpoint is malformed or silent.
+    #[cfg(feature = "http")]
     pub fn simulated(endpoint: Endpoint) -> Result<Option<HttpProvider>, ProviderError> {
-        let mut api = Api::new(Client::new(endpoint)?);
+        HttpProvider::simulated_by(Client::new(endpoint)?)
+    }
+
+    pub(super) fn simulated_by(client: Client) -> Result<Option<Self>, ProviderError> {
+        let mut api = Api::new(client);
         let Some(target) = api.simulated_target()? else { return Ok(None) };
         api.target = target;
         let memory = Mutex::new(Memory { probed: true, ..Memory::default() });

@@ -1,31 +1,34 @@
 //! HTTP requests with a timeout, bounded retries and a cap on the reply.
 
 use std::fmt;
-use std::io::ErrorKind;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-use bitcoin::base64::Engine;
-use bitcoin::base64::engine::general_purpose::STANDARD;
-use ureq::Agent;
-use ureq::http::{Request, Uri};
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
-
-use super::endpoint::{Credentials, Endpoint};
-use super::{MAX_TIMEOUT, bad_endpoint, excerpt};
-use crate::input::{self, InputError};
+use super::{Clock, Endpoint, MAX_TIMEOUT, excerpt};
 use crate::provider::ProviderError;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_POLL: Duration = Duration::from_secs(1);
-const MAX_COOKIE: u64 = 4096;
 
 pub(in crate::provider) struct Client {
-    agent: Agent,
+    carrier: Box<dyn Carrier>,
     endpoint: Endpoint,
-    /// Once the cookie has been read, its absence means that the node is restarting.
-    has_had_cookie: AtomicBool,
+}
+
+/// What takes a request to a service.
+pub(in crate::provider) trait Carrier: Clock {
+    /// Makes one attempt. `body` is a content type and a text to post.
+    fn carry(
+        &self,
+        endpoint: &Endpoint,
+        path: &str,
+        body: Option<(&str, &str)>,
+    ) -> Result<Response, Failure>;
+}
+
+pub(in crate::provider) struct Response {
+    pub(in crate::provider) status: u16,
+    pub(in crate::provider) retry_after: Option<Duration>,
+    pub(in crate::provider) body: String,
 }
 
 /// Why one attempt gave no answer.
@@ -49,7 +52,7 @@ pub(in crate::provider) struct Reply {
     pub(in crate::provider) body: String,
     /// Whether an earlier attempt may have arrived, although it was not answered.
     #[cfg_attr(
-        not(feature = "http"),
+        not(any(feature = "http", feature = "npm")),
         expect(dead_code, reason = "a node can be asked what it has")
     )]
     pub(in crate::provider) is_repeat: bool,
@@ -74,52 +77,16 @@ impl Reply {
 }
 
 /// A `Retry-After` header, which holds seconds or a date.
-fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+pub(in crate::provider) fn retry_after(value: &str, now: SystemTime) -> Option<Duration> {
     if let Ok(seconds) = value.trim().parse() {
         return Some(Duration::from_secs(seconds));
     }
     Some(httpdate::parse_http_date(value.trim()).ok()?.duration_since(now).unwrap_or_default())
 }
 
-fn root_certificates(pem: &[u8]) -> Result<RootCerts, ProviderError> {
-    let certificate = |item: Result<PemItem<'static>, ureq::Error>| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    let roots: Vec<Certificate<'static>> =
-        ureq::tls::parse_pem(pem).take_while(Result::is_ok).filter_map(certificate).collect();
-    if roots.is_empty() {
-        return Err(bad_endpoint("the root certificates are not in PEM form"));
-    }
-    Ok(RootCerts::new_with_certs(&roots))
-}
-
 impl Client {
-    pub(in crate::provider) fn new(endpoint: Endpoint) -> Result<Client, ProviderError> {
-        let uri: Uri = endpoint.url.parse().unwrap_or_default();
-        let (Some("http" | "https"), Some(host)) = (uri.scheme_str(), uri.authority()) else {
-            return Err(bad_endpoint("the address must be of the form http(s)://host[:port]"));
-        };
-        if host.as_str().contains('@') {
-            return Err(bad_endpoint("give the login to `Endpoint::password`, not in the address"));
-        }
-        let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-        let roots: Option<RootCerts> =
-            endpoint.roots.as_deref().map(root_certificates).transpose()?;
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and builds far faster")]
-        let tls: TlsConfig = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .root_certs(roots.unwrap_or(RootCerts::WebPki))
-            .build();
-        let agent: Agent = Agent::config_builder()
-            .tls_config(tls)
-            .proxy(endpoint.route.proxy(&uri, variable)?)
-            .timeout_global(Some(endpoint.timeout.min(MAX_TIMEOUT)))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .build()
-            .new_agent();
-        Ok(Client { agent, endpoint, has_had_cookie: AtomicBool::new(false) })
+    pub(in crate::provider) fn over(carrier: impl Carrier + 'static, endpoint: Endpoint) -> Client {
+        Client { carrier: Box::new(carrier), endpoint }
     }
 
     #[cfg(feature = "rpc")]
@@ -140,7 +107,8 @@ impl Client {
         read: impl Fn(Reply) -> Result<T, Failure>,
     ) -> Result<T, ProviderError> {
         let Endpoint { retries, timeout, .. } = self.endpoint;
-        let (start, mut used, mut pause, mut is_repeat) = (Instant::now(), 0, FIRST_PAUSE, false);
+        let (start, mut used, mut pause, mut is_repeat) =
+            (self.carrier.now(), 0, FIRST_PAUSE, false);
         loop {
             let wait = match self.attempt(path, body, is_repeat).and_then(&read) {
                 Ok(answer) => return Ok(answer),
@@ -158,7 +126,9 @@ impl Client {
                     used += 1;
                     pause.max(asked.unwrap_or_default())
                 }
-                Err(Failure::NotReady(_)) if retries > 0 && start.elapsed() < timeout => {
+                Err(Failure::NotReady(_))
+                    if retries > 0 && self.carrier.now() - start < timeout =>
+                {
                     pause.min(LONGEST_POLL)
                 }
                 // What was posted before may have arrived, and only this error says so.
@@ -175,7 +145,7 @@ impl Client {
                     Failure::Final(error) | Failure::Passing(error, _) | Failure::NotReady(error),
                 ) => return Err(error),
             };
-            std::thread::sleep(wait);
+            self.carrier.sleep(wait);
             pause = (2 * pause).min(64 * FIRST_PAUSE);
         }
     }
@@ -186,65 +156,17 @@ impl Client {
         body: Option<(&str, &str)>,
         is_repeat: bool,
     ) -> Result<Reply, Failure> {
-        let mut request = Request::builder().uri(format!("{}{path}", self.endpoint.url));
-        let login = self.login()?;
-        if let Some(login) = &login {
-            request = request.header("Authorization", format!("Basic {}", STANDARD.encode(login)));
-        }
-        let unsendable = |_| bad_endpoint("the address makes no valid request");
-        let outcome = match body {
-            None => self.agent.run(request.body(()).map_err(unsendable)?),
-            Some((kind, text)) => {
-                let request = request.method("POST").header("Content-Type", kind);
-                self.agent.run(request.body(text).map_err(unsendable)?)
-            }
-        };
-        let limit = self.endpoint.max_reply;
-        let lost = |error: ureq::Error| match error {
-            ureq::Error::BodyExceedsLimit(_) => Failure::Final(ProviderError::Reply(format!(
-                "it is longer than the limit of {limit} bytes"
-            ))),
-            other => Failure::Passing(ProviderError::Connection(excerpt(&other.to_string())), None),
-        };
-        let mut response = outcome.map_err(lost)?;
-        let status = response.status().as_u16();
+        let Response { status, retry_after, body } =
+            self.carrier.carry(&self.endpoint, path, body)?;
         if matches!(status, 401 | 403) {
-            // A node that has just restarted has written another cookie.
-            let is_stale = self.login()? != login;
-            let error = ProviderError::Unauthorized;
-            return Err(if is_stale { Failure::Passing(error, None) } else { error.into() });
-        }
-        let header = response.headers().get("Retry-After").and_then(|value| value.to_str().ok());
-        let asked = header.and_then(|value| retry_after(value, SystemTime::now()));
-        let reader = response.body_mut().with_config().limit(limit.saturating_add(1));
-        let body = String::from_utf8_lossy(&reader.read_to_vec().map_err(lost)?).into_owned();
-        if matches!(status, 408 | 429 | 502..=504) || (status >= 500 && asked.is_some()) {
+            return Err(ProviderError::Unauthorized.into());
+        } else if matches!(status, 408 | 429 | 502..=504)
+            || (status >= 500 && retry_after.is_some())
+        {
             let why = format!("HTTP {status}: {}", excerpt(&body));
-            return Err(Failure::Passing(ProviderError::Connection(why), asked));
+            return Err(Failure::Passing(ProviderError::Connection(why), retry_after));
         }
         Ok(Reply { status, body, is_repeat })
-    }
-
-    fn login(&self) -> Result<Option<String>, Failure> {
-        let path = match &self.endpoint.credentials {
-            None => return Ok(None),
-            Some(Credentials::Password(login)) => return Ok(Some(login.clone())),
-            Some(Credentials::Cookie(path)) => path,
-        };
-        let error = match input::read_file(path, MAX_COOKIE) {
-            Ok(cookie) => {
-                self.has_had_cookie.store(true, Ordering::Relaxed);
-                return Ok(Some(cookie.trim().to_owned()));
-            }
-            Err(error) => error,
-        };
-        let why = format!("cannot read the cookie {}: {error}", path.display());
-        let is_missing = matches!(&error, InputError::Io(io) if io.kind() == ErrorKind::NotFound);
-        Err(match (is_missing, self.has_had_cookie.load(Ordering::Relaxed)) {
-            (true, true) => Failure::NotReady(ProviderError::Connection(why)),
-            (true, false) => Failure::Passing(bad_endpoint(why), None),
-            (false, _) => bad_endpoint(why).into(),
-        })
     }
 }
 

@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::proxy::Route;
 use crate::chain::DEFAULT_FEE_CEILING;
 
 /// The address of a node or service, with its credentials and limits. `Debug` shows no secret.
@@ -36,12 +35,19 @@ pub struct Endpoint {
 #[derive(Clone)]
 #[cfg_attr(
     not(any(feature = "http", feature = "rpc")),
-    expect(dead_code, reason = "only HTTP has a login")
+    allow(dead_code, reason = "only HTTP has a login")
 )]
 pub(super) enum Credentials {
     Cookie(PathBuf),
     /// The user and the password, joined by a colon.
     Password(String),
+}
+
+#[derive(Clone)]
+pub(super) enum Route {
+    Environment,
+    Direct,
+    Through(String),
 }
 
 impl Endpoint {
@@ -118,8 +124,13 @@ impl Endpoint {
         Endpoint { allows_unaudited: true, ..self }
     }
 
+    pub(in crate::provider) fn reply_too_long(&self) -> crate::ProviderError {
+        let why = format!("it is longer than the limit of {} bytes", self.max_reply);
+        crate::ProviderError::Reply(why)
+    }
+
     /// Keeps real money out of covenants until the caller has accepted the risk.
-    #[cfg(any(feature = "electrum", feature = "rpc"))]
+    #[cfg(any(feature = "electrum", feature = "npm", feature = "rpc"))]
     pub(in crate::provider) fn check_unaudited(
         &self,
         network: crate::chain::Network,

@@ -1,16 +1,19 @@
 //! What the network providers share: the connection, and the checks before a broadcast.
 
 #[cfg(any(feature = "http", feature = "rpc"))]
-mod client;
+mod agent;
+#[cfg(any(feature = "http", feature = "npm", feature = "rpc"))]
+pub(super) mod client;
 mod endpoint;
+#[cfg(any(feature = "electrum", feature = "http", feature = "rpc"))]
 mod proxy;
 #[cfg(feature = "electrum")]
 mod stream;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-#[cfg(any(feature = "http", feature = "rpc"))]
+#[cfg(any(feature = "http", feature = "npm", feature = "rpc"))]
 pub(super) use client::{Client, Failure, Reply};
 pub use endpoint::Endpoint;
 #[cfg(feature = "electrum")]
@@ -23,6 +26,19 @@ use crate::chain::{Authority, Reason, Refusal, Transaction, TxOut, Txid, rules};
 use crate::text::escaped;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
+
+/// The time that a connection waits by. The system's is the default.
+pub(super) trait Clock: Send + Sync {
+    /// The time since some fixed moment.
+    fn now(&self) -> Duration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed()
+    }
+
+    fn sleep(&self, pause: Duration) {
+        std::thread::sleep(pause);
+    }
+}
 
 /// The start of a stranger's text, fit to print.
 pub(super) fn excerpt(text: &str) -> String {

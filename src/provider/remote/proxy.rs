@@ -5,14 +5,8 @@ use std::net::IpAddr;
 use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
 
+use super::endpoint::Route;
 use crate::provider::ProviderError;
-
-#[derive(Clone)]
-pub(super) enum Route {
-    Environment,
-    Direct,
-    Through(String),
-}
 
 impl Route {
     /// The proxy for `uri`, with `variable` reading the environment. One that cannot be used is an

@@ -12,6 +12,7 @@ use crate::runtime::instance::Held;
 use crate::runtime::sign::input_of;
 use crate::runtime::signed::Sent;
 use crate::runtime::unlock::{Spend, View};
+use crate::text::escaped;
 use crate::{Artifact, Dynamic};
 
 pub(super) struct Diagnosis<'a> {
@@ -33,6 +34,7 @@ impl<'a> Diagnosis<'a> {
             check: Some(check),
             label: String::new(),
             diagnostic: Diagnostic::new(title),
+            values: Vec::new(),
         };
         self.point(&mut finding, place, label);
         finding
@@ -66,6 +68,7 @@ impl<'a> Diagnosis<'a> {
                 check: None,
                 label: String::new(),
                 diagnostic: Diagnostic::new(reason.to_string()),
+                values: Vec::new(),
             },
         }
     }
@@ -198,12 +201,10 @@ impl<'a> Diagnosis<'a> {
                 let why = check_bounds(&method.args, &self.spend.args)
                     .err()
                     .map(|error| error.to_string());
-                return self.finding(
-                    Check::Argument,
-                    "an argument is outside its bounds",
-                    place,
-                    why.unwrap_or_default(),
-                );
+                let title = "an argument is outside its bounds";
+                let values = vec![("args".into(), method.args.clone(), self.spend.args.clone())];
+                let finding = self.finding(Check::Argument, title, place, why.unwrap_or_default());
+                return Finding { values, ..finding };
             }
             Cause::Wait { lock, until } => {
                 let mut finding: Finding = self.finding(
@@ -252,7 +253,14 @@ impl<'a> Diagnosis<'a> {
         if let Cause::Check { label, .. } | Cause::Partial { check: Some(label), .. } = cause {
             finding.label = label.to_owned();
         }
-        finding.diagnostic.notes.extend(operands.inputs(node));
+        finding.values = operands.inputs(node);
+        for (name, ty, value) in &finding.values {
+            finding.diagnostic.notes.push(format!(
+                "{} = {}",
+                escaped(name),
+                Dynamic::of(ty, value)
+            ));
+        }
         finding
     }
 }

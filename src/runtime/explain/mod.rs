@@ -15,8 +15,8 @@ use super::unlock::Spend;
 use super::{CallError, Log, Trace};
 use crate::artifact::source::Diagnostic;
 use crate::chain::{Reason, Refusal, ScriptError, ScriptFailure, Transaction};
-use crate::ir::Place;
 use crate::ir::eval::{Run, Timing};
+use crate::ir::{Place, Type, Value};
 use crate::text::escaped;
 
 /// The rule of a contract that a refused call broke.
@@ -60,6 +60,8 @@ pub struct Explanation {
     refusal: Refusal,
     diagnostic: Diagnostic,
     logs: Vec<Log>,
+    #[cfg_attr(not(feature = "npm"), expect(dead_code, reason = "the message has them too"))]
+    pub(crate) values: Vec<Named>,
     call: Sent,
     /// The spend, and the input, that it is about.
     subject: (usize, usize),
@@ -70,7 +72,11 @@ struct Finding {
     check: Option<Check<'static>>,
     label: String,
     diagnostic: Diagnostic,
+    values: Vec<Named>,
 }
+
+/// A prop, a state field or an argument that went into a failed check.
+type Named = (String, Type, Value);
 
 impl Spend {
     /// Whether its script failed for an opcode that came with an upgrade of the chain.
@@ -99,7 +105,7 @@ impl Explanation {
         let run: Run<'_> = spend.held.evaluate(spend.method, &spend.args, timing, None);
         let diagnosis: Diagnosis<'_> =
             Diagnosis { call: &call, spend, input: subject.1, run: &run };
-        let Finding { check, label, mut diagnostic } = match (failure, blamed) {
+        let Finding { check, label, mut diagnostic, values } = match (failure, blamed) {
             (Some(failure), Some(_)) if spend.is_ahead_of_chain(failure) => {
                 let mut finding = diagnosis.ledger(&refusal.reason);
                 let note = "the script needs the rules of May 2026, and this chain lacks them; \
@@ -125,6 +131,7 @@ impl Explanation {
             refusal,
             diagnostic,
             logs,
+            values,
             call,
             subject,
         }))

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Named;
 use crate::Dynamic;
 use crate::artifact::fields;
 use crate::ir::eval::Run;
 use crate::ir::{Graph, Node, NodeId, Op, Value};
-use crate::text::escaped;
 
 /// More inputs than this would bury the message.
 const MAX_INPUTS: usize = 8;
@@ -89,19 +89,20 @@ impl Operands<'_> {
         }
     }
 
-    /// The props, state fields and arguments that `id` was computed from, each as `name = value`.
-    pub(super) fn inputs(&self, id: NodeId) -> Vec<String> {
-        let mut found: Vec<String> = Vec::new();
+    /// The props, state fields and arguments that `id` was computed from.
+    pub(super) fn inputs(&self, id: NodeId) -> Vec<Named> {
+        let mut found = Vec::new();
         let (mut pending, mut seen): (Vec<NodeId>, FxHashSet<NodeId>) =
             (vec![id], FxHashSet::default());
         while found.len() < MAX_INPUTS
             && let Some(id) = pending.pop()
         {
-            if self.run.values[id.index()].is_none() || !seen.insert(id) {
+            let Some(value) = self.run.values[id.index()].as_ref().filter(|_| seen.insert(id))
+            else {
                 continue;
-            }
+            };
             match (self.name(id), &self.graph[id].op, self.graph[id].operands.as_slice()) {
-                (Some(name), ..) => found.push(format!("{} = {}", escaped(name), self.shown(id))),
+                (Some(name), ..) => found.push((name, self.graph[id].ty.clone(), value.clone())),
                 (None, Op::Cond, [condition, then, otherwise]) => {
                     pending
                         .extend([if self.holds(*condition) { then } else { otherwise }, condition]);

@@ -174,7 +174,7 @@ impl Subscription {
         self.missing.iter().map(|held| held.coin.outpoint)
     }
 
-    fn coins(&self) -> impl Iterator<Item = &Arc<Held>> {
+    pub(crate) fn coins(&self) -> impl Iterator<Item = &Arc<Held>> {
         self.unspent.iter().chain(&self.missing)
     }
 

@@ -3,9 +3,13 @@
 mod background;
 mod forms;
 mod json;
+#[cfg(feature = "npm")]
+mod layer_psbt;
 mod psbt;
 mod summary;
 mod v2;
+#[cfg(feature = "npm")]
+mod wallet_connect;
 
 use bitcoin::bip32::KeySource;
 use bitcoin::taproot::{LeafVersion, TapLeafHash};
@@ -115,6 +119,10 @@ pub(crate) fn signing_key(target: Target, compressed: &[u8; 33]) -> &[u8] {
 }
 
 impl Wanted {
+    fn is_by(&self, target: Target, key: PubKey) -> bool {
+        self.key == signing_key(target, key.as_bytes())
+    }
+
     fn leaf_hash(&self) -> Option<TapLeafHash> {
         let script: &bitcoin::Script = bitcoin::Script::from_bytes(&self.leaf.as_ref()?.0);
         Some(TapLeafHash::from_script(script, LeafVersion::TapScript))
@@ -299,24 +307,12 @@ impl Proposal {
         network: Network,
     ) -> Result<(), WalletError> {
         check_signer(network, signer)?;
-        self.check_whole()?;
+        self.check_safe_for(signer)?;
         let Proposal { target, mut transaction, prevouts, mut wanted, mut psbt } = self.clone();
         let mut hashes: Sighashes = Sighashes::new(target, &transaction, &prevouts);
         let mut signed: usize = sign_inputs(&mut transaction, &prevouts, &mut hashes, signer)?;
         let key: PubKey = signer.public();
-        let own: Vec<Vec<u8>> =
-            family(signer).into_iter().flat_map(|key| scripts(target, key)).collect();
-        if target.spec().tokens.is_ok()
-            && let Some(category) = burnt(&transaction, &prevouts, &own)
-        {
-            return Err(WalletError::WouldBurn(category));
-        }
-        for one in wanted.iter_mut().filter(|one| one.key == signing_key(target, key.as_bytes())) {
-            // Such a signature would unlock the signer's own coin, under a type of the sender's choice.
-            if own.contains(&prevouts[one.input].script) || own.contains(&one.redeem_script) {
-                let why: String = format!("input {} is a plain coin, and no covenant", one.input);
-                return Err(WalletError::Invalid(why));
-            }
+        for one in wanted.iter_mut().filter(|one| one.is_by(target, key)) {
             let digest: [u8; 32] =
                 one.digest(&transaction, &mut hashes).expect("`bare` checked it");
             one.signature = sign_for(target, signer, &digest)?;
@@ -331,6 +327,48 @@ impl Proposal {
         }
         *self = Proposal { psbt, ..signed };
         Ok(())
+    }
+
+    /// Fails if signing would cost `signer` more than the proposal shows.
+    pub(crate) fn check_safe_for(
+        &self,
+        signer: &(impl Signer + ?Sized),
+    ) -> Result<(), WalletError> {
+        self.check_whole()?;
+        let Proposal { target, transaction, prevouts, wanted, .. } = self;
+        let own = Vec::from_iter(family(signer).into_iter().flat_map(|key| scripts(*target, key)));
+        if target.spec().tokens.is_ok()
+            && let Some(category) = burnt(transaction, prevouts, &own)
+        {
+            return Err(WalletError::WouldBurn(category));
+        }
+        for one in wanted.iter().filter(|one| one.is_by(*target, signer.public())) {
+            // Such a signature would unlock the signer's own coin, under a type of the sender's choice.
+            if own.contains(&prevouts[one.input].script) || own.contains(&one.redeem_script) {
+                let why = format!("input {} is a plain coin, and no covenant", one.input);
+                return Err(WalletError::Invalid(why));
+            }
+        }
+        Ok(())
+    }
+
+    /// The inputs that spend `key`'s plain coins.
+    #[cfg(feature = "npm")]
+    fn inputs_of(&self, key: PubKey) -> Vec<usize> {
+        let is_own =
+            |at: &usize| scripts(self.target, key).any(|own| own == self.prevouts[*at].script);
+        (0..self.prevouts.len()).filter(is_own).collect()
+    }
+
+    /// With the coins that `key`'s wallet has signed in `signed`, which must be all of them.
+    #[cfg(feature = "npm")]
+    fn with_coins_of(&self, key: PubKey, signed: Transaction) -> Result<Proposal, WalletError> {
+        let reply = Proposal { transaction: signed, ..self.clone() };
+        let transaction = reply.merged(self.target, &self.transaction, &self.prevouts)?;
+        match self.inputs_of(key).into_iter().find(|at| !is_signed(&transaction.inputs[*at])) {
+            Some(input) => Err(WalletError::Unsigned(input)),
+            None => Ok(Proposal { transaction, ..reply }),
+        }
     }
 
     /// The signature that it holds in answer to `request`, not yet verified.

@@ -195,7 +195,7 @@ fn read_prevout(
 
 /// A wallet may have finalised a coin that it signed, or left just the signature. That completes
 /// only a coin of one key: any other needs a finaliser that knows its script.
-fn read_unlocking(input: &mut TxIn, fields: &Input, script: &[u8]) {
+pub(super) fn read_unlocking(input: &mut TxIn, fields: &Input, script: &[u8]) {
     if fields.final_script_sig.is_some() || fields.final_script_witness.is_some() {
         input.script_sig = fields.final_script_sig.clone().unwrap_or_default().into_bytes();
         input.witness =
