@@ -1,7 +1,7 @@
 // The page, in headless Chromium. With $SCREENSHOT set, it also writes the manual's picture there.
 const assert = require("node:assert/strict");
 const { test } = require("node:test");
-const { DESKTOP, PHONE, cell, launch, says } = require("./browser.cjs");
+const { DESKTOP, PHONE, assertAccessible, cell, launch, says } = require("./browser.cjs");
 const { DRAW, serve } = require("./server.cjs");
 
 test("the page", { timeout: 120_000 }, async (t) => {
@@ -39,6 +39,7 @@ test("the page", { timeout: 120_000 }, async (t) => {
     await says(x, "source", '.check("cell is empty"');
     await says(x, "place", /tictactoe_compact\.rs:\d+/);
     assert.equal(await o.locator("#refusal").isVisible(), false, "an old refusal stays");
+    await assertAccessible(x);
   });
 
   await t.test("a third visitor gets no seat, and a reload resumes", async () => {
@@ -58,6 +59,8 @@ test("the page", { timeout: 120_000 }, async (t) => {
       for (const key of ["ArrowDown", "ArrowDown", "ArrowLeft", "Enter"]) await x.keyboard.press(key);
     });
     await says(x, "status", "You win");
+    assert.ok(await x.evaluate(() => document.activeElement.matches("button:focus-visible")), "the focus is lost");
+    await assertAccessible(o);
     await says(o, "status", "X wins");
     const winning = await o.locator(".winning").evaluateAll((cells) => cells.map((it) => it.ariaLabel));
     assert.deepEqual(winning, ["top left, X", "centre, X", "bottom right, X"]);

@@ -137,7 +137,7 @@ function drawBoard(match: Match | null, me: number): void {
     cell.className = MARKS[mark];
     cell.classList.toggle("winning", match?.line?.includes(index) ?? false);
     cell.classList.toggle("open", mark === 0 && match?.next === me);
-    cell.setAttribute("aria-label", `${CELLS[index]}, ${MARKS[mark] || "empty"}`);
+    cell.setAttribute("aria-label", `${index + 1}, ${CELLS[index]}, ${MARKS[mark] || "empty"}`);
   });
   drawLine(match);
 }

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Serves the page, on a simulated chain unless VITE_WAGER_SERVER names an Electrum server.
+# Arguments go to Vite, such as `--port 8000`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+[ -d node_modules ] || npm ci --no-audit --no-fund
+[ -f dist/index.js ] || npm run build
+exec node_modules/.bin/vite wager "$@"
