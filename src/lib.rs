@@ -54,6 +54,7 @@
 //! | `operate` | what the command does, as functions: instance files, offers and checks of coins |
 //! | `hd` | `Keychain`: BIP-39 phrases, extended keys and hierarchical wallets |
 //! | `serve` | a saved ledger on loopback |
+//! | `npm` | nothing to this API: it is what the npm package's WebAssembly exports |
 //! | `proptest` | strategies for values and call sequences |
 //!
 //! The manual, with a tutorial and the language reference, is in the package's `docs` folder.

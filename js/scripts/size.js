@@ -1,15 +1,12 @@
-// Fails if all that a page downloads is over the limit, once gzipped.
+// Fails if the package is over the limit, once gzipped. A page downloads less: the types stay behind.
 
-import { readdirSync, readFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
+import { execFileSync } from "node:child_process";
 
 const LIMIT = 700_000;
 
-const dist = new URL("../dist/", import.meta.url);
-const files = readdirSync(dist, { recursive: true }).filter((name) => /\.(js|wasm)$/.test(name));
-const size = files.reduce(
-  (sum, name) => sum + gzipSync(readFileSync(new URL(name, dist))).length,
-  0,
-);
-console.log(`${size} bytes gzipped, of at most ${LIMIT}`);
-process.exitCode = size > LIMIT ? 1 : 0;
+const packed = execFileSync("npm", ["pack", "--dry-run", "--json"], {
+  cwd: `${import.meta.dirname}/..`,
+});
+const [{ size }] = Object.values(JSON.parse(packed));
+console.log(`the tarball has ${size} bytes, of at most ${LIMIT}`);
+process.exitCode = size <= LIMIT ? 0 : 1;

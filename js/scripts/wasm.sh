@@ -27,6 +27,8 @@ wait "$tool"
 "$CARGO_TARGET_DIR/bindgen/debug/bindgen" "$CARGO_TARGET_DIR/wasm32-unknown-unknown/wasm/covenantry.wasm" "$CARGO_TARGET_DIR/bound"
 mkdir -p js/dist
 cp "$CARGO_TARGET_DIR/bound/glue.js" js/dist/
-# Functions of like names are alike, so together they compress better.
-wasm-opt --reorder-functions-by-name --strip-debug --strip-producers \
+# The passes that are skipped make it smaller only until it is compressed. Functions of like names
+# are alike, so they compress better side by side.
+wasm-opt -O2 --low-memory-unused --skip-pass=inlining-optimizing --skip-pass=coalesce-locals \
+    --reorder-functions-by-name --strip-debug --strip-producers \
     "$CARGO_TARGET_DIR/bound/glue_bg.wasm" -o js/dist/covenantry.wasm

@@ -65,7 +65,7 @@ export interface Source {
 type Refusal = Pick<RefusedError, "message" | "title" | "reason" | "byPolicy"> &
   Partial<Pick<RefusedError, "rule" | "check" | "source" | "values">>;
 
-/** A script or the chain refused. Nothing has changed. The message quotes the source, as rustc does. */
+/** A script or the chain refused. Nothing has changed. The message quotes the source. */
 export class RefusedError extends CovenantryError {
   override name = "RefusedError";
   /** The cause, in one line. */

@@ -7,7 +7,7 @@ export interface Review {
    * What it is for. `"prepare"` is a payment to oneself that a deployment on Bitcoin Cash may need
    * first. `"sign"` is a proposal that somebody else made.
    */
-  readonly action: "call" | "deploy" | "pay" | "prepare" | "sign";
+  readonly action: "call" | "deploy" | "pay" | "sweep" | "prepare" | "sign";
   readonly inputs: readonly (Coin & { readonly isOwn: boolean })[];
   readonly outputs: readonly (Output & { readonly isOwn: boolean })[];
   readonly fee: bigint;

@@ -65,6 +65,13 @@ export class Wallet {
     return this.#send(() => this.draftPayment(to, value));
   }
 
+  /** Moves every coin that is worth its fee into one. Coins with tokens stay where they are. */
+  sweep(to = this.address): Promise<Txid> {
+    return this.#send(() =>
+      this.#draft<Txid>({ to }, { action: "sweep", signers: [], result: (txid) => txid }),
+    );
+  }
+
   /** Locks money in a new instance. On Bitcoin Cash the wallet may have to pay itself first. */
   deploy<C extends Abi>(
     artifact: Artifact<C>,

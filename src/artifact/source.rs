@@ -78,10 +78,30 @@ impl Diagnostic {
     pub(crate) fn place(&self) -> Option<&Place> {
         self.pointers.first().map(|pointer| &pointer.place)
     }
+
+    /// With no underlines, since drawing those would add 4% to the npm package.
+    fn write_plainly(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.title)?;
+        let mut quoted = None;
+        for Pointer { place, line, label } in &self.pointers {
+            if line.is_none() || quoted.replace(line) != Some(line) {
+                write!(formatter, "\n  --> {}", escaped(place))?;
+                line.iter().try_for_each(|line| write!(formatter, "\n   | {}", line.trim()))?;
+            }
+            if !label.is_empty() {
+                write!(formatter, "\n   = {label}")?;
+            }
+        }
+        let mut notes = self.notes.iter().chain(&self.help).flat_map(|note| note.lines());
+        notes.try_for_each(|note| write!(formatter, "\n   = {}", escaped(note)))
+    }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if cfg!(all(feature = "npm", target_arch = "wasm32")) {
+            return self.write_plainly(formatter);
+        }
         let mut group: Group<'_> =
             Group::with_title(Level::ERROR.primary_title(escaped(&self.title).to_string()));
         let mut pending = self.pointers.iter().enumerate().peekable();

@@ -1,7 +1,5 @@
 //! A contract's types in TypeScript, for the npm package.
 
-use std::collections::BTreeMap;
-
 use dashu_int::IBig;
 
 use super::{Artifact, fields};
@@ -82,12 +80,17 @@ fn written(ty: &Type, depth: usize) -> String {
     }
 }
 
-/// Adds each record that `block` can emit, by name.
-fn add_events(block: &Block, graph: &Graph, events: &mut BTreeMap<String, Vec<String>>) {
+/// Adds each record that `block` can emit. One name may come with several bounds.
+fn add_events(block: &Block, graph: &Graph, events: &mut Vec<(String, Vec<String>)>) {
     for step in &block.steps {
         if let Step::Emit { event, .. } = step {
             let ty = &graph[*event].ty;
-            let (forms, form) = (events.entry(ty.to_string()).or_default(), written(ty, 2));
+            let (name, form) = (ty.to_string(), written(ty, 2));
+            let known = events.iter().position(|(known, _)| *known == name);
+            let (_, forms) = match known {
+                Some(at) => &mut events[at],
+                None => events.push_mut((name, Vec::new())),
+            };
             if !forms.contains(&form) {
                 forms.push(form);
             }
@@ -129,7 +132,7 @@ impl<C> Artifact<C> {
 
     fn interface(&self) -> String {
         let contract = &self.parts.contract;
-        let mut events = BTreeMap::new();
+        let mut events = Vec::new();
         contract
             .methods
             .iter()
@@ -143,5 +146,36 @@ impl<C> Artifact<C> {
             ("events", members(events, 1)),
         ];
         members(parts, 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::MAX_MONEY;
+
+    #[test]
+    fn no_name_breaks_out_of_its_place() {
+        assert_eq!(property("is_open"), "is_open");
+        assert_eq!(property("2nd"), "\"2nd\"");
+        assert_eq!(property(""), "\"\"");
+        assert_eq!(property("a\"\\\n\u{2028}é"), r#""a\u{22}\u{5c}\u{a}\u{2028}é""#);
+        assert_eq!(identifier("class"), "Contract_class");
+        assert_eq!(identifier("A {}; b"), "A_____b");
+    }
+
+    #[test]
+    fn an_integer_past_32_bits_is_a_bigint() {
+        assert!(is_number(&Range::new(i32::MIN, u32::MAX)));
+        assert!(!is_number(&Range::new(0, 1_u64 << 32)));
+        assert!(!is_number(&Range::new(i64::from(i32::MIN) - 1, 0)));
+        assert!(!is_number(&Range::new(0, MAX_MONEY)));
+    }
+
+    #[test]
+    fn only_a_short_array_has_its_length_in_its_type() {
+        let array = |length| written(&Type::array(Type::enumeration("E", ["A", "B"]), length), 0);
+        assert_eq!(array(32), r#"covenantry.FixedArray<"A" | "B", 32>"#);
+        assert_eq!(array(33), r#"readonly ("A" | "B")[] /* 33 */"#);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::job::{Asked, Job};
 use super::{Error, Outcome, Request, objects, shown};
-use crate::chain::{Coin, Network};
+use crate::chain::Coin;
 use crate::provider::TxStatus;
 use crate::provider::hosted::{self, Endpoint};
 use crate::{MemoryProvider, Provider, PubKey};
@@ -65,7 +65,7 @@ pub(super) fn provider(verb: &str, request: &Request, job: &Rc<Job>) -> Outcome 
         "http" => {
             let watched: Vec<PubKey> = request.get::<Option<_>>("watch")?.unwrap_or_default();
             let probe = request.optional("probe", Request::parsed)?;
-            let network = network()?.unwrap_or(Network::Main);
+            let network = network()?;
             Chain::Remote(Box::new(hosted::http(&request.endpoint()?, network, probe, &watched)?))
                 .opened()
         }

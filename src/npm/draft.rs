@@ -39,6 +39,10 @@ pub(super) fn wallet(verb: &str, request: &Request, job: &Rc<Job>) -> Outcome {
             let output = request.address("to", &wallet.provider)?.output(request.sats("value")?);
             payment(&wallet, Funding::new(vec![output]))
         }
+        "sweep" => {
+            let to = request.address("to", &wallet.provider)?;
+            payment(&wallet, Funding::sweep(to.script().to_vec()))
+        }
         // With no other output, the change is the first.
         "prepare" => payment(&wallet, Funding::new(Vec::new())),
         _ => return Err(request.unknown()),

@@ -80,7 +80,10 @@ impl From<CallError> for Error {
             CallError::Refused(explanation) => return Error::explained(&explanation),
             CallError::Value(error) => return error.into(),
             CallError::Wallet(error) => return error.into(),
-            CallError::MissingSignature(_) => "signature",
+            CallError::MissingSignature(key) => {
+                let why = format!("the call needs a signature by {key}, and has been given none");
+                return Error::new("signature", why);
+            }
             CallError::NotAnInstance { .. } => "not-an-instance",
             CallError::UnsafeDeposit { .. }
             | CallError::UnsafePayee { .. }
@@ -126,7 +129,11 @@ impl From<ProviderError> for Error {
         let code = match &error {
             ProviderError::Refused(refusal) => return Error::refused(refusal, &error),
             ProviderError::Connection(_) => "connection",
-            ProviderError::UnsafeToDeploy(_) | ProviderError::FeeTooHigh { .. } => "unsafe",
+            ProviderError::UnsafeToDeploy(_) => {
+                let hint = "in this package, see the provider's option `allowUnaudited` or `probe`";
+                return Error::new("unsafe", format!("{error} ({hint})"));
+            }
+            ProviderError::FeeTooHigh { .. } => "unsafe",
             _ => "provider",
         };
         Error::new(code, error)

@@ -2,13 +2,14 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Error, Outcome};
 
 thread_local! {
-    static OBJECTS: RefCell<BTreeMap<u64, Rc<dyn Any>>> = RefCell::default();
+    static OBJECTS: RefCell<FxHashMap<u64, Rc<dyn Any>>> = RefCell::default();
     static NEXT: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -38,5 +39,5 @@ pub(super) fn release(handle: u64) {
 
 /// Drops what a run made, when JavaScript will never hear of it.
 pub(super) fn release_from(first: u64) {
-    OBJECTS.with_borrow_mut(|objects| objects.split_off(&first));
+    (first..next_handle()).for_each(release);
 }

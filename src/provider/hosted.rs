@@ -158,17 +158,20 @@ pub(crate) fn electrum(endpoint: Endpoint, network: Network) -> impl Provider {
     ElectrumProvider::over(Host(endpoint), network)
 }
 
-/// A simulated ledger says what it is. Any other service is taken to be on `network`.
+/// Unless `network` is given, the service is a simulated ledger that says so, or on the main network.
 pub(crate) fn http(
     endpoint: &Endpoint,
-    network: Network,
+    network: Option<Network>,
     probe: Option<Txid>,
     watched: &[PubKey],
 ) -> Result<impl Provider + use<>, ProviderError> {
-    if let Some(simulated) = HttpProvider::simulated_by(Host::client(endpoint))? {
+    if network.is_none()
+        && let Some(simulated) = HttpProvider::simulated_by(Host::client(endpoint))?
+    {
         return Ok(simulated);
     }
-    let provider = HttpProvider::connect_by(Host::client(endpoint), network)?;
+    let provider =
+        HttpProvider::connect_by(Host::client(endpoint), network.unwrap_or(Network::Main))?;
     probe.map(|txid| provider.accept_probe(txid)).transpose()?;
     watched.iter().for_each(|key| provider.watch(*key));
     Ok(provider)

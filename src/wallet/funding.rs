@@ -99,7 +99,7 @@ impl Funding {
         Funding { may_travel: false, ..self }
     }
 
-    pub(super) fn sweep(script: Vec<u8>) -> Funding {
+    pub(crate) fn sweep(script: Vec<u8>) -> Funding {
         Funding { sweep_to: Some(script), ..Funding::new(Vec::new()) }
     }
 

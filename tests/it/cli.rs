@@ -145,6 +145,18 @@ fn audit_lists_findings_and_fails_unless_all_are_allowed() {
 }
 
 #[test]
+fn types_prints_the_same_typescript_for_every_target() {
+    let wager = |target| crate::party::built(covenantry::contracts::wager::Wager, target);
+    let module = wager(Target::BitcoinCash).to_typescript();
+    assert!(module.contains("export const Wager: covenantry.Types<Wager>"), "{module}");
+    let (code, out, _) = run(&["types", "-"], &wager(Target::Tapscript).to_json());
+    assert_eq!((code, &out), (0, &module));
+    let (_, out, _) = run(&["types", "--json", "-"], &wager(Target::OpCatLayer).to_json());
+    assert_eq!(serde_json::from_str::<Value>(&out).unwrap()["typescript"], module);
+    assert_eq!(run(&["types", "-"], "{").0, 2);
+}
+
+#[test]
 fn a_json_trace_bounds_each_step_unless_it_is_full() {
     // 100 items, and then one of 2,000 bytes.
     let script = [&[0x51; 101][..], &[2, 0xd0, 0x07, 0x80]].concat();

@@ -7,7 +7,7 @@ import { DEFAULT_TIMEOUT, type Limits, Provider, type ProviderData } from "./pro
 const MAX_REPLY = 32 << 20;
 
 export interface HttpOptions extends Limits {
-  /** The service does not say which it is on: `"main"` unless given. */
+  /** The service does not say which it is on: `"main"` unless given. Give none for a simulated ledger. */
   readonly network?: Exclude<Network, "simulated">;
   /** The id that `covenantry probe` printed for this network. Deploying there needs it. */
   readonly probe?: Txid;

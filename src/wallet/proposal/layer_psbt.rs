@@ -1,8 +1,6 @@
 //! A proposal as OP_CAT Layer's wallets take it: a PSBT around a transaction in Bitcoin's form,
 //! with the outputs' data and the spent coins under one key of its own.
 
-use std::collections::BTreeMap;
-
 use bitcoin::psbt::{Psbt, raw};
 use serde_json::{Value, json};
 
@@ -18,16 +16,20 @@ fn own_key() -> raw::Key {
 impl Proposal {
     /// The arguments of `signPsbt`, for the wallet that holds `key`.
     pub(crate) fn layer_request(&self, key: PubKey) -> Result<Value, WalletError> {
-        let mut types = BTreeMap::new();
-        types.extend(self.inputs_of(key).into_iter().map(|input| (input, sighash::ALL)));
+        let mut types = vec![None; self.prevouts.len()];
+        self.inputs_of(key).into_iter().for_each(|input| types[input] = Some(sighash::ALL));
         for one in self.wanted.iter().filter(|one| one.is_by(self.target, key)) {
-            if *types.entry(one.input).or_insert(one.sighash_type) != one.sighash_type {
+            if *types[one.input].get_or_insert(one.sighash_type) != one.sighash_type {
                 let why =
                     format!("input {} needs two sighash types, and a PSBT holds one", one.input);
                 return Err(WalletError::Invalid(why));
             }
         }
-        if types.is_empty() {
+        let input = |(index, kind): (usize, Option<u8>)| {
+            Some(json!({"index": index, "publicKey": key, "sighashTypes": [kind?]}))
+        };
+        let inputs = Vec::from_iter(types.into_iter().enumerate().filter_map(input));
+        if inputs.is_empty() {
             return Err(WalletError::NothingToSign(key));
         }
         let mut psbt = Psbt::from_unsigned_tx(self.transaction.to_bitcoin_unsigned())
@@ -42,10 +44,8 @@ impl Proposal {
         for (fields, output) in psbt.outputs.iter_mut().zip(&self.transaction.outputs) {
             fields.unknown.insert(own_key(), output.data.clone());
         }
-        let input =
-            |(index, kind)| json!({"index": index, "publicKey": key, "sighashTypes": [kind]});
         // A wallet cannot finalise a covenant's input.
-        let options = json!({"autoFinalized": false, "toSignInputs": Value::from_iter(types.into_iter().map(input))});
+        let options = json!({"autoFinalized": false, "toSignInputs": inputs});
         Ok(json!({"psbt": hex::encode(psbt.serialize()), "options": options}))
     }
 
