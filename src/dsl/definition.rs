@@ -8,13 +8,14 @@ use super::company::{Neighbour, Seating, check_shares};
 use super::error::{BuildError, BuildErrorKind};
 use super::expr::Expr;
 use super::files::Files;
+use super::invariant::{Standing, Transition};
 use super::kind::{Data, Kind, Record};
 use super::outcome::Outcome;
 use super::prune::prune;
 use super::scope::Scope;
 use super::{Any, Int};
 use crate::abi::{self, Abi, Dynamic, Twin, ValueError};
-use crate::ir::{self, Block, Graph, Input, Invalid, Method, Op, Place, Type, Value};
+use crate::ir::{self, Block, Graph, Input, Invalid, Invariant, Method, Op, Place, Type, Value};
 
 /// A contract declared with [`contract!`](crate::contract).
 pub trait Contract: Abi<Props: Record, State: Record> {
@@ -76,6 +77,7 @@ impl Definition {
             initial: None,
             origin: None,
             methods: Vec::new(),
+            invariants: Vec::new(),
             place: files.place(Location::caller()),
         };
         Definition { contract, files, neighbours: Vec::new(), errors: Vec::new() }
@@ -117,6 +119,28 @@ impl Definition {
         body: impl FnOnce(Expr<Any>, Expr<Any>, Expr<Any>, Ctx) -> Outcome<Any>,
     ) -> Definition {
         self.add_method(name.into(), args, body)
+    }
+
+    /// Claims that `holds` is true of every coin, given the props and the coin. It adds nothing to
+    /// the script, and refuses no call. The prover proves it by induction: see `docs/proving.md`.
+    #[track_caller]
+    pub fn invariant(
+        self,
+        name: impl Into<String>,
+        holds: impl FnOnce(Expr<Any>, Standing<Any>) -> Expr<bool>,
+    ) -> Definition {
+        self.add_claim(name.into(), false, |props, coins| holds(props, coins.before))
+    }
+
+    /// As [`invariant`](Definition::invariant), for a claim on every call and each successor that
+    /// it makes.
+    #[track_caller]
+    pub fn transition(
+        self,
+        name: impl Into<String>,
+        holds: impl FnOnce(Expr<Any>, Transition<Any>) -> Expr<bool>,
+    ) -> Definition {
+        self.add_claim(name.into(), true, holds)
     }
 
     /// Looks for the mistakes that do not depend on a target.
@@ -178,6 +202,32 @@ impl Definition {
             Ok(value) => self.contract.initial = Some(value),
             Err(error) => return self.fail(format!("in the initial state, {error}")),
         }
+        self
+    }
+
+    #[track_caller]
+    fn add_claim<P: Kind, S: Kind>(
+        mut self,
+        name: String,
+        is_transition: bool,
+        holds: impl FnOnce(Expr<P>, Transition<S>) -> Expr<bool>,
+    ) -> Definition {
+        let place = self.files.place(Location::caller());
+        let ir::Contract { props, state, methods, .. } = &self.contract;
+        let open = Scope::open(self.files.clone(), state.clone());
+        let (args, names) = (Invariant::subject(state), methods.iter().map(|it| it.name.clone()));
+        let subject = Expr::apply(Op::Read(Input::Args, args.clone()), &[]);
+        let props = Expr::apply(Op::Read(Input::Props, props.clone()), &[]);
+        let holds = holds(props, Transition::of(subject, names.collect()));
+        let mut body = super::any_outputs::<S>().check(&name, holds).block;
+        let scope = open.close();
+        self.files = scope.files;
+        if scope.errors.is_empty() {
+            let graph = prune(&scope.graph, &mut body, &scope.conversions);
+            let rule = Method { name, args, seat: Default::default(), graph, body, place };
+            self.contract.invariants.push(Invariant { is_transition, rule });
+        }
+        self.errors.extend(scope.errors);
         self
     }
 
@@ -275,6 +325,29 @@ impl<C: Contract> Declaring<C> {
         let args: Type = A::ty();
         self.0.files.enter_method(Location::caller(), &args.to_string());
         Declaring(self.0.add_method(snake_case(&args.to_string()), args, body), PhantomData)
+    }
+
+    /// Adds a claim on every coin.
+    #[must_use]
+    #[track_caller]
+    pub fn invariant(
+        self,
+        name: &str,
+        holds: impl FnOnce(Expr<C::Props>, Standing<C::State>) -> Expr<bool>,
+    ) -> Declaring<C> {
+        let holds = |props, coins: Transition<C::State>| holds(props, coins.before);
+        Declaring(self.0.add_claim(name.into(), false, holds), PhantomData)
+    }
+
+    /// Adds a claim on every call.
+    #[must_use]
+    #[track_caller]
+    pub fn transition(
+        self,
+        name: &str,
+        holds: impl FnOnce(Expr<C::Props>, Transition<C::State>) -> Expr<bool>,
+    ) -> Declaring<C> {
+        Declaring(self.0.add_claim(name.into(), true, holds), PhantomData)
     }
 
     /// The finished definition.

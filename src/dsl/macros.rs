@@ -13,6 +13,8 @@ use crate::ir::Op;
 /// - `method Name { .. } => body;` takes its arguments as that record, and is `name` in the
 ///   artifact. `body` is a function or closure of the props, state, arguments and [`Ctx`](super::Ctx).
 /// - `identity Genesis;` or `identity Minted;` gives the contract an [identity](crate::ir::Origin).
+/// - `invariant name => holds;` and `transition name => holds;` are claims for the prover, on
+///   [every coin](super::Definition::invariant) and on [every call](super::Definition::transition).
 /// - A name without braces, as in `props Name;`, uses a record that is declared elsewhere.
 ///
 /// The [`dsl`](crate::dsl) module has an example.
@@ -76,6 +78,12 @@ macro_rules! __contract {
     };
     (@role $keyword:ident $name:ident $contract:ident) => {};
     (@declare $declaring:ident identity $name:ident) => { $declaring };
+    (@declare $declaring:ident invariant $name:ident $body:expr) => {
+        $declaring.invariant($crate::__name!($name), $body)
+    };
+    (@declare $declaring:ident transition $name:ident $body:expr) => {
+        $declaring.transition($crate::__name!($name), $body)
+    };
     (@declare $declaring:ident $keyword:ident $name:ident $($body:expr)?) => {
         $declaring.$keyword::<$name>($($body)?)
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Graph, NodeId, Origin, Place, Seat, Tokens, Type, Value};
+use super::{Code, Graph, Invariant, NodeId, Origin, Place, Seat, Tokens, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contract {
@@ -18,6 +18,8 @@ pub(crate) struct Contract {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) origin: Option<Origin>,
     pub(crate) methods: Vec<Method>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) invariants: Vec<Invariant>,
     pub(crate) place: Place,
 }
 

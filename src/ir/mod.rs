@@ -7,6 +7,7 @@ pub(crate) mod eval;
 pub(crate) mod facts;
 pub(crate) mod floating;
 mod graph;
+mod invariant;
 mod op;
 mod place;
 mod print;
@@ -29,6 +30,7 @@ pub(crate) use company::{
 };
 pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee, Rest, Step};
 pub(crate) use graph::{Graph, Input, Node, NodeId};
+pub(crate) use invariant::Invariant;
 pub(crate) use op::{Direction, Gate, HashKind, Op, Precondition, RegionId};
 pub use place::Place;
 pub use range::Range;

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Block, Contract, End, Graph, Input, Method, NodeId, Op, Output, Payee, Place, Signature, Step,
-    Tokens, Type, Value, tokens, validate_company, validate_signatures,
+    Block, Contract, End, Graph, Input, Invariant, Method, NodeId, Op, Output, Payee, Place,
+    Signature, Step, Tokens, Type, Value, tokens, validate_company, validate_signatures,
 };
 
 const MAX_METHODS: usize = 256;
@@ -42,7 +42,7 @@ pub(crate) fn validate(contract: &Contract) -> Result<(), Invalid> {
 
 /// What is wrong with a contract, apart from its methods' bodies.
 pub(crate) fn declaration_mistakes(contract: &Contract) -> Vec<Invalid> {
-    let Contract { name, props, state, initial, methods, place, .. } = contract;
+    let Contract { name, props, state, initial, methods, invariants, place, .. } = contract;
     let verdicts = [
         require(!name.is_empty(), place, || "a contract needs a name".into()),
         stored(props, "props", place),
@@ -54,8 +54,22 @@ pub(crate) fn declaration_mistakes(contract: &Contract) -> Vec<Invalid> {
             format!("a contract has 1 to {MAX_METHODS} methods, not {}", methods.len())
         }),
         distinct(methods.iter().map(|method| &method.name), "method", place),
+        distinct(invariants.iter().map(|it| &it.rule.name), "claim", place),
     ];
-    verdicts.into_iter().filter_map(Result::err).collect()
+    let claims = invariants.iter().map(|it| invariant(contract, it));
+    verdicts.into_iter().chain(claims).filter_map(Result::err).collect()
+}
+
+fn invariant(contract: &Contract, Invariant { rule, .. }: &Invariant) -> Result<(), Invalid> {
+    let is_plain = rule.args == Invariant::subject(&contract.state)
+        && rule.seat.is_alone()
+        && matches!(&rule.body.end, End::Outputs { outputs, .. } if outputs.is_empty());
+    require(is_plain, &rule.place, || "an invariant is only a condition".into())?;
+    rule.graph.iter().try_for_each(|(_, node)| {
+        let is_own = !matches!(node.op, Op::Read(it, _) if it != Input::Props && it != Input::Args);
+        require(is_own, &node.place, || "an invariant reads only the props and its coins".into())
+    })?;
+    Scope { contract, method: rule }.check()
 }
 
 /// What is wrong with one method of a contract whose declarations are sound.

@@ -182,3 +182,34 @@ fn full_streams_give_an_exit_code_and_no_panic() {
         assert_eq!(status.code(), Some(2));
     }
 }
+
+#[test]
+fn prove_exits_with_2_without_a_solver_or_an_artifact() {
+    let counter = build_artifact(Counter, Target::BitcoinCash).unwrap().to_json();
+    let (code, _, error) =
+        run(&["prove", "--no-cache", "--solver", "no-such-solver", "-"], &counter);
+    assert!(code == 2 && error.contains("Install z3"), "{error}");
+    assert_eq!(run(&["prove", "--no-cache", "-"], "{").0, 2);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_prove_exits_with_0_if_proved_with_1_if_refuted_and_otherwise_with_3() {
+    let prove = |flags: &[&str], definition: Definition| {
+        let artifact = build_artifact(definition, Target::BitcoinCash).unwrap().to_json();
+        run(&[&["prove", "--no-cache", "-"], flags].concat(), &artifact)
+    };
+    let (code, out, _) = prove(&[], Counter::definition());
+    assert!(code == 0 && out.contains("What is proved assumes that:"), "{out}");
+    let (code, out, _) =
+        prove(&["--only", "converse", "--get", "parts.0.reach"], Counter::definition());
+    assert_eq!((code, out.trim()), (0, "reachable"));
+
+    let positive = || {
+        Counter::definition().invariant("positive", |_, it| it.state.field::<Int>("count").gt(0))
+    };
+    assert_eq!(prove(&[], positive().initial(Dynamic::record([("count", 0.into())]))).0, 1);
+    let small =
+        Counter::definition().invariant("small", |_, it| it.state.field::<Int>("count").lt(9));
+    assert_eq!(prove(&[], small).0, 3);
+}

@@ -10,8 +10,8 @@ use super::{Artifact, fields};
 use crate::abi::Dynamic;
 use crate::ir::floating::Floating;
 use crate::ir::{
-    Arm, Block, Contract, End, Lock, Method, NodeId, Origin, Output, Payee, Rest, Seat, Step,
-    Tokens, Type,
+    Arm, Block, Contract, End, Invariant, Lock, Method, NodeId, Origin, Output, Payee, Rest, Seat,
+    Step, Tokens, Type,
 };
 
 const PREFACE: &str = "\
@@ -34,7 +34,7 @@ impl<C> Artifact<C> {
     /// # Ok::<(), covenantry::BuildError>(())
     /// ```
     pub fn explain(&self) -> String {
-        let Contract { name: own, props, state, initial, origin, methods, place: _ } =
+        let Contract { name: own, props, state, initial, origin, methods, invariants, place: _ } =
             &self.parts.contract;
         let mut page = Page { text: PREFACE.to_owned(), depth: 0 };
         page.open(format!("contract {} {{", name(own)));
@@ -60,6 +60,7 @@ impl<C> Artifact<C> {
             page.line(format!("state {} {{ {} }}{start}", type_name(state), listed(state)));
         }
         methods.iter().for_each(|method| page.method(method));
+        invariants.iter().for_each(|invariant| page.invariant(invariant));
         page.close("}");
         page.text
     }
@@ -125,6 +126,18 @@ impl Page {
         self.open(format!("method {}({}) {{", name(&method.name), listed(&method.args)));
         self.seat(&method.seat);
         self.block(&method.body, &mut Expressions::of(method));
+        self.close("}");
+    }
+
+    fn invariant(&mut self, Invariant { is_transition, rule }: &Invariant) {
+        let keyword = if *is_transition { "transition" } else { "invariant" };
+        self.text.push('\n');
+        self.open(format!(
+            "{keyword} {} {{  // a claim, which no script enforces",
+            name(&rule.name)
+        ));
+        let mut known = Expressions::of(rule);
+        rule.body.steps.iter().for_each(|step| self.step(step, &mut known));
         self.close("}");
     }
 

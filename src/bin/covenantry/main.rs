@@ -12,6 +12,7 @@ mod offer;
 mod options;
 mod pick;
 mod progress;
+mod prove;
 mod report;
 mod secrets;
 mod sim;
@@ -55,7 +56,7 @@ Exit codes:
   0  all is well
   1  the answer is no: a script fails, the chain refuses, money is short, or a check finds a fault
   2  the arguments or the input cannot be read, or the chain cannot be reached
-  3  no script fails, but one met a limit of Covenantry's own";
+  3  no script fails, but one met a limit of Covenantry's own, or is neither proved nor refuted";
 
 #[derive(Subcommand)]
 enum Command {
@@ -101,6 +102,8 @@ enum Command {
     Inspect(inspect::Options),
     /// Look for known kinds of mistake in an artifact
     Audit(audit::Options),
+    /// Prove with z3 that an artifact's scripts do just what its source says
+    Prove(prove::Options),
     /// Print TypeScript for an artifact's props, state, methods and events
     Types(types::Options),
     /// Show that an OP_CAT Layer network runs covenants, which deploying there needs
@@ -235,6 +238,7 @@ fn dispatch(command: Command, json: bool, out: &mut impl Write) -> Result<Status
         Command::Inspect(options) => options.run(json, out),
         Command::Audit(options) => options.run(json, out),
         Command::Types(options) => options.run(json, out),
+        Command::Prove(options) => options.run(json, out),
         Command::Probe(options) => options.run(json, out),
         Command::Completions(options) => options.run(out),
     }

@@ -17,15 +17,15 @@ use crate::runtime::unlock::Spend;
 use crate::{Address, Draft, Key, Target};
 
 #[derive(Clone)]
-pub(super) struct Forgery {
+pub(in crate::check) struct Forgery {
     /// Its spends are what the scripts are told.
-    pub(super) draft: Draft,
+    pub(in crate::check) draft: Draft,
     /// Each spend's coin as it really is.
     pub(super) truths: Vec<Arc<Held>>,
 }
 
 /// An outpoint that no real transaction has.
-pub(super) fn invented(number: usize) -> OutPoint {
+pub(in crate::check) fn invented(number: usize) -> OutPoint {
     OutPoint::new(Txid::from_byte_array(sha256(&number.to_le_bytes())), 0)
 }
 
@@ -34,7 +34,7 @@ pub(super) fn paying(target: Target, key: &Key, value: u64) -> TxOut {
 }
 
 impl Forgery {
-    pub(super) fn of(draft: Draft) -> Forgery {
+    pub(in crate::check) fn of(draft: Draft) -> Forgery {
         Forgery { truths: draft.spends.iter().map(|spend| spend.held.clone()).collect(), draft }
     }
 
@@ -47,7 +47,7 @@ impl Forgery {
     }
 
     /// The number of outputs that the spends prescribe.
-    pub(super) fn prescribed(&self) -> usize {
+    pub(in crate::check) fn prescribed(&self) -> usize {
         self.draft.spends.iter().map(|spend| spend.own_outputs).sum()
     }
 
@@ -66,7 +66,7 @@ impl Forgery {
     }
 
     /// Changes what the victim's script is told, and rebuilds the outputs and time locks on that.
-    pub(super) fn retell(
+    pub(in crate::check) fn retell(
         &mut self,
         victim: usize,
         ending: Option<usize>,
@@ -104,7 +104,10 @@ impl Forgery {
 }
 
 /// `whole` with each scalar mapped, given its position.
-pub(super) fn map_scalars(whole: &Value, change: &mut impl FnMut(usize, &Value) -> Value) -> Value {
+pub(in crate::check) fn map_scalars(
+    whole: &Value,
+    change: &mut impl FnMut(usize, &Value) -> Value,
+) -> Value {
     fn walk(
         value: &Value,
         count: &mut usize,

@@ -17,7 +17,7 @@ use crate::runtime::tokens::is_visible;
 use crate::runtime::unlock::{Spend, View};
 use crate::{CallError, Dynamic};
 
-pub(super) enum Ruling {
+pub(in crate::check) enum Ruling {
     Refused,
     /// Accepted, as the source says it should be.
     Lawful,
@@ -57,12 +57,17 @@ fn leaks(sent: &Sent, inputs: &[usize], held: &Held) -> bool {
 }
 
 /// Judges the calls that the forgery tells its scripts of.
-pub(super) fn rule(forgery: &Forgery, sent: &Sent) -> Ruling {
-    let Some(inputs) = inputs(sent).filter(|inputs| is_accepted(sent, inputs)) else {
+pub(in crate::check) fn rule(forgery: &Forgery, sent: &Sent) -> Ruling {
+    if !inputs(sent).is_some_and(|inputs| is_accepted(sent, &inputs)) {
         return Ruling::Refused;
-    };
-    let fault = |index: usize| fault(forgery, sent, &inputs, index).err();
-    (0..inputs.len()).find_map(fault).map_or(Ruling::Lawful, Ruling::Unlawful)
+    }
+    allows(forgery, sent).map_or_else(Ruling::Unlawful, |()| Ruling::Lawful)
+}
+
+/// Whether the source allows the transaction, whatever the scripts say; if not, why.
+pub(in crate::check) fn allows(forgery: &Forgery, sent: &Sent) -> Result<(), String> {
+    let inputs = inputs(sent).ok_or("no input spends the coin")?;
+    (0..inputs.len()).try_for_each(|index| fault(forgery, sent, &inputs, index))
 }
 
 /// Judges a spend whose items were edited, by the calls that an observer reads from them.

@@ -5,11 +5,11 @@ mod cheats;
 mod commitments;
 mod company;
 mod floating;
-mod forgery;
+pub(super) mod forgery;
 #[cfg(test)]
 mod guards;
 mod items;
-mod judge;
+pub(super) mod judge;
 mod report;
 mod sample;
 mod stranger;

@@ -6,6 +6,8 @@ mod fingerprints;
 mod generate;
 mod idioms;
 mod play;
+#[cfg(feature = "prove")]
+mod proofs;
 mod rules;
 mod spends;
 mod tokens;

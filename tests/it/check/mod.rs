@@ -1,4 +1,4 @@
-//! The four checking tools: on sound contracts, and on deliberately broken ones.
+//! The checking tools: on sound contracts, and on deliberately broken ones.
 
 mod adversary;
 mod audit;
@@ -6,6 +6,8 @@ mod broken;
 mod coverage;
 mod explore;
 mod never;
+#[cfg(feature = "prove")]
+mod prove;
 #[cfg(feature = "proptest")]
 mod strategy;
 mod subtle;

@@ -1,0 +1,79 @@
+//! Runs a recipe on terms, as `Recipe::run` does on bytes.
+
+use super::Unproved;
+use super::terms::{self, Hash, Term, bytes, cat};
+use crate::artifact::recipe::{Formula, Function, Recipe, Source};
+
+pub(super) fn run(
+    recipe: &Recipe,
+    mut read: impl FnMut(Source) -> Option<Term>,
+) -> Result<Vec<Term>, Unproved> {
+    let mut items: Vec<Term> = Vec::with_capacity(recipe.steps.len());
+    for step in &recipe.steps {
+        items.push(match step {
+            Formula::Bytes(item) => bytes(&item[..]),
+            Formula::Read(source) => read(*source)
+                .ok_or_else(|| Unproved::unmodelled(format!("a recipe that reads {source:?}")))?,
+            Formula::Apply(function, operands) => {
+                let operands = Vec::from_iter(operands.iter().map(|at| items[*at as usize]));
+                apply(*function, &operands)
+            }
+        });
+        terms::check_size()?;
+    }
+    Ok(recipe.results.iter().map(|at| items[*at as usize]).collect())
+}
+
+/// A step with no value gives the empty item.
+fn apply(function: Function, operands: &[Term]) -> Term {
+    let nothing = bytes([]);
+    match (function, operands) {
+        (Function::Cat, &[a, b]) => cat([a, b]),
+        (Function::Take, &[a, count]) => {
+            // A count that the host cannot hold has no value.
+            count.signed().le(usize::MAX).choose(a.take(count.signed()), nothing)
+        }
+        (Function::Skip, &[a, count]) => {
+            count.signed().ge(0).choose(a.skip(count.signed()), nothing)
+        }
+        (Function::Size, &[a]) => a.len().encoded(),
+        (Function::Pad, &[a, length]) => {
+            let (number, length) = (a.signed(), length.signed());
+            number.width().le(length).choose(number.padded(length), nothing)
+        }
+        (Function::Choose, [choices @ .., depth]) => {
+            let choices = choices.iter().rev().enumerate().rev();
+            choices
+                .fold(nothing, |deeper, (at, choice)| depth.signed().is(at).choose(*choice, deeper))
+        }
+        (Function::Equal, &[a, b]) => a.is(b).encoded(),
+        (Function::Sha256, &[a]) => a.sha256(),
+        (Function::Ripemd160, &[a]) => a.hashed(Hash::Ripemd160),
+        (Function::Bitwise(gate), &[a, b]) => a.bitwise(gate, b),
+        (Function::Trim, &[a]) => a.signed().encoded(),
+        (Function::Abs, &[a]) => a.signed().abs().encoded(),
+        (_, &[a, b]) => arithmetic(function, a.signed(), b.signed()).map_or(nothing, Term::encoded),
+        _ => nothing,
+    }
+}
+
+/// A division by zero gives 0, which is the empty item.
+fn arithmetic(function: Function, a: Term, b: Term) -> Option<Term> {
+    let power_of_two =
+        || b.as_count().filter(|it| it.is_power_of_two()).map(|it| it.ilog2() as usize);
+    Some(match (function, power_of_two()) {
+        (Function::Less, _) => a.lt(b),
+        (Function::Add, _) => a + b,
+        (Function::Sub, _) => a - b,
+        (Function::Mul, _) => a * b,
+        (Function::Min, _) => a.least(b),
+        (Function::Max, _) => a.greatest(b),
+        (Function::Div, _) => a / b,
+        (Function::Rem, _) => a % b,
+        (Function::Floor, Some(bits)) => a.shifted(crate::ir::Direction::Right, bits.into(), 1),
+        (Function::Modulo, Some(bits)) => a.bits(0, bits),
+        (Function::Floor, _) => a / b - (a % b).lt(0).choose(b.ge(0) * 2 - 1, 0),
+        (Function::Modulo, _) => a % b + (a % b).lt(0).choose(b.abs(), 0),
+        _ => return None,
+    })
+}

@@ -1,0 +1,381 @@
+//! Bitcoin Cash: opcodes read the transaction, and a coin's state is in its NFT.
+
+use super::{COMPANION, Call, Chain, List, OUTPUT, REST, Spend};
+use crate::artifact::nft::{self, Cargo};
+use crate::artifact::recipe::Source;
+use crate::artifact::{Locking, layout};
+use crate::chain::{Capability, Category, Nft, Token, TxOut};
+use crate::check::prove::machine::Path;
+use crate::check::prove::meaning::{Paid, Recipient};
+use crate::check::prove::terms::{self, Model, Span, Term, all, assume, bytes, cat, int};
+use crate::check::prove::{Condition, Lemma, Unproved};
+use crate::ir::{Aspect, Holder, Input, MAX_MONEY, Method, Op, Rest};
+use crate::script::op::{self, cash::*};
+use crate::target::cash::sequence::HEIRS;
+
+const MUTABLE: u8 = 1;
+const MINTING: u8 = 2;
+/// The purse's input, and its output in the coin's parent.
+const PURSE: usize = 1;
+
+pub(super) struct Cash;
+
+/// What an opcode reads of one input or output.
+pub(super) struct Entry {
+    opcode: u8,
+    at: Term,
+    part: Term,
+}
+
+/// The opcodes that read a coin's value, script, category, commitment and fungible tokens.
+const fn readers(list: List) -> [u8; 5] {
+    match list {
+        List::Inputs => {
+            [UTXOVALUE, UTXOBYTECODE, UTXOTOKENCATEGORY, UTXOTOKENCOMMITMENT, UTXOTOKENAMOUNT]
+        }
+        List::Outputs => [
+            OUTPUTVALUE,
+            OUTPUTBYTECODE,
+            OUTPUTTOKENCATEGORY,
+            OUTPUTTOKENCOMMITMENT,
+            OUTPUTTOKENAMOUNT,
+        ],
+    }
+}
+
+fn p2sh32(id: Term) -> Term {
+    cat([bytes([op::HASH256, 32]), id, bytes([op::EQUAL])])
+}
+
+impl Spend<'_> {
+    /// What `opcode` reads at the position `at`. Past the list's end that means nothing.
+    pub(in crate::check::prove) fn read(&self, opcode: u8, at: impl Into<Term>) -> Term {
+        let at = at.into();
+        let is_known = |entry: &&Entry| (entry.opcode, entry.at) == (opcode, at);
+        if let Some(entry) = self.entries.borrow().iter().find(is_known) {
+            return entry.part;
+        }
+        let [value, script, category, commitment, amount] = readers(List::read_by(opcode));
+        let up_to = |most: usize| terms::run(terms::number_in(Span::new(0, most)));
+        let part = match opcode {
+            OUTPOINTTXHASH => terms::run(32),
+            _ if opcode == value => terms::number_in(Span::new(0, MAX_MONEY)),
+            _ if opcode == script => up_to(10_000),
+            _ if opcode == category => up_to(33),
+            _ if opcode == commitment => up_to(self.rules.cash.commitment_bytes()),
+            _ if opcode == amount => terms::number_in(Span::unsigned(63)),
+            _ => terms::number_in(Span::unsigned(32)),
+        };
+        self.note(opcode, at, part);
+        if opcode == category {
+            let has_capability =
+                part.len().is(33) & part.skip(32).unsigned().within(MUTABLE, MINTING);
+            assume(part.len().is(0) | part.len().is(32) | has_capability);
+        } else if opcode == commitment || opcode == amount {
+            let size = if part.is_string() { part.len() } else { part };
+            assume(self.read(category, at).len().is(0).implies(size.is(0)));
+        }
+        part
+    }
+
+    fn note(&self, opcode: u8, at: Term, part: Term) {
+        for entry in self.entries.borrow().iter().filter(|entry| entry.opcode == opcode) {
+            assume(entry.at.is(at).implies(entry.part.is(part)));
+        }
+        self.entries.borrow_mut().push(Entry { opcode, at, part });
+    }
+
+    fn cargo(&self) -> Cargo {
+        Cargo::of(self.rules.target, self.contract)
+    }
+
+    /// Its category, with its capability.
+    fn nft(&self) -> Term {
+        self.read(UTXOTOKENCATEGORY, self.index)
+    }
+
+    fn commitment(&self, stored: Term, width: usize, lineage: Option<Term>) -> Term {
+        let data = cat([stored].into_iter().chain(lineage));
+        if nft::is_hashed(self.rules.cash, width, lineage.is_some()) { data.sha256() } else { data }
+    }
+
+    fn own_commitment(&self, stored: Term) -> Term {
+        self.commitment(stored, layout::width(self.rules.target, &self.contract.state), None)
+    }
+
+    pub(in crate::check::prove) fn token_input(&self, input: Input) -> Option<Term> {
+        let has_tokens = self.rules.target.spec().tokens.is_ok();
+        Some(match input {
+            _ if !has_tokens => return None,
+            Input::Identity => self.nft().take(32),
+            Input::Tokens(Holder::Coin) => self.read(UTXOTOKENAMOUNT, self.index),
+            Input::Tokens(Holder::Purse) => self.read(UTXOTOKENAMOUNT, PURSE),
+            Input::Category(Holder::Coin) if self.cargo().has_nft => self.nft().take(32),
+            Input::Category(Holder::Coin) => self.nft(),
+            Input::Category(Holder::Purse) => self.read(UTXOTOKENCATEGORY, PURSE),
+            _ => return None,
+        })
+    }
+
+    fn has_own_purse(&self) -> Term {
+        let is_sibling = self.read(OUTPOINTTXHASH, PURSE).is(self.read(OUTPOINTTXHASH, self.index));
+        self.count(List::Inputs).ge(PURSE + 1)
+            & is_sibling
+            & self.read(OUTPOINTINDEX, PURSE).is(PURSE)
+    }
+
+    /// What any one entry of a list adds to the source's sum over it. An output counts if it has an
+    /// NFT of the coin's category that a script can see. An input counts what it may pass on.
+    fn share(&self, list: List) -> Term {
+        let [_, _, category, commitment, _] = readers(list);
+        let (at, category) = (self.any(list), self.read(category, self.any(list)));
+        match list {
+            List::Outputs => {
+                let is_nft = category.len().is(33) | self.read(commitment, at).len().truth();
+                category.take(32).is(self.nft().take(32)) & is_nft
+            }
+            List::Inputs if self.cargo().is_minting => {
+                category.is(self.nft()) * heirs_in(self.read(INPUTSEQUENCENUMBER, at))
+            }
+            List::Inputs => category.is(self.nft()),
+        }
+    }
+
+    /// That the outputs have no more NFTs of the coin's category than its family prescribes.
+    fn is_counted(&self, heirs: Term) -> Term {
+        let [held, made] = self.lists.map(|[_, _, sum]| sum);
+        made.le(match self.contract.origin {
+            _ if self.cargo().is_minting => held,
+            Some(_) => heirs,
+            None => held + heirs - 1,
+        })
+    }
+
+    fn is_output(&self, paid: &Paid<'_>, at: Term) -> Term {
+        let [value, script, category, commitment, amount] = readers(List::Outputs);
+        let (category, nothing) = (self.read(category, at), bytes([]));
+        let own_script = match paid.to {
+            Recipient::Successor(_) => p2sh32(self.id),
+            Recipient::Contract { id, .. } => p2sh32(id),
+            Recipient::Script(script) => script,
+            Recipient::Data(data) => cat([bytes([op::RETURN]), data.len().little(1), data]),
+            Recipient::Pushes(pushes) => cat([bytes([op::RETURN]), pushes]),
+            Recipient::Purse => bytes(nft::purse_script()),
+        };
+        let (has_category, committed) = match &paid.to {
+            Recipient::Successor(state) if self.cargo().has_nft => {
+                let stored = state.stored(self.rules.target, &self.contract.state);
+                (category.is(self.nft()), self.own_commitment(stored))
+            }
+            Recipient::Contract { stored, width, is_minted: true, .. } => {
+                (category.is(self.nft()), self.commitment(*stored, *width, Some(self.id)))
+            }
+            Recipient::Contract { stored, width, .. } if is_fresh(paid) => {
+                (category.skip(32).is(bytes([MUTABLE])), self.commitment(*stored, *width, None))
+            }
+            _ => (category.is(paid.category.unwrap_or(nothing)) & category.len().le(32), nothing),
+        };
+        all([
+            at.lt(self.count(List::Outputs)),
+            self.read(value, at).is(paid.value),
+            self.read(script, at).is(own_script),
+            has_category,
+            self.read(commitment, at).is(committed),
+            self.read(amount, at).is(paid.amount),
+        ])
+    }
+
+    fn companions(&self, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
+        let condition = |companion: &crate::ir::Companion| {
+            let (at, width) = (companion.input, layout::width(self.rules.target, &companion.state));
+            let shown = |aspect| call.aspect(at, aspect);
+            let state = shown(Aspect::State).filter(|_| width > 0).map(|state| {
+                self.commitment(state.stored(self.rules.target, &companion.state), width, None)
+            });
+            if companion.is_minted && shown(Aspect::State).or(shown(Aspect::Identity)).is_some() {
+                return Err(Unproved::unmodelled("the lineage of a minted coin"));
+            }
+            let are_true = [
+                shown(Aspect::Contract).map(|id| self.read(UTXOBYTECODE, at).is(p2sh32(id.term()))),
+                shown(Aspect::Value).map(|value| self.read(UTXOVALUE, at).is(value.term())),
+                state.map(|state| self.read(UTXOTOKENCOMMITMENT, at).is(state)),
+                shown(Aspect::Identity)
+                    .map(|it| self.read(UTXOTOKENCATEGORY, at).take(32).is(it.term())),
+            ];
+            Ok(Condition::new(COMPANION, &companion.place, all(are_true.into_iter().flatten())))
+        };
+        call.method.seat.companions.iter().map(condition).collect()
+    }
+
+    /// The token of an input or an output in a model.
+    pub(in crate::check::prove) fn token_in(
+        &self,
+        model: &mut Model,
+        list: List,
+        at: usize,
+    ) -> Option<Token> {
+        let [_, _, category, commitment, amount] = readers(list).map(|it| self.seen(model, it, at));
+        let (category, capability) =
+            model.bytes(category?).split_first_chunk().map(|(a, b)| (*a, b.to_vec()))?;
+        let commitment = commitment.map(|it| model.bytes(it)).unwrap_or_default();
+        let amount = amount.and_then(|it| model.int(it).try_into().ok()).unwrap_or(0);
+        let capability = match capability[..] {
+            [MUTABLE] => Some(Capability::Mutable),
+            [MINTING] => Some(Capability::Minting),
+            _ => (!commitment.is_empty() || amount == 0).then_some(Capability::Immutable),
+        };
+        let nft = capability.map(|capability| Nft { capability, commitment });
+        Some(Token { category: Category::from_bytes(category), amount, nft })
+    }
+
+    fn seen(&self, model: &mut Model, opcode: u8, at: usize) -> Option<Term> {
+        let entries = self.entries.borrow();
+        let mut own = entries.iter().filter(|entry| entry.opcode == opcode);
+        own.find(|entry| model.int(entry.at) == at.into()).map(|entry| entry.part)
+    }
+}
+
+fn heirs_in(sequence: Term) -> Term {
+    sequence.bits(HEIRS.lowest as usize, HEIRS.count as usize)
+}
+
+/// Whether it is a coin of another contract, whose NFT is of a category that the spender chooses.
+fn is_fresh(paid: &Paid<'_>) -> bool {
+    matches!(paid.to, Recipient::Contract { width: 1.., is_minted: false, .. })
+}
+
+fn heirs(call: &Call<'_>) -> Term {
+    let is_heir = |paid: &&Paid<'_>| {
+        matches!(paid.to, Recipient::Successor(_) | Recipient::Contract { is_minted: true, .. })
+    };
+    call.meaning.outputs.iter().filter(is_heir).map(|paid| paid.exists).sum()
+}
+
+impl Chain for Cash {
+    fn describe(&self, spend: &mut Spend<'_>, _: &Method) {
+        let (own, cargo) = (spend.index, spend.cargo());
+        spend.note(UTXOVALUE, own, spend.value);
+        spend.note(UTXOBYTECODE, own, p2sh32(spend.id));
+        spend.note(INPUTSEQUENCENUMBER, own, spend.sequence);
+        if cargo.has_nft {
+            assume(spend.read(UTXOTOKENCOMMITMENT, own).is(spend.own_commitment(spend.stored)));
+        }
+        if cargo.has_purse {
+            let is_purse = spend.read(UTXOBYTECODE, PURSE).is(bytes(nft::purse_script()));
+            assume(spend.has_own_purse().implies(is_purse));
+        }
+    }
+
+    fn conditions(&self, spend: &Spend<'_>, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
+        let (cargo, place, mut conditions) =
+            (spend.cargo(), call.meaning.place, spend.companions(call)?);
+        let mut add =
+            |what: &str, place, holds| conditions.push(Condition::new(what, place, holds));
+        if cargo.has_nft {
+            let capability = bytes([if cargo.is_minting { MINTING } else { MUTABLE }]);
+            add("the coin has its NFT", &call.method.place, spend.nft().skip(32).is(capability));
+        }
+        if cargo.has_purse {
+            add("the coin's own purse is spent", &call.method.place, spend.has_own_purse());
+        }
+        for (_, node) in call.method.graph.iter() {
+            if let Op::Read(input @ Input::Category(_), _) = node.op {
+                let is_plain = all(spend.token_input(input).map(|category| category.len().le(32)));
+                add("the tokens are no NFT", &node.place, is_plain);
+            }
+        }
+        let (mut end, count) = (int(call.method.seat.first_output), spend.count(List::Outputs));
+        for paid in &call.meaning.outputs {
+            add(OUTPUT, paid.place, paid.exists.implies(spend.is_output(paid, end)));
+            end = end + paid.exists;
+        }
+        let is_last = match call.meaning.rest {
+            Rest::Change => {
+                count.le(end) | count.is(end + 1) & spend.read(OUTPUTTOKENCATEGORY, end).len().is(0)
+            }
+            Rest::Nothing => count.le(end),
+            Rest::Free => int(1),
+        };
+        add(REST, place, is_last);
+        if cargo.is_minting {
+            add("the sequence counts the heirs", place, heirs_in(spend.sequence).is(heirs(call)));
+        }
+        if cargo.has_nft {
+            let is_fixed = call.meaning.rest != Rest::Free
+                && call.method.seat.first_output == 0
+                && !call.meaning.outputs.iter().any(is_fresh);
+            // The chain lets a mutable NFT become only one other.
+            let is_kept = heirs(call).is(1) & !cargo.is_minting | is_fixed;
+            if !is_kept.is_true() && !spend.rules.cash.has_functions() {
+                return Err(Unproved::unmodelled("a count of NFTs under the rules of 2025"));
+            }
+            add(
+                "no NFT of the coin's category escapes",
+                place,
+                is_kept | spend.is_counted(heirs(call)),
+            );
+        }
+        Ok(conditions)
+    }
+
+    fn be_honest(
+        &self,
+        spend: &Spend<'_>,
+        call: &Call<'_>,
+    ) -> Result<Vec<(Source, Term)>, Unproved> {
+        self.conditions(spend, call)?.iter().for_each(|condition| assume(condition.holds));
+        assume(spend.is_counted(heirs(call)));
+        assume(spend.count(List::Outputs).ge(call.method.seat.first_output));
+        for holder in [Holder::Coin, Holder::Purse] {
+            let category = spend.token_input(Input::Category(holder));
+            assume(all(category
+                .filter(|_| spend.contract.holds_tokens(holder))
+                .map(|it| it.len().le(32))));
+        }
+        let published = call.meaning.outputs.iter().filter_map(|paid| {
+            let Recipient::Contract { stored, width, is_minted, .. } = paid.to else { return None };
+            let data = cat([stored].into_iter().chain(is_minted.then_some(spend.id)));
+            nft::is_hashed(spend.rules.cash, width, is_minted)
+                .then(|| paid.exists.choose(data, bytes([])))
+        });
+        let mut sources = vec![
+            (Source::Published, cat(published)),
+            (Source::Padding, terms::run(terms::number_in(Span::new(0, 10_000)))),
+        ];
+        if call.method.reads_digest() {
+            sources.extend([
+                (Source::Preimage, spend.signed),
+                (Source::BindingSignature, spend.binding_signature()),
+            ]);
+        }
+        Ok(sources)
+    }
+
+    /// Two sums over a list are equal if their terms are at each position. If they are not, let
+    /// [`Spend::any`] be a position where they differ: so the lemma holds of that one position.
+    fn lemmas(&self, spend: &Spend<'_>, path: &Path<'_>) -> Vec<Lemma> {
+        let mut lemmas = spend.one_digest_lemmas(path);
+        for list in [List::Inputs, List::Outputs] {
+            let totals = || path.totals.iter().filter(|total| total.list == list);
+            lemmas.push(Lemma {
+                premise: all(totals().map(|total| total.each.is(spend.share(list)))),
+                conclusion: all(totals().map(|total| total.sum.is(spend.lists[list as usize][2]))),
+            });
+        }
+        lemmas
+    }
+
+    /// A part that nothing has read can be anything.
+    fn outputs(&self, spend: &Spend<'_>, model: &mut Model, _: &Locking) -> Option<Vec<TxOut>> {
+        const MOST: usize = 64;
+        let count = usize::try_from(model.int(spend.count(List::Outputs))).ok()?.min(MOST);
+        let output = |at: usize| {
+            let [value, script] = [OUTPUTVALUE, OUTPUTBYTECODE].map(|it| spend.seen(model, it, at));
+            let value = value.map_or(Some(1_000), |value| model.int(value).try_into().ok())?;
+            let plain = TxOut::new(value, script.map_or(vec![op::ONE], |it| model.bytes(it)));
+            let token = spend.token_in(model, List::Outputs, at);
+            Some(token.into_iter().fold(plain, |output, token| output.with_token(&token)))
+        };
+        (0..count).map(output).collect()
+    }
+}

@@ -1,0 +1,303 @@
+//! Any spend of any coin of a contract, and what it takes for the source to allow it.
+//!
+//! All that a [`Spend`] assumes when it is made is true of every transaction that a block can hold,
+//! if the coin holds a state of its type. What an honest spender adds is assumed apart.
+
+mod cash;
+mod layer;
+mod rules;
+mod tapscript;
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+pub(super) use rules::Rules;
+
+use super::machine::{Check, Path};
+use super::meaning::Meaning;
+use super::terms::{self, Model, Op, Oracle, Span, Term, all, assume};
+use super::values::Symbolic;
+use super::{Condition, Lemma, Unproved};
+use crate::Target;
+use crate::artifact::recipe::Source;
+use crate::artifact::{Locking, Parts};
+use crate::chain::TxOut;
+use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Method, Origin, Rest, Sighash, Type};
+use crate::script::op;
+
+/// More inputs, or outputs, than any block has room for.
+const MAX_ENTRIES: usize = 100_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum List {
+    Inputs,
+    Outputs,
+}
+
+impl List {
+    pub(super) fn read_by(opcode: u8) -> List {
+        use op::cash::*;
+        match opcode {
+            OUTPUTVALUE | OUTPUTBYTECODE | OUTPUTTOKENCATEGORY.. => List::Outputs,
+            _ => List::Inputs,
+        }
+    }
+}
+
+pub(super) struct Spend<'a> {
+    pub(super) rules: Rules,
+    pub(super) contract: &'a Contract,
+    pub(super) props: Symbolic,
+    /// The unknowns below this number are the props'.
+    fixed_unknowns: u32,
+    pub(super) state: Symbolic,
+    stored: Term,
+    pub(super) value: Term,
+    /// What other contracts know this one by. Nothing ties it to the script but that it is the coin's.
+    pub(super) id: Term,
+    pub(super) index: Term,
+    pub(super) version: Term,
+    pub(super) lock_time: Term,
+    pub(super) sequence: Term,
+    /// For each list: its length, any one position in it, and the sum that the source takes over it.
+    lists: [[Term; 3]; 2],
+    /// What a signature of the whole transaction signs the SHA-256 of.
+    signed: Term,
+    /// The transaction's parts as recipes read them.
+    sources: FxHashMap<Source, Term>,
+    /// On Bitcoin Cash, the inputs and outputs that have been looked at.
+    entries: RefCell<Vec<cash::Entry>>,
+}
+
+/// A call of one method, in the terms of its source.
+pub(super) struct Call<'a> {
+    pub(super) method: &'a Method,
+    /// The arguments, and then what the spend shows.
+    pub(super) given: Symbolic,
+    pub(super) meaning: Meaning<'a>,
+}
+
+/// What each target's transactions are like.
+trait Chain {
+    /// Assumes what is true of any spend by `method`, and fills in `signed` and `sources`.
+    fn describe(&self, spend: &mut Spend<'_>, method: &Method);
+    /// What the source asks of the outputs, and of the companions.
+    fn conditions(&self, spend: &Spend<'_>, call: &Call<'_>) -> Result<Vec<Condition>, Unproved>;
+    /// Assumes those conditions, and the limits within which a spender must stay. Gives the
+    /// sources that follow from them.
+    fn be_honest(
+        &self,
+        spend: &Spend<'_>,
+        call: &Call<'_>,
+    ) -> Result<Vec<(Source, Term)>, Unproved>;
+    /// What follows on this path from the assumptions on signatures, and from its loops.
+    fn lemmas(&self, spend: &Spend<'_>, path: &Path<'_>) -> Vec<Lemma>;
+    /// The outputs in a model. `own` is the coin's script.
+    fn outputs(&self, spend: &Spend<'_>, model: &mut Model, own: &Locking) -> Option<Vec<TxOut>>;
+}
+
+impl<'a> Spend<'a> {
+    pub(super) fn new(parts: &'a Parts, method: &Method, is_honest: bool) -> Spend<'a> {
+        let Parts { contract, target, program, .. } = parts;
+        let (props, fixed_unknowns) = (Symbolic::any(&contract.props), terms::unknowns());
+        // No script is made from a key that is off the curve.
+        for (key, ty) in props.scalars().into_iter().zip(contract.props.scalars()) {
+            if *ty == Type::PubKey && is_honest {
+                assume(Oracle::IsPoint.holds(&[key]));
+            }
+        }
+        let (state, id) = (Symbolic::any(&contract.state), terms::run(32));
+        let value = terms::number_in(Span::new(0, MAX_MONEY));
+        let [version, lock_time, sequence] = [(); 3].map(|()| terms::number_in(Span::unsigned(32)));
+        let position_in = |count: Term| {
+            let position = terms::number_in(Span::new(0, MAX_ENTRIES));
+            assume(position.lt(count));
+            position
+        };
+        let lists = [(); 2].map(|()| {
+            let count = terms::number_in(Span::new(1, MAX_ENTRIES));
+            [count, position_in(count), terms::number_in(Span::unsigned(64))]
+        });
+        let mut spend = Spend {
+            rules: Rules::of(*target, program.cash_rules, is_honest),
+            contract,
+            props,
+            fixed_unknowns,
+            stored: state.stored(*target, &contract.state),
+            state,
+            value,
+            id,
+            index: position_in(lists[0][0]),
+            version,
+            lock_time,
+            sequence,
+            lists,
+            signed: terms::run(32),
+            sources: FxHashMap::default(),
+            entries: RefCell::default(),
+        };
+        spend.chain().describe(&mut spend, method);
+        spend
+    }
+
+    /// What the prover cannot say of the way that this contract's coins come about.
+    pub(super) fn check_modelled(parts: &Parts) -> Result<(), Unproved> {
+        let what = match (parts.contract.origin, parts.target) {
+            _ if parts.contract.floats() => "a method that floats",
+            (None, _) | (Some(Origin::Genesis), Target::BitcoinCash) => return Ok(()),
+            (Some(Origin::Minted), Target::BitcoinCash) => "the lineage of a minted coin",
+            (Some(_), Target::OpCatLayer | Target::Tapscript) => "the proof of an identity",
+        };
+        Err(Unproved::unmodelled(what))
+    }
+
+    fn chain(&self) -> &'static dyn Chain {
+        match self.rules.target {
+            Target::BitcoinCash => &cash::Cash,
+            Target::OpCatLayer => &layer::Layer,
+            Target::Tapscript => &tapscript::Tapscript,
+        }
+    }
+
+    pub(super) fn count(&self, list: List) -> Term {
+        self.lists[list as usize][0]
+    }
+
+    /// One position in the list, of which nothing more is known.
+    pub(super) fn any(&self, list: List) -> Term {
+        self.lists[list as usize][1]
+    }
+
+    /// What a method reads.
+    pub(super) fn input(
+        &self,
+        method: &Method,
+        given: &Symbolic,
+        input: Input,
+    ) -> Result<Symbolic, Unproved> {
+        let term = match input {
+            Input::Props => return Ok(self.props.clone()),
+            Input::State => return Ok(self.state.clone()),
+            Input::Args => return Ok(given.parts()[0].clone()),
+            Input::Value => Some(self.value),
+            Input::Contract => Some(self.id),
+            _ => match shown(method, given).find(|(shown, _)| *shown == input) {
+                Some((_, value)) => return Ok(value.clone()),
+                None => self.token_input(input),
+            },
+        };
+        term.map(Symbolic::Scalar).ok_or_else(|| Unproved::unmodelled(input.describe(false)))
+    }
+
+    /// The definition of "the source allows this transaction", for a call that takes this way.
+    pub(super) fn allows(&self, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
+        Ok([self.common_conditions(call), self.chain().conditions(self, call)?].concat())
+    }
+
+    fn common_conditions(&self, call: &Call<'_>) -> Vec<Condition> {
+        let (Method { seat, place, .. }, inputs) = (call.method, self.count(List::Inputs));
+        let is_seated = self.index.is(seat.input) & inputs.ge(seat.companions.len() + 1);
+        let mut conditions =
+            vec![Condition::new("the coin runs at its own input", place, is_seated)];
+        for (input, value) in shown(call.method, &call.given) {
+            let truth = match input {
+                Input::LockTime(_) => self.lock_time,
+                Input::Digest => self.signed.sha256(),
+                _ => continue,
+            };
+            let what = format!("{} is the transaction's", input.describe(false));
+            conditions.push(Condition::new(what, place, value.term().is(truth)));
+        }
+        conditions.extend(call.meaning.conditions.iter().cloned());
+        if call.meaning.rest == Rest::Nothing {
+            let what = "a coin that pays its own fee is the only input";
+            conditions.push(Condition::new(what, call.meaning.place, inputs.is(1)));
+        }
+        conditions
+    }
+
+    /// Assumes that the source allows the call, and gives what its recipe can read.
+    pub(super) fn be_honest(&self, call: &Call<'_>) -> Result<FxHashMap<Source, Term>, Unproved> {
+        assume(call.meaning.way);
+        self.common_conditions(call).iter().for_each(|condition| assume(condition.holds));
+        let mut sources = self.sources.clone();
+        sources.insert(Source::State, self.stored);
+        for (source, item) in self.chain().be_honest(self, call)? {
+            // A recipe cuts an item and the script joins it again. That shows best on an unknown.
+            let whole = terms::run(item.len());
+            assume(whole.is(item));
+            sources.insert(source, whole);
+        }
+        let (props, args) = (self.props.items().into_iter(), call.given.items().into_iter());
+        sources.extend(props.enumerate().map(|(at, item)| (Source::Prop(at), item)));
+        sources.extend(args.enumerate().map(|(at, item)| (Source::Arg(at), item)));
+        Ok(sources)
+    }
+
+    pub(super) fn lemmas(&self, path: &Path<'_>) -> Vec<Lemma> {
+        self.chain().lemmas(self, path)
+    }
+
+    pub(super) fn outputs_in(&self, model: &mut Model, own: &Locking) -> Option<Vec<TxOut>> {
+        self.chain().outputs(self, model, own)
+    }
+
+    /// Whether `key` is in the script, or is a choice among keys that are.
+    fn is_fixed(&self, key: Term) -> bool {
+        let node = key.node();
+        if node.op == Op::Choice {
+            return self.is_fixed(node.of[1]) && self.is_fixed(node.of[2]);
+        }
+        let is_free =
+            |op: &Op| matches!(op, Op::Var(id) | Op::Run(id) if *id >= self.fixed_unknowns);
+        key.find(|_, node| is_free(&node.op).then_some(())).is_none()
+    }
+
+    /// Assumed: under a key that the spender cannot choose, one signature passes for one digest.
+    fn one_digest_lemmas(&self, path: &Path<'_>) -> Vec<Lemma> {
+        let mut lemmas = Vec::new();
+        for &data in path.checks.iter().filter(|_| !self.rules.is_honest) {
+            let Some(message) = data.message.filter(|_| self.is_fixed(data.key)) else { continue };
+            let signature = self.rules.typed(data.signature, Sighash::All);
+            let is_twin = |it: &&Check| it.signature == signature && it.key == data.key;
+            if let Some(whole) = path.checks.iter().filter(|it| it.message.is_none()).find(is_twin)
+            {
+                let premise = all([data, *whole].map(|check| self.rules.passes(check)));
+                lemmas.push(Lemma { premise, conclusion: message.is(self.signed) });
+            }
+        }
+        lemmas
+    }
+
+    /// A signature by the key whose secret is public, of the whole transaction.
+    fn binding_signature(&self) -> Term {
+        let secret = secp256k1::SecretKey::from_slice(&crate::target::BINDING_SECRET);
+        let key = secret.expect("it is a valid key").public_key(secp256k1::SECP256K1).serialize();
+        let (signature, key) = (Symbolic::any(&Type::DataSig).term(), terms::bytes(key));
+        assume(self.rules.is_valid(&Type::Sig(Sighash::All), signature, None, key));
+        assume(self.rules.is_valid(&Type::DataSig, signature, Some(self.signed), key));
+        signature
+    }
+}
+
+fn shown<'a>(method: &Method, given: &'a Symbolic) -> impl Iterator<Item = (Input, &'a Symbolic)> {
+    method.shown().into_keys().zip(&given.parts()[1..])
+}
+
+impl Call<'_> {
+    /// What the spend shows of the companion at `input`.
+    fn aspect(&self, input: usize, aspect: Aspect) -> Option<&Symbolic> {
+        let wanted = Input::Companion(input, aspect);
+        shown(self.method, &self.given).find(|(input, _)| *input == wanted).map(|(_, value)| value)
+    }
+}
+
+/// The entry of `size` bytes at `position`, or what there is of it.
+fn entry(list: Term, size: usize, position: usize) -> Term {
+    list.skip(size * position).take(size)
+}
+
+const OUTPUT: &str = "the output is the one that the source prescribes";
+const REST: &str = "no more outputs follow than the ending allows";
+const COMPANION: &str = "the companion is what the spend shows";

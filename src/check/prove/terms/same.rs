@@ -1,0 +1,105 @@
+//! Equal strings, taken apart from both ends wherever the lengths of their pieces allow.
+
+use super::strings::is_numeric;
+use super::{Hash, Op, Term, all, bytes, cat, int, raw, store};
+
+pub(super) fn same(a: Term, b: Term) -> Term {
+    if a == b {
+        return int(1);
+    }
+    let is_as_long = a.len().is(b.len());
+    if is_as_long.is_false() {
+        return is_as_long;
+    }
+    let (mut sides, mut parts) = ([a.pieces(), b.pieces()], vec![is_as_long]);
+    if let [[a], [b]] = [&sides[0][..], &sides[1][..]] {
+        return is_as_long & same_piece(*a, *b);
+    }
+    // An unknown stays whole, so that it can be solved for.
+    if !is_unknown(a) && !is_unknown(b) {
+        for is_front in [true, false] {
+            sides.iter_mut().for_each(|side| side.reverse());
+            while let Some([a, b]) = next_pair(&mut sides, is_front) {
+                parts.push(a.is(b));
+            }
+        }
+    }
+    let [left, right] = sides.map(cat);
+    if parts.len() > 1 {
+        parts.push(left.is(right));
+    } else if !left.len().is_false() && !right.len().is_false() {
+        parts.push(raw(Op::Same, &[a.min(b), a.max(b)]));
+    }
+    all(parts)
+}
+
+fn is_unknown(piece: Term) -> bool {
+    matches!(piece.node().op, Op::Run(_))
+}
+
+/// Takes equally many bytes from one end of each side. That end's piece is the last in its list.
+fn next_pair(sides: &mut [Vec<Term>; 2], is_front: bool) -> Option<[Term; 2]> {
+    let ends = [*sides[0].last()?, *sides[1].last()?];
+    let long = (0..2).find(|at| ends[*at].len().reaches(ends[1 - at].len()))?;
+    let (piece, others) = (ends[long], &sides[1 - long]);
+    // The other side's pieces that the longer one is sure to cover.
+    let (mut covered, mut length) = (Vec::new(), int(0));
+    for other in others.iter().rev() {
+        if !piece.len().reaches(length + other.len()) || !covered.is_empty() && !is_unknown(piece) {
+            break;
+        }
+        length = length + other.len();
+        covered.push(*other);
+    }
+    let left = piece.len() - length;
+    let [taken, rest] = match is_front {
+        _ if left.is_false() => [piece, bytes([])],
+        true => [piece.slice(0, length), piece.slice(length, left)],
+        false => [piece.slice(left, length), piece.slice(0, left)],
+    };
+    sides[1 - long].truncate(sides[1 - long].len() - covered.len());
+    sides[long].pop();
+    let mut rest = rest.pieces();
+    if is_front { &mut rest } else { &mut covered }.reverse();
+    sides[long].extend(rest);
+    Some([taken, cat(covered)])
+}
+
+/// Whether two pieces are equal, given that their lengths are.
+fn same_piece(a: Term, b: Term) -> Term {
+    let (a, b) = (a.min(b), a.max(b));
+    let (left, right) = (a.node(), b.node());
+    if !is_unknown(a) && !is_unknown(b) {
+        for (one, node, other) in [(a, &left, b), (b, &right, a)] {
+            if node.op == Op::Choice {
+                let [condition, then, otherwise] = [0, 1, 2].map(|at| node.of[at]);
+                let side = |at: usize| match other.node() {
+                    own if own.op == Op::Choice && own.of[0] == condition => own.of[at],
+                    _ => other,
+                };
+                return condition.choose(then.is(side(1)), otherwise.is(side(2)));
+            } else if node.op == Op::Hash(Hash::Sha256)
+                && let Some(input) = preimage(other)
+            {
+                return one.node().of[0].is(input);
+            }
+        }
+    }
+    match (&left.op, &right.op) {
+        (Op::Padded, Op::Padded) => left.of[0].is(right.of[0]),
+        _ if is_numeric(a) && is_numeric(b) => a.unsigned().is(b.unsigned()),
+        _ => raw(Op::Same, &[a, b]),
+    }
+}
+
+/// The string that `digest` is known to be the SHA-256 of.
+fn preimage(digest: Term) -> Option<Term> {
+    let node = digest.node();
+    match &node.op {
+        Op::Hash(Hash::Sha256) => Some(node.of[0]),
+        Op::Bytes(digest) => {
+            store(|store| store.preimages.get(&(Hash::Sha256, digest.clone())).cloned()).map(bytes)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,171 @@
+//! Artifacts whose scripts have been bent beside an honest source. None may be called proved.
+
+use super::*;
+use crate::artifact::Parts;
+use crate::artifact::program::{Code, Instruction, Program};
+use crate::chain::Flags;
+use crate::contracts::{
+    auction::Auction, counter::Counter, htlc::Htlc, tictactoe_compact, vault::Vault,
+};
+use crate::prelude::*;
+use crate::script::{number, op};
+
+fn bent<C>(artifact: &Artifact<C>, bend: impl FnOnce(&mut Program)) -> Artifact {
+    let Parts { contract, target, mut program, sources, .. } = (*artifact.parts).clone();
+    bend(&mut program);
+    Artifact::assemble(contract, target, program, sources, None)
+}
+
+fn quickly(theorem: Theorem, artifact: &Artifact) -> Proof {
+    Prover::new().only(theorem).timeout(Duration::from_secs(120)).prove(artifact).unwrap()
+}
+
+/// The scripts of one source beside another, as a faulty or a dishonest compiler would make them.
+fn swapped(told: Definition, built: Definition, target: Target) -> Artifact {
+    let built = build_artifact(built, target).unwrap().parts.program.clone();
+    bent(&build_artifact(told, target).unwrap(), |program| *program = built)
+}
+
+fn safe(opens: impl FnOnce(Expr<Int>) -> Expr<bool>) -> Definition {
+    let args = Type::record("Open", [("code", Type::int(0, i64::MAX))]);
+    Definition::new("Safe").method("open", args, |_, _, args, _| {
+        any_outputs().check("right code", opens(args.field::<Int>("code")))
+    })
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_back_door_for_one_value_is_found_and_so_is_a_door_that_sticks() {
+    const SECRET: i64 = 0x5eed_0bad_c0de_1234;
+    let (plain, more) = (|| safe(|code| code.eq(7)), || safe(|code| code.eq(7) | code.eq(SECRET)));
+    for &target in Target::all() {
+        let cases = [(plain(), more(), Theorem::Soundness), (more(), plain(), Theorem::Converse)];
+        for (told, built, theorem) in cases {
+            let proof = quickly(theorem, &swapped(told, built, target));
+            assert_eq!(proof.verdict(), Verdict::Refuted, "{proof}");
+            assert!(proof.to_string().contains(&format!("code: {SECRET}")), "{proof}");
+            let is_accepted = proof.spend_case().unwrap().verify(Flags::Consensus).is_ok();
+            assert_eq!(is_accepted, theorem == Theorem::Soundness, "{proof}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_wrong_payment_a_missing_wait_and_a_missing_signature_are_refuted() {
+    let payer = |amount: i64, height: i64, signer: &'static str| {
+        let keys = Type::record("Keys", [("owner", Type::PubKey), ("other", Type::PubKey)]);
+        let args = Type::record("Pay", [("sig", Sig::<1>::ty())]);
+        Definition::new("Payer").props(keys).method("pay", args, move |props, _, args, _| {
+            outputs([key_output(amount, props.field::<PubKey>("owner"))])
+                .check("signed", check_sig(args.field::<Sig>("sig"), props.field::<PubKey>(signer)))
+                .after_height(height)
+        })
+    };
+    for &target in Target::all() {
+        for built in
+            [payer(4_999, 100, "owner"), payer(5_000, 99, "owner"), payer(5_000, 100, "other")]
+        {
+            let proof =
+                quickly(Theorem::Soundness, &swapped(payer(5_000, 100, "owner"), built, target));
+            assert_eq!(proof.verdict(), Verdict::Refuted, "{proof}");
+        }
+    }
+}
+
+/// Another opcode that takes and leaves as many items, or a push of the next number.
+fn changed(code: &Code) -> Code {
+    use op::cash::*;
+    match code {
+        Code::Push(item) if item.len() <= 4 => {
+            Code::Push(number::encode(&(number::decode(item) + 1)))
+        }
+        Code::Push(item) => {
+            Code::Push([&item[..item.len() - 1], &[item[item.len() - 1] ^ 1]].concat())
+        }
+        Code::Hole(_) => Code::Push(vec![1]),
+        Code::Op(opcode) => Code::Op(match *opcode {
+            op::VERIFY => op::DROP,
+            op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => op::DROP2,
+            op::CAT | op::EQUAL | op::CHECKSIG | op::AND => op::NIP,
+            op::SHA256 => op::HASH256,
+            op::IF => op::NOTIF,
+            op::SWAP => op::NOP,
+            op::DUP => op::SIZE,
+            op::LESSTHAN => op::LESSTHANOREQUAL,
+            op::GREATERTHAN => op::GREATERTHANOREQUAL,
+            UTXOVALUE | UTXOTOKENCATEGORY => OUTPUTVALUE,
+            other => other ^ 1,
+        }),
+    }
+}
+
+/// Each deletion or change of one opcode that is proved in both directions.
+fn survivors<C>(artifact: &Artifact<C>, every: usize) -> Vec<String> {
+    let scripts = artifact.parts.program.scripts.iter().enumerate();
+    let places =
+        scripts.flat_map(|(script, it)| (0..it.instructions.len()).map(move |at| (script, at)));
+    let mut proved = Vec::new();
+    for ((script, at), deletes) in places.step_by(every).flat_map(|it| [(it, true), (it, false)]) {
+        let Instruction { code, .. } = &artifact.parts.program.scripts[script].instructions[at];
+        let mutant = bent(artifact, |program| {
+            let instructions = &mut program.scripts[script].instructions;
+            if deletes {
+                drop(instructions.remove(at))
+            } else {
+                instructions[at].code = changed(code)
+            }
+        });
+        let is_proved = |theorem| quickly(theorem, &mutant).verdict() == Verdict::Proved;
+        if is_proved(Theorem::Converse) && is_proved(Theorem::Soundness) {
+            let done = if deletes { "deleted" } else { "changed" };
+            proved.push(format!("{} {done} at {script}:{at}", code.assembly(artifact.target())));
+        }
+    }
+    proved
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_no_bent_counter_is_proved() {
+    for (target, every) in
+        [(Target::BitcoinCash, 1), (Target::OpCatLayer, 2), (Target::Tapscript, 23)]
+    {
+        assert_eq!(
+            survivors(&build_artifact(Counter, target).unwrap(), every),
+            [""; 0],
+            "{target}"
+        );
+    }
+}
+
+/// Prints the survivors, each of which must be read to see that it is the same script.
+#[test]
+#[ignore = "needs z3, and up to an hour"]
+fn bend_every_opcode() {
+    let named = |name: &str| std::env::var(name).unwrap_or_default();
+    let target: Target = named("TARGET").parse().unwrap_or(Target::BitcoinCash);
+    let artifact = match named("CONTRACT").as_str() {
+        "counter" => build_artifact(Counter, target).unwrap().dynamic(),
+        "auction" => build_artifact(Auction, target).unwrap().dynamic(),
+        "htlc" => build_artifact(Htlc, target).unwrap().dynamic(),
+        "vault" => build_artifact(Vault, target).unwrap().dynamic(),
+        _ => build_artifact(tictactoe_compact::TicTacToe, target).unwrap().dynamic(),
+    };
+    assert_eq!(survivors(&artifact, named("EVERY").parse().unwrap_or(1)), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_an_opcode_that_is_not_modelled_is_named_even_where_it_never_runs() {
+    let mutant = bent(&build_artifact(Counter, Target::OpCatLayer).unwrap(), |program| {
+        let instructions = &mut program.scripts[0].instructions;
+        let dead =
+            [Code::Push(Vec::new()), Code::Op(op::IF), Code::Op(op::RETURN), Code::Op(op::ENDIF)];
+        let place = instructions[0].place.clone();
+        instructions.splice(0..0, dead.map(|code| Instruction { code, place: place.clone() }));
+    });
+    let proof = prove(&mutant).unwrap();
+    assert_eq!(proof.verdict(), Verdict::NotProved);
+    assert!(proof.to_string().contains("The prover does not model OP_RETURN."), "{proof}");
+}

@@ -1,0 +1,196 @@
+//! The two theorems about a script, each for one ending of one method.
+
+use super::machine::{Machine, Path};
+use super::meaning::Meaning;
+use super::replay::{self, Found};
+use super::search::{Doubt, Search};
+use super::spend::{Call, List, Spend};
+use super::terms::{self, Known, Term, all, assume};
+use super::values::Symbolic;
+use super::{Condition, Theorem, Unproved, Why, recipes};
+use crate::artifact::Artifact;
+use crate::artifact::program::{Template, Unlock};
+use crate::artifact::recipe::Source;
+use crate::script::op;
+
+/// The most optional outputs that are taken case by case.
+const MAX_OPTIONAL: usize = 6;
+
+pub(super) enum Outcome {
+    Holds,
+    /// It holds of no call, since there is none.
+    Vacuous,
+    /// It holds, and there is such a call.
+    Witnessed,
+    Refuted(Box<Found>),
+}
+
+fn holes(spend: &Spend<'_>, script: &Template) -> Result<Vec<Term>, Unproved> {
+    let props = spend.props.items();
+    recipes::run(&script.holes, |source| match source {
+        Source::Prop(at) => props.get(at).copied(),
+        _ => None,
+    })
+}
+
+/// The item that names the method, if one script serves several. Whatever item this is, its
+/// values divide the spends among the methods and [`other_selectors`].
+fn selector(artifact: &Artifact, machine: &mut Machine<'_>) -> Option<Term> {
+    let is_shared = !artifact.target().spec().has_script_per_ending && artifact.methods().len() > 1;
+    let mut sources = artifact.parts.program.unlocks[0].items.sources();
+    is_shared.then(|| machine.item(sources.any(|it| it == Source::Padding).into()).signed())
+}
+
+fn wishes(spend: &Spend<'_>) -> Vec<Term> {
+    vec![
+        spend.value.within(20_000, 1_000_000_000),
+        spend.version.is(2),
+        spend.count(List::Inputs).le(2),
+        spend.count(List::Outputs).le(8),
+    ]
+}
+
+fn optional(call: &Call<'_>) -> Vec<Term> {
+    let all = call.meaning.outputs.iter().map(|paid| paid.exists);
+    all.filter(|exists| exists.as_int().is_none()).take(MAX_OPTIONAL).collect()
+}
+
+fn passes(path: &Path<'_>) {
+    path.conditions.iter().for_each(|condition| assume(*condition));
+    path.demands.iter().for_each(|demand| assume(demand.holds));
+}
+
+/// The first refutation, or else the first reason that one of `cases` is not proved.
+fn each<T>(
+    cases: impl IntoIterator<Item = T>,
+    mut prove: impl FnMut(T) -> Result<Option<Found>, Unproved>,
+) -> Result<Outcome, Unproved> {
+    let (known, mut outcome) = (Known::now(), Ok(Outcome::Holds));
+    for case in cases {
+        known.restore();
+        match prove(case) {
+            Ok(Some(found)) => return Ok(Outcome::Refuted(found.into())),
+            result => outcome = outcome.and_then(|so_far| result.map(|_| so_far)),
+        }
+    }
+    known.restore();
+    outcome
+}
+
+fn replayed(
+    artifact: &Artifact,
+    theorem: Theorem,
+    (spend, call, method): (&Spend<'_>, &Call<'_>, usize),
+    doubt: Option<Doubt>,
+) -> Result<Option<Found>, Unproved> {
+    let Some(Doubt { condition, mut model }) = doubt else { return Ok(None) };
+    let scene = replay::Scene::of(artifact, spend, call, method, &mut model);
+    match scene.and_then(|scene| scene.disagreement(theorem)) {
+        Some(found) => Ok(Some(Found { place: Some(condition.place), ..found })),
+        None => Err(Unproved::from(Why::Doubted).about(&condition)),
+    }
+}
+
+/// If the script of `unlock` accepts a spend that reads as a call of its method with this ending,
+/// the source allows that spend.
+pub(super) fn soundness(
+    artifact: &Artifact,
+    unlock: &Unlock,
+    ending: usize,
+    mut search: Search<'_>,
+) -> Result<Outcome, Unproved> {
+    let parts = &*artifact.parts;
+    let (method, script) =
+        (&parts.contract.methods[unlock.method], &parts.program.scripts[unlock.script]);
+    let spend = Spend::new(parts, method, false);
+    let mut machine = Machine::new(&spend);
+    selector(artifact, &mut machine).into_iter().for_each(|it| assume(it.is(unlock.method)));
+    let paths = machine.run(script, &holes(&spend, script)?, None)?;
+
+    // A wrong recipe names the wrong arguments, and can only fail the proof.
+    let count = unlock.items.results.len();
+    let items = recipes::run(&unlock.args, |source| match source {
+        Source::Item(at) => Some(machine.item(count - 1 - at)),
+        _ => None,
+    })?;
+    let given = Symbolic::of_items(&method.given(), &items);
+    let call = Call { method, meaning: Meaning::of(&spend, method, ending, &given)?, given };
+    let conditions = spend.allows(&call)?;
+    let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
+    search.wishes = wishes(&spend);
+    each(cases, |(path, lemmas)| {
+        passes(path);
+        assume(call.meaning.way);
+        search.apply(&lemmas)?;
+        let doubt = search.doubt(&conditions, &optional(&call))?;
+        replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
+    })
+}
+
+/// A script that serves several methods accepts no spend that names none of them.
+pub(super) fn other_selectors(
+    artifact: &Artifact,
+    search: Search<'_>,
+) -> Result<Outcome, Unproved> {
+    let (contract, script) = (&artifact.parts.contract, &artifact.parts.program.scripts[0]);
+    let spend = Spend::new(&artifact.parts, &contract.methods[0], false);
+    let mut machine = Machine::new(&spend);
+    let is_named =
+        all(selector(artifact, &mut machine).map(|it| it.within(0, contract.methods.len() - 1)));
+    let named = [Condition::new("the spend names a method", &contract.place, is_named)];
+    each(machine.run(script, &holes(&spend, script)?, None)?, |path| {
+        passes(&path);
+        let doubt = search.doubt(&named, &[])?;
+        doubt.map_or(Ok(None), |it| Err(Unproved::from(Why::Doubted).about(&it.condition)))
+    })
+}
+
+/// If the source allows a call with this ending, the script accepts the items that the recipe of
+/// `unlock` makes.
+pub(super) fn converse(
+    artifact: &Artifact,
+    unlock: &Unlock,
+    ending: usize,
+    mut search: Search<'_>,
+) -> Result<Outcome, Unproved> {
+    let parts = &*artifact.parts;
+    let (method, script) =
+        (&parts.contract.methods[unlock.method], &parts.program.scripts[unlock.script]);
+    let spend = Spend::new(parts, method, true);
+    let given = Symbolic::any(&method.given());
+    let call = Call { method, meaning: Meaning::of(&spend, method, ending, &given)?, given };
+    let sources = spend.be_honest(&call)?;
+    if terms::is_absurd() {
+        return Ok(Outcome::Vacuous);
+    }
+    let items = recipes::run(&unlock.items, |source| sources.get(&source).copied())?;
+    let paths = Machine::new(&spend).run(script, &holes(&spend, script)?, Some(items))?;
+    let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
+    search.wishes = wishes(&spend);
+    let outcome = each(cases, |(path, lemmas)| {
+        path.conditions.iter().for_each(|condition| assume(*condition));
+        search.apply(&lemmas)?;
+        let demands = path.demands.iter().map(|demand| {
+            let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
+            Condition::new(what, demand.place, demand.holds)
+        });
+        let doubt = search.doubt(&Vec::from_iter(demands), &optional(&call))?;
+        replayed(artifact, Theorem::Converse, (&spend, &call, unlock.method), doubt)
+    })?;
+    let Outcome::Holds = outcome else { return Ok(outcome) };
+
+    // The solver's digests are not real, so its model is checked with real ones.
+    let asked = call.meaning.conditions.iter().map(|condition| condition.holds);
+    let is_allowed = all(asked.chain([call.meaning.way]));
+    Ok(match search.example() {
+        Ok(None) => Outcome::Vacuous,
+        Ok(Some(mut model)) => {
+            if model.holds(is_allowed) {
+                Outcome::Witnessed
+            } else {
+                outcome
+            }
+        }
+        Err(_) => outcome,
+    })
+}

@@ -1,0 +1,196 @@
+//! The prover, as an author meets it. `.ci/prove` runs the tests whose names start with `with_z3`.
+
+use covenantry::check::{ProveError, Prover, Theorem, Verdict, prove};
+use covenantry::contracts::counter::Counter;
+use covenantry::contracts::*;
+use covenantry::dsl::{Standing, Transition};
+use covenantry::prelude::*;
+
+contract! {
+    /// Two players climb in turn.
+    Ladder {
+        props Climbers { alice: PubKey, bob: PubKey }
+        state Rungs { alice: Int<0, 1_000_000_000>, bob: Int<0, 1_000_000_000>, is_alice_turn: bool } =
+            Rungs { alice: 0, bob: 0, is_alice_turn: true };
+        method Climb { sig: Sig } => climb;
+        method Gift { sats: Amount } => |_, rungs, args, ctx| outputs([successor(ctx.value + args.sats, rungs)]);
+        invariant alice_leads_only_on_bobs_turn => leads;
+        transition only_the_player_to_move_moves => moves;
+        transition only_a_gift_changes_the_pot => |_, it| it.calls("gift") | it.after.value.eq(it.before.value);
+    }
+}
+
+fn climb(props: Expr<Climbers>, rungs: Expr<Rungs>, args: Expr<Climb>, _: Ctx) -> Outcome<Rungs> {
+    let turn = rungs.is_alice_turn;
+    let (alice, bob) = (rungs.alice + turn.to_int(), rungs.bob + (!turn).to_int());
+    next(expr!(Rungs { alice, bob, is_alice_turn: !turn }))
+        .check("player signed", check_sig(args.sig, cond(turn, props.alice, props.bob)))
+}
+
+fn leads(_: Expr<Climbers>, coin: Standing<Rungs>) -> Expr<bool> {
+    coin.state.alice.eq(coin.state.bob + (!coin.state.is_alice_turn).to_int())
+}
+
+fn moves(props: Expr<Climbers>, call: Transition<Rungs>) -> Expr<bool> {
+    let player = cond(call.before.state.is_alice_turn, props.alice, props.bob);
+    call.after.state.eq(call.before.state) | call.is_signed_by(player)
+}
+
+fn invariants(definition: Definition, target: Target) -> covenantry::check::Proof {
+    let artifact = build_artifact(definition, target).unwrap();
+    Prover::new().only(Theorem::Invariants).prove(&artifact).unwrap()
+}
+
+#[test]
+fn a_missing_solver_is_an_error_that_says_how_to_install_one() {
+    let artifact = build_artifact(Counter, Target::BitcoinCash).unwrap();
+    let error = Prover::new().solver("no-such-solver").prove(&artifact).unwrap_err();
+    assert!(matches!(error, ProveError::Solver { .. }));
+    assert!(
+        error.to_string().contains("`no-such-solver`") && error.to_string().contains("Install z3")
+    );
+}
+
+#[test]
+fn a_claim_adds_no_byte_and_is_kept_in_the_artifact() {
+    let claimed = || {
+        Counter::definition().transition("rises", |_, it| {
+            it.after.state.field::<Int>("count").gt(it.before.state.field::<Int>("count"))
+        })
+    };
+    let nothing = Dynamic::record::<&str>([]);
+    let plain = build_artifact(Counter::definition(), Target::BitcoinCash).unwrap();
+    let artifact = build_artifact(claimed(), Target::BitcoinCash).unwrap();
+    assert_eq!(artifact.locking(&nothing).unwrap(), plain.locking(&nothing).unwrap());
+    assert!(!plain.to_json().contains("invariants"));
+    assert_eq!(Artifact::from_json(&artifact.to_json()).unwrap(), artifact);
+    assert!(artifact.is_reproducible() && artifact.explain().contains("transition rises {"));
+}
+
+#[test]
+fn a_claim_that_names_no_method_or_reads_the_transaction_is_a_build_error() {
+    let error = |definition: Definition| definition.validate().unwrap_err().to_string();
+    assert!(
+        error(Counter::definition().transition("typo", |_, it| it.calls("incremnt")))
+            .contains("incremnt")
+    );
+    let reads = Counter::definition().invariant("least", |_, it| it.value.ge(least_coin_value()));
+    assert!(error(reads).contains("an invariant reads only the props and its coins"));
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_true_claims_are_proved_by_induction() {
+    let proof = prove(&build_artifact(Ladder, Target::BitcoinCash).unwrap()).unwrap();
+    proof.assert_proved();
+    assert_eq!(proof.verdict_on(Theorem::Invariants), Some(Verdict::Proved));
+
+    let pool = cash_pool::CashPool::definition().transition("a swap keeps the product", |_, it| {
+        let product = |coin: &Standing<Any>| coin.value * coin.purse_tokens;
+        !it.calls("swap") | product(&it.after).ge(product(&it.before))
+    });
+    let pool = pool.transition("no share is made or lost", |_, it| {
+        let issued = |coin: &Standing<Any>| coin.state.field::<Int>("shares");
+        let shares = |coin: &Standing<Any>| issued(coin) + coin.tokens;
+        issued(&it.before).eq(0) | shares(&it.after).eq(shares(&it.before))
+    });
+    invariants(pool, Target::BitcoinCash).assert_proved();
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_false_claim_shows_its_coin_and_call_or_its_deployment() {
+    let alice = |coin: Standing<Any>| coin.state.field::<Int>("alice");
+    let low = invariants(
+        Ladder::definition().invariant("low", |_, it| alice(it).lt(900)),
+        Target::Tapscript,
+    );
+    assert_eq!(low.verdict(), Verdict::NotProved);
+    for words in ["`low` holds", "alice: 899", "call:  climb", "Play may never reach that coin"] {
+        assert!(low.to_string().contains(words), "{low}");
+    }
+    let high = Ladder::definition().invariant("high", |_, it| alice(it).gt(0));
+    assert_eq!(invariants(high, Target::OpCatLayer).verdict(), Verdict::Refuted);
+    let signed = Ladder::definition().transition("alice's", |props, it| {
+        it.calls("gift") | it.is_signed_by(props.field::<PubKey>("alice"))
+    });
+    assert_eq!(invariants(signed, Target::OpCatLayer).verdict(), Verdict::NotProved);
+    assert_eq!(invariants(Counter::definition(), Target::OpCatLayer).verdict(), Verdict::NotProved);
+}
+
+fn prove_each(gallery: &[(fn() -> Definition, &[Target])]) {
+    for (definition, targets) in gallery {
+        for &target in *targets {
+            let proof = prove(&build_artifact(definition(), target).unwrap()).unwrap();
+            proof.assert_proved();
+            assert!(!proof.to_string().contains("is dead"), "{proof}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_small_contracts_are_proved() {
+    prove_each(&[
+        (Counter::definition, Target::all()),
+        (auction::Auction::definition, Target::all()),
+        (escrow::Escrow::definition, Target::all()),
+        (htlc::Htlc::definition, Target::all()),
+        (stipend::Stipend::definition, Target::all()),
+        (vault::Vault::definition, &[Target::Tapscript, Target::BitcoinCash]),
+        (oracle_bet::OracleBet::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
+        (cash_pool::CashPool::definition, &[Target::BitcoinCash]),
+    ]);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_game_and_the_airdrop_are_proved() {
+    prove_each(&[
+        (tictactoe_compact::TicTacToe::definition, Target::all()),
+        (airdrop::Airdrop::definition, Target::all()),
+    ]);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_released_artifacts_are_proved() {
+    for target in Target::all() {
+        let path =
+            format!("{}/tests/fixtures/v1/{target}.artifact.json", env!("CARGO_MANIFEST_DIR"));
+        prove(&Artifact::load(path).unwrap()).unwrap().assert_proved();
+    }
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_what_is_not_modelled_or_not_decided_is_not_proved() {
+    let proof = prove(&build_artifact(token::Token, Target::BitcoinCash).unwrap()).unwrap();
+    assert_eq!(proof.verdict(), Verdict::NotProved);
+    assert!(proof.to_string().contains("does not model a method that floats"), "{proof}");
+
+    let counter = build_artifact(Counter, Target::Tapscript).unwrap();
+    let proof = Prover::new().timeout(std::time::Duration::ZERO).prove(&counter).unwrap();
+    assert_eq!(proof.verdict(), Verdict::NotProved);
+    assert!(proof.to_string().contains("did not decide in time"), "{proof}");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_only_a_whole_proof_of_the_same_artifact_is_taken_from_the_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let prover = Prover::new().cache(folder.path().join("proofs"));
+    let is_cached = |prover: &Prover, target| {
+        let proof = prover.prove(&build_artifact(Counter, target).unwrap()).unwrap();
+        proof.assert_proved();
+        proof.to_string().contains("from the cache")
+    };
+    assert!(!is_cached(&prover.clone().only(Theorem::Soundness), Target::BitcoinCash));
+    assert!(!is_cached(&prover, Target::BitcoinCash));
+    assert!(is_cached(&prover, Target::BitcoinCash));
+    assert!(!is_cached(&prover, Target::OpCatLayer));
+    for entry in std::fs::read_dir(folder.path().join("proofs")).unwrap() {
+        std::fs::write(entry.unwrap().path(), "{\"version\": 1").unwrap();
+    }
+    assert!(!is_cached(&prover, Target::BitcoinCash));
+}
