@@ -144,6 +144,9 @@ pub fn mint<C: Contract>(
 }
 
 /// The identity of the coins that a coin with this contract id and this identity mints.
+///
+/// On Bitcoin Cash whoever makes a category can write any lineage in it, so a match shows that
+/// `contract` ran only if you trust `identity`. Never take that from an argument.
 #[track_caller]
 pub fn minted_identity(contract: Expr<Bytes>, identity: Expr<Bytes>) -> Expr<Bytes> {
     sha256(concat(contract, identity))

@@ -223,7 +223,17 @@ fn without_an_identity_only_a_spare_nft_spoils_a_genesis() {
         let own = own.clone().with_token(&Token { category, ..own.token().unwrap() });
         let outputs = vec![own, TxOut::p2pkh(1_000, alice.public()).with_token(&spare(category))];
         let txid = chain.broadcast(&Transaction { outputs, ..spend(CASH, &[seed], &[]) }).unwrap();
-        yeast.artifact().attach(&chain, (), OutPoint::new(txid, 0)).is_ok()
+        let is_attached = yeast.artifact().attach(&chain, (), OutPoint::new(txid, 0)).is_ok();
+        // Stating the state spares a coin no check.
+        #[cfg(feature = "operate")]
+        {
+            use covenantry::operate::{Chain, Terms};
+            let terms = Terms::new(yeast.artifact().dynamic(), &named! {}).unwrap();
+            let (chain, state) = (Chain::Other(Box::new(chain.clone())), named! { days: 0 });
+            let checked = terms.check_coin(&chain, OutPoint::new(txid, 0), Some(&state));
+            assert_eq!(checked.is_ok(), is_attached);
+        }
+        is_attached
     };
     assert!(is_attached(|category| Token::fungible(category, 1)));
     assert!(!is_attached(|category| Token::nft(category, Capability::Minting, vec![])));
