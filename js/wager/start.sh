@@ -4,5 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 [ -d node_modules ] || npm ci --no-audit --no-fund
-[ -f dist/index.js ] || npm run build
+if [ ! -f dist/index.js ]; then
+    tools=$(bash scripts/tools.sh)
+    PATH=$tools:$PATH npm run build
+fi
 exec node_modules/.bin/vite wager "$@"
