@@ -15,6 +15,10 @@ mod simulator {}
 #[doc = include_str!("../docs/checking.md")]
 mod checking {}
 
+#[cfg(feature = "prove")]
+#[doc = include_str!("../docs/proving.md")]
+mod proving {}
+
 #[doc = include_str!("../docs/cli.md")]
 mod cli {}
 

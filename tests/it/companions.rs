@@ -362,3 +362,16 @@ fn an_ending_with_no_room_for_a_companions_state_is_a_build_error_on_tapscript()
     let error = build_artifact(definition, Target::Tapscript).unwrap_err();
     assert!(error.message().contains("no room for the state of `Till`"), "{error}");
 }
+
+#[cfg(feature = "prove")]
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_seats_and_companions_are_proved() {
+    for &target in Target::all() {
+        for definition in [Till::definition(), Voucher::definition(), Bid::definition()] {
+            covenantry::check::prove(&build_artifact(definition, target).unwrap())
+                .unwrap()
+                .assert_proved();
+        }
+    }
+}

@@ -14,7 +14,7 @@ use crate::ir::Contract;
 pub(super) enum Job<'a> {
     Tree,
     OtherSelectors,
-    /// Any spend of this unlock's script that reads as a call with this ending.
+    /// The spends of this unlock's script: those with this ending, or all if it serves no other.
     Soundness(&'a Unlock, usize),
     Converse(&'a Unlock, usize),
     FirstState,
@@ -43,9 +43,8 @@ impl<'a> Job<'a> {
                     (0..methods.len()).map(of_method).collect()
                 };
                 for unlock in unlocks {
-                    jobs.extend(
-                        endings(unlock.method).map(|ending| Job::Soundness(unlock, ending)),
-                    );
+                    let own = unlock.ending.map_or(endings(unlock.method), |only| only..only + 1);
+                    jobs.extend(own.map(|ending| Job::Soundness(unlock, ending)));
                 }
             }
             Theorem::Converse => {
@@ -77,10 +76,7 @@ impl<'a> Job<'a> {
         let (theorem, subject) = match self {
             Job::Tree => (Theorem::Soundness, "the tree, and its internal key".into()),
             Job::OtherSelectors => (Theorem::Soundness, "a spend that names no method".into()),
-            // A leaf is one part, whichever endings its spends might have.
-            Job::Soundness(unlock, ending) => {
-                (Theorem::Soundness, named(unlock.method, unlock.ending.unwrap_or(ending)))
-            }
+            Job::Soundness(unlock, ending) => (Theorem::Soundness, named(unlock.method, ending)),
             Job::Converse(unlock, ending) => (Theorem::Converse, named(unlock.method, ending)),
             Job::FirstState => (Theorem::Invariants, "the first state".into()),
             Job::Step(method, ending) => (Theorem::Invariants, named(method, ending)),

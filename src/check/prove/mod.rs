@@ -183,13 +183,6 @@ impl Prover {
                 (self.progress)(count + 1, jobs.len());
             }
         });
-        parts.dedup_by(|later, kept| {
-            let is_same = (later.theorem, &later.subject) == (kept.theorem, &kept.subject);
-            if is_same && later.verdict > kept.verdict {
-                std::mem::swap(later, kept);
-            }
-            is_same
-        });
         parts
     }
 }
@@ -224,6 +217,8 @@ impl Condition {
 /// An implication that is known to be true. It is used only once its premise is proved.
 struct Lemma {
     premise: Term,
+    /// A truth on each side of which the premise is plain.
+    case: Term,
     conclusion: Term,
 }
 

@@ -18,6 +18,7 @@ use crate::ir::{Input, MAX_MONEY, Place, Signature, Type, Value};
 use crate::runtime::call::Request;
 use crate::runtime::data::{Badge, CoinData};
 use crate::runtime::instance::{Held, State};
+use crate::runtime::signed::refuses;
 use crate::{Artifact, Dynamic, Instance, Key, MemoryProvider, SharedSigner, Wallet};
 
 /// What a refutation shows.
@@ -142,7 +143,9 @@ impl Scene {
             keys,
             lock_time,
             sequence: number(model, spend.sequence)?,
-            outputs: spend.outputs_in(model, &locking),
+            outputs: spend
+                .outputs_in(model, &locking)
+                .filter(|all| all.iter().all(|it| it.value <= MAX_MONEY)),
         })
     }
 
@@ -176,7 +179,7 @@ impl Scene {
                 let sent = wallet.sign(forgery.draft.clone()).ok()?.call;
                 let verdicts = match (judge::rule(&forgery, &sent), theorem) {
                     (Ruling::Unlawful(why), _) => format!("The script accepts, though {why}."),
-                    (Ruling::Refused, Theorem::Converse) if is_allowed => {
+                    (Ruling::Refused, Theorem::Converse) if is_allowed && refuses(&sent, 0) => {
                         judge::allows(&forgery, &sent).ok()?;
                         "The source allows this call, and the script refuses it.".to_owned()
                     }

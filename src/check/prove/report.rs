@@ -117,6 +117,9 @@ impl fmt::Display for Proof {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cached = if self.is_cached { " (from the cache)" } else { "" };
         write!(out, "{} on {}: {}{cached}", escaped(&self.contract), self.target, self.verdict)?;
+        if self.parts.is_empty() {
+            write!(out, ", since it has no invariant")?;
+        }
         for parts in self.parts.chunk_by(|one, next| one.theorem == next.theorem) {
             let title = match parts[0].theorem {
                 Theorem::Soundness => "the script accepts only what the source allows",
@@ -177,7 +180,10 @@ pub(super) fn assumptions(
             ],
         ),
         Target::BitcoinCash => (
-            &[ONE_DIGEST, "a purse, if there is one, is the second output of the coin's parent"],
+            &[
+                ONE_DIGEST,
+                "any kin hold states of their type, and any purse is the second output of the coin's parent",
+            ],
             &["the spend is within the chain's limits on size and on cost"],
         ),
     };

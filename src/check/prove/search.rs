@@ -12,6 +12,9 @@ const MAX_PLAIN: usize = 40;
 /// The most cases, one within another.
 const MAX_CUTS: usize = 200;
 
+/// The most cases that indexes into arrays are taken in.
+const MAX_POSITIONS: usize = 128;
+
 /// How long several conditions are tried together, before they are halved.
 const TOGETHER: Duration = Duration::from_secs(10);
 
@@ -40,8 +43,14 @@ impl Search<'_> {
     pub(super) fn apply(&self, lemmas: &[Lemma]) -> Result<(), Unproved> {
         for lemma in lemmas.iter().filter(|lemma| !lemma.conclusion.is_true()) {
             settle();
-            let premise = lemma.premise.rebuilt();
-            if self.follows(premise, Effort::Glance)? || self.follows(premise, Effort::Full)? {
+            let (known, mut follows) = (Known::now(), true);
+            for side in [lemma.case, !lemma.case] {
+                assume(side);
+                settle();
+                follows = follows && self.follows(lemma.premise.rebuilt(), Effort::Full)?;
+                known.restore();
+            }
+            if follows {
                 assume(lemma.conclusion);
             }
         }
@@ -51,7 +60,7 @@ impl Search<'_> {
     /// A model of the facts, unless there is none.
     pub(super) fn example(&self) -> Result<Option<Model>, Unproved> {
         settle();
-        smt::counterexample(self.solver, false.into(), Effort::Full, self.deadline)
+        smt::counterexample(self.solver, false.into(), Effort::AnyModel, self.deadline)
     }
 
     /// Nothing, if every condition follows. It is first split by each of `cases`.
@@ -65,8 +74,33 @@ impl Search<'_> {
             Some(at) if !terms::is_absurd() => {
                 self.either(cases[at], || self.doubt(conditions, &cases[at + 1..]))
             }
-            _ => self.untangle(conditions.to_vec(), Vec::new()),
+            _ => self.by_position(conditions, MAX_POSITIONS),
         }
+    }
+
+    /// Takes in turn each value of an index into a long array, in at most `most` cases.
+    fn by_position(
+        &self,
+        conditions: &[Condition],
+        most: usize,
+    ) -> Result<Option<Doubt>, Unproved> {
+        settle();
+        let facts = terms::facts().into_iter().map(|(fact, _)| fact);
+        let mut terms = facts.chain(conditions.iter().map(|condition| condition.holds.rebuilt()));
+        let Some((index, values)) =
+            terms.find_map(|term| position(term, most)).filter(|_| !terms::is_absurd())
+        else {
+            return self.untangle(conditions.to_vec(), Vec::new());
+        };
+        let (known, left) = (Known::now(), most / values.len());
+        for value in values {
+            known.restore();
+            assume(index.is(value));
+            if let Some(doubt) = self.by_position(conditions, left)? {
+                return Ok(Some(doubt));
+            }
+        }
+        Ok(None)
     }
 
     fn either(
@@ -130,6 +164,9 @@ impl Search<'_> {
 
     /// Assumes those that it proves.
     fn prove(&self, conditions: &[Condition]) -> Result<Option<Doubt>, Unproved> {
+        if conditions.is_empty() {
+            return Ok(None);
+        }
         let goal = all(conditions.iter().map(|condition| condition.holds.rebuilt()));
         let soon = (conditions.len() > 1).then(|| Instant::now() + TOGETHER);
         let deadline = soon.map_or(self.deadline, |soon| soon.min(self.deadline));
@@ -138,12 +175,25 @@ impl Search<'_> {
             Ok(Some(model)) if conditions.len() == 1 => {
                 return Ok(Some(Doubt { condition: conditions[0].clone(), model }));
             }
-            Err(unproved) if conditions.len() == 1 => return Err(unproved.about(&conditions[0])),
-            Ok(Some(_)) | Err(_) => {
-                let (first, second) = conditions.split_at(conditions.len() / 2);
-                for half in [first, second] {
+            Err(unproved) if conditions.len() == 1 || Instant::now() >= self.deadline => {
+                return Err(unproved.about(&conditions[0]));
+            }
+            unsure => {
+                let is_denied = |condition: &Condition| {
+                    let (holds, Ok(Some(model))) = (condition.holds.rebuilt(), &unsure) else {
+                        return false;
+                    };
+                    let parts = if holds.node().op == Op::All {
+                        holds.node().of.clone()
+                    } else {
+                        vec![holds]
+                    };
+                    parts.into_iter().any(|part| model.claims(part) == Some(false))
+                };
+                let at = conditions.iter().position(is_denied).unwrap_or(conditions.len() / 2);
+                for part in [&conditions[..at], &conditions[at..=at], &conditions[at + 1..]] {
                     settle();
-                    if let Some(doubt) = self.prove(half)? {
+                    if let Some(doubt) = self.prove(part)? {
                         return Ok(Some(doubt));
                     }
                 }
@@ -155,7 +205,11 @@ impl Search<'_> {
     /// The same doubt, with as many of the wishes as can be had.
     fn polished(&self, mut doubt: Doubt) -> Doubt {
         assume(!doubt.condition.holds);
-        let soon = Search { deadline: Instant::now() + TOGETHER, wishes: Vec::new(), ..*self };
+        let soon = Search {
+            deadline: self.deadline.min(Instant::now() + 6 * TOGETHER),
+            wishes: Vec::new(),
+            ..*self
+        };
         let (mut is_current, mut wishes) = (false, vec![all(self.wishes.iter().copied())]);
         while let Some(wish) = wishes.pop() {
             let known = Known::now();
@@ -174,19 +228,44 @@ impl Search<'_> {
     }
 }
 
+/// A number that says where an array in `term` is cut, and each of its values, if they are few.
+fn position(term: Term, most: usize) -> Option<(Term, Vec<usize>)> {
+    const MAX_SHORT: usize = 16;
+    let is_array = |it: &Term| {
+        it.is_string()
+            && it.pieces().len() > 3
+            && it.len().as_count().is_some_and(|it| it > MAX_SHORT)
+    };
+    term.find(|_, node| {
+        let is_cut = node.op == Op::Slice
+            || node.op == Op::Same && node.of.iter().all(|it| it.pieces().len() > 1);
+        let mut lengths =
+            (is_cut && node.of.iter().any(is_array)).then(|| lengths(node))?.into_iter();
+        lengths.find_map(|length| {
+            let index = length.core().0;
+            let (least, greatest) =
+                index.range().counts().filter(|_| index.range().is_natural())?;
+            (1..most).contains(&(greatest - least)).then(|| (index, (least..=greatest).collect()))
+        })
+    })
+}
+
+/// The numbers among a node's operands, and the length of each piece of the others.
+fn lengths(node: &Node) -> Vec<Term> {
+    let own = |operand: &Term| match operand.is_string() {
+        true => operand.pieces().into_iter().map(Term::len).collect(),
+        false => vec![*operand],
+    };
+    node.of.iter().flat_map(own).collect()
+}
+
 /// A truth that, if it were known, would help to line up the pieces of a long string in `term`.
 fn knot(term: Term, tried: &[Term]) -> Option<Term> {
     let is_long = |string: &Term| string.is_string() && !string.len().le(MAX_PLAIN).is_true();
-    term.find(|_, Node { op, of }| {
-        if !matches!(op, Op::Same | Op::Slice) || !of.iter().any(is_long) {
-            return None;
-        }
-        let lengths = of.iter().flat_map(|operand| match operand.is_string() {
-            true => operand.pieces().into_iter().map(Term::len).collect(),
-            false => vec![*operand],
-        });
-        let cuts = lengths.flat_map(cuts_in).filter(|cut| !tried.contains(cut));
-        cuts.into_iter().next()
+    term.find(|_, node| {
+        let is_knotted = matches!(node.op, Op::Same | Op::Slice) && node.of.iter().any(is_long);
+        let lengths = is_knotted.then(|| lengths(node))?;
+        lengths.into_iter().flat_map(cuts_in).find(|cut| !tried.contains(cut))
     })
 }
 

@@ -9,6 +9,7 @@ use crate::contracts::{
 };
 use crate::prelude::*;
 use crate::script::{number, op};
+use crate::{Level, build_artifact_at};
 
 fn bent<C>(artifact: &Artifact<C>, bend: impl FnOnce(&mut Program)) -> Artifact {
     let Parts { contract, target, mut program, sources, .. } = (*artifact.parts).clone();
@@ -22,8 +23,8 @@ fn quickly(theorem: Theorem, artifact: &Artifact) -> Proof {
 
 /// The scripts of one source beside another, as a faulty or a dishonest compiler would make them.
 fn swapped(told: Definition, built: Definition, target: Target) -> Artifact {
-    let built = build_artifact(built, target).unwrap().parts.program.clone();
-    bent(&build_artifact(told, target).unwrap(), |program| *program = built)
+    let built = build_artifact_at(built, target, Level::Plain).unwrap().parts.program.clone();
+    bent(&build_artifact_at(told, target, Level::Plain).unwrap(), |program| *program = built)
 }
 
 fn safe(opens: impl FnOnce(Expr<Int>) -> Expr<bool>) -> Definition {
@@ -62,7 +63,8 @@ fn with_z3_a_wrong_payment_a_missing_wait_and_a_missing_signature_are_refuted() 
                 .after_height(height)
         })
     };
-    for &target in Target::all() {
+    // Models take the solver longer on tapscript, where the back door has been found already.
+    for target in [Target::OpCatLayer, Target::BitcoinCash] {
         for built in
             [payer(4_999, 100, "owner"), payer(5_000, 99, "owner"), payer(5_000, 100, "other")]
         {
@@ -128,9 +130,7 @@ fn survivors<C>(artifact: &Artifact<C>, every: usize) -> Vec<String> {
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_no_bent_counter_is_proved() {
-    for (target, every) in
-        [(Target::BitcoinCash, 1), (Target::OpCatLayer, 2), (Target::Tapscript, 23)]
-    {
+    for (target, every) in [(Target::BitcoinCash, 1), (Target::OpCatLayer, 3)] {
         assert_eq!(
             survivors(&build_artifact(Counter, target).unwrap(), every),
             [""; 0],

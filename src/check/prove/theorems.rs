@@ -1,7 +1,6 @@
 //! The two theorems about a script, each for one ending of one method.
 
 use super::machine::{Machine, Path};
-use super::meaning::Meaning;
 use super::replay::{self, Found};
 use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
@@ -10,11 +9,12 @@ use super::values::Symbolic;
 use super::{Condition, Theorem, Unproved, Why, recipes};
 use crate::artifact::Artifact;
 use crate::artifact::program::{Template, Unlock};
-use crate::artifact::recipe::Source;
+use crate::artifact::recipe::{Formula, Recipe, Source};
+use crate::ir::Type;
 use crate::script::op;
 
-/// The most optional outputs that are taken case by case.
-const MAX_OPTIONAL: usize = 6;
+/// The most bytes in a keeper's state, and in its lineage, that an honest spender shows.
+const MAX_HINT: usize = 256;
 
 pub(super) enum Outcome {
     Holds,
@@ -48,11 +48,6 @@ fn wishes(spend: &Spend<'_>) -> Vec<Term> {
         spend.count(List::Inputs).le(2),
         spend.count(List::Outputs).le(8),
     ]
-}
-
-fn optional(call: &Call<'_>) -> Vec<Term> {
-    let all = call.meaning.outputs.iter().map(|paid| paid.exists);
-    all.filter(|exists| exists.as_int().is_none()).take(MAX_OPTIONAL).collect()
 }
 
 fn passes(path: &Path<'_>) {
@@ -114,15 +109,23 @@ pub(super) fn soundness(
         _ => None,
     })?;
     let given = Symbolic::of_items(&method.given(), &items);
-    let call = Call { method, meaning: Meaning::of(&spend, method, ending, &given)?, given };
-    let conditions = spend.allows(&call)?;
+    let call = Call::new(&spend, (method, ending), given, |source| {
+        let Recipe { steps, results } = &unlock.items;
+        let at = results.iter().position(|at| steps[*at as usize] == Formula::Read(source));
+        at.map_or(terms::bytes([]), |at| machine.item(count - 1 - at))
+    })?;
+    let mut conditions = spend.allows(&call)?;
+    // A script that serves one ending must show that the call takes it.
+    let way = Condition::new("the call takes this ending", call.meaning.place, call.meaning.way);
+    let given_way = if unlock.ending.is_some() { true.into() } else { way.holds };
+    conditions.insert(0, way);
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
     each(cases, |(path, lemmas)| {
         passes(path);
-        assume(call.meaning.way);
+        assume(given_way);
         search.apply(&lemmas)?;
-        let doubt = search.doubt(&conditions, &optional(&call))?;
+        let doubt = search.doubt(&conditions, &call.cases())?;
         replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
     })
 }
@@ -158,7 +161,10 @@ pub(super) fn converse(
         (&parts.contract.methods[unlock.method], &parts.program.scripts[unlock.script]);
     let spend = Spend::new(parts, method, true);
     let given = Symbolic::any(&method.given());
-    let call = Call { method, meaning: Meaning::of(&spend, method, ending, &given)?, given };
+    let call = Call::new(&spend, (method, ending), given, |source| {
+        let most = if source == Source::KeeperDistance { 1 } else { MAX_HINT };
+        Symbolic::any(&Type::Bytes { min: 0, max: most }).term()
+    })?;
     let sources = spend.be_honest(&call)?;
     if terms::is_absurd() {
         return Ok(Outcome::Vacuous);
@@ -174,7 +180,7 @@ pub(super) fn converse(
             let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
             Condition::new(what, demand.place, demand.holds)
         });
-        let doubt = search.doubt(&Vec::from_iter(demands), &optional(&call))?;
+        let doubt = search.doubt(&Vec::from_iter(demands), &call.cases())?;
         replayed(artifact, Theorem::Converse, (&spend, &call, unlock.method), doubt)
     })?;
     let Outcome::Holds = outcome else { return Ok(outcome) };

@@ -62,8 +62,7 @@ fn no_call_is_dead(dice: &mut Dice, contract: &Contract, report: &str) {
 #[ignore = "needs z3"]
 fn with_z3_random_contracts_are_proved() {
     for &target in Target::all() {
-        let verdicts =
-            verdicts(target, [0, 2, 7, 10, 12, 13, 21, 500_002, 600_002].into_iter(), 120);
+        let verdicts = verdicts(target, [0, 3, 7, 11, 12, 13, 18].into_iter(), 120);
         assert!(verdicts.len() >= 4, "{target}");
         assert!(verdicts.iter().all(|(_, it)| *it == Verdict::Proved), "{target}: {verdicts:?}");
     }

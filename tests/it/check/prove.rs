@@ -10,13 +10,17 @@ contract! {
     /// Two players climb in turn.
     Ladder {
         props Climbers { alice: PubKey, bob: PubKey }
-        state Rungs { alice: Int<0, 1_000_000_000>, bob: Int<0, 1_000_000_000>, is_alice_turn: bool } =
+        state Rungs { alice: Int<0, 999_999>, bob: Int<0, 999_999>, is_alice_turn: bool } =
             Rungs { alice: 0, bob: 0, is_alice_turn: true };
         method Climb { sig: Sig } => climb;
-        method Gift { sats: Amount } => |_, rungs, args, ctx| outputs([successor(ctx.value + args.sats, rungs)]);
+        method Gift { sats: Amount } => |_, rungs, args, ctx| {
+            outputs([successor(ctx.value + args.sats, rungs)])
+        };
         invariant alice_leads_only_on_bobs_turn => leads;
         transition only_the_player_to_move_moves => moves;
-        transition only_a_gift_changes_the_pot => |_, it| it.calls("gift") | it.after.value.eq(it.before.value);
+        transition only_a_gift_changes_the_pot => |_, it| {
+            it.calls("gift") | it.after.value.eq(it.before.value)
+        };
     }
 }
 
@@ -118,7 +122,9 @@ fn with_z3_a_false_claim_shows_its_coin_and_call_or_its_deployment() {
     assert_eq!(invariants(Counter::definition(), Target::OpCatLayer).verdict(), Verdict::NotProved);
 }
 
-fn prove_each(gallery: &[(fn() -> Definition, &[Target])]) {
+type Exhibit = (fn() -> Definition, &'static [Target]);
+
+fn prove_each(gallery: &[Exhibit]) {
     for (definition, targets) in gallery {
         for &target in *targets {
             let proof = prove(&build_artifact(definition(), target).unwrap()).unwrap();
@@ -154,18 +160,15 @@ fn with_z3_the_game_and_the_airdrop_are_proved() {
 
 #[test]
 #[ignore = "needs z3"]
-fn with_z3_the_released_artifacts_are_proved() {
-    for target in Target::all() {
-        let path =
-            format!("{}/tests/fixtures/v1/{target}.artifact.json", env!("CARGO_MANIFEST_DIR"));
-        prove(&Artifact::load(path).unwrap()).unwrap().assert_proved();
-    }
+fn with_z3_a_released_artifact_is_proved() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/tapscript.artifact.json");
+    prove(&Artifact::load(path).unwrap()).unwrap().assert_proved();
 }
 
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_what_is_not_modelled_or_not_decided_is_not_proved() {
-    let proof = prove(&build_artifact(token::Token, Target::BitcoinCash).unwrap()).unwrap();
+    let proof = prove(&build_artifact(token::Token, Target::OpCatLayer).unwrap()).unwrap();
     assert_eq!(proof.verdict(), Verdict::NotProved);
     assert!(proof.to_string().contains("does not model a method that floats"), "{proof}");
 

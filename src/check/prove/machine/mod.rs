@@ -4,6 +4,7 @@
 //! if the path's demands hold, apart from the budgets of cost and size, which can only refuse more.
 
 mod code;
+mod loops;
 mod opcodes;
 #[cfg(test)]
 mod tests;
@@ -184,7 +185,7 @@ impl<'a> Machine<'a> {
         match (&statement.kind, statement.opcode) {
             (Kind::Push(item), _) => path.stack.push(*item),
             (Kind::If(arms), _) => return self.fork(path, arms, nesting + 1),
-            (Kind::Loop(body), _) => self.count_down(&mut path, body, nesting + 1)?,
+            (Kind::Loop(body), _) => self.repeat(&mut path, body, nesting + 1)?,
             (Kind::Op, cash::DEFINE) => {
                 let (name, body) = (self.constant(&mut path)?, self.constant(&mut path)?);
                 let is_new = path.functions.iter().all(|(known, _)| *known != name);
@@ -231,46 +232,6 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(paths)
-    }
-
-    /// A loop that counts the inputs or the outputs down to zero, and adds a number for each to
-    /// the item below the count. Its body is run once, for any one of them.
-    fn count_down(
-        &mut self,
-        path: &mut Path<'a>,
-        body: &[Statement<'a>],
-        nesting: usize,
-    ) -> Result<(), Unproved> {
-        let other =
-            || Unproved::unmodelled("a loop that does not add up the inputs or the outputs");
-        let (count, first) = (self.pop(path), self.pop(path));
-        let is_counted = |list: &List| self.spend.count(*list).encoded() == count;
-        let list = [List::Inputs, List::Outputs].into_iter().find(is_counted).ok_or_else(other)?;
-        let (at, so_far) = (self.spend.any(list), terms::number_in(Span::unsigned(64)));
-        let mut turn = path.clone();
-        turn.stack.extend([so_far.encoded(), (at + 1).encoded()]);
-        let [mut turn] = self.block(vec![turn], body, nesting)?.try_into().map_err(|_| other())?;
-        let [is_over, count, sum] = [(); 3].map(|()| self.pop(&mut turn));
-        let each = sum.signed() - so_far;
-        let asked = turn.demands[path.demands.len()..].iter().map(|demand| demand.holds);
-        let is_summed = first.len().is_false()
-            && is_over.signed().truth() == at.is(0)
-            && count == at.encoded()
-            && sum.is_minimal().is_true()
-            && each.within(0, u32::MAX).is_true()
-            && !asked.chain([each]).any(|term| term.mentions(so_far));
-        let rest = |it: &Path<'_>| (it.drawn, it.checks.len(), it.totals.len(), it.functions.len());
-        let is_rest_kept = (&turn.stack, &turn.alt_stack) == (&path.stack, &path.alt_stack)
-            && turn.conditions[path.conditions.len()..].iter().all(|it| it.is_true())
-            && rest(&turn) == rest(path);
-        if !is_summed || !is_rest_kept || turn.has_failed {
-            return Err(other());
-        }
-        let sum = terms::number_in(Span::unsigned(64));
-        path.demands = turn.demands;
-        path.totals.push(Total { list, each, sum });
-        path.stack.extend([sum.encoded(), bytes([])]);
-        Ok(())
     }
 
     /// The greatest value that `depth` can have on this path, if that is small.

@@ -8,13 +8,14 @@ mod print;
 mod process;
 mod theories;
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
 pub(super) use process::Solver;
 
-use super::terms::{self, Model, Op, Span, Term};
+use super::terms::{self, Model, Node, Op, Span, Term};
 use super::{Unproved, Why};
 use print::Query;
 use process::Reply;
@@ -23,17 +24,29 @@ use theories::Theory;
 /// Each theory first gets this long, and then four times as long as before.
 const FIRST_TURN: Duration = Duration::from_secs(2);
 
+/// A query of its own is worth asking if it leaves out this many facts.
+const MIN_SAVED: usize = 30;
+
+thread_local! {
+    /// The theory that last answered where the other was too slow.
+    static FASTER: Cell<Option<Theory>> = const { Cell::new(None) };
+}
+
 /// How hard to try.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effort {
     /// One turn, with only the facts that share unknowns with the goal.
     Glance,
     Full,
+    /// The first model of all the facts will do.
+    AnyModel,
 }
 
 /// What a query holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Scope {
+    /// The facts on the goal's own unknowns alone.
+    Own,
     Near,
     Whole,
     /// Also that equal strings have equal digests.
@@ -53,10 +66,13 @@ pub(super) fn counterexample(
     terms::check_size()?;
     let facts = terms::facts();
     let near = near(goal, &facts);
+    let own = own(goal, &near);
     let mut found = None;
-    for scope in [Scope::Near, Scope::Whole, Scope::WithHashes] {
+    for scope in [Scope::Own, Scope::Near, Scope::Whole, Scope::WithHashes] {
         let is_same = near.len() == facts.len() || goal.is_false();
         let facts = match scope {
+            Scope::Own if own.len() + MIN_SAVED > near.len() => continue,
+            Scope::Own => &own,
             Scope::Near if is_same => continue,
             Scope::Near => &near,
             _ => &facts,
@@ -64,10 +80,17 @@ pub(super) fn counterexample(
         let mut queries = [Theory::Integers, Theory::BitVectors]
             .map(|theory| Query::new(theory, facts, goal, scope == Scope::WithHashes));
         // Bits that have to be spelled out make the query in integers much the longer.
-        if queries[0].suits_bits || queries[0].text.len() > 2 * queries[1].text.len() {
+        let is_long = queries[0].text.len() > 2 * queries[1].text.len();
+        if queries[0].suits_bits || is_long || FASTER.get() == Some(Theory::BitVectors) {
             queries.reverse();
         }
-        let is_last = effort == Effort::Glance || scope == Scope::Whole && !queries[0].has_hashes;
+        if scope == Scope::Own {
+            match race(solver, queries.into(), Effort::Glance, deadline) {
+                Ok(None) => return Ok(None),
+                _ => continue,
+            }
+        }
+        let is_last = effort != Effort::Full || scope == Scope::Whole && !queries[0].has_hashes;
         match race(solver, queries.into(), effort, deadline)? {
             None => return Ok(None),
             model => found = model,
@@ -88,19 +111,25 @@ fn race(
 ) -> Result<Option<Model>, Unproved> {
     let (mut turn, mut found) = (FIRST_TURN, None);
     loop {
-        let mut undecided = Vec::new();
+        let mut undecided: Vec<Query> = Vec::new();
         for query in queries {
             let left = deadline.saturating_duration_since(Instant::now());
             match solver.ask(&query.text, left.min(turn))? {
-                Reply::NoModel => return Ok(None),
-                Reply::Model(values) if query.is_exact => return Ok(Some(query.model(&values))),
+                Reply::NoModel => {
+                    FASTER.set((!undecided.is_empty()).then_some(query.theory).or(FASTER.get()));
+                    return Ok(None);
+                }
+                Reply::Model(values) if query.is_exact || effort == Effort::AnyModel => {
+                    return Ok(Some(query.model(&values)));
+                }
                 Reply::Model(values) => found = found.or(Some(query.model(&values))),
                 Reply::Unknown => {}
                 Reply::Late => undecided.push(query),
             }
         }
         let is_over = effort == Effort::Glance || Instant::now() >= deadline;
-        if undecided.is_empty() && found.is_some() {
+        // Once one theory has a model, the other gets only one more turn to refute it.
+        if found.is_some() && (undecided.is_empty() || is_over || turn > FIRST_TURN) {
             return Ok(found);
         } else if undecided.is_empty() || is_over {
             return Err(Why::Undecided.into());
@@ -109,18 +138,37 @@ fn race(
     }
 }
 
+/// The facts that have no unknown and no digest that `goal` lacks.
+fn own(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
+    fn is_within(term: Term, known: &mut FxHashMap<Term, bool>) -> bool {
+        if let Some(answer) = known.get(&term) {
+            return *answer;
+        }
+        let node = term.node();
+        let is_unknown = matches!(node.op, Op::Var(_) | Op::Run(_) | Op::Hash(_));
+        let answer = !is_unknown && node.of.iter().all(|operand| is_within(*operand, known));
+        *known.entry(term).or_insert(answer)
+    }
+    let mut known = FxHashMap::default();
+    goal.find(|term, _| known.insert(term, true));
+    facts.iter().filter(|(term, _)| is_within(*term, &mut known)).cloned().collect()
+}
+
 /// The facts that are linked to `goal` by shared terms. A digest is not linked to its input.
 fn near(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
     let mut links: FxHashMap<Term, Vec<Term>> = FxHashMap::default();
     let mut pending = Vec::from_iter(facts.iter().map(|(term, _)| *term).chain([goal]));
     let (mut seen, mut oracles) = (rustc_hash::FxHashSet::default(), Vec::new());
+    let is_oracle = |node: &Node| matches!(node.op, Op::Holds(_));
+    let asks_oracle = goal.find(|_, node| is_oracle(node).then_some(())).is_some();
     while let Some(term) = pending.pop() {
         let node = term.node();
-        if !seen.insert(term) || matches!(node.op, Op::Hash(_)) {
+        if !seen.insert(term) || matches!(node.op, Op::Hash(_)) || is_oracle(&node) && !asks_oracle
+        {
             continue;
         }
         let mut others = node.of.clone();
-        if let Op::Holds(_) = node.op {
+        if is_oracle(&node) && asks_oracle {
             others.extend(oracles.pop());
             oracles.push(term);
         }

@@ -20,7 +20,8 @@ pub(super) struct Query {
     pub(super) has_hashes: bool,
     /// Whether it has operations that integers are slow at.
     pub(super) suits_bits: bool,
-    theory: Theory,
+    pub(super) theory: Theory,
+    names: usize,
     numbers: FxHashMap<Term, Option<Number>>,
     truths: FxHashMap<Term, String>,
     /// The terms that the solver chooses.
@@ -44,6 +45,7 @@ impl Query {
             has_hashes: false,
             suits_bits: false,
             theory,
+            names: 0,
             numbers: FxHashMap::default(),
             truths: FxHashMap::default(),
             unknowns: Vec::new(),
@@ -134,6 +136,7 @@ impl Query {
         let is_read_whole = string.unsigned().node().op == Op::Unsigned
             && self.numbers.contains_key(&string.unsigned());
         self.assert(match term.node().op {
+            Op::Signed if !is_short && term.range().bits().is_some() => term.width().le(length),
             _ if !is_short => length.is(0).implies(term.is(0)),
             Op::Unsigned => term.shifted(crate::ir::Direction::Right, length, 8).is(0),
             _ if is_read_whole => term.is(string.signed_value()),
@@ -141,14 +144,20 @@ impl Query {
         });
     }
 
-    fn define(&mut self, term: Term, sort: &str, body: &str) -> String {
-        let name = format!("t{}", term.id());
+    /// Names follow the order of printing, so that one question has one text in every part.
+    fn name(&mut self, letter: char) -> String {
+        self.names += 1;
+        format!("{letter}{}", self.names)
+    }
+
+    fn define(&mut self, letter: char, sort: &str, body: &str) -> String {
+        let name = self.name(letter);
         self.text += &format!("(define-fun {name} () {sort} {body})\n");
         name
     }
 
     fn declare(&mut self, term: Term, sort: &str) -> String {
-        let (name, Node { op, of }) = (format!("t{}", term.id()), &*term.node());
+        let (name, Node { op, of }) = (self.name('u'), &*term.node());
         let is_run = of.first().is_some_and(|run| matches!(run.node().op, Op::Run(_)));
         self.has_hashes |= digest_in(term).is_some();
         self.is_exact &= match op {
@@ -183,7 +192,7 @@ impl Query {
             _ => expand::read(term).map(|same| self.truth(same)),
         };
         let name = match body {
-            Some(body) => self.define(term, "Bool", &body),
+            Some(body) => self.define('t', "Bool", &body),
             None => self.declare(term, "Bool"),
         };
         self.truths.insert(term, name.clone());
@@ -201,10 +210,7 @@ impl Query {
         self.numbers.insert(term, None);
         let number = match self.computed(term) {
             Some(Number { text, width }) => {
-                let name = format!("n{}", term.id());
-                let sort = self.theory.sort(width);
-                self.text += &format!("(define-fun {name} () {sort} {text})\n");
-                Some(Number { text: name, width })
+                Some(Number { text: self.define('n', &self.theory.sort(width), &text), width })
             }
             None => self.unknown(term),
         };
@@ -226,9 +232,8 @@ impl Query {
             // A model gives a bit-vector's value without its sign.
             if theory == Theory::BitVectors {
                 self.asked.remove(&name);
-                self.asked.insert(format!("s{}", term.id()), term);
-                let sort = theory.sort(width);
-                self.text += &format!("(define-fun s{} () {sort} {name})\n", term.id());
+                let signed = self.define('s', &theory.sort(width), &name);
+                self.asked.insert(signed, term);
             }
             Number { text: name, width }
         };

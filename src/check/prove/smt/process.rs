@@ -3,18 +3,22 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use dashu_int::IBig;
+use rustc_hash::FxHashSet;
 
 use crate::check::prove::{ProveError, Unproved, Why};
+use crate::hash::sha256;
 
 /// How long the solver may take to say what it is.
 const START: Duration = Duration::from_secs(60);
 
 pub(in crate::check::prove) struct Solver {
     program: PathBuf,
+    /// The digest of each query that has been found to have no model.
+    proved: Mutex<FxHashSet<[u8; 32]>>,
     /// What it calls itself.
     pub(in crate::check::prove) version: String,
 }
@@ -32,7 +36,11 @@ pub(super) enum Reply {
 impl Solver {
     /// Checks that `program` runs, and can tell a true query from a false one.
     pub(in crate::check::prove) fn start(program: &Path) -> Result<Solver, ProveError> {
-        let mut solver = Solver { program: program.to_owned(), version: String::new() };
+        let mut solver = Solver {
+            program: program.to_owned(),
+            proved: Mutex::default(),
+            version: String::new(),
+        };
         let failed = |why: String| ProveError::Solver { program: program.to_owned(), why };
         let query = "(get-info :version)\n(check-sat)\n(assert false)\n(check-sat)\n";
         let said = solver.run(query, START).map_err(|error| failed(error.to_string()))?;
@@ -46,11 +54,19 @@ impl Solver {
     }
 
     pub(super) fn ask(&self, query: &str, limit: Duration) -> Result<Reply, Unproved> {
+        let digest = sha256(query.as_bytes());
+        let proved = || self.proved.lock().unwrap_or_else(PoisonError::into_inner);
+        if proved().contains(&digest) {
+            return Ok(Reply::NoModel);
+        }
         let said = self.run(query, limit).map_err(|error| Why::Solver(error.to_string()))?;
         let Some(said) = said else { return Ok(Reply::Late) };
         // An error in the query comes first, so it is never taken for an answer.
         match said.split_once('\n').map(|(first, rest)| (first.trim(), rest)) {
-            Some(("unsat", _)) => Ok(Reply::NoModel),
+            Some(("unsat", _)) => {
+                proved().insert(digest);
+                Ok(Reply::NoModel)
+            }
             Some(("sat", values)) => Ok(Reply::Model(read_values(values))),
             Some(("unknown", _)) => Ok(Reply::Unknown),
             Some(("timeout", _)) => Ok(Reply::Late),

@@ -131,7 +131,8 @@ impl Theory {
             (Op::Abs, [a]) => self.choose(&self.at_most(&zero, a), a, &negated(a)),
             (Op::Quot | Op::Rem, [a, b]) => {
                 let words = if *op == Op::Quot { ["div", "bvudiv"] } else { ["mod", "bvurem"] };
-                let [size, divisor] = [a, b].map(|it| self.apply(&Op::Abs, &[it.clone()], 0));
+                let [size, divisor] =
+                    [a, b].map(|it| self.apply(&Op::Abs, std::slice::from_ref(it), 0));
                 let (size, divisor) = (size?, divisor?);
                 let text = self.pair(self.word(words), &size, &divisor);
                 let result = Number { text, width: size.width.max(divisor.width) };

@@ -23,7 +23,8 @@ use crate::Target;
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts};
 use crate::chain::TxOut;
-use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Method, Origin, Rest, Sighash, Type};
+use crate::ir::floating::MAX_INPUTS;
+use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Method, Rest, Sighash, Type};
 use crate::script::op;
 
 /// More inputs, or outputs, than any block has room for.
@@ -53,6 +54,8 @@ pub(super) struct Spend<'a> {
     fixed_unknowns: u32,
     pub(super) state: Symbolic,
     stored: Term,
+    /// The state of each coin that the method may count.
+    kin: Vec<Symbolic>,
     pub(super) value: Term,
     /// What other contracts know this one by. Nothing ties it to the script but that it is the coin's.
     pub(super) id: Term,
@@ -75,6 +78,8 @@ pub(super) struct Call<'a> {
     pub(super) method: &'a Method,
     /// The arguments, and then what the spend shows.
     pub(super) given: Symbolic,
+    /// The items for [`Call::HINTS`].
+    hints: [Term; 3],
     pub(super) meaning: Meaning<'a>,
 }
 
@@ -126,6 +131,7 @@ impl<'a> Spend<'a> {
             fixed_unknowns,
             stored: state.stored(*target, &contract.state),
             state,
+            kin: Vec::new(),
             value,
             id,
             index: position_in(lists[0][0]),
@@ -143,13 +149,16 @@ impl<'a> Spend<'a> {
 
     /// What the prover cannot say of the way that this contract's coins come about.
     pub(super) fn check_modelled(parts: &Parts) -> Result<(), Unproved> {
-        let what = match (parts.contract.origin, parts.target) {
-            _ if parts.contract.floats() => "a method that floats",
-            (None, _) | (Some(Origin::Genesis), Target::BitcoinCash) => return Ok(()),
-            (Some(Origin::Minted), Target::BitcoinCash) => "the lineage of a minted coin",
-            (Some(_), Target::OpCatLayer | Target::Tapscript) => "the proof of an identity",
-        };
-        Err(Unproved::unmodelled(what))
+        match parts.target {
+            Target::BitcoinCash => Ok(()),
+            _ if parts.contract.floats() => {
+                Err(Unproved::unmodelled("a method that floats, on this chain"))
+            }
+            _ if parts.contract.origin.is_some() => {
+                Err(Unproved::unmodelled("the proof of an identity"))
+            }
+            Target::OpCatLayer | Target::Tapscript => Ok(()),
+        }
     }
 
     fn chain(&self) -> &'static dyn Chain {
@@ -180,6 +189,9 @@ impl<'a> Spend<'a> {
             Input::Props => return Ok(self.props.clone()),
             Input::State => return Ok(self.state.clone()),
             Input::Args => return Ok(given.parts()[0].clone()),
+            Input::Kin(slot, Aspect::State) if slot < self.kin.len() => {
+                return Ok(self.kin[slot].clone());
+            }
             Input::Value => Some(self.value),
             Input::Contract => Some(self.id),
             _ => match shown(method, given).find(|(shown, _)| *shown == input) {
@@ -197,7 +209,10 @@ impl<'a> Spend<'a> {
 
     fn common_conditions(&self, call: &Call<'_>) -> Vec<Condition> {
         let (Method { seat, place, .. }, inputs) = (call.method, self.count(List::Inputs));
-        let is_seated = self.index.is(seat.input) & inputs.ge(seat.companions.len() + 1);
+        let is_seated = match seat.floating {
+            Some(_) => self.index.lt(MAX_INPUTS),
+            None => self.index.is(seat.input) & inputs.ge(seat.companions.len() + 1),
+        };
         let mut conditions =
             vec![Condition::new("the coin runs at its own input", place, is_seated)];
         for (input, value) in shown(call.method, &call.given) {
@@ -264,7 +279,11 @@ impl<'a> Spend<'a> {
             if let Some(whole) = path.checks.iter().filter(|it| it.message.is_none()).find(is_twin)
             {
                 let premise = all([data, *whole].map(|check| self.rules.passes(check)));
-                lemmas.push(Lemma { premise, conclusion: message.is(self.signed) });
+                lemmas.push(Lemma {
+                    premise,
+                    case: true.into(),
+                    conclusion: message.is(self.signed),
+                });
             }
         }
         lemmas
@@ -285,11 +304,40 @@ fn shown<'a>(method: &Method, given: &'a Symbolic) -> impl Iterator<Item = (Inpu
     method.shown().into_keys().zip(&given.parts()[1..])
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// What a floating spend says of its keeper, beside what it shows.
+    const HINTS: [Source; 3] =
+        [Source::KeeperDistance, Source::KeeperState, Source::KeeperIdentity];
+
+    /// `hint` gives the item in which the spender says something.
+    pub(super) fn new(
+        spend: &Spend<'_>,
+        (method, ending): (&'a Method, usize),
+        given: Symbolic,
+        hint: impl FnMut(Source) -> Term,
+    ) -> Result<Call<'a>, Unproved> {
+        let meaning = Meaning::of(spend, method, ending, &given)?;
+        Ok(Call { method, given, hints: Call::HINTS.map(hint), meaning })
+    }
+
+    /// The truths that move its outputs and its inputs about, and so are best taken case by case.
+    pub(super) fn cases(&self) -> Vec<Term> {
+        const MAX_OPTIONAL: usize = 6;
+        let optional = self.meaning.outputs.iter().map(|paid| paid.exists);
+        let optional = optional.filter(|exists| exists.as_int().is_none()).take(MAX_OPTIONAL);
+        let kin = (0..self.method.most_kin())
+            .filter_map(|most| Some(self.shown(Input::KinCount)?.term().le(most)));
+        let keeper = self.shown(Input::Keeper).map(|name| name.term().len().is(0));
+        kin.chain(keeper).chain(optional).collect()
+    }
+
+    fn shown(&self, wanted: Input) -> Option<&Symbolic> {
+        shown(self.method, &self.given).find(|(input, _)| *input == wanted).map(|(_, value)| value)
+    }
+
     /// What the spend shows of the companion at `input`.
     fn aspect(&self, input: usize, aspect: Aspect) -> Option<&Symbolic> {
-        let wanted = Input::Companion(input, aspect);
-        shown(self.method, &self.given).find(|(input, _)| *input == wanted).map(|(_, value)| value)
+        self.shown(Input::Companion(input, aspect))
     }
 }
 

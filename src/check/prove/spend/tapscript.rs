@@ -320,7 +320,7 @@ impl Chain for Tapscript {
                     signature.take(32 + AGREED).is(cat([generator, hashed.sha256().take(AGREED)])),
                     signature.len().is(64) | byte(signature, 64).is(1),
                 ]);
-                lemmas.push(Lemma { premise, conclusion: hashed.is(real) });
+                lemmas.push(Lemma { premise, case: true.into(), conclusion: hashed.is(real) });
             }
         }
         lemmas

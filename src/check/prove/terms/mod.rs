@@ -41,6 +41,8 @@ pub(super) struct Term(u32);
 pub(super) enum Hash {
     Sha256,
     Ripemd160,
+    /// The first 32 bytes, with each later 32 in turn put before them and the two hashed.
+    Descent,
 }
 
 /// What the curve decides. Nothing is known of each but that equal operands get equal answers.
@@ -218,10 +220,6 @@ fn make(op: Op, of: &[Term]) -> Term {
 impl Term {
     pub(super) fn node(self) -> Rc<Node> {
         store(|store| store.nodes[self.0 as usize].0.clone())
-    }
-
-    pub(super) fn id(self) -> u32 {
-        self.0
     }
 
     fn depth(self) -> u32 {

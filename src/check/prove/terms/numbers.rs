@@ -75,7 +75,7 @@ fn sum(parts: &[(Term, IBig)]) -> Term {
 
 impl Term {
     /// It as `core × factor + offset`, with the one core that all its multiples share.
-    pub(super) fn core(self) -> (Term, IBig, IBig) {
+    pub(in crate::check::prove) fn core(self) -> (Term, IBig, IBig) {
         let node = self.node();
         match &node.op {
             Op::Not => (node.of[0], IBig::NEG_ONE, IBig::ONE),
@@ -234,6 +234,7 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
             Some(linear.finish())
         }
         (Op::Mul, &[a, b]) => Some(product(a, b)),
+        (Op::Rem, &[a, b]) if b.as_int().is_some_and(|by| is_multiple(a, &by)) => Some(int(0)),
         (Op::Quot | Op::Rem, &[a, b]) => {
             let divisor = UBig::try_from(b.as_int()?).ok().filter(UBig::is_power_of_two)?;
             let bits = divisor.trailing_zeros().filter(|_| a.range().is_natural())?;
@@ -262,6 +263,11 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
         (Op::All, _) => Some(conjunction(of)),
         _ => None,
     }
+}
+
+fn is_multiple(a: Term, of: &IBig) -> bool {
+    let (_, factor, offset) = a.core();
+    !of.is_zero() && (factor % of).is_zero() && (offset % of).is_zero()
 }
 
 fn product(a: Term, b: Term) -> Term {

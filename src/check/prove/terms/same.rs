@@ -19,7 +19,9 @@ pub(super) fn same(a: Term, b: Term) -> Term {
     if !is_unknown(a) && !is_unknown(b) {
         for is_front in [true, false] {
             sides.iter_mut().for_each(|side| side.reverse());
-            while let Some([a, b]) = next_pair(&mut sides, is_front) {
+            while let Some([a, b]) =
+                next_pair(&mut sides, is_front).or_else(|| next_groups(&mut sides, is_front))
+            {
                 parts.push(a.is(b));
             }
         }
@@ -63,6 +65,27 @@ fn next_pair(sides: &mut [Vec<Term>; 2], is_front: bool) -> Option<[Term; 2]> {
     if is_front { &mut rest } else { &mut covered }.reverse();
     sides[long].extend(rest);
     Some([taken, cat(covered)])
+}
+
+/// As [`next_pair`], where several pieces are together as long as several of the other side.
+fn next_groups(sides: &mut [Vec<Term>; 2], is_front: bool) -> Option<[Term; 2]> {
+    let [left, right] = [0, 1].map(|side| {
+        let lengths = sides[side].iter().skip(1).rev().scan(int(0), |sum, piece| {
+            *sum = *sum + piece.len();
+            Some(*sum)
+        });
+        Vec::from_iter(lengths)
+    });
+    let meets =
+        |(at, length): (usize, &Term)| Some([at, right.iter().position(|it| it == length)?]);
+    let counts = left.iter().enumerate().find_map(meets)?;
+    Some([0, 1].map(|side| {
+        let mut group = sides[side].split_off(sides[side].len() - counts[side] - 1);
+        if is_front {
+            group.reverse();
+        }
+        cat(group)
+    }))
 }
 
 /// Whether two pieces are equal, given that their lengths are.

@@ -28,7 +28,7 @@ impl Term {
         let Node { op, of } = &*self.node();
         let length = match op {
             Op::Bytes(bytes) => int(bytes.len()),
-            Op::Hash(Hash::Sha256) => int(32),
+            Op::Hash(Hash::Sha256 | Hash::Descent) => int(32),
             Op::Hash(Hash::Ripemd160) => int(20),
             Op::Cat => of.iter().map(|piece| piece.len()).sum(),
             Op::Choice => of[0].choose(of[1].len(), of[2].len()),

@@ -196,6 +196,12 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
         Op::Reverse => Bytes(bytes(0)?.iter().rev().copied().collect()),
         Op::Hash(Hash::Sha256) => Bytes(sha256(bytes(0)?).into()),
         Op::Hash(Hash::Ripemd160) => Bytes(ripemd160(bytes(0)?).into()),
+        Op::Hash(Hash::Descent) => {
+            let (first, later) = bytes(0)?.split_first_chunk::<32>()?;
+            Bytes(
+                later.chunks(32).fold(*first, |digest, id| sha256(&[id, &digest].concat())).into(),
+            )
+        }
         Op::Var(_) | Op::Run(_) | Op::Holds(_) => return None,
     })
 }

@@ -1,17 +1,24 @@
 //! Bitcoin Cash: opcodes read the transaction, and a coin's state is in its NFT.
 
-use super::{COMPANION, Call, Chain, List, OUTPUT, REST, Spend};
+mod company;
+mod entries;
+
+pub(super) use entries::Entry;
+use entries::readers;
+
+use super::{Call, Chain, List, OUTPUT, REST, Spend};
 use crate::artifact::nft::{self, Cargo};
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, layout};
-use crate::chain::{Capability, Category, Nft, Token, TxOut};
+use crate::chain::TxOut;
 use crate::check::prove::machine::Path;
 use crate::check::prove::meaning::{Paid, Recipient};
-use crate::check::prove::terms::{self, Model, Span, Term, all, assume, bytes, cat, int};
+use crate::check::prove::terms::{self, Hash, Model, Span, Term, all, assume, bytes, cat, int};
+use crate::check::prove::values::Symbolic;
 use crate::check::prove::{Condition, Lemma, Unproved};
-use crate::ir::{Aspect, Holder, Input, MAX_MONEY, Method, Op, Rest};
+use crate::ir::{Holder, Input, Method, Op, Origin, Rest};
 use crate::script::op::{self, cash::*};
-use crate::target::cash::sequence::HEIRS;
+use crate::target::cash::sequence::{Bits, HEIRS};
 
 const MUTABLE: u8 = 1;
 const MINTING: u8 = 2;
@@ -20,71 +27,11 @@ const PURSE: usize = 1;
 
 pub(super) struct Cash;
 
-/// What an opcode reads of one input or output.
-pub(super) struct Entry {
-    opcode: u8,
-    at: Term,
-    part: Term,
-}
-
-/// The opcodes that read a coin's value, script, category, commitment and fungible tokens.
-const fn readers(list: List) -> [u8; 5] {
-    match list {
-        List::Inputs => {
-            [UTXOVALUE, UTXOBYTECODE, UTXOTOKENCATEGORY, UTXOTOKENCOMMITMENT, UTXOTOKENAMOUNT]
-        }
-        List::Outputs => [
-            OUTPUTVALUE,
-            OUTPUTBYTECODE,
-            OUTPUTTOKENCATEGORY,
-            OUTPUTTOKENCOMMITMENT,
-            OUTPUTTOKENAMOUNT,
-        ],
-    }
-}
-
 fn p2sh32(id: Term) -> Term {
     cat([bytes([op::HASH256, 32]), id, bytes([op::EQUAL])])
 }
 
 impl Spend<'_> {
-    /// What `opcode` reads at the position `at`. Past the list's end that means nothing.
-    pub(in crate::check::prove) fn read(&self, opcode: u8, at: impl Into<Term>) -> Term {
-        let at = at.into();
-        let is_known = |entry: &&Entry| (entry.opcode, entry.at) == (opcode, at);
-        if let Some(entry) = self.entries.borrow().iter().find(is_known) {
-            return entry.part;
-        }
-        let [value, script, category, commitment, amount] = readers(List::read_by(opcode));
-        let up_to = |most: usize| terms::run(terms::number_in(Span::new(0, most)));
-        let part = match opcode {
-            OUTPOINTTXHASH => terms::run(32),
-            _ if opcode == value => terms::number_in(Span::new(0, MAX_MONEY)),
-            _ if opcode == script => up_to(10_000),
-            _ if opcode == category => up_to(33),
-            _ if opcode == commitment => up_to(self.rules.cash.commitment_bytes()),
-            _ if opcode == amount => terms::number_in(Span::unsigned(63)),
-            _ => terms::number_in(Span::unsigned(32)),
-        };
-        self.note(opcode, at, part);
-        if opcode == category {
-            let has_capability =
-                part.len().is(33) & part.skip(32).unsigned().within(MUTABLE, MINTING);
-            assume(part.len().is(0) | part.len().is(32) | has_capability);
-        } else if opcode == commitment || opcode == amount {
-            let size = if part.is_string() { part.len() } else { part };
-            assume(self.read(category, at).len().is(0).implies(size.is(0)));
-        }
-        part
-    }
-
-    fn note(&self, opcode: u8, at: Term, part: Term) {
-        for entry in self.entries.borrow().iter().filter(|entry| entry.opcode == opcode) {
-            assume(entry.at.is(at).implies(entry.part.is(part)));
-        }
-        self.entries.borrow_mut().push(Entry { opcode, at, part });
-    }
-
     fn cargo(&self) -> Cargo {
         Cargo::of(self.rules.target, self.contract)
     }
@@ -100,14 +47,23 @@ impl Spend<'_> {
     }
 
     fn own_commitment(&self, stored: Term) -> Term {
-        self.commitment(stored, layout::width(self.rules.target, &self.contract.state), None)
+        self.commitment(
+            stored,
+            layout::width(self.rules.target, &self.contract.state),
+            self.lineage(),
+        )
+    }
+
+    /// The id of each contract from the genesis down to its minter, if the coin is minted.
+    fn lineage(&self) -> Option<Term> {
+        self.sources.get(&Source::Identity).copied()
     }
 
     pub(in crate::check::prove) fn token_input(&self, input: Input) -> Option<Term> {
         let has_tokens = self.rules.target.spec().tokens.is_ok();
         Some(match input {
             _ if !has_tokens => return None,
-            Input::Identity => self.nft().take(32),
+            Input::Identity => identity(self.nft(), self.lineage()),
             Input::Tokens(Holder::Coin) => self.read(UTXOTOKENAMOUNT, self.index),
             Input::Tokens(Holder::Purse) => self.read(UTXOTOKENAMOUNT, PURSE),
             Input::Category(Holder::Coin) if self.cargo().has_nft => self.nft().take(32),
@@ -115,6 +71,10 @@ impl Spend<'_> {
             Input::Category(Holder::Purse) => self.read(UTXOTOKENCATEGORY, PURSE),
             _ => return None,
         })
+    }
+
+    fn minted_lineage(&self) -> Term {
+        cat(self.lineage().into_iter().chain([self.id]))
     }
 
     fn has_own_purse(&self) -> Term {
@@ -135,7 +95,7 @@ impl Spend<'_> {
                 category.take(32).is(self.nft().take(32)) & is_nft
             }
             List::Inputs if self.cargo().is_minting => {
-                category.is(self.nft()) * heirs_in(self.read(INPUTSEQUENCENUMBER, at))
+                category.is(self.nft()) * field(self.read(INPUTSEQUENCENUMBER, at), HEIRS)
             }
             List::Inputs => category.is(self.nft()),
         }
@@ -167,9 +127,10 @@ impl Spend<'_> {
                 let stored = state.stored(self.rules.target, &self.contract.state);
                 (category.is(self.nft()), self.own_commitment(stored))
             }
-            Recipient::Contract { stored, width, is_minted: true, .. } => {
-                (category.is(self.nft()), self.commitment(*stored, *width, Some(self.id)))
-            }
+            Recipient::Contract { stored, width, is_minted: true, .. } => (
+                category.is(self.nft()),
+                self.commitment(*stored, *width, Some(self.minted_lineage())),
+            ),
             Recipient::Contract { stored, width, .. } if is_fresh(paid) => {
                 (category.skip(32).is(bytes([MUTABLE])), self.commitment(*stored, *width, None))
             }
@@ -184,59 +145,21 @@ impl Spend<'_> {
             self.read(amount, at).is(paid.amount),
         ])
     }
-
-    fn companions(&self, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
-        let condition = |companion: &crate::ir::Companion| {
-            let (at, width) = (companion.input, layout::width(self.rules.target, &companion.state));
-            let shown = |aspect| call.aspect(at, aspect);
-            let state = shown(Aspect::State).filter(|_| width > 0).map(|state| {
-                self.commitment(state.stored(self.rules.target, &companion.state), width, None)
-            });
-            if companion.is_minted && shown(Aspect::State).or(shown(Aspect::Identity)).is_some() {
-                return Err(Unproved::unmodelled("the lineage of a minted coin"));
-            }
-            let are_true = [
-                shown(Aspect::Contract).map(|id| self.read(UTXOBYTECODE, at).is(p2sh32(id.term()))),
-                shown(Aspect::Value).map(|value| self.read(UTXOVALUE, at).is(value.term())),
-                state.map(|state| self.read(UTXOTOKENCOMMITMENT, at).is(state)),
-                shown(Aspect::Identity)
-                    .map(|it| self.read(UTXOTOKENCATEGORY, at).take(32).is(it.term())),
-            ];
-            Ok(Condition::new(COMPANION, &companion.place, all(are_true.into_iter().flatten())))
-        };
-        call.method.seat.companions.iter().map(condition).collect()
-    }
-
-    /// The token of an input or an output in a model.
-    pub(in crate::check::prove) fn token_in(
-        &self,
-        model: &mut Model,
-        list: List,
-        at: usize,
-    ) -> Option<Token> {
-        let [_, _, category, commitment, amount] = readers(list).map(|it| self.seen(model, it, at));
-        let (category, capability) =
-            model.bytes(category?).split_first_chunk().map(|(a, b)| (*a, b.to_vec()))?;
-        let commitment = commitment.map(|it| model.bytes(it)).unwrap_or_default();
-        let amount = amount.and_then(|it| model.int(it).try_into().ok()).unwrap_or(0);
-        let capability = match capability[..] {
-            [MUTABLE] => Some(Capability::Mutable),
-            [MINTING] => Some(Capability::Minting),
-            _ => (!commitment.is_empty() || amount == 0).then_some(Capability::Immutable),
-        };
-        let nft = capability.map(|capability| Nft { capability, commitment });
-        Some(Token { category: Category::from_bytes(category), amount, nft })
-    }
-
-    fn seen(&self, model: &mut Model, opcode: u8, at: usize) -> Option<Term> {
-        let entries = self.entries.borrow();
-        let mut own = entries.iter().filter(|entry| entry.opcode == opcode);
-        own.find(|entry| model.int(entry.at) == at.into()).map(|entry| entry.part)
-    }
 }
 
-fn heirs_in(sequence: Term) -> Term {
-    sequence.bits(HEIRS.lowest as usize, HEIRS.count as usize)
+fn field(sequence: Term, bits: Bits) -> Term {
+    sequence.bits(bits.lowest as usize, bits.count as usize)
+}
+
+/// That of a coin with this NFT.
+fn identity(nft: Term, lineage: Option<Term>) -> Term {
+    lineage.map_or(nft.take(32), |lineage| cat([nft.take(32), lineage]).hashed(Hash::Descent))
+}
+
+/// At least `least` ids.
+fn any_lineage(least: usize) -> Term {
+    const MAX_GENERATIONS: usize = 10_000 / 32;
+    terms::run(terms::number_in(Span::new(least, MAX_GENERATIONS)) * 32)
 }
 
 /// Whether it is a coin of another contract, whose NFT is of a category that the spender chooses.
@@ -252,8 +175,12 @@ fn heirs(call: &Call<'_>) -> Term {
 }
 
 impl Chain for Cash {
-    fn describe(&self, spend: &mut Spend<'_>, _: &Method) {
+    fn describe(&self, spend: &mut Spend<'_>, method: &Method) {
         let (own, cargo) = (spend.index, spend.cargo());
+        if spend.contract.origin == Some(Origin::Minted) {
+            spend.sources.insert(Source::Identity, any_lineage(1));
+        }
+        spend.kin = (0..method.most_kin()).map(|_| Symbolic::any(&spend.contract.state)).collect();
         spend.note(UTXOVALUE, own, spend.value);
         spend.note(UTXOBYTECODE, own, p2sh32(spend.id));
         spend.note(INPUTSEQUENCENUMBER, own, spend.sequence);
@@ -267,8 +194,8 @@ impl Chain for Cash {
     }
 
     fn conditions(&self, spend: &Spend<'_>, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
-        let (cargo, place, mut conditions) =
-            (spend.cargo(), call.meaning.place, spend.companions(call)?);
+        let (cargo, place) = (spend.cargo(), call.meaning.place);
+        let (start, mut conditions) = spend.company(call)?;
         let mut add =
             |what: &str, place, holds| conditions.push(Condition::new(what, place, holds));
         if cargo.has_nft {
@@ -284,7 +211,7 @@ impl Chain for Cash {
                 add("the tokens are no NFT", &node.place, is_plain);
             }
         }
-        let (mut end, count) = (int(call.method.seat.first_output), spend.count(List::Outputs));
+        let (mut end, count) = (start, spend.count(List::Outputs));
         for paid in &call.meaning.outputs {
             add(OUTPUT, paid.place, paid.exists.implies(spend.is_output(paid, end)));
             end = end + paid.exists;
@@ -298,11 +225,15 @@ impl Chain for Cash {
         };
         add(REST, place, is_last);
         if cargo.is_minting {
-            add("the sequence counts the heirs", place, heirs_in(spend.sequence).is(heirs(call)));
+            add(
+                "the sequence counts the heirs",
+                place,
+                field(spend.sequence, HEIRS).is(heirs(call)),
+            );
         }
         if cargo.has_nft {
             let is_fixed = call.meaning.rest != Rest::Free
-                && call.method.seat.first_output == 0
+                && start.is_false()
                 && !call.meaning.outputs.iter().any(is_fresh);
             // The chain lets a mutable NFT become only one other.
             let is_kept = heirs(call).is(1) & !cargo.is_minting | is_fixed;
@@ -334,7 +265,7 @@ impl Chain for Cash {
         }
         let published = call.meaning.outputs.iter().filter_map(|paid| {
             let Recipient::Contract { stored, width, is_minted, .. } = paid.to else { return None };
-            let data = cat([stored].into_iter().chain(is_minted.then_some(spend.id)));
+            let data = cat([stored].into_iter().chain(is_minted.then(|| spend.minted_lineage())));
             nft::is_hashed(spend.rules.cash, width, is_minted)
                 .then(|| paid.exists.choose(data, bytes([])))
         });
@@ -342,6 +273,7 @@ impl Chain for Cash {
             (Source::Published, cat(published)),
             (Source::Padding, terms::run(terms::number_in(Span::new(0, 10_000)))),
         ];
+        sources.extend(spend.honest_hints(call));
         if call.method.reads_digest() {
             sources.extend([
                 (Source::Preimage, spend.signed),
@@ -357,7 +289,9 @@ impl Chain for Cash {
         let mut lemmas = spend.one_digest_lemmas(path);
         for list in [List::Inputs, List::Outputs] {
             let totals = || path.totals.iter().filter(|total| total.list == list);
+            let category = |_| spend.read(readers(list)[2], spend.any(list));
             lemmas.push(Lemma {
+                case: all(totals().map(category).map(|category| category.len().ge(32))),
                 premise: all(totals().map(|total| total.each.is(spend.share(list)))),
                 conclusion: all(totals().map(|total| total.sum.is(spend.lists[list as usize][2]))),
             });
