@@ -32,6 +32,7 @@ export class Artifact<C extends Abi = Untyped> {
 
   /** Reads an artifact's JSON, parsed or not. `types` is the constant that `covenantry types` prints. */
   static load<C extends Abi = Untyped>(json: string | object, types?: Types<C>): Artifact<C> {
+    if (json instanceof Uint8Array) json = new TextDecoder().decode(json);
     const text = typeof json === "string" ? json : JSON.stringify(json);
     const data = ask<ArtifactData<C>>("artifact.load", { json: text });
     const artifact = new Artifact(data);

@@ -1,3 +1,4 @@
+import type { Draft } from "./draft.js";
 import type { Fields, PubKey } from "./types.js";
 
 export type ErrorCode =
@@ -29,6 +30,11 @@ export type ErrorCode =
 /** Every error that the package throws. */
 export class CovenantryError extends Error {
   override name = "CovenantryError";
+  /**
+   * After `"connection"` from a wallet, the transaction that may have arrived. Its `send` finds or
+   * finishes it, and never pays twice. Without one, nothing that was asked for has been sent.
+   */
+  declare readonly draft?: Draft<unknown>;
 
   constructor(
     readonly code: ErrorCode,

@@ -1,6 +1,6 @@
 import type { Artifact } from "./artifact.js";
 import { Draft, type DraftData, type Purpose } from "./draft.js";
-import { CovenantryError } from "./errors.js";
+import { CovenantryError, ValueError } from "./errors.js";
 import { Instance, receiptOf } from "./instance.js";
 import type { Call, CallOptions, InstanceData, Receipt, ReceiptData } from "./instance.js";
 import type { Proposal, Review } from "./proposal.js";
@@ -30,6 +30,16 @@ export interface Deployment<C extends Abi = Untyped> {
 type Calls<T extends readonly Abi[]> = { [At in keyof T]: Call<T[At]> };
 type Receipts<T extends readonly Abi[]> = { [At in keyof T]: Receipt<T[At]> };
 
+const TURNS = new WeakMap<Provider, Map<PubKey, Queue>>();
+
+/** Wallets of one key on one provider have the same coins, and so share one queue. */
+function turnsOf(provider: Provider, key: PubKey): Queue {
+  const queues = TURNS.get(provider) ?? new Map<PubKey, Queue>();
+  const queue = queues.get(key) ?? new Queue();
+  TURNS.set(provider, queues.set(key, queue));
+  return queue;
+}
+
 /**
  * One key's coins on one chain. It pays the fees, and whatever a call's outputs need beyond the
  * contract's own coin. Its deployments, calls and payments take turns, so they never race for a coin.
@@ -40,19 +50,23 @@ export class Wallet {
   readonly address: string;
   readonly #handle: Handle;
   readonly #approve: WalletOptions["approve"];
-  readonly #turns = new Queue();
+  readonly #turns: Queue;
 
   constructor(
     readonly provider: Provider,
     readonly signer: Signer,
     { approve, feeRate, feeCeiling }: WalletOptions = {},
   ) {
+    if (feeRate !== undefined && !(typeof feeRate === "number" && feeRate >= 0 && feeRate <= 1e6)) {
+      throw new ValueError("`feeRate` must be a number from 0 to 1,000,000", "feeRate");
+    }
     const fields = { provider: provider.handle, publicKey: signer.publicKey, feeRate, feeCeiling };
     const data = ask<{ handle: number; address: string }>("wallet.new", fields);
     this.publicKey = signer.publicKey;
     this.address = data.address;
     this.#handle = new Handle(data.handle);
     this.#approve = approve;
+    this.#turns = turnsOf(provider, signer.publicKey.toLowerCase());
   }
 
   /** With its unconfirmed coins. */
@@ -128,6 +142,9 @@ export class Wallet {
     args: NoInfer<C["methods"][M]>,
     options?: CallOptions,
   ): Promise<Draft<Receipt<C>>> {
+    if (!(instance instanceof Instance)) {
+      throw new ValueError("there is no instance to call: the contract may have ended", "instance");
+    }
     const call = instance.prepare(method, args, options);
     return this.#draftCalls([call], ([receipt]) => receipt as Receipt<C>);
   }
@@ -160,11 +177,14 @@ export class Wallet {
     calls: readonly Call<C>[],
     pick: (receipts: unknown[]) => T,
   ): Promise<Draft<T>> {
+    if (new Set(calls.map((call) => call.instance.outpoint)).size < calls.length) {
+      throw new ValueError("one coin is called twice", "calls");
+    }
     const signers: Signer[] = [];
     const written = calls.map((call) => ({
       ...call,
       instance: call.instance.handle,
-      args: encoded(call.args, "args", signers),
+      args: encoded(call.args ?? {}, "args", signers),
     }));
     const result = (sent: ReceiptData<C>[]) =>
       pick(calls.map((call, at) => receiptOf(call.instance.artifact, sent[at] as ReceiptData<C>)));
@@ -192,7 +212,15 @@ export class Wallet {
   #send<T>(build: () => Promise<Draft<T>>): Promise<T> {
     return this.#turns.add(async () => {
       const draft = await build();
-      return draft.send().finally(() => draft.discard());
+      let isUnsettled = false;
+      try {
+        return await draft.send();
+      } catch (error) {
+        isUnsettled = error instanceof CovenantryError && error.code === "connection";
+        throw isUnsettled ? Object.assign(error as CovenantryError, { draft }) : error;
+      } finally {
+        if (!isUnsettled) draft.discard();
+      }
     });
   }
 }

@@ -1,4 +1,4 @@
-import { type ElectrumOptions, ElectrumProvider, Key, Wallet } from "covenantry";
+import { type ElectrumOptions, ElectrumProvider, type Instance, Key, Wallet } from "covenantry";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { serve } from "./served.js";
@@ -96,6 +96,21 @@ test("a draft whose every attempt was cut can be sent again", async () => {
   expect(await failure(draft.send())).toMatchObject({ code: "connection" });
   const { next } = await draft.send();
   expect(await chain.coin(next!.outpoint)).toMatchObject({ value: 10_000n, token: { amount: 0n } });
+});
+
+test("a deployment that was cut off is finished from its error, and locks its money once", async () => {
+  const { chain, line, wallet } = await connect({ retries: 0 });
+  line.meddle = cutting(BROADCAST, 1);
+  const game = (await (await failure(newGame(wallet))).draft!.send()) as Instance;
+  expect(await chain.coins(game.artifact.locking(game.props))).toMatchObject([
+    { outpoint: game.outpoint },
+  ]);
+});
+
+test("two wallets of one key make two payments", async () => {
+  const { chain, wallet } = await connect();
+  await Promise.all([wallet, new Wallet(chain, alice)].map((it) => it.pay(bob.publicKey, 1_000n)));
+  expect(await balanceOf(chain, bob)).toBe(2_000n);
 });
 
 test("a listener hears of an outage, and then of what it missed", async () => {

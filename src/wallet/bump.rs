@@ -89,7 +89,9 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
             return Err(invalid(format!("{txid} does not wait: block {height} holds it")));
         }
         let found = self.provider.transaction(txid)?.zip(self.provider.mempool_entry(txid)?);
-        let found = found.ok_or_else(|| invalid(format!("the chain does not have {txid}")))?;
+        let found = found.ok_or_else(|| invalid(format!(
+            "the chain does not have {txid}. If it was raised, its replacement has another id: look \
+             for that before you pay again")))?;
         if let Some(why) = obstacle(self.provider.target()) {
             return Err(invalid(why));
         }
@@ -196,7 +198,7 @@ impl<P: Provider, S: Signer> Wallet<P, S> {
         coins.into_iter().max_by_key(|coin| coin.output.value).ok_or_else(|| {
             invalid(format!(
                 "this key can neither replace {txid} nor spend any of its outputs with a child; \
-                 a sweep can be raised only at its payee's cost"
+                 a sweep can be raised only at its payee's cost (`bump_sweep`, or `--sweep`)"
             ))
         })
     }

@@ -67,6 +67,31 @@ test("seats and results", { timeout: 240_000 }, async (t) => {
     await says(again, "status", "Your turn");
   });
 
+  await t.test("one browser's seats outlast a crash, a tab too many, and closing both", async (t) => {
+    const x = await visit(t, "tabs");
+    await says(x, "seat", "You are X");
+    const [context, url] = [x.context(), x.url()];
+    async function open(id, text) {
+      const page = await context.newPage();
+      await page.goto(url);
+      await says(page, id, text);
+      return page;
+    }
+    const o = await open("seat", "You are O");
+    await play([x, o], 0, 1);
+    const spare = await open("status", "the room is full");
+    (await context.newCDPSession(x)).send("Page.crash").catch(() => {});
+    await x.waitForEvent("crash");
+    await x.close();
+    await spare.reload();
+    await says(spare, "seat", "You are X");
+
+    await Promise.all([o.close(), spare.close()]);
+    const both = [await open("seat", "You are"), await open("seat", "You are")];
+    const seats = await Promise.all(both.map((page) => page.textContent("#seat")));
+    assert.deepEqual(seats.sort(), ["You are O", "You are X"]);
+  });
+
   await t.test("the result outlasts being offline, a reload and the next match", async (t) => {
     const [x, o] = await pair(t, "result");
     await play([x, o], 0, 4);

@@ -1,6 +1,6 @@
 // What the player does, and what the server says.
 
-import { randomHex, seatToken } from "./seat.js";
+import { randomHex, seatIn } from "./seat.js";
 import { connect } from "./socket.js";
 import { MARKS, boardOf, byId, cells, draw, shown, statusLine } from "./view.js";
 import type { Page, Refusal, Scene } from "./view.js";
@@ -13,7 +13,7 @@ const room = asked.trim().replace(/\s+/g, " ").normalize() || "default";
 const page: Page = { me: 0, scene: null, turnedAway: "", hint: "", refusal: null };
 /** The last move that was sent, and whether the server has yet to answer it. */
 let sent = { cell: -1, at: 0, isPending: false };
-let hadSeat = false;
+const seat = await seatIn(room);
 
 const latestTxid = (): string | undefined => shown(page)?.transactions.at(-1)?.txid;
 
@@ -58,7 +58,7 @@ function focusCell(index: number): void {
 
 function hear(name: string, value: unknown): void {
   if (name === "clientId") {
-    hadSeat = true;
+    seat.note(true);
     Object.assign(page, { me: Number(value), turnedAway: "" });
   } else if (name === "chain") {
     sent.isPending = false;
@@ -67,7 +67,6 @@ function hear(name: string, value: unknown): void {
     sent.isPending = false;
     refused(value as Refusal);
   } else if (name === "replaced") {
-    hadSeat = false;
     connection.stop();
     update({ me: 0, turnedAway: "you are playing in another tab" });
   }
@@ -75,7 +74,7 @@ function hear(name: string, value: unknown): void {
 
 function refused(refusal: Refusal): void {
   if (!page.me) {
-    hadSeat = false;
+    seat.note(false);
     update({ turnedAway: refusal.reason });
   } else if (refusal.check) {
     update({ refusal });
@@ -130,7 +129,7 @@ byId("copy").onclick = async (): Promise<void> => {
   }
 };
 
-const connection = connect({ room, chain: "1", seat: seatToken(room, () => hadSeat) }, hear, () => {
+const connection = connect({ room, chain: "1", seat: seat.token }, hear, () => {
   sent.isPending = false;
   update({ me: 0 });
 });

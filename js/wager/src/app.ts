@@ -12,7 +12,9 @@ import {
 import { askApproval } from "./approval.ts";
 import { sats, say } from "./dom.ts";
 import { type Link, readLink } from "./links.ts";
-import { type Action, type Screen, screenOf } from "./screen.ts";
+import { screenOf } from "./lobby.ts";
+import type { Action, Screen } from "./screen.ts";
+import { savedIds } from "./store.ts";
 import { drawMatches, drawScreen, drawWallet } from "./view.ts";
 
 /** Milliseconds. A public server is asked less often. */
@@ -27,6 +29,10 @@ export class App {
   #action: Action | undefined;
   /** Counts the looks, so that a slow one is never drawn over a later one. */
   #looks = 0;
+  /** Each saved match's screen, as last seen. */
+  readonly #standings = new Map<string, Screen>();
+  /** How many of those have been read. */
+  #surveyed = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -38,7 +44,7 @@ export class App {
   async look(): Promise<void> {
     const look = ++this.#looks;
     clearTimeout(this.#timer);
-    drawMatches();
+    drawMatches(this.#standings);
     try {
       const wallet = (this.wallet ??= await this.#connect());
       const [{ height }, balance] = await Promise.all([wallet.provider.tip(), wallet.balance()]);
@@ -48,6 +54,7 @@ export class App {
       if (screen.status !== this.screen?.status) say("hint", "");
       drawScreen((this.screen = screen));
       say("trouble", "");
+      await this.#survey(wallet, height);
     } catch (error) {
       if (look !== this.#looks) return;
       const isOffline = error instanceof CovenantryError && error.code === "connection";
@@ -56,6 +63,7 @@ export class App {
         isOffline ? `${this.server} is out of reach. Trying again…` : this.#explain(error),
       );
     }
+    if (look !== this.#looks) return;
     const pause = this.wallet?.provider.network === "test" ? PAUSES.public : PAUSES.local;
     this.#timer = setTimeout(() => void this.look(), pause);
   }
@@ -87,6 +95,16 @@ export class App {
     const isApproved = await askApproval(this.#action?.purpose ?? "Sign this?", review);
     if (isApproved) say("sending", "Sending…");
     return isApproved;
+  }
+
+  /** Reads one more of the matches that have not ended, so that none is lost on time unseen. */
+  async #survey(wallet: Wallet, height: number): Promise<void> {
+    const open = savedIds().filter((id) => !this.#standings.get(id)?.play?.last);
+    const id = open[this.#surveyed++ % open.length];
+    if (id === undefined) return;
+    // Its own page says what is wrong with one that cannot be read.
+    const screen = await screenOf(wallet, { to: "match", id }, height).catch(() => undefined);
+    if (screen) this.#standings.set(id, screen);
   }
 
   async #connect(): Promise<Wallet> {

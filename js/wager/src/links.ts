@@ -19,8 +19,9 @@ export function matchLink(id: string): string {
   return link({ id });
 }
 
-export function invitationLink(invitation: Invitation): string {
-  return link({ ...invitation });
+/** The key has a fixed length and comes last, so that a link that is cut short is seen to be. */
+export function invitationLink({ host, ...terms }: Invitation): string {
+  return link({ ...terms, host });
 }
 
 export function answerLink(id: string, answer: Answer): string {

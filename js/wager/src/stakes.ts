@@ -5,6 +5,7 @@ import {
   Artifact,
   CovenantryError,
   type Deployment,
+  FundsError,
   type Instance,
   Proposal,
   type Wallet,
@@ -15,8 +16,10 @@ import type { Answer, Invitation } from "./record.ts";
 
 export const artifact = Artifact.load(json, Wager);
 
-/** More than the fee of spending one coin, at the usual rate of a satoshi a byte. */
-const COIN_FEE = 600n;
+/** What a player must have left after staking: the fees and notices of five moves, and a claim. */
+export const RESERVE = 8_000n;
+/** Change below this would be dust, and joins the fee. */
+const DUST = 546n;
 
 export function deploymentOf(
   { host, stake, period }: Invitation,
@@ -29,10 +32,26 @@ export function deploymentOf(
   };
 }
 
-/** The guest's half. The guest also pays the fee. */
-export async function accept(wallet: Wallet, invitation: Invitation): Promise<Answer> {
+/** A player who cannot pay for a move loses the pot on time. */
+async function checkMeans(wallet: Wallet, stake: number): Promise<void> {
+  const missing = BigInt(stake) + RESERVE - (await wallet.balance());
+  if (missing > 0n)
+    throw new FundsError("too little for the stake and the moves", wallet.publicKey, missing);
+}
+
+/**
+ * The guest's half. The guest also pays the fee. Two answers may name the same coins, so each has a
+ * deadline that is not among the `taken`, by which the chain's match is told from the other.
+ */
+export async function accept(
+  wallet: Wallet,
+  invitation: Invitation,
+  taken: readonly number[],
+): Promise<Answer> {
+  await checkMeans(wallet, invitation.stake);
   const { height } = await wallet.provider.tip();
   const terms = { guest: wallet.publicKey, deadline: height + invitation.period };
+  while (taken.includes(terms.deadline)) terms.deadline += 1;
   const stake = { publicKey: invitation.host, value: BigInt(invitation.stake) };
   const draft = await wallet.draftDeployment(artifact, deploymentOf(invitation, terms), [stake]);
   try {
@@ -55,9 +74,10 @@ export function checkAnswer(
   if (artifact.readDeployment(proposal, props, state) !== value) {
     throw new Error("its pot is not the two stakes");
   }
-  // Change that would be dust joins the fee.
-  const cost = -proposal.review(wallet.publicKey, wallet.provider.network).gain;
-  if (cost > BigInt(invitation.stake) + COIN_FEE)
+  const { gain, lockTime } = proposal.review(wallet.publicKey, wallet.provider.network);
+  if (lockTime > height) throw new Error("it cannot be sent yet");
+  const cost = -gain;
+  if (cost > BigInt(invitation.stake) + DUST)
     throw new Error(`it would take ${cost} sats of yours`);
   const left = answer.deadline - height;
   if (left < invitation.period / 2)
@@ -71,6 +91,7 @@ export async function countersign(
   invitation: Invitation,
   answer: Answer,
 ): Promise<Answer> {
+  await checkMeans(wallet, invitation.stake);
   checkAnswer(wallet, invitation, answer, (await wallet.provider.tip()).height);
   return { ...answer, proposal: (await wallet.sign(Proposal.parse(answer.proposal))).text };
 }
@@ -96,6 +117,8 @@ export async function findDeployment(
     const again = await Promise.all(coins.map(({ outpoint }) => provider.spender(outpoint)));
     return new Set(again).size > 1 ? "lapsed" : "waiting";
   }
+  // A server that lags may name a transaction that it cannot give yet.
+  if ((await provider.transaction(spenders[0] ?? "")) === null) return "waiting";
   const { props, state, value } = deploymentOf(invitation, answer);
   try {
     const first = await artifact.attach(provider, props, `${spenders[0]}:0`);
@@ -103,21 +126,5 @@ export async function findDeployment(
   } catch (error) {
     if (error instanceof CovenantryError && error.code === "not-an-instance") return "lapsed";
     throw error;
-  }
-}
-
-/** A signature cannot be taken back, but its coins can: the guest pays them all to the same wallet. */
-export async function withdraw(wallet: Wallet, answer: Answer): Promise<void> {
-  const plain = (await wallet.provider.coins(wallet.address)).filter((coin) => !coin.token);
-  const value = plain.reduce((sum, coin) => sum + coin.value - COIN_FEE, 0n);
-  const draft = await wallet.draftPayment(wallet.address, value);
-  try {
-    const offered = coinsOf(wallet, answer).map((coin) => coin.outpoint);
-    if (!draft.review().inputs.some((coin) => offered.includes(coin.outpoint))) {
-      throw new Error("the coins of your answer are spent already");
-    }
-    await draft.send();
-  } finally {
-    draft.discard();
   }
 }

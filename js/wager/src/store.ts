@@ -1,7 +1,7 @@
 // What this browser keeps. Each thing has an entry of its own, so that no tab writes over
 // another's work. The 1 in each name is the format's version.
 
-import { Key } from "covenantry";
+import { Key, type PubKey } from "covenantry";
 import { type MatchRecord, readAnswer, readInvitation } from "./record.ts";
 
 const KEY = "wager/1/key";
@@ -26,8 +26,25 @@ export function chooseServer(url: string): void {
   localStorage.setItem(SERVER, url);
 }
 
-export function saveMatch(record: MatchRecord): void {
-  localStorage.setItem(MATCH + record.invitation.id, JSON.stringify(record));
+/** It writes only over `seen`. Another tab's answer may be on its way to the chain, and must be kept. */
+export function saveMatch(record: MatchRecord, seen?: MatchRecord): void {
+  const { id } = record.invitation;
+  if (savedMatch(id)?.answer?.proposal !== seen?.answer?.proposal) {
+    throw new Error("another tab has signed for this match, so this signature was thrown away");
+  }
+  localStorage.setItem(MATCH + id, JSON.stringify(record));
+}
+
+/** The first deadlines of this browser's answers to `host`. */
+export function deadlinesWith(host: PubKey): number[] {
+  return savedIds().flatMap((id) => {
+    try {
+      const { invitation, answer } = savedMatch(id) ?? {};
+      return answer && invitation?.host === host ? [answer.deadline] : [];
+    } catch {
+      return [];
+    }
+  });
 }
 
 export function savedMatch(id: string): MatchRecord | undefined {

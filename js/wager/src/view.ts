@@ -44,10 +44,11 @@ export function drawWallet(wallet: Wallet, balance: bigint, height: number): voi
   element("simulator").hidden = wallet.provider.network !== "simulated" || !import.meta.env.DEV;
 }
 
-export function drawMatches(): void {
+export function drawMatches(standings: ReadonlyMap<string, Screen>): void {
   const line = (id: string): HTMLElement => {
     const made = new Date(1000 * parseInt(id.slice(0, 8), 16));
-    return make("li", Object.assign(make("a", made.toLocaleString()), { href: matchLink(id) }));
+    const link = Object.assign(make("a", made.toLocaleString()), { href: matchLink(id) });
+    return make("li", link, make("p", standings.get(id)?.status ?? ""));
   };
   list("matches", savedIds().reverse().map(line));
 }

@@ -1,7 +1,7 @@
 // Whole matches in Chromium, between two browsers that each keep their own key.
 const assert = require("node:assert/strict");
 const { after, before, test } = require("node:test");
-const { PHONE, assertAccessible, cell, launch } = require("../../../tests/web/browser.cjs");
+const { PHONE, assertAccessible, cell, launch, says } = require("../../../tests/web/browser.cjs");
 const { proxy } = require("../../../tests/web/proxy.cjs");
 const { Player, begin, serve } = require("./table.cjs");
 
@@ -132,8 +132,7 @@ test("the host signs no answer that is not the invitation's, or that is withdraw
   await guest.act("Withdraw", "Move your coins");
   await guest.sees("detail", "nothing is staked");
   await host.open(answer);
-  await host.page.click("#act");
-  await host.sees("hint", "no coin");
+  await host.sees("detail", "it was withdrawn");
   assert.equal(await host.balance(), 1_000_000);
 });
 
@@ -143,6 +142,9 @@ test("an answer that has waited too long is refused", async (t) => {
   await fetch(`${server.url}simulator/mine/100`, { method: "POST" });
   await host.open(answer);
   await host.sees("detail", "too little is left of your first turn");
+  await fetch(`${server.url}simulator/mine/44`, { method: "POST" });
+  await guest.open(server.url);
+  await guest.sees("matches", "Withdraw your answer now");
 });
 
 test("a stored key that is damaged is reported, and kept", async (t) => {
@@ -152,4 +154,54 @@ test("a stored key that is damaged is reported, and kept", async (t) => {
   await player.page.reload();
   await player.sees("trouble", "is damaged");
   assert.equal(await player.page.evaluate("localStorage['wager/1/key']"), stored);
+});
+
+test("a second tab cannot write over an answer, nor a second match pass for the first", async (t) => {
+  const [host, guest] = await pair(t);
+  const first = await host.invite();
+  await host.open(server.url);
+  const second = await host.invite();
+  const forgotten = await guest.context.newPage();
+  await forgotten.goto(first);
+  await forgotten.click("#act");
+  await says(forgotten, "purpose", "Stake");
+
+  const unused = await guest.accept(second);
+  await host.open(await guest.accept(first));
+  await host.act("Stake and start", "Stake");
+  await guest.sees("status", "Waiting for X");
+  await forgotten.click("#sign");
+  await says(forgotten, "hint", "Another tab has signed");
+  await forgotten.close();
+  await guest.open(first);
+  await guest.sees("status", "Waiting for X");
+  await guest.open(second);
+  await guest.sees("detail", "nothing is staked");
+  await host.open(unused);
+  await host.sees("detail", "Ask for a new one");
+});
+
+test("a guest takes no link that is cut short, and no stake that leaves nothing to move with", async (t) => {
+  const [host, guest] = await pair(t);
+  const invitation = await host.invite();
+  await guest.open(invitation.slice(0, -1));
+  await guest.sees("status", "This link is damaged");
+  await guest.open(edited(invitation, { stake: 999_000 }));
+  await guest.page.click("#act");
+  await guest.sees("hint", "Your wallet needs 7,000 sats more");
+});
+
+test("a host can withdraw from stakes that the chain refuses", async (t) => {
+  const [host, guest] = await pair(t);
+  const answer = await guest.accept(await host.invite());
+  const proposal = new URLSearchParams(new URL(answer).hash.slice(1)).get("proposal");
+  const honest = Buffer.from(proposal, "base64url").toString();
+  // Two bytes in the middle of the signature's first number.
+  const forged = honest.replace(/(304.022.[0-9a-f]{20})[0-9a-f]{4}/, "$1abcd");
+  assert.notEqual(forged, honest);
+  await host.open(edited(answer, { proposal: Buffer.from(forged).toString("base64url") }));
+  await host.act("Stake and start", "Stake");
+  await host.sees("status", "The chain refuses the stakes");
+  await host.act("Withdraw", "Move your coins");
+  await host.sees("status", /will not do|Send this invitation/);
 });

@@ -110,7 +110,7 @@ impl Watch {
                 let mut report = Report::observed(chain.provider(), call);
                 report.field("undone", is_undone);
                 if is_undone {
-                    report.line("undone", "the chain no longer has this call");
+                    report.headline("undone", "the chain no longer has this call");
                 }
                 paragraph(report, json, out)?;
             }

@@ -23,6 +23,12 @@ impl Report {
         self.lines.push(printable(&format!("{label:<9} {text}")));
     }
 
+    /// A line that comes before all others.
+    pub fn headline(&mut self, label: &str, text: impl Display) {
+        self.line(label, text);
+        self.lines.rotate_right(1);
+    }
+
     pub fn lines(&mut self, text: impl Display) {
         self.lines.extend(text.to_string().lines().map(printable));
     }

@@ -1,4 +1,4 @@
-import { randomHex, seatToken } from "./seat.js";
+import { randomHex, seatIn } from "./seat.js";
 import { connect } from "./socket.js";
 import { MARKS, boardOf, byId, cells, draw, shown, statusLine } from "./view.js";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -7,7 +7,7 @@ const asked = new URLSearchParams(location.search).get("room") ?? "";
 const room = asked.trim().replace(/\s+/g, " ").normalize() || "default";
 const page = { me: 0, scene: null, turnedAway: "", hint: "", refusal: null };
 let sent = { cell: -1, at: 0, isPending: false };
-let hadSeat = false;
+const seat = await seatIn(room);
 const latestTxid = () => shown(page)?.transactions.at(-1)?.txid;
 function update(changes) {
     const before = [latestTxid(), statusLine(page)].join();
@@ -48,7 +48,7 @@ function focusCell(index) {
 }
 function hear(name, value) {
     if (name === "clientId") {
-        hadSeat = true;
+        seat.note(true);
         Object.assign(page, { me: Number(value), turnedAway: "" });
     }
     else if (name === "chain") {
@@ -60,14 +60,13 @@ function hear(name, value) {
         refused(value);
     }
     else if (name === "replaced") {
-        hadSeat = false;
         connection.stop();
         update({ me: 0, turnedAway: "you are playing in another tab" });
     }
 }
 function refused(refusal) {
     if (!page.me) {
-        hadSeat = false;
+        seat.note(false);
         update({ turnedAway: refusal.reason });
     }
     else if (refusal.check) {
@@ -121,7 +120,7 @@ byId("copy").onclick = async () => {
         getSelection()?.selectAllChildren(byId("invite"));
     }
 };
-const connection = connect({ room, chain: "1", seat: seatToken(room, () => hadSeat) }, hear, () => {
+const connection = connect({ room, chain: "1", seat: seat.token }, hear, () => {
     sent.isPending = false;
     update({ me: 0 });
 });
