@@ -146,6 +146,7 @@ fn with_z3_the_small_contracts_are_proved() {
         (vault::Vault::definition, &[Target::Tapscript, Target::BitcoinCash]),
         (oracle_bet::OracleBet::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
         (cash_pool::CashPool::definition, &[Target::BitcoinCash]),
+        (market::Order::definition, &[Target::BitcoinCash]),
     ]);
 }
 
