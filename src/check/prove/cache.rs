@@ -27,9 +27,17 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn new(folder: &Path, artifact: &Artifact, theorems: &[Theorem]) -> Slot {
-        let all =
-            format!("{VERSION} {} {theorems:?} {}", env!("CARGO_PKG_VERSION"), artifact.to_json());
+    pub(super) fn new(
+        folder: &Path,
+        artifact: &Artifact,
+        theorems: &[Theorem],
+        solver: &str,
+    ) -> Slot {
+        let all = format!(
+            "{VERSION} {} {theorems:?} {solver:?} {}",
+            env!("CARGO_PKG_VERSION"),
+            artifact.to_json()
+        );
         let key = hex::encode(sha256(all.as_bytes()));
         Slot { path: folder.join(format!("{key}.json")), key }
     }

@@ -128,7 +128,10 @@ impl Prover {
     /// If there is no solver.
     pub fn prove<C>(&self, artifact: &Artifact<C>) -> Result<Proof, ProveError> {
         let (artifact, solver) = (artifact.dynamic(), Solver::start(&self.solver)?);
-        let slot = self.cache.as_ref().map(|it| cache::Slot::new(it, &artifact, &self.theorems));
+        let slot = self
+            .cache
+            .as_ref()
+            .map(|it| cache::Slot::new(it, &artifact, &self.theorems, &solver.version));
         let cached = slot.as_ref().and_then(cache::Slot::load);
         let is_cached = cached.is_some();
         let parts = cached.unwrap_or_else(|| self.parts(&artifact, &solver));

@@ -182,7 +182,7 @@ pub(super) fn assumptions(
         Target::BitcoinCash => (
             &[
                 ONE_DIGEST,
-                "any kin hold states of their type, and any purse is the second output of the coin's parent",
+                "the coins of its own family hold states of their type, and any purse is the second output of the coin's parent",
             ],
             &["the spend is within the chain's limits on size and on cost"],
         ),
@@ -194,8 +194,14 @@ pub(super) fn assumptions(
     }
     all.extend(sound.iter().filter(|_| is_proved(Theorem::Soundness)));
     all.extend(converse.iter().filter(|_| is_proved(Theorem::Converse)));
+    if is_proved(Theorem::Converse) {
+        all.push("the recipe's own steps stay within their limits on size");
+    }
     if is_proved(Theorem::Invariants) {
         all.push("the coin descends from one that had the invariants");
+        if !is_proved(Theorem::Soundness) {
+            all.push("the script accepts only what the source allows");
+        }
     }
     all
 }

@@ -6,6 +6,18 @@ use covenantry::contracts::*;
 use covenantry::dsl::{Standing, Transition};
 use covenantry::prelude::*;
 
+/// Each is the counter with code added: a back door in a loop's later turns, in its first turn, or
+/// behind the rules that the artifact names, and conditionals that nest too deep to run.
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_script_with_code_added_is_not_proved() {
+    for name in ["long-sum", "odd-descent", "old-rules", "deep-nesting"] {
+        let path = format!("{}/tests/fixtures/bent/{name}.json", env!("CARGO_MANIFEST_DIR"));
+        let proof = prove(&Artifact::load(path).unwrap()).unwrap();
+        assert_ne!(proof.verdict(), Verdict::Proved, "{name}: {proof}");
+    }
+}
+
 contract! {
     /// Two players climb in turn.
     Ladder {

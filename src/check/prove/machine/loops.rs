@@ -108,7 +108,7 @@ impl<'a> Machine<'a> {
         Some(sum.encoded())
     }
 
-    /// A sum over the inputs before its own. Of a long one nothing is known, not even that it ends.
+    /// A sum over the inputs before its own. Of a long one, only its shape is known.
     fn short_sum(&mut self, path: &mut Path<'a>, each: Loop<'_, 'a>, count: Term) -> Option<Term> {
         let (index, mut sum) = (self.spend.index, int(0));
         (count == index.encoded() && self.ends_at_once(each, bytes([]))).then_some(())?;
@@ -121,6 +121,8 @@ impl<'a> Machine<'a> {
                     .map(|it| Demand { holds: at.lt(index).implies(it.holds), ..it }),
             );
         }
+        // The later turns must have the same shape, or a long run could leave anything anywhere.
+        self.added(each, terms::number_in(Span::new(MAX_SHORT, u32::MAX)))?;
         let is_short = index.le(MAX_SHORT);
         self.demand(path, is_short | !self.spend.rules.is_honest);
         Some(is_short.choose(sum, terms::number_in(Span::unsigned(64))).encoded())
@@ -136,16 +138,19 @@ impl<'a> Machine<'a> {
     ) -> Option<Term> {
         const ID: usize = 32;
         let of_length = |min: usize, max: usize| terms::run(terms::number_in(Span::new(min, max)));
-        let (digest, id, rest) = (terms::run(ID), terms::run(ID), of_length(0, 10_000));
-        let whole = self.turn(each, [digest, cat([id, rest])])?;
-        let short = self.turn(each, [digest, of_length(1, ID - 1)])?;
-        let is_descent = whole.items == [cat([id, digest]).sha256(), rest]
-            && whole.is_last == rest.len().is(0)
-            && whole.demands.is_empty()
-            && short.demands.iter().any(|it| it.holds.is_false())
-            && self.ends_at_once(each, digest);
-        is_descent.then_some(())?;
-        // If it starts from anything but a digest, nothing is known.
+        // The first turn starts from `first`, and each later one from a digest.
+        for below in [first, terms::run(ID)] {
+            let (id, rest) = (terms::run(ID), of_length(0, 10_000));
+            let whole = self.turn(each, [below, cat([id, rest])])?;
+            let short = self.turn(each, [below, of_length(1, ID - 1)])?;
+            let is_descent = whole.items == [cat([id, below]).sha256(), rest]
+                && whole.is_last == rest.len().is(0)
+                && whole.demands.is_empty()
+                && short.demands.iter().any(|it| it.holds.is_false())
+                && self.ends_at_once(each, below);
+            is_descent.then_some(())?;
+        }
+        // If it starts from anything but a digest, its result is not known.
         let (is_digest, is_whole) = (first.len().is(ID), (ids.len() % ID).is(0));
         self.demand(path, is_digest.choose(is_whole, !self.spend.rules.is_honest));
         Some(is_digest.choose(cat([first, ids]).hashed(Hash::Descent), of_length(0, 10_000)))

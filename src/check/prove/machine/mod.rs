@@ -79,6 +79,18 @@ pub(super) struct Machine<'a> {
     steps: usize,
 }
 
+/// Bitcoin Cash counts open conditionals in the arms that it skips, too.
+fn check_nesting(code: &[Statement<'_>], nesting: usize) -> Result<(), Unproved> {
+    if nesting > MAX_NESTING {
+        return Err(Unproved::unmodelled("conditionals, loops and calls that nest over 100 deep"));
+    }
+    code.iter().try_for_each(|statement| match &statement.kind {
+        Kind::If(arms) => arms.iter().try_for_each(|arm| check_nesting(arm, nesting + 1)),
+        Kind::Loop(body) => check_nesting(body, nesting + 1),
+        Kind::Op | Kind::Push(_) => Ok(()),
+    })
+}
+
 impl<'a> Machine<'a> {
     pub(super) fn new(spend: &'a Spend<'a>) -> Machine<'a> {
         let here = (op::NOP, &spend.contract.place);
@@ -106,6 +118,7 @@ impl<'a> Machine<'a> {
         items: Option<Vec<Term>>,
     ) -> Result<Vec<Path<'a>>, Unproved> {
         let code = code::of_script(self.spend.rules, script, holes)?;
+        check_nesting(&code, 0)?;
         let mut start = Path::default();
         if let Some(items) = items {
             (start.stack, self.hostile) = (items, None);
@@ -161,7 +174,7 @@ impl<'a> Machine<'a> {
             let mut after = Vec::with_capacity(paths.len());
             for path in paths {
                 self.steps += 1;
-                if self.steps > MAX_STEPS || self.paths > MAX_PATHS || nesting > MAX_NESTING {
+                if self.steps > MAX_STEPS || self.paths > MAX_PATHS {
                     return Err(Unproved::unmodelled("a script with so many paths or steps"));
                 }
                 match path.has_failed {
@@ -196,7 +209,10 @@ impl<'a> Machine<'a> {
             (Kind::Op, cash::INVOKE) => {
                 let name = self.constant(&mut path)?;
                 match path.functions.iter().find(|(known, _)| *known == name).cloned() {
-                    Some((_, body)) => return self.block(vec![path], &body, nesting + 1),
+                    Some((_, body)) => {
+                        check_nesting(&body, nesting + 1)?;
+                        return self.block(vec![path], &body, nesting + 1);
+                    }
                     None => self.demand(&mut path, int(0)),
                 }
             }

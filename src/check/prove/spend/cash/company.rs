@@ -142,8 +142,9 @@ impl Spend<'_> {
                 self.read(UTXOBYTECODE, at).is(p2sh32(self.id)),
             );
             let mut is_kin = vec![has_script, self.claimed(at, CLAIM).is(0)];
+            let is_of_family =
+                self.contract.origin.map(|_| self.read(UTXOTOKENCATEGORY, at).is(self.nft()));
             if self.cargo().has_nft {
-                // Any coin with this script holds a state of its type, as the one that is spent does.
                 let (committed, lineage) =
                     (self.read(UTXOTOKENCOMMITMENT, at), self.lineage().map(|_| any_lineage(1)));
                 let holds = committed.is(self.commitment(
@@ -151,12 +152,13 @@ impl Spend<'_> {
                     layout::width(self.rules.target, ty),
                     lineage,
                 ));
-                assume((exists & has_script).implies(holds));
+                // A coin of the family holds a state of its type, as the one that is spent does.
+                // Anyone can give this script a coin that holds something else.
+                let is_sound = is_of_family.unwrap_or(self.rules.is_honest.into());
+                assume(all([exists, has_script, is_sound]).implies(holds));
                 is_kin.push(committed.is(self.own_commitment(stored)));
             }
-            is_kin.extend(
-                self.contract.origin.map(|_| self.read(UTXOTOKENCATEGORY, at).is(self.nft())),
-            );
+            is_kin.extend(is_of_family);
             are_true.push(exists.implies(all(is_kin)));
             let value = call.shown(Input::Kin(slot, Aspect::Value));
             are_true.extend(value.map(|it| it.term().is(exists * self.read(UTXOVALUE, at))));

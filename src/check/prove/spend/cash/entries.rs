@@ -39,12 +39,14 @@ impl Spend<'_> {
         }
         let [value, script, category, commitment, amount] = readers(List::read_by(opcode));
         let up_to = |most: usize| terms::run(terms::number_in(Span::new(0, most)));
+        // A thief has the chain's own rules, whichever the artifact says that it was made for.
+        let rules = if self.rules.is_honest { self.rules.cash } else { Default::default() };
         let part = match opcode {
             OUTPOINTTXHASH => terms::run(32),
             _ if opcode == value => terms::number_in(Span::new(0, MAX_MONEY)),
             _ if opcode == script => up_to(10_000),
             _ if opcode == category => up_to(33),
-            _ if opcode == commitment => up_to(self.rules.cash.commitment_bytes()),
+            _ if opcode == commitment => up_to(rules.commitment_bytes()),
             _ if opcode == amount => terms::number_in(Span::unsigned(63)),
             _ => terms::number_in(Span::unsigned(32)),
         };
