@@ -238,7 +238,7 @@ describe("bad input", () => {
     [{ player_sig: alice, n: NaN }, "args.n"],
     [{ player_sig: new Uint8Array(64), n: 1 }, "args.player_sig"],
     [cycle, "args"],
-    [undefined, "Move"],
+    [undefined, "Move.player_sig"],
   ])("arguments %# name the part at fault", async (args, path) => {
     const { wallet } = simulated();
     const error = await failure(wallet.call(await newGame(wallet), "move", args as never));

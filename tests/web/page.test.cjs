@@ -63,7 +63,7 @@ test("the page", { timeout: 120_000 }, async (t) => {
     await assertAccessible(o);
     await says(o, "status", "X wins");
     const winning = await o.locator(".winning").evaluateAll((cells) => cells.map((it) => it.ariaLabel));
-    assert.deepEqual(winning, ["top left, X", "centre, X", "bottom right, X"]);
+    assert.deepEqual(winning, ["1, top left, X", "5, centre, X", "9, bottom right, X"]);
     await says(o, "payout", "The covenant paid 100,000 sats to X.");
     const rows = await o.locator("#transactions li").allTextContents();
     assert.equal(rows.length, 6);
