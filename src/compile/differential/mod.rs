@@ -77,9 +77,8 @@ fn run(target: Target, seeds: std::ops::Range<u64>, effort: Effort, cheat_every:
     tally
 }
 
-fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
-    // Only a script with branches has anywhere earlier to run an opcode.
-    effort.is_hasty = !target.spec().has_script_per_ending && seed.is_multiple_of(4);
+/// The contract of a seed, and the dice as they lie after making it.
+fn contract_of(seed: u64, target: Target) -> (Definition, Dice) {
     let mut dice = Dice::new(seed);
     let mut definition = generate::contract(&mut dice);
     if spends::SEEDS.contains(&seed) {
@@ -87,6 +86,13 @@ fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
     } else if tokens::SEEDS.contains(&seed) && target.spec().tokens.is_ok() {
         tokens::add(&mut dice, &mut definition);
     }
+    (definition, dice)
+}
+
+fn try_seed(target: Target, seed: u64, mut effort: Effort, tally: &mut Tally) {
+    // Only a script with branches has anywhere earlier to run an opcode.
+    effort.is_hasty = !target.spec().has_script_per_ending && seed.is_multiple_of(4);
+    let (definition, mut dice) = contract_of(seed, target);
     if tokens::SEEDS_OF_2025.contains(&seed) {
         effort.cash_rules = CashRules::May2025;
     }

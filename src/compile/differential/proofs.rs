@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::dice::Dice;
-use super::{QUICK, generate, spends, tokens};
+use super::{QUICK, contract_of, spends};
 use crate::build::build_with;
 use crate::check::{Prover, Verdict};
 use crate::compile::Options;
@@ -11,21 +11,19 @@ use crate::ir::eval::{Call, evaluate};
 use crate::ir::{Contract, Type};
 use crate::{Artifact, Level, Target};
 
+/// The artifact of a seed, if its contract compiles. One in five is built plainly.
+fn built(seed: u64, target: Target) -> Option<(Artifact, Dice)> {
+    let (definition, dice) = contract_of(seed, target);
+    let shipped = Options::at(if seed.is_multiple_of(5) { Level::Plain } else { Level::Optimised });
+    let options = Options { search: shipped.search / QUICK.search_divisor, ..shipped };
+    Some((build_with(definition, target, options).ok()?, dice))
+}
+
 /// The verdict on each contract that compiles. None may be refuted.
 fn verdicts(target: Target, seeds: impl Iterator<Item = u64>, timeout: u64) -> Vec<(u64, Verdict)> {
     let prover = Prover::new().timeout(Duration::from_secs(timeout));
     let verdict = |seed: u64| {
-        let mut dice = Dice::new(seed);
-        let mut definition = generate::contract(&mut dice);
-        if spends::SEEDS.contains(&seed) {
-            spends::add(&mut dice, &mut definition, target);
-        } else if tokens::SEEDS.contains(&seed) && target.spec().tokens.is_ok() {
-            tokens::add(&mut dice, &mut definition);
-        }
-        let shipped =
-            Options::at(if seed.is_multiple_of(5) { Level::Plain } else { Level::Optimised });
-        let options = Options { search: shipped.search / QUICK.search_divisor, ..shipped };
-        let artifact: Artifact = build_with(definition, target, options).ok()?;
+        let (artifact, mut dice) = built(seed, target)?;
         let proof = prover.prove(&artifact).unwrap();
         assert_ne!(proof.verdict(), Verdict::Refuted, "seed {seed}: {proof}");
         if seed < spends::SEEDS.start {
