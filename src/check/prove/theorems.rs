@@ -125,6 +125,7 @@ pub(super) fn soundness(
         passes(path);
         assume(given_way);
         search.apply(&lemmas)?;
+        passes(&spend.respelled(path, &search)?);
         let doubt = search.doubt(&conditions, &call.cases())?;
         replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
     })
@@ -176,6 +177,7 @@ pub(super) fn converse(
     let outcome = each(cases, |(path, lemmas)| {
         path.conditions.iter().for_each(|condition| assume(*condition));
         search.apply(&lemmas)?;
+        let path = spend.respelled(path, &search)?;
         let demands = path.demands.iter().map(|demand| {
             let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
             Condition::new(what, demand.place, demand.holds)

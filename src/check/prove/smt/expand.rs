@@ -9,6 +9,9 @@ use crate::ir::{Direction, Gate};
 /// The most cases into which one term is spelled out.
 const MAX_CASES: usize = 600;
 
+/// A slice of a tape is spelled out in bytes if it is no longer than a sequence, and else is one unknown.
+const MAX_BYTEWISE: usize = 4;
+
 /// What is read from a string, in terms of numbers. Nothing, if the string is an unknown or a
 /// digest, or may be too long.
 pub(super) fn read(term: Term) -> Option<Term> {
@@ -27,6 +30,12 @@ pub(super) fn read(term: Term) -> Option<Term> {
         (Op::Signed, Op::Run(_)) => None,
         (Op::Signed, _) => Some(first.signed_value()),
         (Op::Unsigned, Op::Cat) => Some(first.joined_value()),
+        (Op::Unsigned, Op::Slice) if first.on_tape().is_some() => {
+            let length = first.len().as_count().filter(|it| (2..=MAX_BYTEWISE).contains(it))?;
+            Some(
+                (0..length).map(|at| first.slice(at, 1).unsigned() * (IBig::ONE << (8 * at))).sum(),
+            )
+        }
         (Op::Unsigned, Op::Slice) => {
             let high = inner.of[0].unsigned().shifted(Direction::Right, inner.of[1], 8);
             Some(high.low(inner.of[2]))

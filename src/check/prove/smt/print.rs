@@ -105,8 +105,9 @@ impl Query {
         let (mut next, mut pairs) = (0, 0);
         while let Some(&term) = self.unknowns.get(next) {
             let node = term.node();
-            let is_tied =
-                matches!(node.op, Op::Holds(_)) || ties_hashes && digest_in(term).is_some();
+            let is_tied = matches!(node.op, Op::Holds(_))
+                || place_of(term).is_some()
+                || ties_hashes && digest_in(term).is_some();
             let earlier = if is_tied { self.unknowns[..next].to_vec() } else { Vec::new() };
             for other in earlier {
                 if let Some(tie) = congruence(term, other).filter(|_| pairs < MAX_PAIRS) {
@@ -274,6 +275,11 @@ fn digest_in(term: Term) -> Option<(Hash, Term)> {
     if let Op::Hash(kind) = node.op { Some((kind, node.of[0])) } else { None }
 }
 
+/// The tape, the start and the length, if `term` is the value of a slice of a tape.
+fn place_of(term: Term) -> Option<[Term; 3]> {
+    Some(term.node()).filter(|node| node.op == Op::Unsigned)?.of[0].on_tape()
+}
+
 fn tied(kind: Option<Hash>, has_same_operands: Term, has_same_result: Term) -> Term {
     match kind {
         Some(Hash::Sha256) => has_same_operands.is(has_same_result),
@@ -283,6 +289,10 @@ fn tied(kind: Option<Hash>, has_same_operands: Term, has_same_result: Term) -> T
 
 /// That two results of one function are equal if their operands are.
 fn congruence(one: Term, other: Term) -> Option<Term> {
+    if let Some([tape, start, length]) = place_of(one) {
+        let [_, own_start, _] = place_of(other).filter(|it| (it[0], it[2]) == (tape, length))?;
+        return Some(start.is(own_start).implies(one.is(other)));
+    }
     let (a, b) = (one.node(), other.node());
     let (kind, has_same_operands) = match (digest_in(one), digest_in(other)) {
         (Some((kind, a)), Some((same, b))) if kind == same => (Some(kind), a.is(b)),

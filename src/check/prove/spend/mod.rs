@@ -6,6 +6,7 @@
 mod cash;
 mod layer;
 mod rules;
+mod spelling;
 mod tapscript;
 
 use std::cell::RefCell;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 pub(super) use rules::Rules;
 
 use super::machine::{Check, Path};
-use super::meaning::Meaning;
+use super::meaning::{Meaning, Paid, Recipient};
 use super::terms::{self, Model, Op, Oracle, Span, Term, all, assume};
 use super::values::Symbolic;
 use super::{Condition, Lemma, Unproved};
@@ -71,6 +72,8 @@ pub(super) struct Spend<'a> {
     sources: FxHashMap<Source, Term>,
     /// On Bitcoin Cash, the inputs and outputs that have been looked at.
     entries: RefCell<Vec<cash::Entry>>,
+    /// On OP_CAT Layer, where the coin comes from if it has an identity.
+    ancestry: Option<layer::Ancestry>,
 }
 
 /// A call of one method, in the terms of its source.
@@ -80,6 +83,10 @@ pub(super) struct Call<'a> {
     pub(super) given: Symbolic,
     /// The items for [`Call::HINTS`].
     hints: [Term; 3],
+    /// The item that points to the parent's input which made the coin.
+    parent_input: Term,
+    /// For an honest spender, whether the coin is the first with its identity.
+    is_new: Option<Term>,
     pub(super) meaning: Meaning<'a>,
 }
 
@@ -98,6 +105,11 @@ trait Chain {
     ) -> Result<Vec<(Source, Term)>, Unproved>;
     /// What follows on this path from the assumptions on signatures, and from its loops.
     fn lemmas(&self, spend: &Spend<'_>, path: &Path<'_>) -> Vec<Lemma>;
+    /// A list that a script may join from pieces and then cut, and the cases that settle how an
+    /// honest spender joins it.
+    fn list_to_spell(&self, _: &Spend<'_>) -> Option<(Term, Vec<Term>)> {
+        None
+    }
     /// The outputs in a model. `own` is the coin's script.
     fn outputs(&self, spend: &Spend<'_>, model: &mut Model, own: &Locking) -> Option<Vec<TxOut>>;
 }
@@ -131,7 +143,7 @@ impl<'a> Spend<'a> {
             fixed_unknowns,
             stored: state.stored(*target, &contract.state),
             state,
-            kin: Vec::new(),
+            kin: (0..method.most_kin()).map(|_| Symbolic::any(&contract.state)).collect(),
             value,
             id,
             index: position_in(lists[0][0]),
@@ -142,6 +154,7 @@ impl<'a> Spend<'a> {
             signed: terms::run(32),
             sources: FxHashMap::default(),
             entries: RefCell::default(),
+            ancestry: None,
         };
         spend.chain().describe(&mut spend, method);
         spend
@@ -150,14 +163,14 @@ impl<'a> Spend<'a> {
     /// What the prover cannot say of the way that this contract's coins come about.
     pub(super) fn check_modelled(parts: &Parts) -> Result<(), Unproved> {
         match parts.target {
-            Target::BitcoinCash => Ok(()),
+            Target::BitcoinCash | Target::OpCatLayer => Ok(()),
             _ if parts.contract.floats() => {
                 Err(Unproved::unmodelled("a method that floats, on this chain"))
             }
             _ if parts.contract.origin.is_some() => {
                 Err(Unproved::unmodelled("the proof of an identity"))
             }
-            Target::OpCatLayer | Target::Tapscript => Ok(()),
+            Target::Tapscript => Ok(()),
         }
     }
 
@@ -194,6 +207,7 @@ impl<'a> Spend<'a> {
             }
             Input::Value => Some(self.value),
             Input::Contract => Some(self.id),
+            Input::Identity if self.ancestry.is_some() => self.ancestry.map(|it| it.identity),
             _ => match shown(method, given).find(|(shown, _)| *shown == input) {
                 Some((_, value)) => return Ok(value.clone()),
                 None => self.token_input(input),
@@ -314,10 +328,27 @@ impl<'a> Call<'a> {
         spend: &Spend<'_>,
         (method, ending): (&'a Method, usize),
         given: Symbolic,
-        hint: impl FnMut(Source) -> Term,
+        mut hint: impl FnMut(Source) -> Term,
     ) -> Result<Call<'a>, Unproved> {
         let meaning = Meaning::of(spend, method, ending, &given)?;
-        Ok(Call { method, given, hints: Call::HINTS.map(hint), meaning })
+        let parent_input = spend.ancestry.map_or(terms::bytes([]), |_| hint(Source::ParentInput));
+        let is_new = spend.ancestry.filter(|_| spend.rules.is_honest).map(|it| it.is_new);
+        Ok(Call { method, given, hints: Call::HINTS.map(hint), parent_input, is_new, meaning })
+    }
+
+    /// How many successors and minted coins it makes.
+    fn heirs(&self) -> Term {
+        self.meaning.outputs.iter().filter(|paid| is_heir(paid)).map(|paid| paid.exists).sum()
+    }
+
+    /// Assumes that the spender leaves empty the hints that mean nothing, and gives the hints.
+    fn honest_hints(&self) -> Vec<(Source, Term)> {
+        let [distance, state, identity] = self.hints;
+        let has_none = self.shown(Input::Keeper).map_or(true.into(), |it| it.term().len().is(0));
+        let is_blank = terms::cat([state, identity]).len().is(0)
+            & (distance.len().is(0) | self.method.defers());
+        assume(distance.is_minimal() & distance.signed().ge(0) & has_none.implies(is_blank));
+        Call::HINTS.into_iter().zip(self.hints).collect()
     }
 
     /// The truths that move its outputs and its inputs about, and so are best taken case by case.
@@ -328,7 +359,7 @@ impl<'a> Call<'a> {
         let kin = (0..self.method.most_kin())
             .filter_map(|most| Some(self.shown(Input::KinCount)?.term().le(most)));
         let keeper = self.shown(Input::Keeper).map(|name| name.term().len().is(0));
-        kin.chain(keeper).chain(optional).collect()
+        self.is_new.into_iter().chain(kin).chain(keeper).chain(optional).collect()
     }
 
     fn shown(&self, wanted: Input) -> Option<&Symbolic> {
@@ -339,6 +370,10 @@ impl<'a> Call<'a> {
     fn aspect(&self, input: usize, aspect: Aspect) -> Option<&Symbolic> {
         self.shown(Input::Companion(input, aspect))
     }
+}
+
+fn is_heir(paid: &Paid<'_>) -> bool {
+    matches!(paid.to, Recipient::Successor(_) | Recipient::Contract { is_minted: true, .. })
 }
 
 /// The entry of `size` bytes at `position`, or what there is of it.

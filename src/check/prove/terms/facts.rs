@@ -17,6 +17,8 @@ const MAX_PARTS: usize = 6;
 pub(in crate::check::prove) struct Known {
     ranges: FxHashMap<Term, Span>,
     solved: FxHashMap<u32, Term>,
+    /// For a slice of a tape, a string that a fact says it equals.
+    pub(super) aliases: FxHashMap<Term, Term>,
     is_absurd: bool,
 }
 
@@ -61,7 +63,7 @@ pub(in crate::check::prove) fn assume(truth: Term) {
 pub(in crate::check::prove) fn settle() {
     for _ in 0..MAX_ROUNDS {
         let (before, solved) = (facts(), store(|store| store.known.solved.len()));
-        store(|store| (store.known.ranges, store.round) = Default::default());
+        store(|store| (store.known.ranges, store.known.aliases, store.round) = Default::default());
         for (term, span) in before.iter().take_while(|_| !is_absurd()) {
             term.rebuilt().confine(span);
         }
@@ -109,6 +111,7 @@ impl Term {
                 return of[0].confine(&Span::at_least(value + 1));
             }
             Op::Same if holds && solve_strings(of[0], of[1]) => return,
+            Op::Same if holds => super::tapes::equate(of[0], of[1]),
             Op::IsMinimal if holds && solve_minimal(of[0]) => return,
             Op::Sum(_, factors) => {
                 if after.as_point().is_some_and(|value| solve_sum(term, value)) {
@@ -187,7 +190,9 @@ fn solve_strings(a: Term, b: Term) -> bool {
         let Node { op: Op::Slice, of } = &*one.node() else { return false };
         let Op::Run(id) = of[0].node().op else { return false };
         let after = of[0].len() - of[1] - of[2];
-        of[1].as_int().is_some() && solve(id, cat([run(of[1]), *other, run(after)]))
+        of[1].as_int().is_some()
+            && !of[0].is_tape()
+            && solve(id, cat([run(of[1]), *other, run(after)]))
     };
     sides.iter().any(whole) || sides.iter().any(part)
 }

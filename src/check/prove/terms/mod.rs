@@ -13,6 +13,7 @@ mod ranges;
 mod same;
 mod span;
 mod strings;
+mod tapes;
 mod value;
 
 use std::cell::RefCell;
@@ -25,6 +26,7 @@ pub(super) use facts::{Known, assume, facts, is_absurd, settle};
 pub(super) use numbers::{all, any, int};
 pub(super) use span::Span;
 pub(super) use strings::{bytes, cat};
+pub(super) use tapes::tape;
 pub(super) use value::{Constant, Model};
 
 use super::Unproved;
@@ -211,6 +213,7 @@ fn make(op: Op, of: &[Term]) -> Term {
     }
     let made = value::fold(&node)
         .or_else(|| numbers::simplified(&node))
+        .or_else(|| tapes::simplified(&node))
         .or_else(|| strings::simplified(&node))
         .unwrap_or_else(|| raw(node.op.clone(), of));
     store(|store| store.round.made.insert(node, made));

@@ -1,6 +1,7 @@
 //! Equal strings, taken apart from both ends wherever the lengths of their pieces allow.
 
 use super::strings::is_numeric;
+use super::tapes::{spelled, standing_for};
 use super::{Hash, Op, Term, all, bytes, cat, int, raw, store};
 
 pub(super) fn same(a: Term, b: Term) -> Term {
@@ -10,6 +11,9 @@ pub(super) fn same(a: Term, b: Term) -> Term {
     let is_as_long = a.len().is(b.len());
     if is_as_long.is_false() {
         return is_as_long;
+    }
+    if let Some(are_same) = spelled(a, b).or_else(|| spelled(b, a)) {
+        return is_as_long & are_same;
     }
     let (mut sides, mut parts) = ([a.pieces(), b.pieces()], vec![is_as_long]);
     if let [[a], [b]] = [&sides[0][..], &sides[1][..]] {
@@ -90,6 +94,10 @@ fn next_groups(sides: &mut [Vec<Term>; 2], is_front: bool) -> Option<[Term; 2]> 
 
 /// Whether two pieces are equal, given that their lengths are.
 fn same_piece(a: Term, b: Term) -> Term {
+    let sides = [a, b].map(standing_for);
+    if sides != [a, b] {
+        return sides[0].is(sides[1]);
+    }
     let (a, b) = (a.min(b), a.max(b));
     let (left, right) = (a.node(), b.node());
     if !is_unknown(a) && !is_unknown(b) {

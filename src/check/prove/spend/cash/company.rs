@@ -197,11 +197,6 @@ impl Spend<'_> {
     /// Assumes that the spender leaves empty the hints that mean nothing, and that each companion's
     /// lineage is whole. Gives the hints.
     pub(super) fn honest_hints(&self, call: &Call<'_>) -> Vec<(Source, Term)> {
-        let [distance, state, lineage] = call.hints;
-        let has_none = call.shown(Input::Keeper).map_or(int(1), |name| name.term().len().is(0));
-        let is_blank =
-            cat([state, lineage]).len().is(0) & (distance.len().is(0) | call.method.defers());
-        assume(distance.is_minimal() & has_none.implies(is_blank));
         for companion in &call.method.seat.companions {
             let floats = call.method.seat.floating.is_some();
             let at = if floats { self.index - companion.input } else { companion.input.into() };
@@ -210,6 +205,6 @@ impl Spend<'_> {
                 assume(self.read(UTXOTOKENCOMMITMENT, at).len().is(any_lineage(1).len() + width));
             }
         }
-        Call::HINTS.into_iter().zip(call.hints).collect()
+        call.honest_hints()
     }
 }

@@ -14,7 +14,6 @@ use crate::chain::TxOut;
 use crate::check::prove::machine::Path;
 use crate::check::prove::meaning::{Paid, Recipient};
 use crate::check::prove::terms::{self, Hash, Model, Span, Term, all, assume, bytes, cat, int};
-use crate::check::prove::values::Symbolic;
 use crate::check::prove::{Condition, Lemma, Unproved};
 use crate::ir::{Holder, Input, Method, Op, Origin, Rest};
 use crate::script::op::{self, cash::*};
@@ -167,20 +166,12 @@ fn is_fresh(paid: &Paid<'_>) -> bool {
     matches!(paid.to, Recipient::Contract { width: 1.., is_minted: false, .. })
 }
 
-fn heirs(call: &Call<'_>) -> Term {
-    let is_heir = |paid: &&Paid<'_>| {
-        matches!(paid.to, Recipient::Successor(_) | Recipient::Contract { is_minted: true, .. })
-    };
-    call.meaning.outputs.iter().filter(is_heir).map(|paid| paid.exists).sum()
-}
-
 impl Chain for Cash {
-    fn describe(&self, spend: &mut Spend<'_>, method: &Method) {
+    fn describe(&self, spend: &mut Spend<'_>, _: &Method) {
         let (own, cargo) = (spend.index, spend.cargo());
         if spend.contract.origin == Some(Origin::Minted) {
             spend.sources.insert(Source::Identity, any_lineage(1));
         }
-        spend.kin = (0..method.most_kin()).map(|_| Symbolic::any(&spend.contract.state)).collect();
         spend.note(UTXOVALUE, own, spend.value);
         spend.note(UTXOBYTECODE, own, p2sh32(spend.id));
         spend.note(INPUTSEQUENCENUMBER, own, spend.sequence);
@@ -228,7 +219,7 @@ impl Chain for Cash {
             add(
                 "the sequence counts the heirs",
                 place,
-                field(spend.sequence, HEIRS).is(heirs(call)),
+                field(spend.sequence, HEIRS).is(call.heirs()),
             );
         }
         if cargo.has_nft {
@@ -236,14 +227,14 @@ impl Chain for Cash {
                 && start.is_false()
                 && !call.meaning.outputs.iter().any(is_fresh);
             // The chain lets a mutable NFT become only one other.
-            let is_kept = heirs(call).is(1) & !cargo.is_minting | is_fixed;
+            let is_kept = call.heirs().is(1) & !cargo.is_minting | is_fixed;
             if !is_kept.is_true() && !spend.rules.cash.has_functions() {
                 return Err(Unproved::unmodelled("a count of NFTs under the rules of 2025"));
             }
             add(
                 "no NFT of the coin's category escapes",
                 place,
-                is_kept | spend.is_counted(heirs(call)),
+                is_kept | spend.is_counted(call.heirs()),
             );
         }
         Ok(conditions)
@@ -255,7 +246,7 @@ impl Chain for Cash {
         call: &Call<'_>,
     ) -> Result<Vec<(Source, Term)>, Unproved> {
         self.conditions(spend, call)?.iter().for_each(|condition| assume(condition.holds));
-        assume(spend.is_counted(heirs(call)));
+        assume(spend.is_counted(call.heirs()));
         assume(spend.count(List::Outputs).ge(call.method.seat.first_output));
         for holder in [Holder::Coin, Holder::Purse] {
             let category = spend.token_input(Input::Category(holder));

@@ -1,0 +1,140 @@
+//! Tapes: unknown bytes without end, for what a script reads at computed positions.
+//!
+//! A rope lines pieces up by their lengths, which fails when an entry may be anywhere. So a tape is
+//! never solved for. Whatever is found equal to a stretch of it is cut into slices of it, and two
+//! slices are equal if they start at the same place.
+
+use dashu_int::IBig;
+use dashu_int::ops::{BitTest, UnsignedAbs};
+use rustc_hash::FxHashMap;
+
+use super::{Node, Op, Term, all, assume, int, make, run, store};
+use crate::ir::Gate;
+
+/// Further than any transaction reaches.
+fn endless() -> IBig {
+    IBig::ONE << 64
+}
+
+pub(in crate::check::prove) fn tape() -> Term {
+    run(endless())
+}
+
+impl Term {
+    pub(super) fn is_tape(self) -> bool {
+        let Node { op, of } = &*self.node();
+        matches!(op, Op::Run(_)) && of[0].as_int() == Some(endless())
+    }
+
+    /// The tape, the start and the length, if it is a slice of one.
+    pub(in crate::check::prove) fn on_tape(self) -> Option<[Term; 3]> {
+        let Node { op, of } = &*self.node();
+        (*op == Op::Slice && of[0].is_tape()).then(|| [of[0], of[1], of[2]])
+    }
+
+    /// This byte if `holds`, and otherwise 0. Unlike a choice, it invites no proof by cases.
+    pub(in crate::check::prove) fn byte_if(self, holds: Term) -> Term {
+        self.low(holds)
+    }
+
+    /// With each key of `done` replaced by its value. `done` gains every term that is met.
+    pub(in crate::check::prove) fn replaced(self, done: &mut FxHashMap<Term, Term>) -> Term {
+        if let Some(known) = done.get(&self) {
+            return *known;
+        }
+        let Node { op, of } = &*self.node();
+        let operands = Vec::from_iter(of.iter().map(|operand| operand.replaced(done)));
+        let new = if operands == *of { self } else { make(op.clone(), &operands) };
+        *done.entry(self).or_insert(new)
+    }
+}
+
+/// Whether the pieces of `joined` are those of `slice`, given that both are equally long.
+pub(super) fn spelled(slice: Term, joined: Term) -> Option<Term> {
+    let ([tape, mut start, _], pieces) = (slice.on_tape()?, joined.pieces());
+    let is_there = |piece: &Term| {
+        let there = tape.slice(start, piece.len());
+        start = start + piece.len();
+        there.is(*piece)
+    };
+    (pieces.len() > 1).then(|| all(pieces.iter().map(is_there)))
+}
+
+/// The one string that stands for all the slices that are known to equal `piece`.
+pub(super) fn standing_for(mut piece: Term) -> Term {
+    while let Some(next) = store(|store| store.known.aliases.get(&piece).copied()) {
+        piece = next;
+    }
+    piece
+}
+
+/// Notes that two pieces are equal. So two digests that are at one place are seen to be one.
+pub(super) fn equate(a: Term, b: Term) {
+    let is_entry = |piece: &Term| piece.on_tape().is_some_and(|[.., it]| it.as_int().is_some());
+    let sides = [a, b].map(standing_for);
+    match sides.into_iter().filter(is_entry).max() {
+        _ if sides[0] == sides[1] => {}
+        Some(entry) => {
+            let other = sides[usize::from(sides[0] == entry)];
+            store(|store| store.known.aliases.insert(entry, other));
+        }
+        None if sides != [a, b] => assume(sides[0].is(sides[1])),
+        None => {}
+    }
+}
+
+/// A simpler form of some bits that are read from a tape, if there is one.
+pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
+    match (op, &of[..]) {
+        (Op::Bits(from, Some(count)), &[number]) => field(number, *from, *count),
+        (Op::Gate(Gate::And), &[a, b]) => masked(a, b).or_else(|| masked(b, a)),
+        (Op::Rem, &[number, divisor]) => remainder(number, &divisor.as_int()?),
+        _ => None,
+    }
+}
+
+fn is_read(number: Term) -> bool {
+    number.find(|term, _| term.is_tape().then_some(())).is_some()
+}
+
+/// The fields that a constant mask keeps.
+fn masked(number: Term, mask: Term) -> Option<Term> {
+    let mask = mask.as_int().filter(|_| is_read(number))?.unsigned_abs();
+    let set = Vec::from_iter((0..mask.bit_len()).filter(|at| mask.bit(*at)));
+    let runs = set.chunk_by(|one, next| one + 1 == *next);
+    Some(runs.map(|run| number.bits(run[0], run.len()) * (IBig::ONE << run[0])).sum())
+}
+
+/// That of a sum with no negative part, if the remainders of its factors leave it below `divisor`.
+fn remainder(number: Term, divisor: &IBig) -> Option<Term> {
+    let Node { op: Op::Sum(constant, factors), of } = &*number.node() else { return None };
+    let is_natural = factors.iter().chain([constant]).all(|it| *it >= IBig::ZERO)
+        && of.iter().all(|part| part.reaches(0));
+    (*divisor > IBig::ZERO && is_natural && is_read(number)).then_some(())?;
+    let parts = of.iter().zip(factors).map(|(part, factor)| *part * (factor % divisor));
+    Some(parts.sum::<Term>() + constant % divisor).filter(|&it| it.lt(divisor.clone()).is_true())
+}
+
+/// Bits that lie within one byte of a slice, as bits of that byte.
+fn field(number: Term, from: usize, count: usize) -> Option<Term> {
+    let (Node { op, of }, top) = (&*number.node(), from % 8 + count);
+    let slice = match op {
+        // A multiple of a higher bit changes none of these.
+        Op::Sum(constant, factors) => {
+            let counts = |it: &IBig| it.trailing_zeros().is_some_and(|it| it < from + count);
+            return match Vec::from_iter(of.iter().zip(factors).filter(|it| counts(it.1)))[..] {
+                [(only, factor)] if factor.is_one() && !counts(constant) => {
+                    field(*only, from, count)
+                }
+                _ => None,
+            };
+        }
+        Op::Unsigned if top <= 8 && of[0].len() != int(1) => of[0],
+        // A magnitude lacks only the top bit of the last byte.
+        Op::Abs if top < 8 && of[0].node().op == Op::Signed => of[0].node().of[0],
+        _ => return None,
+    };
+    let [tape, start, length] = slice.on_tape()?;
+    let byte = tape.slice(start + from / 8, 1).unsigned();
+    Some(byte.bits(from % 8, count).byte_if(int(from / 8).lt(length)))
+}
