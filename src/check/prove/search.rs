@@ -72,10 +72,41 @@ impl Search<'_> {
         settle();
         match cases.iter().position(|case| case.rebuilt().as_int().is_none()) {
             Some(at) if !terms::is_absurd() => {
+                self.prove_shared(conditions, &cases[at..])?;
                 self.either(cases[at], || self.doubt(conditions, &cases[at + 1..]))
             }
             _ => self.by_position(conditions, MAX_POSITIONS),
         }
+    }
+
+    /// Assumes what follows at a glance and does not depend on `cases`, so that no case asks again.
+    fn prove_shared(&self, conditions: &[Condition], cases: &[Term]) -> Result<(), Unproved> {
+        const MAX_TRIES: usize = 3;
+        let mut subjects = Vec::new();
+        for case in cases.iter().map(|case| case.rebuilt()) {
+            case.find(|term, node| {
+                matches!(node.op, Op::Var(_)).then(|| subjects.push(term)).and(None::<()>)
+            });
+        }
+        let whole = all(conditions.iter().map(|condition| condition.holds.rebuilt()));
+        let mut parts =
+            if whole.node().op == Op::All { whole.node().of.clone() } else { vec![whole] };
+        parts.retain(|part| {
+            !subjects.iter().any(|it| part.mentions(*it)) && knot(*part, &[]).is_none()
+        });
+        for _ in 0..MAX_TRIES {
+            let (goal, count) = (all(parts.iter().copied()), parts.len());
+            match smt::counterexample(self.solver, goal, Effort::Glance, self.deadline) {
+                Ok(None) => assume(goal),
+                Ok(Some(model)) => parts.retain(|part| model.claims(*part) != Some(false)),
+                Err(Unproved { why: Why::Undecided, .. }) => {}
+                Err(unproved) => return Err(unproved),
+            }
+            if parts.len() == count {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Takes in turn each value of an index into a long array, in at most `most` cases.

@@ -127,6 +127,7 @@ impl Theory {
                 let text = format!("({name} {} {})", self.at(a, width), self.at(b, width));
                 Number { text, width }
             }
+            (Op::Sealed, [a]) => a.clone(),
             (Op::Min, [a, b]) => self.choose(&self.at_most(a, b), a, b),
             (Op::Abs, [a]) => self.choose(&self.at_most(&zero, a), a, &negated(a)),
             (Op::Quot | Op::Rem, [a, b]) => {

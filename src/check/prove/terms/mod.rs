@@ -71,6 +71,8 @@ pub(super) enum Op {
     Rem,
     Min,
     Abs,
+    /// Its operand, kept as one part of any sum.
+    Sealed,
     /// The bits from this one up, in two's complement: so many, or all.
     Bits(usize, Option<usize>),
     /// Of two numbers that are not negative.
@@ -124,6 +126,7 @@ struct Store {
     terms: FxHashMap<Rc<Node>, Term>,
     deepest: u32,
     unknowns: u32,
+    has_tapes: bool,
     /// The input of each digest that was computed from constants.
     preimages: FxHashMap<(Hash, Vec<u8>), Vec<u8>>,
     known: Known,

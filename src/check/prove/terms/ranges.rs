@@ -55,6 +55,7 @@ impl Term {
                 let below = most.map_or(Span::ANY, |most| Span::new(-&most, most));
                 of(0).join(&Span::point(0)).meet(&below)
             }
+            Op::Sealed => of(0),
             Op::Min => of(0).lesser(&of(1)),
             Op::Abs => Span { min: Some(IBig::ZERO), max: of(0).magnitude() },
             Op::Bits(from, count) => {

@@ -11,19 +11,24 @@ use rustc_hash::FxHashMap;
 use super::{Node, Op, Term, all, assume, int, make, run, store};
 use crate::ir::Gate;
 
-/// Further than any transaction reaches.
-fn endless() -> IBig {
-    IBig::ONE << 64
-}
+/// Further than any transaction reaches. A tape is this long, and the size of an entry longer.
+const ENDLESS: u128 = 1 << 64;
 
-pub(in crate::check::prove) fn tape() -> Term {
-    run(endless())
+/// Unknown entries of `size` bytes each.
+pub(in crate::check::prove) fn tape(size: usize) -> Term {
+    store(|store| store.has_tapes = true);
+    run(IBig::from(ENDLESS) + size)
 }
 
 impl Term {
+    /// The size of its entries, if it is a tape.
+    fn entry_size(self) -> Option<usize> {
+        let Node { op: Op::Run(_), of } = &*self.node() else { return None };
+        usize::try_from(of[0].as_int()? - ENDLESS).ok().filter(|size| *size > 0)
+    }
+
     pub(super) fn is_tape(self) -> bool {
-        let Node { op, of } = &*self.node();
-        matches!(op, Op::Run(_)) && of[0].as_int() == Some(endless())
+        self.entry_size().is_some()
     }
 
     /// The tape, the start and the length, if it is a slice of one.
@@ -32,9 +37,9 @@ impl Term {
         (*op == Op::Slice && of[0].is_tape()).then(|| [of[0], of[1], of[2]])
     }
 
-    /// This byte if `holds`, and otherwise 0. Unlike a choice, it invites no proof by cases.
-    pub(in crate::check::prove) fn byte_if(self, holds: Term) -> Term {
-        self.low(holds)
+    /// The same number, which stays one part of any sum, and which no search takes case by case.
+    pub(in crate::check::prove) fn sealed(self) -> Term {
+        make(Op::Sealed, &[self])
     }
 
     /// With each key of `done` replaced by its value. `done` gains every term that is met.
@@ -51,7 +56,16 @@ impl Term {
 
 /// Whether the pieces of `joined` are those of `slice`, given that both are equally long.
 pub(super) fn spelled(slice: Term, joined: Term) -> Option<Term> {
-    let ([tape, mut start, _], pieces) = (slice.on_tape()?, joined.pieces());
+    let ([tape, mut start, length], mut pieces) = (slice.on_tape()?, joined.pieces());
+    let size = tape.entry_size()?;
+    // What is known of a run of entries must be known of each.
+    if let ([only], Some(length)) = (&pieces[..], length.as_count())
+        && only.len() == int(length)
+        && !matches!(only.node().op, Op::Run(_))
+        && length > size
+    {
+        pieces = vec![only.slice(0, size), only.slice(size, length - size)];
+    }
     let is_there = |piece: &Term| {
         let there = tape.slice(start, piece.len());
         start = start + piece.len();
@@ -86,6 +100,7 @@ pub(super) fn equate(a: Term, b: Term) {
 /// A simpler form of some bits that are read from a tape, if there is one.
 pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
     match (op, &of[..]) {
+        _ if !store(|store| store.has_tapes) => None,
         (Op::Bits(from, Some(count)), &[number]) => field(number, *from, *count),
         (Op::Gate(Gate::And), &[a, b]) => masked(a, b).or_else(|| masked(b, a)),
         (Op::Rem, &[number, divisor]) => remainder(number, &divisor.as_int()?),
@@ -112,22 +127,25 @@ fn remainder(number: Term, divisor: &IBig) -> Option<Term> {
         && of.iter().all(|part| part.reaches(0));
     (*divisor > IBig::ZERO && is_natural && is_read(number)).then_some(())?;
     let parts = of.iter().zip(factors).map(|(part, factor)| *part * (factor % divisor));
-    Some(parts.sum::<Term>() + constant % divisor).filter(|&it| it.lt(divisor.clone()).is_true())
+    let sum = parts.sum::<Term>() + constant % divisor;
+    sum.lt(divisor.clone()).is_true().then(|| sum.sealed())
 }
 
 /// Bits that lie within one byte of a slice, as bits of that byte.
 fn field(number: Term, from: usize, count: usize) -> Option<Term> {
     let (Node { op, of }, top) = (&*number.node(), from % 8 + count);
     let slice = match op {
-        // A multiple of a higher bit changes none of these.
-        Op::Sum(constant, factors) => {
+        // A multiple of a higher bit changes none of these, nor does what is too small to carry.
+        Op::Sum(constant, factors) if is_read(number) => {
             let counts = |it: &IBig| it.trailing_zeros().is_some_and(|it| it < from + count);
-            return match Vec::from_iter(of.iter().zip(factors).filter(|it| counts(it.1)))[..] {
-                [(only, factor)] if factor.is_one() && !counts(constant) => {
-                    field(*only, from, count)
-                }
-                _ => None,
-            };
+            let parts = || of.iter().zip(factors).filter(|(_, factor)| counts(factor));
+            let (top, factor) = parts().max_by_key(|(_, factor)| *factor)?;
+            let shift = factor.trailing_zeros().filter(|it| *factor == IBig::ONE << *it)?;
+            let others = parts().filter(|(part, _)| *part != top).map(|(it, by)| *it * by.clone());
+            let below =
+                others.sum::<Term>() + if counts(constant) { constant.clone() } else { IBig::ZERO };
+            let from = from.checked_sub(shift)?;
+            return below.within(0, factor - 1).is_true().then(|| top.bits(from, count));
         }
         Op::Unsigned if top <= 8 && of[0].len() != int(1) => of[0],
         // A magnitude lacks only the top bit of the last byte.
@@ -136,5 +154,5 @@ fn field(number: Term, from: usize, count: usize) -> Option<Term> {
     };
     let [tape, start, length] = slice.on_tape()?;
     let byte = tape.slice(start + from / 8, 1).unsigned();
-    Some(byte.bits(from % 8, count).byte_if(int(from / 8).lt(length)))
+    Some(int(from / 8).lt(length) * byte.bits(from % 8, count))
 }

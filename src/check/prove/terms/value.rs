@@ -163,6 +163,7 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
         Op::Rem => Int(int(0)? % int(1)?),
         Op::Min => Int(int(0)?.min(int(1)?).clone()),
         Op::Abs => Int(int(0)?.abs()),
+        Op::Sealed => of[0].clone(),
         Op::Bits(from, None) => Int(int(0)? >> *from),
         Op::Bits(from, Some(count)) => Int(low(&(int(0)? >> *from), *count)),
         Op::Gate(Gate::And) => Int(int(0)? & int(1)?),

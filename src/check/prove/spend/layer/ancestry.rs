@@ -30,7 +30,7 @@ struct Transaction {
 impl Transaction {
     fn any() -> Transaction {
         let length = terms::number_in(Span::new(VERSION + LOCK_TIME, u32::MAX));
-        let any = Transaction { tape: terms::tape(), length };
+        let any = Transaction { tape: terms::tape(ENTRY), length };
         assume(any.is_small().implies(length.is(any.output_at(any.outputs()) + LOCK_TIME)));
         any
     }
@@ -182,5 +182,5 @@ impl Ancestry {
 pub(super) fn marks(sequence: Term, position: Term) -> Term {
     let (marks, count) = (sequence.slice(0, MARK_BYTES).reversed().unsigned(), 8 * MARK_BYTES);
     let moved = marks.shifted(crate::ir::Direction::Right, position.greatest(0).least(count), 1);
-    position.within(0, count - 1) & moved.bits(0, 1)
+    position.ge(0) & moved.bits(0, 1)
 }

@@ -56,9 +56,8 @@ pub(super) fn describe(spend: &mut Spend<'_>, method: &Method) {
 /// The position of the call's first output.
 pub(super) fn first_output(spend: &Spend<'_>, method: &Method) -> Term {
     let earlier = (0..MAX_INPUTS - 1).filter(|_| spend.contract.floats() && method.needs_outputs());
-    let claimed =
-        earlier.map(|at| claim_at(spend, int(at)).outputs.byte_if(int(at).lt(spend.index)));
-    claimed.sum::<Term>() + method.seat.first_output
+    let claimed = earlier.map(|at| int(at).lt(spend.index) * claim_at(spend, int(at)).outputs);
+    claimed.sum::<Term>().sealed() + method.seat.first_output
 }
 
 /// All that the call asks of the other inputs, and of its own sequence.

@@ -75,7 +75,7 @@ impl Chain for Layer {
             (spend.count(List::Inputs), spend.index, spend.contract.floats());
         // A floating script reads its lists at computed positions.
         let any_list = |count: Term, source| match count * entry_size(source) {
-            length if floats => terms::tape().slice(0, length),
+            length if floats => terms::tape(entry_size(source)).slice(0, length),
             length => terms::run(length),
         };
         let (value, sequence) = (spend.value.little(8), spend.sequence.little(SEQUENCE));
