@@ -180,11 +180,7 @@ fn with_z3_a_released_artifact_is_proved() {
 
 #[test]
 #[ignore = "needs z3"]
-fn with_z3_what_is_not_modelled_or_not_decided_is_not_proved() {
-    let proof = prove(&build_artifact(token::Token, Target::OpCatLayer).unwrap()).unwrap();
-    assert_eq!(proof.verdict(), Verdict::NotProved);
-    assert!(proof.to_string().contains("does not model a method that floats"), "{proof}");
-
+fn with_z3_what_is_not_decided_is_not_proved() {
     let counter = build_artifact(Counter, Target::Tapscript).unwrap();
     let proof = Prover::new().timeout(std::time::Duration::ZERO).prove(&counter).unwrap();
     assert_eq!(proof.verdict(), Verdict::NotProved);

@@ -6,6 +6,7 @@
 mod expand;
 mod print;
 mod process;
+mod sketch;
 mod theories;
 
 use std::cell::Cell;
@@ -65,6 +66,9 @@ pub(super) fn counterexample(
     }
     terms::check_size()?;
     let facts = terms::facts();
+    if !goal.is_false() && sketch::follows(solver, goal, &facts, deadline) {
+        return Ok(None);
+    }
     let near = near(goal, &facts);
     let own = own(goal, &near);
     let mut found = None;

@@ -8,7 +8,7 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use rustc_hash::FxHashMap;
 
-use super::{Node, Op, Term, all, assume, int, make, run, store};
+use super::{Node, Op, Term, all, assume, int, make, next_unknown, raw, run, store};
 use crate::ir::Gate;
 
 /// Further than any transaction reaches. A tape is this long, and the size of an entry longer.
@@ -52,6 +52,23 @@ impl Term {
         let new = if operands == *of { self } else { make(op.clone(), &operands) };
         *done.entry(self).or_insert(new)
     }
+}
+
+/// A new unknown truth for each equation in `terms` between strings that are longer than a value.
+/// Nothing, if there is no tape.
+pub(in crate::check::prove) fn long_equations(
+    terms: impl Iterator<Item = Term>,
+) -> Option<FxHashMap<Term, Term>> {
+    const MAX_SHORT: usize = 8;
+    store(|store| store.has_tapes).then_some(())?;
+    let mut truths = FxHashMap::default();
+    raw(Op::All, &Vec::from_iter(terms)).find(|term, node| {
+        if node.op == Op::Same && !node.of[0].len().le(MAX_SHORT).is_true() {
+            truths.insert(term, raw(Op::Var(next_unknown()), &[]).truth());
+        }
+        None::<()>
+    });
+    Some(truths)
 }
 
 /// Whether the pieces of `joined` are those of `slice`, given that both are equally long.
