@@ -10,6 +10,7 @@ mod induction;
 mod jobs;
 mod machine;
 mod meaning;
+mod quotients;
 mod recipes;
 mod replay;
 mod report;

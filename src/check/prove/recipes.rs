@@ -13,6 +13,7 @@ pub(super) fn run(
         items.push(match step {
             Formula::Bytes(item) => bytes(&item[..]),
             Formula::Read(source) => read(*source)
+                .map(Term::rebuilt)
                 .ok_or_else(|| Unproved::unmodelled(format!("a recipe that reads {source:?}")))?,
             Formula::Apply(function, operands) => {
                 let operands = Vec::from_iter(operands.iter().map(|at| items[*at as usize]));
@@ -63,8 +64,8 @@ fn arithmetic(function: Function, a: Term, b: Term) -> Option<Term> {
         || b.as_count().filter(|it| it.is_power_of_two()).map(|it| it.ilog2() as usize);
     Some(match (function, power_of_two()) {
         (Function::Less, _) => a.lt(b),
-        (Function::Add, _) => a + b,
-        (Function::Sub, _) => a - b,
+        (Function::Add, _) => (a + b).held(),
+        (Function::Sub, _) => (a - b).held(),
         (Function::Mul, _) => a * b,
         (Function::Min, _) => a.least(b),
         (Function::Max, _) => a.greatest(b),

@@ -57,6 +57,19 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// Assumes the implication. With `is_needed_bare`, it first tries for the conclusion alone.
+    pub(super) fn tell(&self, lemma: &Lemma, is_needed_bare: bool) -> Result<(), Unproved> {
+        if is_needed_bare {
+            settle();
+            if self.follows(lemma.premise.rebuilt(), Effort::Glance)? {
+                assume(lemma.conclusion.rebuilt());
+                return Ok(());
+            }
+        }
+        assume(lemma.premise.implies(lemma.conclusion));
+        Ok(())
+    }
+
     /// A model of the facts, unless there is none.
     pub(super) fn example(&self) -> Result<Option<Model>, Unproved> {
         settle();

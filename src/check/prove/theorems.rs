@@ -6,7 +6,7 @@ use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
 use super::terms::{self, Known, Term, all, assume};
 use super::values::Symbolic;
-use super::{Condition, Theorem, Unproved, Why, recipes};
+use super::{Condition, Theorem, Unproved, Why, quotients, recipes};
 use crate::artifact::Artifact;
 use crate::artifact::program::{Template, Unlock};
 use crate::artifact::recipe::{Formula, Recipe, Source};
@@ -119,6 +119,8 @@ pub(super) fn soundness(
     let way = Condition::new("the call takes this ending", call.meaning.place, call.meaning.way);
     let given_way = if unlock.ending.is_some() { true.into() } else { way.holds };
     conditions.insert(0, way);
+    let quotients =
+        quotients::lemmas(&conditions, &unlock.items, |at| machine.item(count - 1 - at));
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
     each(cases, |(path, lemmas)| {
@@ -126,6 +128,7 @@ pub(super) fn soundness(
         assume(given_way);
         search.apply(&lemmas)?;
         passes(&spend.respelled(path, &search)?);
+        quotients.iter().try_for_each(|(lemma, is_nested)| search.tell(lemma, *is_nested))?;
         let doubt = search.doubt(&conditions, &call.cases())?;
         replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
     })
@@ -167,6 +170,10 @@ pub(super) fn converse(
         Symbolic::any(&Type::Bytes { min: 0, max: most }).term()
     })?;
     let sources = spend.be_honest(&call)?;
+    if terms::holds_sums() {
+        // Each step is bounded as it is made, by all that is known.
+        terms::settle();
+    }
     if terms::is_absurd() {
         return Ok(Outcome::Vacuous);
     }

@@ -24,7 +24,12 @@ fn verdicts(target: Target, seeds: impl Iterator<Item = u64>, timeout: u64) -> V
     let prover = Prover::new().timeout(Duration::from_secs(timeout));
     let verdict = |seed: u64| {
         let (artifact, mut dice) = built(seed, target)?;
+        let start = std::time::Instant::now();
         let proof = prover.prove(&artifact).unwrap();
+        println!("seed {seed}: {:?} in {:.1?}", proof.verdict(), start.elapsed());
+        if proof.verdict() != Verdict::Proved {
+            println!("{proof}");
+        }
         assert_ne!(proof.verdict(), Verdict::Refuted, "seed {seed}: {proof}");
         if seed < spends::SEEDS.start {
             no_call_is_dead(&mut dice, &artifact.parts.contract, &proof.to_string());

@@ -25,6 +25,9 @@ use theories::Theory;
 /// Each theory first gets this long, and then four times as long as before.
 const FIRST_TURN: Duration = Duration::from_secs(2);
 
+/// How long a query gets whose chains of additions are multiplied out. It comes before all others.
+const LINEAR_TURN: Duration = Duration::from_secs(6);
+
 /// A query of its own is worth asking if it leaves out this many facts.
 const MIN_SAVED: usize = 30;
 
@@ -70,6 +73,18 @@ pub(super) fn counterexample(
         return Ok(None);
     }
     let near = near(goal, &facts);
+    let linked = if goal.is_false() { &facts } else { &near };
+    if let Some((facts, goal)) = terms::multiplied_out(linked, goal) {
+        let query = Query::new(Theory::Integers, &facts, goal, false);
+        let left = deadline.saturating_duration_since(Instant::now());
+        match solver.ask(&query.text, left.min(LINEAR_TURN))? {
+            Reply::NoModel => return Ok(None),
+            Reply::Model(values) if effort != Effort::Full => {
+                return Ok(Some(query.model(&values)));
+            }
+            _ => {}
+        }
+    }
     let own = own(goal, &near);
     let mut found = None;
     for scope in [Scope::Own, Scope::Near, Scope::Whole, Scope::WithHashes] {

@@ -251,7 +251,8 @@ impl Query {
                 let [one, zero] = [IBig::ONE, IBig::ZERO].map(|it| theory.constant(&it));
                 Some(theory.choose(&self.truth(term), &one, &zero))
             }
-            Op::Var(_) => None,
+            Op::Var(_) | Op::Opaque => None,
+            Op::Held => self.number(of[0]),
             Op::Unsigned | Op::Signed | Op::Width => self.number(expand::read(term)?),
             Op::Gate(_) | Op::Shift(..) | Op::Low if theory == Theory::Integers => {
                 self.number(expand::arithmetic(term)?)

@@ -11,7 +11,7 @@ use crate::artifact::recipe::Source;
 use crate::chain::TxOut;
 use crate::check::prove::machine::{Check, Path};
 use crate::check::prove::meaning::{Paid, Recipient};
-use crate::check::prove::terms::{self, Model, Span, Term, all, assume, bytes, cat, int};
+use crate::check::prove::terms::{self, Holding, Model, Span, Term, all, assume, bytes, cat, int};
 use crate::check::prove::{Condition, Lemma, Unproved};
 use crate::ir::{Aspect, Method, Rest};
 use crate::script::op;
@@ -143,6 +143,8 @@ impl Chain for Tapscript {
     fn describe(&self, spend: &mut Spend<'_>, method: &Method) {
         let (inputs, index, is_honest) =
             (spend.count(List::Inputs), spend.index, spend.rules.is_honest);
+        let fitting = spend.rules.operand_bytes.filter(|_| is_honest);
+        terms::hold_sums(fitting.map_or(Holding::Always, Holding::Fitting));
         let [outpoints, amounts, sequences] = [36, 8, 4].map(|size| terms::run(inputs * size));
         let [scripts, outputs] = [SCRIPT, 0].map(|min| run_of(min, super::MAX_ENTRIES));
         assume(amounts.slice(index * 8, 8).is(spend.value.little(8)));

@@ -119,6 +119,10 @@ impl Term {
                 }
                 bound_parts(of, factors, &after);
             }
+            Op::Held => {
+                of[0].confine(&span);
+                return drop(store(|store| store.round.ranges.insert(term, after)));
+            }
             Op::Width => {
                 let most = after.counts().map(|(_, most)| most).filter(|most| *most <= 1_000);
                 most.into_iter().for_each(|most| of[0].confine(&Span::signed(most)));

@@ -7,6 +7,7 @@
 //!
 //! A truth is the number 0 or 1. Terms live in a store of their thread, until [`reset`].
 
+mod algebra;
 mod facts;
 mod numbers;
 mod ranges;
@@ -22,6 +23,7 @@ use std::rc::Rc;
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
+pub(super) use algebra::{Holding, hold_sums, holds_sums, multiplied_out};
 pub(super) use facts::{Known, assume, facts, is_absurd, settle};
 pub(super) use numbers::{all, any, int};
 pub(super) use span::Span;
@@ -65,6 +67,10 @@ pub(super) enum Op {
     Var(u32),
     /// A constant, and a factor for each operand.
     Sum(IBig, Vec<IBig>),
+    /// Its operand, a sum, which other sums do not take apart. So it keeps its range.
+    Held,
+    /// Its operand, of which the solver is told only the range.
+    Opaque,
     Mul,
     /// Truncating, with `Rem`. Both are 0 if the divisor is.
     Quot,
@@ -129,6 +135,7 @@ struct Store {
     has_tapes: bool,
     /// The input of each digest that was computed from constants.
     preimages: FxHashMap<(Hash, Vec<u8>), Vec<u8>>,
+    holding: Holding,
     known: Known,
     round: Round,
 }

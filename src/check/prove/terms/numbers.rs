@@ -68,7 +68,14 @@ impl Linear {
     }
 }
 
-fn sum(parts: &[(Term, IBig)]) -> Term {
+/// A sum that stays one even if the facts fix its value.
+pub(super) fn unfolded_sum(parts: impl Iterator<Item = (Term, IBig)>) -> Term {
+    let mut linear = Linear::default();
+    parts.for_each(|(term, factor)| linear.add(term, &factor));
+    linear.finish()
+}
+
+pub(super) fn sum(parts: &[(Term, IBig)]) -> Term {
     let (terms, factors): (Vec<Term>, Vec<IBig>) = parts.iter().cloned().unzip();
     make(Op::Sum(IBig::ZERO, factors), &terms)
 }
@@ -233,7 +240,11 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
             of.iter().zip(factors).for_each(|(term, factor)| linear.add(*term, factor));
             Some(linear.finish())
         }
+        (Op::Held, &[sum]) => super::algebra::released(sum),
         (Op::Mul, &[a, b]) => Some(product(a, b)),
+        (Op::Quot | Op::Rem, &[a, b]) if let Some(other) = beside(a, b) => {
+            Some(if *op == Op::Rem { int(0) } else { b.choose(other, 0) })
+        }
         (Op::Rem, &[a, b]) if b.as_int().is_some_and(|by| is_multiple(a, &by)) => Some(int(0)),
         (Op::Quot | Op::Rem, &[a, b]) => {
             let divisor = UBig::try_from(b.as_int()?).ok().filter(UBig::is_power_of_two)?;
@@ -268,6 +279,12 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
 fn is_multiple(a: Term, of: &IBig) -> bool {
     let (_, factor, offset) = a.core();
     !of.is_zero() && (factor % of).is_zero() && (offset % of).is_zero()
+}
+
+/// The other factor of a product, if one is known to equal `factor`.
+fn beside(product: Term, factor: Term) -> Option<Term> {
+    let node = Some(product.node()).filter(|node| node.op == Op::Mul)?;
+    (0..2).find(|at| (node.of[*at] - factor).is_false()).map(|at| node.of[1 - at])
 }
 
 fn product(a: Term, b: Term) -> Term {

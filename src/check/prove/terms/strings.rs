@@ -293,6 +293,15 @@ fn signed(string: Term) -> Option<Term> {
     let last_byte = string.pieces().last().and_then(|last| last.as_bytes()?.pop());
     if node.op == Op::Padded {
         Some(node.of[0])
+    } else if node.op == Op::Cat
+        && node.of[0].as_bytes().is_some_and(|low| low.iter().all(|it| *it == 0))
+    {
+        // Zeros before a number multiply it, whatever its length and its sign.
+        Some(cat(node.of[1..].iter().copied()).signed().shifted(
+            Direction::Left,
+            node.of[0].len(),
+            8,
+        ))
     } else if last_byte.is_some_and(|byte| byte < 0x80) {
         Some(string.unsigned())
     } else {

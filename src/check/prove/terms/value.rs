@@ -157,6 +157,7 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
             let parts = of.iter().zip(factors).map(|(part, factor)| Some(part.int()? * factor));
             Int(constant + parts.sum::<Option<IBig>>()?)
         }
+        Op::Held | Op::Opaque => of[0].clone(),
         Op::Mul => Int(int(0)? * int(1)?),
         Op::Quot | Op::Rem if int(1)?.is_zero() => truth(false),
         Op::Quot => Int(int(0)? / int(1)?),
