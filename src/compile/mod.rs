@@ -159,6 +159,7 @@ impl<'a> Compilation<'a> {
         }
         checker::check(lir, *root, &schedule)
             .map_err(|mismatch| CompileError::internal(mismatch, &lir[*root].place))?;
+        schedule.instructions = lir.written_out(schedule.instructions);
         Ok(Script { lowered, schedule, is_padded: false })
     }
 }

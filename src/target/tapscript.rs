@@ -48,7 +48,7 @@ pub(super) static SPEC: Spec = Spec {
     biased_bytes: 4,
     limits: Limits {
         // Room for sums of 64-bit numbers, and for small factors.
-        integer_bits: Some(80),
+        integer_bits: Some(128),
         item_bytes: Some(MAX_ITEM_BYTES),
         unlocking_bytes: None,
         covenants: 4,

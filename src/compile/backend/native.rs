@@ -3,8 +3,8 @@
 use dashu_int::IBig;
 
 use crate::compile::lir::{Builder, Id};
-use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, bounded_item};
-use crate::ir::Range;
+use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, Lowerer, bounded_item};
+use crate::ir::{NodeId, Range};
 use crate::script::op;
 
 pub(super) struct Native;
@@ -48,8 +48,9 @@ impl Arithmetic for Native {
         Affine::of(lir.op(op::MUL, &operands), range).into()
     }
 
-    fn divide(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
-        let operands = emit_both(lir, a, b);
+    fn divide(&self, lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integer; 2] {
+        let ([a, b], lir) = (operands.map(|id| lowerer.integer(id)), &mut *lowerer.lir);
+        let operands = emit_both(lir, &a, &b);
         [(op::DIV, a.range.div(&b.range)), (op::MOD, a.range.rem(&b.range))]
             .map(|(opcode, range)| Affine::of(lir.op(opcode, &operands), range).into())
     }

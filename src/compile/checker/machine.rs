@@ -4,9 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::symbols::{Form, Symbol};
 use super::{Expected, Mismatch};
-use crate::Target;
 use crate::artifact::program::Code;
-use crate::compile::lir::{Id, Routine, Scope};
+use crate::compile::lir::{Graph, Id, Routine, Scope};
 use crate::compile::schedule::Schedule;
 use crate::script::op::{self, cash};
 
@@ -30,7 +29,7 @@ struct Open {
 }
 
 struct Machine<'a> {
-    target: Target,
+    lir: &'a Graph,
     expected: Expected,
     schedule: &'a Schedule,
     stack: Vec<Symbol>,
@@ -41,10 +40,10 @@ struct Machine<'a> {
     at: usize,
 }
 
-pub(super) fn run(target: Target, expected: Expected, schedule: &Schedule) -> Result<(), Mismatch> {
+pub(super) fn run(lir: &Graph, expected: Expected, schedule: &Schedule) -> Result<(), Mismatch> {
     let root = expected.duties.len() - 1;
     let mut machine = Machine {
-        target,
+        lir,
         expected,
         schedule,
         stack: vec![],
@@ -120,7 +119,10 @@ impl Machine<'_> {
     }
 
     fn opcode(&mut self, opcode: u8) -> Result<(), Mismatch> {
-        let spec = self.target.spec();
+        if let Some(inline) = self.lir.inline(opcode) {
+            return self.evaluate(opcode, inline.operands).map(|truth| self.stack.push(truth));
+        }
+        let spec = self.lir.target.spec();
         if spec.has_success_opcodes && (op::is_success(opcode) || opcode == op::CHECKSIGADD) {
             return Err(Mismatch::Forbidden(self.at));
         }

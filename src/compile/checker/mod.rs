@@ -59,7 +59,7 @@ struct Expected {
 }
 
 pub(super) fn check(lir: &Graph, root: Id, schedule: &Schedule) -> Result<(), Mismatch> {
-    machine::run(lir.target, Expected::of(lir, root), schedule)
+    machine::run(lir, Expected::of(lir, root), schedule)
 }
 
 impl Expected {

@@ -9,6 +9,7 @@ mod play;
 #[cfg(feature = "prove")]
 mod proofs;
 mod rules;
+mod shares;
 mod spends;
 mod tokens;
 
@@ -80,6 +81,9 @@ fn run(target: Target, seeds: std::ops::Range<u64>, effort: Effort, cheat_every:
 /// The contract of a seed, and the dice as they lie after making it.
 fn contract_of(seed: u64, target: Target) -> (Definition, Dice) {
     let mut dice = Dice::new(seed);
+    if shares::SEEDS.contains(&seed) {
+        return (shares::contract(&mut dice), dice);
+    }
     let mut definition = generate::contract(&mut dice);
     if spends::SEEDS.contains(&seed) {
         spends::add(&mut dice, &mut definition, target);

@@ -1,5 +1,6 @@
 //! Adds opcodes and choices, with constant folding and a few identities.
 
+use super::inline::is_inline;
 use super::{Builder, Id, Kind, Len, is_introspection, push_cost};
 use crate::artifact::recipe::MAX_NUMBER;
 use crate::compile::recipes;
@@ -13,7 +14,7 @@ pub(super) fn is_foldable(opcode: u8, mut operands: impl Iterator<Item = Len>) -
     match opcode {
         op::INVERT | op::AND | op::OR | op::XOR | op::LSHIFT | op::RSHIFT => false,
         op::CHECKSIG | op::CHECKSIGFROMSTACK | op::cash::RSHIFTNUM => false,
-        _ if is_introspection(opcode) => false,
+        _ if is_introspection(opcode) || is_inline(opcode) => false,
         op::CAT => operands.map(|len| len.max).sum::<usize>() <= MAX_FOLDED,
         op::EQUAL | op::RIPEMD160..=op::HASH256 => true,
         _ => operands.all(|len| len.min <= MAX_NUMBER),

@@ -6,7 +6,7 @@ use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
 use super::scope::Scopes;
-use super::{Id, Kind, Len, Node, Scope};
+use super::{Id, Inline, Kind, Len, Node, Scope};
 use crate::Target;
 use crate::script::number;
 use crate::target::CashRules;
@@ -22,6 +22,7 @@ pub(crate) struct Graph {
     pub(crate) attached: FxHashMap<Id, Vec<Id>>,
     /// Items that the script joins from others instead of receiving.
     pub(crate) joined: FxHashMap<Id, Id>,
+    pub(crate) inlines: Vec<Inline>,
     nodes: Vec<Node>,
     known: FxHashMap<(Kind, Vec<Id>, Scope), Id>,
 }
@@ -42,6 +43,7 @@ impl Graph {
             scopes: Scopes::new(),
             attached: FxHashMap::default(),
             joined: FxHashMap::default(),
+            inlines: Vec::new(),
             nodes: Vec::new(),
             known: FxHashMap::default(),
         }

@@ -51,7 +51,7 @@ pub(crate) enum Kind {
     },
     /// A part of the transaction, which takes fewer bytes to read again than to keep.
     Look(Look),
-    /// An opcode with one result, or a [`Routine`](super::Routine).
+    /// An opcode with one result, a [`Routine`](super::Routine) or an [`Inline`](super::Inline).
     Op(u8),
     /// The last operand picks one of the others, counting back. It must be unable to count past
     /// them whatever the spender supplies, since `OP_ROLL` would then reorder the stack.

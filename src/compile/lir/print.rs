@@ -61,6 +61,7 @@ impl Graph {
             Kind::Hole(value) => format!("hole for {value}"),
             Kind::Item { value, .. } => format!("item for {value}"),
             Kind::Op(opcode) if let Some(routine) = Routine::of(*opcode) => format!("{routine:?}"),
+            Kind::Op(opcode) if self.inline(*opcode).is_some() => "Inline".into(),
             Kind::Op(opcode) | Kind::Wait(opcode) => op::name(self.target, *opcode),
             Kind::Look(look) => {
                 let codes = look.codes().into_iter().map(|code| code.assembly(self.target));

@@ -90,7 +90,7 @@ impl Affine {
     }
 
     /// The values of the raw number for which this lies in `range`.
-    pub(super) fn raw_range(&self, range: &Range) -> Range {
+    pub(crate) fn raw_range(&self, range: &Range) -> Range {
         let offset = Range::point(self.offset.clone());
         if self.is_negated { offset.sub(range) } else { range.sub(&offset) }
     }
@@ -199,6 +199,13 @@ impl Affine {
                 range,
             };
         }
+        let zeros = factor.trailing_zeros().unwrap_or(0) / 8;
+        if zeros > 0
+            && !self.range.span().is_one()
+            && let Some(moved) = self.after_zeros(zeros, lir, Affine::emit_minimal)
+        {
+            return moved.scaled(&(factor >> (8 * zeros)), lir);
+        }
         // Each bit of the factor takes a doubling, and each listed product about two.
         let bits = factor.unsigned_abs().bit_len();
         if let Ok(steps @ ..=MAX_LISTED_STEPS) = usize::try_from(self.range.span())
@@ -213,6 +220,24 @@ impl Affine {
         (0..bits - 1).rev().fold(unit.clone(), |product, bit| {
             let doubled = product.plus(&product, lir);
             if factor.bit(bit) { doubled.plus(&unit, lir) } else { doubled }
+        })
+    }
+
+    /// The product with `256^count`, if there is room: that many zero bytes before the number. Zero
+    /// has no bytes to put them before, so `emit` is given a number that has been raised above it.
+    pub(crate) fn after_zeros(
+        &self,
+        count: usize,
+        lir: &mut Builder,
+        emit: impl FnOnce(&Affine, &mut Builder) -> Id,
+    ) -> Option<Affine> {
+        let (lift, unit) =
+            ((IBig::ONE - &self.range.min).max(IBig::ZERO), IBig::ONE << (8 * count));
+        let (raised, range) = (self.shifted(&lift), self.range.mul(&Range::point(unit.clone())));
+        let product = Affine { raw: self.raw, is_negated: false, offset: -lift * unit, range };
+        (raised.fits(lir) && product.fits(lir)).then(|| {
+            let parts = [lir.constant(&vec![0; count]), emit(&raised, lir)];
+            Affine { raw: Some(lir.op(op::CAT, &parts)), ..product }
         })
     }
 

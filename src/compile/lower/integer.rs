@@ -3,11 +3,11 @@
 use dashu_int::IBig;
 
 use super::choice::pick_affine;
-use super::{Affine, Argument, Checks};
+use super::{Affine, Argument, Checks, Lowerer};
 use crate::artifact::recipe::Function;
 use crate::compile::backend;
 use crate::compile::lir::{Builder, Graph, Id, Len, Scope};
-use crate::ir::Range;
+use crate::ir::{NodeId, Range};
 
 /// A limb leaves room for carries in a four-byte operand.
 pub(crate) const LIMB_BYTES: usize = 3;
@@ -40,7 +40,7 @@ pub(crate) trait Arithmetic: Sync {
     fn multiply(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Integer;
 
     /// The truncated quotient and the remainder. A divisor of zero is refused elsewhere.
-    fn divide(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2];
+    fn divide(&self, lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integer; 2];
 
     fn less(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Affine;
 

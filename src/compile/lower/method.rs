@@ -49,10 +49,13 @@ impl Scoping {
 pub(crate) struct Lowerer<'a> {
     pub(crate) lir: &'a mut Builder,
     pub(crate) graph: &'a Graph,
+    pub(crate) root: &'a Region,
+    /// Checks that the script must make even if it uses nothing that they are attached to.
+    pub(crate) owed: Vec<Id>,
     pub(super) backend: &'static dyn Backend,
-    pub(super) level: Level,
+    pub(crate) level: Level,
     /// How often each expression is used.
-    pub(super) uses: Vec<u32>,
+    pub(crate) uses: Vec<u32>,
     pub(super) chains: FxHashMap<NodeId, Chain>,
     /// For a raw number, the ranges that other operations hold it to, and those operations.
     pub(super) implied: FxHashMap<Id, Vec<(Range, Id)>>,
@@ -72,6 +75,8 @@ impl<'a> Lowerer<'a> {
             backend: backend::of(lir.target),
             lir,
             graph,
+            root: &body.root,
+            owed: Vec::new(),
             level,
             chains: chains(graph, &uses),
             uses,
@@ -92,7 +97,7 @@ impl<'a> Lowerer<'a> {
         self.reprs[id.index()].clone().expect("operands are lowered before their users")
     }
 
-    pub(super) fn integer(&mut self, id: NodeId) -> Integer {
+    pub(crate) fn integer(&mut self, id: NodeId) -> Integer {
         self.repr(id).integer(self.lir)
     }
 
@@ -182,12 +187,12 @@ impl<'a> Lowerer<'a> {
                 Repr::Integer(a.times(&b, lir))
             }
             Op::Div | Op::Rem => {
-                let [a, b] = integers(lir);
-                if b.range == Range::point(0) {
+                if integers(lir)[1].range == Range::point(0) {
                     // The spend is refused anyway.
                     return Affine::constant(0).into();
                 }
-                let [quotient, remainder] = arithmetic.divide(lir, &a, &b);
+                let operands = [node.operands[0], node.operands[1]];
+                let [quotient, remainder] = arithmetic.divide(self, operands);
                 Repr::Integer(if node.op == Op::Div { quotient } else { remainder })
             }
             Op::Min | Op::Max => {

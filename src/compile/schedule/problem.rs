@@ -126,7 +126,9 @@ impl Problem {
             tasks: live.iter().map(task).collect(),
             blocks: vec![Block::default()],
             selector,
-            max_stack: lir.target.spec().limits.stack_items - STACK_HEADROOM,
+            max_stack: lir.target.spec().limits.stack_items
+                - STACK_HEADROOM
+                - lir.inlines.iter().map(|inline| inline.scratch).max().unwrap_or(0),
             is_hasty,
         };
         problem.place(lir);

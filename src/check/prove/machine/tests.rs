@@ -274,3 +274,59 @@ fn the_inspecting_opcodes_read_what_the_vm_reads() {
         assert_eq!(spend.token_in(&mut Model::default(), List::Outputs, 0), output.token());
     }
 }
+
+/// Doublings, sums, comparisons, zeros before a number, and picks from a table of multiples.
+fn chain(rng: &mut Rng) -> Vec<Code> {
+    let (ops, push) = (|ops: &[u8]| Vec::from_iter(ops.iter().copied().map(Code::Op)), Code::Push);
+    let mut codes = Vec::new();
+    for _ in 0..rng.usize(4..12) {
+        let other = [vec![push(vec![rng.u8(1..4)])], ops(&[op::PICK])].concat();
+        codes.extend(match rng.u8(..7) {
+            0 => ops(&[op::DUP, op::ADD]),
+            1 | 2 => [other, ops(&[op::ADD + rng.u8(..2)])].concat(),
+            3 => [other, vec![push(vec![0])], ops(&[op::SWAP, op::CAT, op::SUB])].concat(),
+            4 => [other, ops(&[op::DUP2, op::LESSTHAN, op::ROLL, op::NIP])].concat(),
+            5 => ops(&[op::DUP, op::DUP, op::ADD, op::ROT, op::ADD]),
+            _ => {
+                let table = ops(&[op::DUP, op::DUP, op::ADD, op::DUP2, op::ADD, op::SWAP, op::ROT]);
+                let place = [
+                    push(vec![]),
+                    push(vec![5]),
+                    Code::Op(op::PICK),
+                    Code::Op(op::ABS),
+                    push(vec![3]),
+                ];
+                [table, place.into(), ops(&[op::MIN, op::PICK])].concat()
+            }
+        });
+    }
+    codes
+}
+
+#[test]
+fn a_chain_that_is_multiplied_out_agrees_with_the_vm() {
+    let artifact = build_artifact_at(Counter, Target::Tapscript, Level::Plain).unwrap();
+    let (mut rng, mut compared) = (Rng::with_seed(19), 0);
+    for _ in 0..80 {
+        let items =
+            (0..ITEMS).map(|_| number::encode(&(rng.i32(-9_000..9_000) >> rng.u8(..14)).into()));
+        let items = items.collect();
+        let trial = Trial {
+            items,
+            codes: chain(&mut rng),
+            ..Trial::new(&artifact.parts, op::NOP, &mut rng)
+        };
+        let Some(mut outcome) = trial.on_terms(&mut rng, false) else { continue };
+        let (name, left) = (format!("{:02x?} on {:02x?}", trial.codes, trial.items), trial.on_vm());
+        assert_eq!(outcome.model.holds(outcome.demands), left.is_some(), "{name}");
+        let Some(left) = left else { continue };
+        terms::assume(outcome.demands);
+        terms::settle();
+        let is_right = outcome.stack[0].signed().rebuilt().is(number::decode(&left[0]));
+        if let Some((_, goal)) = terms::multiplied_out(&terms::facts(), is_right) {
+            assert!(outcome.model.holds(goal), "{name}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 30, "{compared}");
+}

@@ -161,6 +161,10 @@ fn solve(unknown: u32, value: Term) -> bool {
 fn solve_sum(sum: Term, value: &IBig) -> bool {
     let node = sum.node();
     let Op::Sum(_, factors) = &node.op else { return false };
+    // An unknown is simpler than the chain that it equals.
+    if node.of.iter().any(|part| part.node().op == Op::Held) {
+        return false;
+    }
     node.of.iter().zip(factors).rev().any(|(part, factor)| match part.node().op {
         Op::Var(id) if factor.abs().is_one() => {
             // `sum` itself may already be folded to `value`, so the others are added up anew.

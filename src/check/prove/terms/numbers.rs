@@ -283,6 +283,9 @@ fn is_multiple(a: Term, of: &IBig) -> bool {
 
 /// The other factor of a product, if one is known to equal `factor`.
 fn beside(product: Term, factor: Term) -> Option<Term> {
+    if (product - factor).is_false() {
+        return Some(int(1));
+    }
     let node = Some(product.node()).filter(|node| node.op == Op::Mul)?;
     (0..2).find(|at| (node.of[*at] - factor).is_false()).map(|at| node.of[1 - at])
 }

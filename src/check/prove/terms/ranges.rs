@@ -86,7 +86,12 @@ impl Term {
                 let ranges = parts.filter_map(|(part, by)| self.range_around(*part, by));
                 ranges.fold(self.range_of_parts(), |all, range| all.meet(&range))
             }
-            Op::Held | Op::Opaque => of(0),
+            Op::Held => {
+                // A fact on its operand reaches only that one's core at once.
+                let (core, factor, offset) = node.of[0].core();
+                core.range().scaled(&factor).map(|end| end + &offset)
+            }
+            Op::Opaque => of(0),
             Op::Mul => of(0).times(&of(1)),
             Op::Quot => quotients(&of(0), &of(1)).meet(&shares(node.of[0], node.of[1])),
             Op::Rem => {

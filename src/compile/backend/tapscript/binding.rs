@@ -158,6 +158,7 @@ impl Covenant<'_> {
         });
         let checks = std::mem::replace(&mut self.checks, Checks::new(Scope::ROOT));
         let mut effects = self.lowerer.close(checks);
+        effects.append(&mut self.lowerer.owed);
 
         let lir = &mut *self.lowerer.lir;
         lir.here = self.contract.place.clone();

@@ -6,21 +6,25 @@
 use dashu_int::IBig;
 use dashu_int::ops::{DivEuclid, RemEuclid};
 
-use super::{digits, product};
+use super::{digits, product, quotient};
 use crate::artifact::recipe::Function;
 use crate::compile::backend::native::Native;
 use crate::compile::lir::{Builder, Id, Len};
 use crate::compile::lower::{
-    Affine, Argument, Arithmetic, Checks, Integer, range_check, write_unsigned,
+    Affine, Argument, Arithmetic, Checks, Integer, Lowerer, range_check, write_unsigned,
 };
-use crate::ir::Range;
+use crate::ir::{NodeId, Range};
 use crate::script::op;
 
 pub(super) use crate::compile::lower::{BASE, LIMB_BITS, LIMB_BYTES};
 /// The greatest magnitude of a limb, which leaves room for a carry within four bytes.
 const MAX_LIMB: i64 = 127 * BASE - 256;
-/// A carry that could take more comparisons than this is a hint instead.
-const MAX_COMPARED_CARRIES: u8 = 3;
+/// The widest range of a limb whose carry, raised above zero, is one byte.
+const MAX_SPAN: i64 = 125 * BASE;
+/// A carry that could take more comparisons than these is a hint instead: the first where its digit
+/// is wanted too, and the second where it is not.
+const COMPARED_WITH_DIGIT: u8 = 1;
+const COMPARED_ALONE: u8 = 3;
 
 pub(super) struct Limbs;
 
@@ -33,13 +37,8 @@ pub(super) fn above(range: &Range, limbs: usize) -> Range {
     Range::new(&range.min >> (LIMB_BITS * limbs), &range.max >> (LIMB_BITS * limbs))
 }
 
-/// The limbs that leave the top one room to grow.
-fn roomy_limb_count(range: &Range) -> usize {
-    range.bits().div_ceil(LIMB_BITS).max(1)
-}
-
 pub(super) fn limb_count(range: &Range) -> usize {
-    if Limbs.is_narrow(range) { 1 } else { roomy_limb_count(range) }
+    if Limbs.is_narrow(range) { 1 } else { range.bits().div_ceil(LIMB_BITS) }
 }
 
 /// Limbs with no more known of their sum than their own ranges give.
@@ -51,12 +50,16 @@ pub(super) fn from_limbs(limbs: Vec<Affine>) -> Integer {
 
 /// Exactly `count` limbs, all but the top one digits. The top one must be able to hold the rest.
 pub(super) fn normalised(lir: &mut Builder, number: &Integer, count: usize) -> Integer {
+    carried_through(lir, number, count, COMPARED_WITH_DIGIT)
+}
+
+fn carried_through(lir: &mut Builder, number: &Integer, count: usize, compared: u8) -> Integer {
     let top = count.max(number.limbs.len()) - 1;
     let (mut limbs, mut carry) = (Vec::new(), Affine::constant(0));
     for index in 0..top {
         let total = number.limb(index).plus(&carry, lir);
         let digit;
-        (digit, carry) = carried(lir, &total);
+        (digit, carry) = carried(lir, &total, compared);
         limbs.push(digit);
     }
     let mut high = number.limb(top).plus(&carry, lir).within(&above(&number.range, top));
@@ -69,8 +72,25 @@ pub(super) fn normalised(lir: &mut Builder, number: &Integer, count: usize) -> I
     Integer { limbs, range: number.range.clone() }
 }
 
-/// The lowest digit of `total`, and what it carries.
-fn carried(lir: &mut Builder, total: &Affine) -> (Affine, Affine) {
+/// The same number, with a carry out of each limb whose position and range do not `suit`.
+fn eased(lir: &mut Builder, number: &Integer, suit: impl Fn(usize, &Range) -> bool) -> Integer {
+    let (mut limbs, mut carry) = (Vec::new(), Affine::constant(0));
+    while limbs.len() < number.limbs.len() || carry != Affine::constant(0) {
+        let total = number.limb(limbs.len()).plus(&carry, lir);
+        let is_small = total.range.magnitude() <= BASE.into();
+        let limb;
+        (limb, carry) = if is_small || suit(limbs.len(), &total.range) {
+            (total, Affine::constant(0))
+        } else {
+            carried(lir, &total, COMPARED_WITH_DIGIT)
+        };
+        limbs.push(limb);
+    }
+    Integer { limbs, range: number.range.clone() }
+}
+
+/// The lowest digit of `total`, and what it carries. That takes at most so many comparisons.
+fn carried(lir: &mut Builder, total: &Affine, compared: u8) -> (Affine, Affine) {
     if let Some(constant) = total.as_constant() {
         let base = IBig::from(BASE);
         return (
@@ -79,25 +99,33 @@ fn carried(lir: &mut Builder, total: &Affine) -> (Affine, Affine) {
         );
     }
     let carries = above(&total.range, 1);
-    let (mut carry, mut hint) = (Affine::constant(carries.min.clone()), None);
-    if let Ok(steps @ ..=MAX_COMPARED_CARRIES) = u8::try_from(carries.span()) {
+    let digit_without = |whole: &Affine, lir: &mut Builder| {
+        let possible = total.range.sub(&whole.range).meet(&digit_range());
+        total.plus_within(&whole.negated(), &possible.unwrap_or_else(digit_range), lir)
+    };
+    if let Some(steps) = u8::try_from(carries.span()).ok().filter(|steps| *steps <= compared) {
+        let mut carry = Affine::constant(carries.min.clone());
         for step in 1..=steps {
             let is_below = total.less(&Affine::constant((&carries.min + step) * BASE), lir);
             carry = carry.plus(&is_below.not(), lir);
         }
-    } else {
-        let operands = [total.emit(lir), lir.number(BASE)];
-        let value = lir.off_chain(Function::Floor, &operands, Len::up_to(2));
-        carry = Affine::of(*hint.insert(lir.item(value)), carries);
+        return (digit_without(&carry.scaled(&BASE.into(), lir), lir), carry);
     }
-    let taken = carry.scaled(&(-BASE).into(), lir);
-    let possible = total.range.add(&taken.range).meet(&digit_range()).unwrap_or_else(digit_range);
-    let digit = total.plus_within(&taken, &possible, lir);
+    // The hint is above zero, so three zero bytes before it make it count in units of the base.
+    let lift = (IBig::ONE - &carries.min).max(IBig::ZERO);
+    let operands = [total.emit(lir), lir.number(BASE)];
+    let operands =
+        [lir.off_chain(Function::Floor, &operands, Len::up_to(2)), lir.number(lift.clone())];
+    let value = lir.off_chain(Function::Add, &operands, Len::up_to(2));
+    let hint = lir.item(value);
+    let carry = Affine::of(hint, carries.shifted(&lift)).shifted(&-lift);
+    let whole = carry.after_zeros(LIMB_BYTES, lir, Affine::emit);
+    let digit = digit_without(&whole.unwrap_or_else(|| carry.scaled(&BASE.into(), lir)), lir);
     // Only the right carry leaves a digit.
-    if let Some(hint) = hint {
-        let check = range_check(lir, &digit, &digit_range());
-        lir.attach(hint, check);
-    }
+    let raw = digit.raw.expect("a limb with several carries has several digits");
+    let allowed = digit.raw_range(&digit_range());
+    let check = range_check(lir, &Affine::of(raw, allowed.clone()), &allowed);
+    lir.attach(hint, check);
     (digit, carry)
 }
 
@@ -138,17 +166,22 @@ impl Arithmetic for Limbs {
     }
 
     fn add(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
-        let (range, mut count) = (a.range.add(&b.range), a.limbs.len().max(b.limbs.len()));
-        let mut sides = [a.clone(), b.clone()];
-        // Carries are made on one side, and on the other only if that is not enough.
-        for side in 0..2 {
-            let [a, b] = &sides;
-            if (0..count).all(|at| self.is_narrow(&a.limb(at).range.add(&b.limb(at).range))) {
-                break;
-            }
-            count = roomy_limb_count(&a.range.join(&b.range)).max(count);
-            sides[side] = normalised(lir, &sides[side], count);
-        }
+        let range = a.range.add(&b.range);
+        let is_one_limb = is_single(a, b) && self.is_narrow(&a.limb(0).range.add(&b.limb(0).range));
+        let fits =
+            |sum: Range| is_one_limb || self.is_narrow(&sum) && sum.span() <= MAX_SPAN.into();
+        // Carries are made only where a sum would not fit, and on both sides only if need be.
+        let sides = if a.limbs == b.limbs {
+            let half = eased(lir, a, |_, own| fits(own.add(own)));
+            [half.clone(), half]
+        } else {
+            let first = eased(lir, a, |at, own| {
+                fits(own.add(&b.limb(at).range)) || own.magnitude() <= (2 * BASE).into()
+            });
+            let second = eased(lir, b, |at, own| fits(own.add(&first.limb(at).range)));
+            [first, second]
+        };
+        let count = sides[0].limbs.len().max(sides[1].limbs.len());
         let limbs = (0..count).map(|at| sides[0].limb(at).plus(&sides[1].limb(at), lir)).collect();
         self.within(Integer { limbs, range: range.clone() }, &range)
     }
@@ -157,8 +190,8 @@ impl Arithmetic for Limbs {
         product::multiply(lir, a, b)
     }
 
-    fn divide(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
-        product::divide(lir, a, b)
+    fn divide(&self, lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integer; 2] {
+        quotient::divide(lowerer, operands)
     }
 
     fn less(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Affine {
@@ -167,7 +200,8 @@ impl Arithmetic for Limbs {
         }
         let difference = self.add(lir, a, &b.negated());
         let count = difference.limbs.len();
-        normalised(lir, &difference, count).limb(count - 1).less(&Affine::constant(0), lir)
+        let top = carried_through(lir, &difference, count, COMPARED_ALONE).limb(count - 1);
+        top.less(&Affine::constant(0), lir)
     }
 
     fn equal(&self, lir: &mut Builder, a: &Integer, b: &Integer) -> Affine {

@@ -1,18 +1,16 @@
-//! Multiplication and division. Tapscript has neither: it adds and doubles, over hints that it
-//! checks.
+//! Multiplication, which tapscript lacks: it adds and doubles, over bits that the spender gives.
 
 use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 
-use super::digits::{hinted, off_chain_bits};
+use super::digits::off_chain_bits;
 use super::limbs::{LIMB_BITS, Limbs, normalised};
-use crate::artifact::recipe::Function;
-use crate::compile::lir::{Builder, Id, Len, Scope};
+use crate::compile::lir::{Builder, Id, Scope};
 use crate::compile::lower::{Affine, Arithmetic, Integer, conjuncts};
 use crate::ir::Range;
 use crate::script::op;
 
-fn zero() -> Integer {
+pub(super) fn zero() -> Integer {
     Limbs.constant(IBig::ZERO)
 }
 
@@ -80,38 +78,16 @@ pub(super) fn bits(lir: &mut Builder, number: &Integer) -> Vec<Affine> {
     bits
 }
 
-/// Requires all of `conditions` if the script uses any of `hints`.
-fn attach_all(lir: &mut Builder, hints: &[Id], conditions: &[Affine]) {
+/// Requires all of `conditions` if the script uses any of `hints`. Gives those checks.
+pub(super) fn attach_all(lir: &mut Builder, hints: &[Id], conditions: &[Affine]) -> Vec<Id> {
+    let mut checks = Vec::new();
     for condition in conditions.iter().filter(|it| **it != Affine::constant(1)) {
         let holds = condition.emit_truth(lir);
         for part in conjuncts(lir, holds) {
             let check = lir.verify(part, Scope::ROOT);
             hints.iter().for_each(|hint| lir.attach(*hint, check));
+            checks.push(check);
         }
     }
-}
-
-/// The spender gives both results, and the script checks that `quotient * b + remainder == a`,
-/// with a remainder that has the sign of `a` and is smaller than `b`.
-pub(super) fn divide(lir: &mut Builder, a: &Integer, b: &Integer) -> [Integer; 2] {
-    let ranges = [a.range.div(&b.range), a.range.rem(&b.range)];
-    let (operands, mut hints) = ([a.off_chain(lir), b.off_chain(lir)], Vec::new());
-    let [quotient, remainder] = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, side)| {
-        let value = lir.off_chain(function, &operands, Len::up_to(ranges[side].bits() / 8 + 1));
-        hinted(lir, value, &ranges[side], &mut hints)
-    });
-    let product = quotient.times(b, lir);
-    let total = Limbs.add(lir, &product, &remainder);
-    let is_negative = Limbs.less(lir, a, &zero());
-    let signs = [remainder.clone(), remainder.negated()];
-    let either = Integer::pick(lir, &is_negative, &signs);
-    let size = is_negative.as_constant().map_or(&either, |it| &signs[usize::from(it.is_one())]);
-    let limit = Limbs.abs(lir, b);
-    let conditions = [
-        Limbs.equal(lir, &total, a),
-        Limbs.less(lir, size, &zero()).not(),
-        Limbs.less(lir, size, &limit),
-    ];
-    attach_all(lir, &hints, &conditions);
-    [Limbs.within(quotient, &ranges[0]), Limbs.within(remainder, &ranges[1])]
+    checks
 }

@@ -121,7 +121,10 @@ impl Expansion {
                 self.opened.push(number);
                 self.product(a, b).or_else(|| Some(Polynomial::atom(raw(Op::Opaque, &[number]))))
             }
-            Op::Quot => Some(Polynomial::atom(self.quotient([of[0], of[1]]))),
+            Op::Quot => {
+                self.opened.push(number);
+                Some(Polynomial::atom(self.quotient([of[0], of[1]])))
+            }
             Op::Rem => {
                 self.opened.push(number);
                 let remainder = self.remainder([of[0], of[1]]);

@@ -68,8 +68,8 @@ fn parts(sum: Term) -> usize {
 
 /// `sum` itself, if it is short and its parts' ranges say all that is known of it.
 pub(super) fn released(sum: Term) -> Option<Term> {
-    let is_plain = || parts(sum) <= MAX_OPEN_PARTS && sum.range() == sum.range_of_parts();
-    (parts(sum) == 1 || is_plain()).then_some(sum)
+    let is_plain = |core: Term| core.range() == core.range_of_parts();
+    (parts(sum) == 1 || parts(sum) <= MAX_OPEN_PARTS && is_plain(sum.core().0)).then_some(sum)
 }
 
 /// A sum in which neighbouring runs of one number's bits are one run.
