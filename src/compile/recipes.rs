@@ -11,6 +11,14 @@ pub(super) fn computing(lir: &Graph, results: &[Id]) -> Recipe {
     export(lir, results, None)
 }
 
+/// The same, after a step for each of the graph's suggestions.
+pub(super) fn suggesting(lir: &Graph, results: &[Id]) -> Recipe {
+    let suggested = lir.suggestions.iter().map(|(truth, _)| *truth);
+    let mut recipe = computing(lir, &Vec::from_iter(suggested.chain(results.iter().copied())));
+    recipe.results.drain(..lir.suggestions.len());
+    recipe
+}
+
 /// These nodes as computed from an unlocking stack that holds `items`.
 pub(super) fn recovering(lir: &Graph, results: &[Id], items: &[Id]) -> Recipe {
     export(lir, results, Some(&items.iter().copied().zip(0..).collect()))

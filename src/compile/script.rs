@@ -41,7 +41,7 @@ impl Script {
             method,
             ending: None,
             script: 0,
-            items: recipes::computing(lir, &sent),
+            items: recipes::suggesting(lir, &sent),
             args: recipes::recovering(lir, &arguments[position], &items),
         }
     }

@@ -2,14 +2,16 @@
 //! where the divisor is unknown, so it is told, of each number that the spender may give as one.
 
 use dashu_int::IBig;
+use rustc_hash::FxHashSet;
 
-use super::terms::{Op, Term, int};
-use super::{Condition, Lemma};
+use super::search::Search;
+use super::terms::{Op, Term, assume, int, settle};
+use super::{Condition, Lemma, Unproved};
 use crate::artifact::recipe::{Formula, Function, Recipe};
 use crate::script::number;
 
-/// The most pairs of a quotient and a candidate.
-const MAX_LEMMAS: usize = 36;
+/// The most divisions of the source, and of the recipe, that are paired.
+const MAX_DIVISIONS: usize = 8;
 
 /// Some bits of a step's value, which one item holds.
 struct Piece {
@@ -20,36 +22,53 @@ struct Piece {
     value: Term,
 }
 
-/// For each division in `conditions`, the innermost first, and each quotient that the recipe of the
-/// items spells out. Every lemma is true of any number, so a wrong recipe can only fail the proof.
-/// With each comes whether its quotient is multiplied or divided again.
+/// Tells `search`, of each group of lemmas, the one conclusion whose premise follows. Failing that,
+/// it gets the implications, which may serve in some case.
+pub(super) fn tell(search: &Search<'_>, groups: &[Vec<Lemma>]) -> Result<(), Unproved> {
+    'groups: for lemmas in groups {
+        settle();
+        for lemma in lemmas {
+            if search.learns(lemma.premise.rebuilt())? {
+                assume(lemma.conclusion.rebuilt());
+                continue 'groups;
+            }
+        }
+        lemmas.iter().for_each(|it| assume(it.premise.implies(it.conclusion).rebuilt()));
+    }
+    Ok(())
+}
+
+/// For each division in `conditions`, the innermost first, a lemma for each quotient that the recipe
+/// of the items spells out. It is true of any number, so a wrong recipe can only fail the proof.
 pub(super) fn lemmas(
     conditions: &[Condition],
     recipe: &Recipe,
     item: impl FnMut(usize) -> Term,
-) -> Vec<(Lemma, bool)> {
-    let (candidates, mut products) = (candidates(recipe, item), Vec::new());
+) -> Vec<Vec<Lemma>> {
+    let (candidates, mut divisions) = (candidates(recipe, item), Vec::new());
     for condition in conditions.iter().filter(|_| !candidates.is_empty()) {
         condition.holds.find(|term, node| {
-            products.extend(matches!(node.op, Op::Mul | Op::Quot | Op::Rem).then_some(term));
+            let is_division = matches!(node.op, Op::Quot | Op::Rem);
+            divisions.extend(is_division.then(|| (term, [node.of[0], node.of[1]])));
             None::<()>
         });
     }
-    products.sort_unstable();
-    products.dedup();
-    let mut lemmas = Vec::new();
-    for &result in products.iter().filter(|it| it.node().op != Op::Mul) {
-        let [a, b] = [0, 1].map(|at| result.node().of[at]);
-        let is_nested = products.iter().any(|it| *it != result && it.mentions(result));
-        for &quotient in &candidates {
+    divisions.sort_unstable();
+    let mut seen = FxHashSet::default();
+    let operands = divisions.into_iter().map(|it| it.1).filter(|it| seen.insert(*it));
+    let lemmas = |[a, b]: [Term; 2]| {
+        let lemma = |&quotient: &Term| {
             let rest = a - quotient * b;
             let premise = rest.abs().lt(b.abs()) & a.ge(0).choose(rest.ge(0), rest.le(0));
-            let conclusion = (a / b).is(quotient) & (a % b).is(rest);
-            lemmas.push((Lemma { premise, case: true.into(), conclusion }, is_nested));
-        }
-    }
-    lemmas.truncate(MAX_LEMMAS);
-    lemmas
+            Lemma {
+                premise,
+                case: true.into(),
+                conclusion: (a / b).is(quotient) & (a % b).is(rest),
+            }
+        };
+        candidates.iter().take(MAX_DIVISIONS).map(lemma).collect()
+    };
+    operands.take(MAX_DIVISIONS).map(lemmas).collect()
 }
 
 /// The number that the items give for each division of the recipe's.

@@ -1,15 +1,59 @@
 //! Runs a recipe on terms, as `Recipe::run` does on bytes.
 
+use std::collections::BTreeSet;
+
 use super::Unproved;
-use super::terms::{self, Hash, Term, bytes, cat};
+use super::search::Search;
+use super::terms::{self, Hash, Known, Term, bytes, cat};
 use crate::artifact::recipe::{Formula, Function, Recipe, Source};
+
+/// Each may take the solver a glance.
+const MAX_SUGGESTIONS: usize = 100;
 
 pub(super) fn run(
     recipe: &Recipe,
     mut read: impl FnMut(Source) -> Option<Term>,
 ) -> Result<Vec<Term>, Unproved> {
-    let mut items: Vec<Term> = Vec::with_capacity(recipe.steps.len());
+    let mut items = Vec::with_capacity(recipe.steps.len());
+    run_until(recipe, recipe.steps.len(), &mut items, &mut read)?;
+    Ok(recipe.results.iter().map(|at| items[*at as usize]).collect())
+}
+
+/// A step that nothing uses suggests a truth, such as a bound on a factor. Each that the solver
+/// proves is assumed, so that the steps after it are bounded as they are made. The rest are ignored.
+pub(super) fn learn_suggestions(
+    recipe: &Recipe,
+    mut read: impl FnMut(Source) -> Option<Term>,
+    search: &Search<'_>,
+) -> Result<(), Unproved> {
+    let mut unused = BTreeSet::from_iter(0..recipe.steps.len() as u32);
     for step in &recipe.steps {
+        if let Formula::Apply(_, operands) = step {
+            operands.iter().for_each(|at| _ = unused.remove(at));
+        }
+    }
+    recipe.results.iter().for_each(|at| _ = unused.remove(at));
+    let mut items = Vec::new();
+    for at in unused.into_iter().take(MAX_SUGGESTIONS).map(|at| at as usize) {
+        run_until(recipe, at + 1, &mut items, &mut read)?;
+        let truth = items[at].signed().truth();
+        if !truth.is_true() && search.learns(truth)? {
+            // Everything is worked out again, with what is now known.
+            Known::now().restore();
+            items.clear();
+        }
+    }
+    Ok(())
+}
+
+/// Adds to `items` until they are those of the first `count` steps.
+fn run_until(
+    recipe: &Recipe,
+    count: usize,
+    items: &mut Vec<Term>,
+    read: &mut impl FnMut(Source) -> Option<Term>,
+) -> Result<(), Unproved> {
+    for step in &recipe.steps[items.len()..count] {
         items.push(match step {
             Formula::Bytes(item) => bytes(&item[..]),
             Formula::Read(source) => read(*source)
@@ -22,7 +66,7 @@ pub(super) fn run(
         });
         terms::check_size()?;
     }
-    Ok(recipe.results.iter().map(|at| items[*at as usize]).collect())
+    Ok(())
 }
 
 /// A step with no value gives the empty item.
@@ -43,9 +87,13 @@ fn apply(function: Function, operands: &[Term]) -> Term {
             number.width().le(length).choose(number.padded(length), nothing)
         }
         (Function::Choose, [choices @ .., depth]) => {
-            let choices = choices.iter().rev().enumerate().rev();
-            choices
-                .fold(nothing, |deeper, (at, choice)| depth.signed().is(at).choose(*choice, deeper))
+            let (depth, mut choices) = (depth.signed(), choices.iter().rev().enumerate().rev());
+            let is_within = depth.within(0, choices.len().saturating_sub(1)).is_true();
+            let last = is_within.then(|| choices.next()).flatten().map_or(nothing, |it| *it.1);
+            choices.fold(last, |deeper, (at, choice)| depth.is(at).choose(*choice, deeper))
+        }
+        (Function::Equal, &[a, b]) if [a, b].iter().all(|it| it.signed().encoded() == *it) => {
+            a.signed().is(b.signed()).encoded()
         }
         (Function::Equal, &[a, b]) => a.is(b).encoded(),
         (Function::Sha256, &[a]) => a.sha256(),
@@ -67,6 +115,8 @@ fn arithmetic(function: Function, a: Term, b: Term) -> Option<Term> {
         (Function::Add, _) => (a + b).held(),
         (Function::Sub, _) => (a - b).held(),
         (Function::Mul, _) => a * b,
+        (Function::Min, _) if a.is_formula() && b.is_formula() => a & b,
+        (Function::Max, _) if a.is_formula() && b.is_formula() => a | b,
         (Function::Min, _) => a.least(b),
         (Function::Max, _) => a.greatest(b),
         (Function::Div, _) => a / b,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::smt::{self, Effort, Solver};
-use super::terms::{self, Known, Model, Node, Op, Term, all, assume, settle};
+use super::terms::{self, Known, Model, Node, Op, Term, all, assume, int, settle};
 use super::{Condition, Lemma, Unproved, Why};
 
 /// A string of up to this many bytes is left to the solver, whatever the lengths of its pieces.
@@ -57,17 +57,11 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Assumes the implication. With `is_needed_bare`, it first tries for the conclusion alone.
-    pub(super) fn tell(&self, lemma: &Lemma, is_needed_bare: bool) -> Result<(), Unproved> {
-        if is_needed_bare {
-            settle();
-            if self.follows(lemma.premise.rebuilt(), Effort::Glance)? {
-                assume(lemma.conclusion.rebuilt());
-                return Ok(());
-            }
-        }
-        assume(lemma.premise.implies(lemma.conclusion));
-        Ok(())
+    /// Whether `truth` is soon seen to follow. If so, it is assumed.
+    pub(super) fn learns(&self, truth: Term) -> Result<bool, Unproved> {
+        let follows = self.follows(truth, Effort::Glance)?;
+        assume(int(follows).implies(truth));
+        Ok(follows)
     }
 
     /// A model of the facts, unless there is none.

@@ -128,7 +128,7 @@ pub(super) fn soundness(
         assume(given_way);
         search.apply(&lemmas)?;
         passes(&spend.respelled(path, &search)?);
-        quotients.iter().try_for_each(|(lemma, is_nested)| search.tell(lemma, *is_nested))?;
+        quotients::tell(&search, &quotients)?;
         let doubt = search.doubt(&conditions, &call.cases())?;
         replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
     })
@@ -177,7 +177,9 @@ pub(super) fn converse(
     if terms::is_absurd() {
         return Ok(Outcome::Vacuous);
     }
-    let items = recipes::run(&unlock.items, |source| sources.get(&source).copied())?;
+    let read = |source| sources.get(&source).copied();
+    recipes::learn_suggestions(&unlock.items, read, &search)?;
+    let items = recipes::run(&unlock.items, read)?;
     let paths = Machine::new(&spend).run(script, &holes(&spend, script)?, Some(items))?;
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);

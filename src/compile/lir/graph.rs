@@ -23,6 +23,8 @@ pub(crate) struct Graph {
     /// Items that the script joins from others instead of receiving.
     pub(crate) joined: FxHashMap<Id, Id>,
     pub(crate) inlines: Vec<Inline>,
+    /// Truths that may help a prover, each with the nodes that it is for.
+    pub(crate) suggestions: Vec<(Id, Vec<Id>)>,
     nodes: Vec<Node>,
     known: FxHashMap<(Kind, Vec<Id>, Scope), Id>,
 }
@@ -44,6 +46,7 @@ impl Graph {
             attached: FxHashMap::default(),
             joined: FxHashMap::default(),
             inlines: Vec::new(),
+            suggestions: Vec::new(),
             nodes: Vec::new(),
             known: FxHashMap::default(),
         }

@@ -3,6 +3,7 @@
 //! A query may leave out facts, and may replace a term with an unknown in that term's range. Both
 //! only add models. So "no model" is always a proof, and a model is only a suspicion.
 
+mod chains;
 mod expand;
 mod print;
 mod process;
@@ -18,15 +19,13 @@ pub(super) use process::Solver;
 
 use super::terms::{self, Model, Node, Op, Span, Term};
 use super::{Unproved, Why};
+use chains::Finding;
 use print::Query;
 use process::Reply;
 use theories::Theory;
 
 /// Each theory first gets this long, and then four times as long as before.
 const FIRST_TURN: Duration = Duration::from_secs(2);
-
-/// How long a query gets whose chains of additions are multiplied out. It comes before all others.
-const LINEAR_TURN: Duration = Duration::from_secs(6);
 
 /// A query of its own is worth asking if it leaves out this many facts.
 const MIN_SAVED: usize = 30;
@@ -72,19 +71,26 @@ pub(super) fn counterexample(
     if !goal.is_false() && sketch::follows(solver, goal, &facts, deadline) {
         return Ok(None);
     }
-    let near = near(goal, &facts);
-    let linked = if goal.is_false() { &facts } else { &near };
-    if let Some((facts, goal)) = terms::multiplied_out(linked, goal) {
-        let query = Query::new(Theory::Integers, &facts, goal, false);
-        let left = deadline.saturating_duration_since(Instant::now());
-        match solver.ask(&query.text, left.min(LINEAR_TURN))? {
-            Reply::NoModel => return Ok(None),
-            Reply::Model(values) if effort != Effort::Full => {
-                return Ok(Some(query.model(&values)));
-            }
-            _ => {}
+    match chains::ask(solver, goal, &facts, (effort, deadline))? {
+        Finding::Follows => Ok(None),
+        Finding::Doubted(model) if effort != Effort::Full => Ok(Some(model)),
+        Finding::Doubted(model) => {
+            let soon = deadline.min(Instant::now() + chains::SECOND_OPINION);
+            Ok(by_scopes(solver, goal, facts, effort, soon).unwrap_or(Some(model)))
         }
+        Finding::Nothing => by_scopes(solver, goal, facts, effort, deadline),
     }
+}
+
+/// Asks with more and more of the facts.
+fn by_scopes(
+    solver: &Solver,
+    goal: Term,
+    facts: Vec<(Term, Span)>,
+    effort: Effort,
+    deadline: Instant,
+) -> Result<Option<Model>, Unproved> {
+    let near = near(goal, &facts);
     let own = own(goal, &near);
     let mut found = None;
     for scope in [Scope::Own, Scope::Near, Scope::Whole, Scope::WithHashes] {

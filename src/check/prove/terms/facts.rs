@@ -5,7 +5,7 @@ use dashu_int::ops::Abs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::numbers::on_core;
-use super::{Node, Op, Round, Span, Term, cat, make, number_in, run, store};
+use super::{Node, Op, Round, Span, Term, cat, holds_sums, make, number_in, run, store};
 
 /// Bounds can creep toward each other for ever.
 const MAX_ROUNDS: usize = 40;
@@ -177,7 +177,9 @@ fn solve_sum(sum: Term, value: &IBig) -> bool {
 }
 
 fn bound_parts(parts: &[Term], factors: &[IBig], sum: &Span) {
-    for at in (0..parts.len()).filter(|_| parts.len() <= MAX_PARTS) {
+    // A step of a chain that was found to be constant would no longer cancel with the others.
+    let is_step = |part: Term| holds_sums() && matches!(part.node().op, Op::Held | Op::Ite);
+    for at in (0..parts.len()).filter(|at| parts.len() <= MAX_PARTS && !is_step(parts[*at])) {
         let others = (0..parts.len()).filter(|other| *other != at);
         let left = others.fold(sum.clone(), |left, other| {
             left.plus(&parts[other].range().scaled(&-&factors[other]))

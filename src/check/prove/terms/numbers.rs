@@ -375,6 +375,7 @@ fn equals(a: Term, value: &IBig) -> Term {
     match span.meet(&range).as_point() {
         None => int(0),
         Some(_) if span == range => int(1),
+        Some(value) if value.is_zero() && core.node().op == Op::Abs => core.node().of[0].is(0),
         Some(value) if span.max == range.max => !at_most(core, &(value - 1)),
         Some(_) if core.is_formula() => !core,
         Some(value) => raw(Op::Equals(value.clone()), &[core]),

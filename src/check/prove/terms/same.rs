@@ -2,7 +2,7 @@
 
 use super::strings::is_numeric;
 use super::tapes::{spelled, standing_for};
-use super::{Hash, Op, Term, all, bytes, cat, int, raw, store};
+use super::{Hash, Node, Op, Term, all, bytes, cat, int, raw, store};
 
 pub(super) fn same(a: Term, b: Term) -> Term {
     if a == b {
@@ -18,6 +18,10 @@ pub(super) fn same(a: Term, b: Term) -> Term {
     let (mut sides, mut parts) = ([a.pieces(), b.pieces()], vec![is_as_long]);
     if let [[a], [b]] = [&sides[0][..], &sides[1][..]] {
         return is_as_long & same_piece(*a, *b);
+    }
+    if let Some(repeats) = repeated(&sides[0], &sides[1]).or_else(|| repeated(&sides[1], &sides[0]))
+    {
+        return repeats;
     }
     // An unknown stays whole, so that it can be solved for.
     if !is_unknown(a) && !is_unknown(b) {
@@ -37,6 +41,24 @@ pub(super) fn same(a: Term, b: Term) -> Term {
         parts.push(raw(Op::Same, &[a.min(b), a.max(b)]));
     }
     all(parts)
+}
+
+/// If one side is a byte and then a string, and the other that string and then the byte: that each
+/// piece of the string has only that byte.
+fn repeated(first: &[Term], last: &[Term]) -> Option<Term> {
+    const MAX_PIECE: usize = 16;
+    let byte = *first.first()?.as_bytes()?.first()?;
+    last.last()?.as_bytes().filter(|end| end.ends_with(&[byte]))?;
+    let pieces = cat(first.iter().copied()).skip(1).pieces();
+    if cat([cat(pieces.iter().copied()), bytes([byte])]).pieces() != last {
+        return None;
+    }
+    let is_repeated = |piece: &Term| {
+        let most = piece.len().range().counts()?.1;
+        let is_short = most <= MAX_PIECE || piece.as_bytes().is_some();
+        is_short.then(|| piece.is(bytes(vec![byte; most]).slice(0, piece.len())))
+    };
+    pieces.iter().map(is_repeated).collect::<Option<Vec<Term>>>().map(all)
 }
 
 fn is_unknown(piece: Term) -> bool {
@@ -117,10 +139,21 @@ fn same_piece(a: Term, b: Term) -> Term {
         }
     }
     match (&left.op, &right.op) {
+        (Op::Slice, Op::Slice) if is_start_of(&left, &right) || is_start_of(&right, &left) => {
+            int(1)
+        }
         (Op::Padded, Op::Padded) => left.of[0].is(right.of[0]),
         _ if is_numeric(a) && is_numeric(b) => a.unsigned().is(b.unsigned()),
         _ => raw(Op::Same, &[a, b]),
     }
+}
+
+/// Whether both slices start at the front of constants, of which the second begins with the first.
+fn is_start_of(one: &Node, other: &Node) -> bool {
+    let wholes = one.of[0].as_bytes().zip(other.of[0].as_bytes());
+    wholes.is_some_and(|(short, long)| long.starts_with(&short))
+        && one.of[1].is_false()
+        && other.of[1].is_false()
 }
 
 /// The string that `digest` is known to be the SHA-256 of.

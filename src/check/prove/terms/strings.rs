@@ -9,6 +9,9 @@ use crate::ir::{Direction, Gate};
 /// A choice between strings of at most this many bytes is a choice between numbers.
 const MAX_NUMERIC: usize = 16;
 
+/// The first bytes of a constant of at most this many are read as a choice between numbers.
+const MAX_LISTED: usize = 4;
+
 /// The longest string that is turned round byte by byte.
 const MAX_REVERSED: usize = 600;
 
@@ -173,6 +176,11 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
             let sides = &only.node().of;
             Some(sides[0].choose(make(op.clone(), &sides[1..2]), make(op.clone(), &sides[2..])))
         }
+        (Op::Unsigned | Op::Signed, &[string]) if let Some(all) = begun_by(string) => {
+            let value = |count: usize| make(op.clone(), &[bytes(&all[..count])]);
+            let choice = |longer, count| string.len().le(count).choose(value(count), longer);
+            Some((0..all.len()).rfold(value(all.len()), choice))
+        }
         (Op::Unsigned, &[string]) => unsigned(string),
         (Op::Signed, &[string]) => signed(string),
         (Op::IsMinimal, &[string]) => (!matches!(string.node().op, Op::Run(_))
@@ -180,6 +188,12 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
         .then(|| string.len().is(string.signed().width())),
         _ => None,
     }
+}
+
+/// The short constant that `string` is the first bytes of.
+fn begun_by(string: Term) -> Option<Vec<u8>> {
+    let node = Some(string.node()).filter(|it| it.op == Op::Slice && it.of[1].is_false())?;
+    node.of[0].as_bytes().filter(|all| all.len() <= MAX_LISTED)
 }
 
 fn joined(parts: &[Term]) -> Term {
@@ -237,6 +251,8 @@ fn sliced(whole: Term, start: Term, length: Term) -> Option<Term> {
             let last_start = whole.len() - last.len();
             if start.reaches(first.len()) {
                 Some(but_first().slice(start - first.len(), length))
+            } else if first.len().reaches(end) {
+                Some(first.slice(start, length))
             } else if last_start.reaches(end) {
                 Some(but_last().slice(start, length))
             } else if first.len().reaches(start) && end.reaches(first.len()) {

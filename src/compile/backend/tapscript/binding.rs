@@ -1,7 +1,7 @@
 //! The covenant of one tapscript leaf. It builds the sighash from what its ending prescribes, and
 //! proves it by the Schnorr trick. It reads its state from the parent transaction.
 
-use super::schnorr;
+use super::{schnorr, suggestions};
 use crate::Target;
 use crate::artifact::layout;
 use crate::artifact::recipe::{Function, Source};
@@ -101,6 +101,7 @@ pub(super) fn lower(
     lowerer.assertions(&body.root, None, &mut checks);
     let leaf = Covenant { lowerer, contract, seat, context, checks, value, own_script, state };
     let root = leaf.bind(body.root.endings()[0], &body.root.place)?;
+    suggestions::keep_used(&mut lir, root);
     Ok(Lowered { lir, root, selector: None, arguments })
 }
 

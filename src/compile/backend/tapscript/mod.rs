@@ -14,6 +14,7 @@ mod quotient;
 mod scan;
 mod schnorr;
 mod shift;
+mod suggestions;
 mod tree;
 
 use super::Backend;

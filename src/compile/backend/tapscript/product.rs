@@ -5,6 +5,7 @@ use dashu_int::ops::{BitTest, UnsignedAbs};
 
 use super::digits::off_chain_bits;
 use super::limbs::{LIMB_BITS, Limbs, normalised};
+use super::suggestions::{all_of, in_range, suggest};
 use crate::compile::lir::{Builder, Id, Scope};
 use crate::compile::lower::{Affine, Arithmetic, Integer, conjuncts};
 use crate::ir::Range;
@@ -14,8 +15,19 @@ pub(super) fn zero() -> Integer {
     Limbs.constant(IBig::ZERO)
 }
 
-/// Long multiplication over the bits by which `b` exceeds its least value.
 pub(super) fn multiply(lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
+    // These come before the bounds that the work itself suggests.
+    let bounds = in_range(lir, a.limbs.iter().chain(&b.limbs));
+    let bounds = all_of(lir, bounds);
+    let product = long_product(lir, a, b);
+    if !Limbs.is_narrow(&product.range) {
+        suggest(lir, bounds, product.limbs.iter().filter_map(|limb| limb.raw));
+    }
+    product
+}
+
+/// Long multiplication over the bits by which `b` exceeds its least value.
+fn long_product(lir: &mut Builder, a: &Integer, b: &Integer) -> Integer {
     let by_least = times(lir, a, &b.range.min);
     if b.range.as_point().is_some() {
         return by_least;
@@ -67,6 +79,9 @@ pub(super) fn bits(lir: &mut Builder, number: &Integer) -> Vec<Affine> {
         let hints: Vec<Id> = (0..width).map(hint).collect();
         let own: Vec<Affine> =
             hints.iter().map(|hint| Affine::boolean(lir, op::NOTZERO, &[*hint])).collect();
+        let bounds = in_range(lir, [&limb]);
+        let bounds = all_of(lir, bounds);
+        suggest(lir, bounds, hints.iter().copied());
         let sum = own
             .iter()
             .rev()

@@ -8,6 +8,7 @@ use super::known::{Known, bare};
 use super::limbs::Limbs;
 use super::product::{attach_all, zero};
 use super::scan::{self, Equation};
+use super::suggestions::{all_of, at_most, suggest, within};
 use crate::artifact::recipe::Function;
 use crate::compile::lir::{Builder, Id, Kind, Len, script_length};
 use crate::compile::lower::{Affine, Arithmetic, Integer, Lowerer};
@@ -62,16 +63,20 @@ impl Product {
         lir.off_chain(Function::Add, &[product, rest], len)
     }
 
-    /// Bounds on the quotient, if one factor lies between zero and the divisor. Such a share of the
-    /// other factor is no larger than the whole.
-    fn share(&self, known: &Known<'_>, divisor: NodeId, divisors: &Range) -> Option<Range> {
-        let is_part = |at: &usize| {
+    /// The position of a factor that lies between zero and the divisor.
+    fn part_of(&self, known: &Known<'_>, divisor: NodeId) -> Option<usize> {
+        (0..2).find(|at| {
             self.factors[*at].range.min >= IBig::ZERO && known.is_at_most(self.nodes[*at], divisor)
-        };
-        let whole = self.factors[1 - (0..2).find(is_part)?].range.join(&Range::point(0));
+        })
+    }
+
+    /// Bounds on the quotient, given such a `part`. It makes a share of the other factor, which is
+    /// no larger than the whole.
+    fn share(&self, part: usize, divisors: &Range) -> Range {
+        let whole = self.factors[1 - part].range.join(&Range::point(0));
         // Truncating the two apart may lose one.
         let slack = i8::from(self.rest.range != Range::point(0));
-        Some(whole.add(&self.rest.range.div(divisors)).add(&Range::new(-slack, slack)))
+        whole.add(&self.rest.range.div(divisors)).add(&Range::new(-slack, slack))
     }
 }
 
@@ -92,21 +97,32 @@ pub(super) fn divide(lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integ
     let (lir, len) = (&mut *lowerer.lir, Len::up_to(a.range.bits() / 8 + 1));
     let dividend = product.as_ref().map(|it| it.off_chain(lir, len));
     let values = [dividend.unwrap_or_else(|| a.off_chain(lir)), b.off_chain(lir)];
-    let quotients = a.range.div(&b.range);
-    let share =
-        product.as_ref().and_then(|it| it.share(&known, operands[1], &b.range)?.meet(&quotients));
-    let possible = [share.unwrap_or(quotients), a.range.rem(&b.range)];
+    let (mut quotients, mut given) = (a.range.div(&b.range), Vec::new());
+    if let Some(product) = &product
+        && let Some(part) = product.part_of(&known, operands[1])
+    {
+        quotients = product.share(part, &b.range).meet(&quotients).unwrap_or(quotients);
+        let factors = product.factors.each_ref().map(|factor| factor.off_chain(lir));
+        given.push(at_most(lir, factors[part], values[1]));
+        (0..2).for_each(|at| given.extend(within(lir, factors[at], &product.factors[at].range)));
+    }
+    let (one, size) = (lir.number(1), lir.off_chain(Function::Abs, &values[1..], len));
+    given.push(at_most(lir, one, size));
+    given.extend([within(lir, values[0], &a.range), within(lir, values[1], &b.range)].concat());
+    let (given, possible) = (all_of(lir, given), [quotients, a.range.rem(&b.range)]);
     // What the props fix is not checked, so it may have any possible value.
     let is_fixed = values.iter().all(|id| lir[*id].is_fixed);
     let ranges = [(Op::Div, 0), (Op::Rem, 1)].map(|(op, at)| match is_fixed {
         true => possible[at].clone(),
         false => known.narrowed(possible[at].clone(), &op, operands),
     });
-    let mut hints = Vec::new();
-    let [quotient, remainder] = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, at)| {
-        let value = lir.off_chain(function, &values, Len::up_to(possible[at].bits() / 8 + 1));
-        hinted(lir, value, &ranges[at], &mut hints)
+    let results = [(Function::Div, 0), (Function::Rem, 1)].map(|(function, at)| {
+        lir.off_chain(function, &values, Len::up_to(possible[at].bits() / 8 + 1))
     });
+    let (found, mut hints) = ([0, 1].map(|at| within(lir, results[at], &ranges[at])), Vec::new());
+    let found = all_of(lir, found.concat());
+    let [quotient, remainder] = [0, 1].map(|at| hinted(lir, results[at], &ranges[at], &mut hints));
+    [given, found].into_iter().for_each(|truth| suggest(lir, truth, hints.clone()));
 
     let mut conditions = is_remainder(lir, &remainder, [&a, &b]).to_vec();
     let (multiple, one) = (quotient.times(&b, lir), Limbs.constant(IBig::ONE));

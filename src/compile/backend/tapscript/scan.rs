@@ -9,6 +9,7 @@ use dashu_int::IBig;
 
 use super::digits::off_chain_bits;
 use super::limbs::{LIMB_BITS, Limbs, limb_count, normalised};
+use super::suggestions::{all_of, in_range, suggest};
 use crate::artifact::program::Code;
 use crate::artifact::recipe::Function;
 use crate::compile::lir::{Builder, Id, Inline};
@@ -43,7 +44,11 @@ pub(super) fn holds(
         ends.join(&Range::new(-&products[0][1].range.max, products[1][1].range.max.clone()));
     let bits = PLACE_BITS.into_iter().find(|bits| running.bits() + bits <= OPERAND_BITS)?;
     let end = Limbs.add(lir, rests[1], &rests[0].negated());
-    let sides = products.map(|[wide, _]| places(lir, wide, bits));
+    let [y, c, end] = [products[0][1], products[1][1], &end].map(|it| Limbs.single(lir, it));
+    let limbs = products.map(|[wide, _]| normalised(lir, wide, limb_count(&wide.range)).limbs);
+    let bounds = in_range(lir, [&y, &c, &end].into_iter().chain(limbs.iter().flatten()));
+    let bounds = all_of(lir, bounds);
+    let sides = limbs.map(|limbs| places(lir, &limbs, bits));
 
     // The operands are listed as they are used, and lie on the stack in the opposite order.
     let mut operands = vec![];
@@ -53,11 +58,13 @@ pub(super) fn holds(
         operands.extend(own.iter().flatten().flat_map(|it| [Some(it.hint), it.ends]).flatten());
         pass.step(own.map(|place| place.map(|it| it.ends.is_some())));
     }
-    operands.push(Limbs.single(lir, &end).emit(lir));
+    operands.push(end.emit(lir));
     operands.reverse();
-    operands.extend(products.map(|[_, narrow]| Limbs.single(lir, narrow).emit(lir)));
+    operands.extend([y, c].map(|narrow| narrow.emit(lir)));
     let inline = pass.finish(operands.len());
-    Some(Affine::of(lir.run_inline(inline, &operands)?, Range::new(0, 1)))
+    let holds = lir.run_inline(inline, &operands)?;
+    suggest(lir, bounds, [holds]);
+    Some(Affine::of(holds, Range::new(0, 1)))
 }
 
 struct Place {
@@ -67,8 +74,7 @@ struct Place {
 }
 
 /// The places of a number that is not negative, lowest first.
-fn places(lir: &mut Builder, number: &Integer, bits: usize) -> Vec<Place> {
-    let limbs = normalised(lir, number, limb_count(&number.range)).limbs;
+fn places(lir: &mut Builder, limbs: &[Affine], bits: usize) -> Vec<Place> {
     let mut places = Vec::new();
     for (index, limb) in limbs.iter().enumerate() {
         let width = if index + 1 < limbs.len() { LIMB_BITS } else { limb.range.bits().max(1) };

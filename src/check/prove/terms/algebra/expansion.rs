@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, DivRemEuclid};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::polynomial::Polynomial;
 use crate::check::prove::terms::numbers::unfolded_sum;
-use crate::check::prove::terms::{Node, Op, Span, Term, int, make, raw, store};
+use crate::check::prove::terms::{Node, Op, Span, Term, all, int, make, raw, store};
 
 /// A number with at most this many values is taken case by case.
 const MAX_CASES: usize = 16;
 /// A product of more parts, or a choice under more truths, is an atom.
 const MAX_PARTS: usize = 2_000;
 const MAX_TRUTHS: usize = 3;
+/// An equation with at least this many narrow atoms spells a number out in places.
+const MIN_PLACES: usize = 7;
 
 /// A quotient that is an atom.
 #[derive(Clone)]
@@ -30,6 +32,8 @@ pub(super) struct Expansion {
     rewritten: FxHashMap<Term, Term>,
     /// Atoms that equations have solved, and their values. Products are written without them.
     solved: Vec<(Term, Polynomial)>,
+    /// The narrow atoms of long equations: the bits of a number, which cancel once all are summed.
+    pub(super) places: FxHashSet<Term>,
     pub(super) divisions: Vec<Division>,
     /// The products and the sums that have been multiplied out, whose ranges would be lost.
     pub(super) opened: Vec<Term>,
@@ -151,7 +155,11 @@ impl Expansion {
 
     /// With each solved atom that stands alone replaced.
     fn reduced(&self, polynomial: Polynomial) -> Polynomial {
-        self.solved.iter().fold(polynomial, |all, (atom, value)| {
+        self.without(polynomial, |_| true)
+    }
+
+    fn without(&self, polynomial: Polynomial, is_unwanted: impl Fn(Term) -> bool) -> Polynomial {
+        self.solved.iter().filter(|it| is_unwanted(it.0)).fold(polynomial, |all, (atom, value)| {
             let factor = all.factor_of(&[*atom]);
             all.plus(&Polynomial::atom(*atom), -&factor).plus(value, factor)
         })
@@ -215,10 +223,20 @@ impl Expansion {
         };
         if let Some(atom) = row.atoms().filter(is_alone).max_by_key(narrowness) {
             let value = Polynomial::atom(atom).plus(&row, -row.factor_of(&[atom]));
+            let narrow = FxHashSet::from_iter(row.atoms().filter(|it| is_place(&row, *it)));
+            if narrow.len() >= MIN_PLACES && narrow.contains(&atom) {
+                self.places.extend(narrow);
+            }
             self.solved.push((atom, value));
             self.polynomials.clear();
             self.rewritten.clear();
         }
+    }
+
+    /// That each solved place has its value. No other fact shows that once they have been replaced.
+    pub(super) fn spellings(&self) -> impl Iterator<Item = Term> {
+        let solved = self.solved.iter().filter(|(atom, _)| self.places.contains(atom));
+        solved.map(|(atom, value)| linear(&value.clone().plus(&Polynomial::atom(*atom), -1)))
     }
 
     /// An equal term, in which chains are multiplied out and true products are opaque.
@@ -232,7 +250,8 @@ impl Expansion {
         let new = if is_sum || is_chain(&term) {
             self.opened.push(term);
             self.opened.extend(node.of.iter().filter(|part| is_sum && is_chain(part)));
-            with_range_of(term, linear(&self.polynomial(term)))
+            let polynomial = self.polynomial(term);
+            with_range_of(term, linear(&self.without(polynomial, |it| self.places.contains(&it))))
         } else {
             self.rewritten_within(term)
         };
@@ -242,12 +261,24 @@ impl Expansion {
 
     fn rewritten_within(&mut self, term: Term) -> Term {
         let Node { op, of } = &*term.node();
-        if *op == Op::Opaque {
+        // Neither is looked into by the solver.
+        if let Op::Opaque | Op::Hash(_) = op {
             return term;
         }
         let operands = Vec::from_iter(of.iter().map(|operand| self.rewritten(*operand)));
         if operands == *of { term } else { with_range_of(term, raw(op.clone(), &operands)) }
     }
+}
+
+/// Whether `atom` is one or two bits that the spender gives, and is only added in `row`.
+fn is_place(row: &Polynomial, atom: Term) -> bool {
+    let is_read = |term: Term| matches!(term.node().op, Op::Signed);
+    let mut inner = atom;
+    while let Op::Equals(_) | Op::Min | Op::Abs = inner.node().op {
+        let operands = inner.node().of.clone();
+        inner = operands.into_iter().find(|it| it.as_int().is_none()).unwrap_or(int(0));
+    }
+    is_read(inner) && cases(atom).is_some_and(|it| it.len() <= 4) && row.beside(atom).is_constant()
 }
 
 /// `new`, which equals `old`. A truth is left open, so that no query simplifies it away.
@@ -279,6 +310,11 @@ pub(super) fn linear(polynomial: &Polynomial) -> Term {
 }
 
 fn product_of(atoms: &[Term]) -> Term {
+    let (truths, numbers): (Vec<Term>, Vec<Term>) =
+        atoms.iter().partition(|atom| atom.is_formula());
+    if atoms.len() > 1 && !truths.is_empty() {
+        return all(truths) * product_of(&numbers);
+    }
     let with_cases = |(at, atom): (usize, &Term)| Some((at, cases(*atom)?));
     let narrow = atoms.iter().enumerate().filter_map(with_cases).min_by_key(|it| it.1.len());
     match (atoms, narrow) {

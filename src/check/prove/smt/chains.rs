@@ -1,0 +1,89 @@
+//! A first try with chains of additions multiplied out, and products taken for unknowns.
+
+use std::time::{Duration, Instant};
+
+use super::print::Query;
+use super::process::Reply;
+use super::theories::Theory;
+use super::{Effort, FIRST_TURN, Solver, near};
+use crate::check::prove::Unproved;
+use crate::check::prove::terms::{self, Model, Op, Span, Term, all};
+
+/// How long each theory gets, by turns. A glance takes only the first.
+const TURNS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(12)];
+
+/// How long the chains as they stand get, to refute a model that leaves their products open.
+pub(super) const SECOND_OPINION: Duration = FIRST_TURN.saturating_mul(2);
+
+pub(super) enum Finding {
+    Follows,
+    Doubted(Model),
+    /// There is no chain, or no answer.
+    Nothing,
+}
+
+pub(super) fn ask(
+    solver: &Solver,
+    goal: Term,
+    facts: &[(Term, Span)],
+    (effort, deadline): (Effort, Instant),
+) -> Result<Finding, Unproved> {
+    if !terms::holds_sums() {
+        return Ok(Finding::Nothing);
+    }
+    // Integers suit sums and bit-vectors suit gates, and neither suits both at once.
+    let parts = if goal.node().op == Op::All { goal.node().of.clone() } else { vec![goal] };
+    let is_on_bits = |part: &Term| {
+        part.find(|_, node| matches!(node.op, Op::Gate(_) | Op::Shift(_, 1)).then_some(()))
+            .is_some()
+    };
+    let (on_bits, on_sums): (Vec<Term>, Vec<Term>) = parts.into_iter().partition(is_on_bits);
+    let is_mixed = !on_bits.is_empty() && !on_sums.is_empty();
+    let theories = [Theory::Integers, Theory::BitVectors];
+    for (parts, theories) in [(on_sums, theories), (on_bits, [theories[1], theories[0]])] {
+        let goal = all(parts);
+        if goal.is_true() {
+            continue;
+        }
+        let linked = if goal.is_false() { facts.to_vec() } else { near(goal, facts) };
+        let plain = || is_mixed.then(|| (linked.clone(), goal));
+        let Some((facts, goal)) = terms::multiplied_out(&linked, goal).or_else(plain) else {
+            return Ok(Finding::Nothing);
+        };
+        match by_turns(solver, goal, &facts, theories, (effort, deadline))? {
+            Finding::Follows => {}
+            other => return Ok(other),
+        }
+    }
+    Ok(Finding::Follows)
+}
+
+fn by_turns(
+    solver: &Solver,
+    goal: Term,
+    facts: &[(Term, Span)],
+    theories: [Theory; 2],
+    (effort, deadline): (Effort, Instant),
+) -> Result<Finding, Unproved> {
+    for turn in &TURNS[..if effort == Effort::Glance { 1 } else { TURNS.len() }] {
+        for theory in theories.into_iter().filter(|_| Instant::now() < deadline) {
+            let left = || deadline.saturating_duration_since(Instant::now()).min(*turn);
+            let mut query = Query::new(theory, facts, goal, false);
+            let mut reply = solver.ask(&query.text, left())?;
+            if matches!(reply, Reply::Model(_)) && query.has_hashes && effort == Effort::Full {
+                let tied = Query::new(theory, facts, goal, true);
+                if let answer @ (Reply::NoModel | Reply::Model(_)) =
+                    solver.ask(&tied.text, left())?
+                {
+                    (query, reply) = (tied, answer);
+                }
+            }
+            match reply {
+                Reply::NoModel => return Ok(Finding::Follows),
+                Reply::Model(values) => return Ok(Finding::Doubted(query.model(&values))),
+                Reply::Unknown | Reply::Late => {}
+            }
+        }
+    }
+    Ok(Finding::Nothing)
+}
