@@ -164,3 +164,48 @@ fn with_z3_an_opcode_that_is_not_modelled_is_named_even_where_it_never_runs() {
     assert_eq!(proof.verdict(), Verdict::NotProved);
     assert!(proof.to_string().contains("The prover does not model OP_RETURN."), "{proof}");
 }
+
+/// Whether `holds(a, b, c)`, for a number of 51 bits and two of 29.
+fn wide(holds: fn([Expr<Int>; 3]) -> Expr<bool>) -> Artifact {
+    let narrow = || Type::int(0, (1 << 29) - 1);
+    let args = Type::record("Wide", [("a", Type::amount()), ("b", narrow()), ("c", narrow())]);
+    let definition = Definition::new("Wide").method("run", args, |_, _, args, _| {
+        any_outputs().check("holds", holds(["a", "b", "c"].map(|name| args.field::<Int>(name))))
+    });
+    build_artifact_at(definition, Target::Tapscript, Level::Plain).unwrap()
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_wide_product_and_its_quotient_are_proved_and_no_bent_one_is() {
+    let ops = |ops: &[u8]| Vec::from_iter(ops.iter().copied().map(Code::Op));
+    let product = wide(|[a, b, c]| (a * b).le(c + 1_000_000_000_000_i64));
+    let share = wide(|[a, b, c]| b.le(c) & (a * b / c).gt(1_000_000_000_000_i64));
+    for honest in [&product, &share] {
+        prove(honest).unwrap().assert_proved();
+    }
+    // The last run of each of these is changed.
+    let bends = [
+        // A carry counts for too little, or any carry will do.
+        (&product, vec![Code::Push(vec![0; 3])], vec![Code::Push(vec![0; 2])]),
+        (&product, ops(&[op::WITHIN, op::VERIFY]), ops(&[op::DROP2, op::DROP])),
+        // A place may be 4, and pick from beyond its table.
+        (
+            &share,
+            vec![Code::Push(vec![3]), Code::Op(op::MIN)],
+            vec![Code::Push(vec![4]), Code::Op(op::MIN)],
+        ),
+        // The places need not be those of the quotient.
+        (&share, ops(&[op::ROLL, op::NUMEQUALVERIFY]), ops(&[op::ROLL, op::DROP2])),
+    ];
+    for (honest, old, new) in bends {
+        let mutant = bent(honest, |program| {
+            let script = &mut program.scripts[0].instructions;
+            let is_old = |run: &[Instruction]| run.iter().map(|it| &it.code).eq(&old);
+            let at = script.windows(old.len()).rposition(is_old).unwrap();
+            script[at..].iter_mut().zip(new).for_each(|(it, code)| it.code = code);
+        });
+        let prover = Prover::new().only(Theorem::Soundness).timeout(Duration::from_secs(8));
+        assert_ne!(prover.prove(&mutant).unwrap().verdict(), Verdict::Proved, "{old:?}");
+    }
+}

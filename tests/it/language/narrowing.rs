@@ -6,9 +6,9 @@ record! {
     Vesting { total: Amount, now: Int<0, 1_000_000>, start: Int<0, { i64::MAX }>, claim: BigInt<78> }
 }
 
-/// Over 110 bits if `now` may be less than `start`, and 71 if not.
+/// Over 130 bits if `now` may be less than `start`, and 91 if not.
 fn is_vested(it: Expr<Vesting>) -> Expr<bool> {
-    (it.total * (it.now - it.start) / 1_000).eq(it.claim)
+    (it.total * (it.now - it.start) * 1_000_000 / 1_000_000_000).eq(it.claim)
 }
 
 #[test]
