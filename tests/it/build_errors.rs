@@ -46,7 +46,7 @@ fn all_that_a_target_cannot_do_comes_together() {
         let square = args.n * args.n;
         let twice = concat(args.long, args.long);
         pays(lit(1_000))
-            .check("wide", (square * square * 256 + 1).gt(5))
+            .check("wide", (square * square + 1).gt(5))
             .check("long", sha256(concat(twice, args.key)).eq([0_u8; 32]))
             .check("signed", check_data_sig(args.sig, b"hello", args.key))
     });
@@ -58,7 +58,7 @@ fn all_that_a_target_cannot_do_comes_together() {
         [
             "tapscript has no opcode that checks a signature over data",
             "this concatenation may have 600 bytes, and a tapscript item holds 520",
-            "this product may need 134 bits, and tapscript integers hold 128",
+            "this product may need 252 bits, and tapscript integers hold 128",
         ]
     );
 

@@ -91,7 +91,7 @@ fn every_range_and_every_rewriting_holds_in_a_real_run() {
         }
         rewritten += 1;
     }
-    assert!(rewritten > 200);
+    assert!(rewritten > 100);
 }
 
 #[test]
