@@ -8,7 +8,7 @@ use super::company::{Neighbour, Seating, check_shares};
 use super::error::{BuildError, BuildErrorKind};
 use super::expr::Expr;
 use super::files::Files;
-use super::invariant::{Standing, Transition};
+use super::invariant::{Standing, Transition, WholeCall};
 use super::kind::{Data, Kind, Record};
 use super::outcome::Outcome;
 use super::prune::prune;
@@ -143,6 +143,17 @@ impl Definition {
         self.add_claim(name.into(), true, holds)
     }
 
+    /// As [`invariant`](Definition::invariant), for a claim on every call as a whole: the coins that
+    /// it counts, all its successors, and its arguments. It must come after every method.
+    #[track_caller]
+    pub fn whole_call(
+        self,
+        name: impl Into<String>,
+        holds: impl FnOnce(Expr<Any>, WholeCall<Any>) -> Expr<bool>,
+    ) -> Definition {
+        self.add_whole_call(name.into(), holds)
+    }
+
     /// Looks for the mistakes that do not depend on a target.
     ///
     /// # Errors
@@ -207,25 +218,49 @@ impl Definition {
 
     #[track_caller]
     fn add_claim<P: Kind, S: Kind>(
-        mut self,
+        self,
         name: String,
         is_transition: bool,
         holds: impl FnOnce(Expr<P>, Transition<S>) -> Expr<bool>,
     ) -> Definition {
+        self.add_rule(name, [is_transition, false], |props, subject, contract| {
+            holds(props, Transition::of(subject, contract))
+        })
+    }
+
+    #[track_caller]
+    fn add_whole_call<P: Kind, S: Kind>(
+        self,
+        name: String,
+        holds: impl FnOnce(Expr<P>, WholeCall<S>) -> Expr<bool>,
+    ) -> Definition {
+        self.add_rule(name, [true, true], |props, subject, contract| {
+            holds(props, WholeCall::of(subject, contract))
+        })
+    }
+
+    #[track_caller]
+    fn add_rule<P: Kind>(
+        mut self,
+        name: String,
+        [is_transition, is_whole]: [bool; 2],
+        holds: impl FnOnce(Expr<P>, Expr<Any>, &ir::Contract) -> Expr<bool>,
+    ) -> Definition {
         let place = self.files.place(Location::caller());
-        let ir::Contract { props, state, methods, .. } = &self.contract;
+        let contract @ ir::Contract { props, state, .. } = &self.contract;
         let open = Scope::open(self.files.clone(), state.clone());
-        let (args, names) = (Invariant::subject(state), methods.iter().map(|it| it.name.clone()));
+        let args =
+            if is_whole { Invariant::whole_subject(contract) } else { Invariant::subject(state) };
         let subject = Expr::apply(Op::Read(Input::Args, args.clone()), &[]);
         let props = Expr::apply(Op::Read(Input::Props, props.clone()), &[]);
-        let holds = holds(props, Transition::of(subject, names.collect()));
-        let mut body = super::any_outputs::<S>().check(&name, holds).block;
+        let holds = holds(props, subject, contract);
+        let mut body = super::any_outputs::<Any>().check(&name, holds).block;
         let scope = open.close();
         self.files = scope.files;
         if scope.errors.is_empty() {
             let graph = prune(&scope.graph, &mut body, &scope.conversions);
             let rule = Method { name, args, seat: Default::default(), graph, body, place };
-            self.contract.invariants.push(Invariant { is_transition, rule });
+            self.contract.invariants.push(Invariant { is_transition, is_whole, rule });
         }
         self.errors.extend(scope.errors);
         self
@@ -348,6 +383,17 @@ impl<C: Contract> Declaring<C> {
         holds: impl FnOnce(Expr<C::Props>, Transition<C::State>) -> Expr<bool>,
     ) -> Declaring<C> {
         Declaring(self.0.add_claim(name.into(), true, holds), PhantomData)
+    }
+
+    /// Adds a claim on every call as a whole.
+    #[must_use]
+    #[track_caller]
+    pub fn whole_call(
+        self,
+        name: &str,
+        holds: impl FnOnce(Expr<C::Props>, WholeCall<C::State>) -> Expr<bool>,
+    ) -> Declaring<C> {
+        Declaring(self.0.add_whole_call(name.into(), holds), PhantomData)
     }
 
     /// The finished definition.

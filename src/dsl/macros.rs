@@ -15,6 +15,7 @@ use crate::ir::Op;
 /// - `identity Genesis;` or `identity Minted;` gives the contract an [identity](crate::ir::Origin).
 /// - `invariant name => holds;` and `transition name => holds;` are claims for the prover, on
 ///   [every coin](super::Definition::invariant) and on [every call](super::Definition::transition).
+///   `whole_call name => holds;` is one on [all the coins of a call](super::Definition::whole_call).
 /// - A name without braces, as in `props Name;`, uses a record that is declared elsewhere.
 ///
 /// The [`dsl`](crate::dsl) module has an example.
@@ -83,6 +84,9 @@ macro_rules! __contract {
     };
     (@declare $declaring:ident transition $name:ident $body:expr) => {
         $declaring.transition($crate::__name!($name), $body)
+    };
+    (@declare $declaring:ident whole_call $name:ident $body:expr) => {
+        $declaring.whole_call($crate::__name!($name), $body)
     };
     (@declare $declaring:ident $keyword:ident $name:ident $($body:expr)?) => {
         $declaring.$keyword::<$name>($($body)?)

@@ -65,7 +65,7 @@ pub use error::{BuildError, BuildErrorKind};
 pub use expr::{Expr, IntoExpr, Like, lit};
 pub use floating::Kin;
 pub use int::{Literal, abs, max, min, within};
-pub use invariant::{Standing, Transition};
+pub use invariant::{Standing, Transition, WholeCall};
 pub use kind::{Data, Enum, Kind, Record, Shape};
 pub use logic::{and, cond, every, not, or, some};
 pub use map::{Map, MapProof, Replaced};

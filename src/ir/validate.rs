@@ -60,10 +60,15 @@ pub(crate) fn declaration_mistakes(contract: &Contract) -> Vec<Invalid> {
     verdicts.into_iter().chain(claims).filter_map(Result::err).collect()
 }
 
-fn invariant(contract: &Contract, Invariant { rule, .. }: &Invariant) -> Result<(), Invalid> {
-    let is_plain = rule.args == Invariant::subject(&contract.state)
-        && rule.seat.is_alone()
-        && matches!(&rule.body.end, End::Outputs { outputs, .. } if outputs.is_empty());
+fn invariant(contract: &Contract, claim: &Invariant) -> Result<(), Invalid> {
+    let Invariant { is_transition, is_whole, rule } = claim;
+    require(!is_whole || rule.args == Invariant::whole_subject(contract), &rule.place, || {
+        "a claim on a whole call must come after every method".into()
+    })?;
+    let is_plain =
+        (if *is_whole { *is_transition } else { rule.args == Invariant::subject(&contract.state) })
+            && rule.seat.is_alone()
+            && matches!(&rule.body.end, End::Outputs { outputs, .. } if outputs.is_empty());
     require(is_plain, &rule.place, || "an invariant is only a condition".into())?;
     rule.graph.iter().try_for_each(|(_, node)| {
         let is_own = !matches!(node.op, Op::Read(it, _) if it != Input::Props && it != Input::Args);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::CallError;
+use super::allowed::{Breach, Rule};
 use super::call::{Plan, Request};
 use super::data::{CoinData, Shape};
 use super::identity::minted_by;
@@ -208,7 +209,7 @@ impl View<'_> {
     }
 
     /// The first rule of floating that a call of `method` breaks here, whatever it is told.
-    pub(crate) fn broken_rule(&self, held: &Held, method: usize) -> Option<String> {
+    pub(crate) fn broken_rule(&self, held: &Held, method: usize) -> Option<Breach> {
         let (truth, method) = (self.surround(held, method), &held.contract().methods[method]);
         let (Position { first_output, counted, keeper, .. }, own) =
             (truth.floating_at, held.locking.script());
@@ -228,29 +229,35 @@ impl View<'_> {
             _ => None,
         });
         Some(if self.input >= MAX_INPUTS {
-            format!("a floating coin must be among the first {MAX_INPUTS} inputs")
+            Rule::Seat
+                .broken(format!("a floating coin must be among the first {MAX_INPUTS} inputs"))
         } else if method.needs_outputs() && first_output > MAX_EARLIER_OUTPUTS {
-            format!("at most {MAX_EARLIER_OUTPUTS} outputs can come before a floating coin's own")
+            Rule::FewEarlier.broken(format!(
+                "at most {MAX_EARLIER_OUTPUTS} outputs can come before a floating coin's own"
+            ))
         } else if let Some((distance, aspect)) = missing {
-            match aspect {
+            Rule::Companion.broken(match aspect {
                 Aspect::NextState(at) | Aspect::NextValue(at) if distance <= self.input => {
                     format!("the input {distance} before has no successor at its output {at}")
                 }
                 _ => format!(
                     "there is no such companion {distance} before: with `Wallet::joint`, name this call first and then its companions"
                 ),
-            }
+            })
         } else if first != own
             && self.prevouts[companions.clone()].iter().all(|it| it.script != *first)
         {
-            "input 0 must have this coin's script, or that of a companion".into()
+            Rule::FirstFloats.broken("input 0 must have this coin's script, or that of a companion")
         } else if method.defers() && keeper == 0 {
-            "the coin defers, and no later coin of its kind counts it".into()
+            Rule::Keeper.broken("the coin defers, and no later coin of its kind counts it")
         } else if counted != companions.len() + self.kin(method).len() {
-            format!("the sequence counts {counted} inputs, which the method cannot")
+            Rule::Sequence
+                .broken(format!("the sequence counts {counted} inputs, which the method cannot"))
         } else {
             let stranger = self.kin(method).find(|input| !is_kin(input))?;
-            format!("input {stranger} is counted, and is not a coin of this kind that defers")
+            Rule::Kin.broken(format!(
+                "input {stranger} is counted, and is not a coin of this kind that defers"
+            ))
         })
     }
 

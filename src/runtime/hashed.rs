@@ -12,7 +12,7 @@ use crate::chain::{OutPoint, Transaction, TxOut};
 use crate::{Dynamic, Provider};
 
 /// The longest lineage that is looked for.
-const MAX_GENERATIONS: usize = 8;
+pub(crate) const MAX_GENERATIONS: usize = 8;
 
 /// The data of the coin at `outpoint`, unless it is a deployment's, which shows it nowhere.
 pub(super) fn recover(

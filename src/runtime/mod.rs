@@ -3,6 +3,7 @@
 //! A [`Wallet`](crate::Wallet) pays the fees, and has the methods that start here: `deploy`, `call`,
 //! and, to look at or tamper with a call first, `draft`, `sign` and `submit`.
 
+pub(crate) mod allowed;
 mod attach;
 pub(crate) mod binding;
 mod budget;
@@ -18,7 +19,7 @@ mod facts;
 pub(crate) mod floating;
 mod fund;
 pub(crate) mod genesis;
-mod hashed;
+pub(crate) mod hashed;
 pub(crate) mod identity;
 pub(crate) mod instance;
 pub(crate) mod joint;

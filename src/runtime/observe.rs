@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::allowed::{self, Rule};
 use super::binding::{self, Unlocking};
-use super::ending::Ending;
 use super::floating::Position;
 use super::instance::{Held, check_target};
 use super::receipt::Effects;
@@ -13,10 +13,9 @@ use crate::artifact::Locking;
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
 use crate::chain::{Transaction, TxIn, Txid};
-use crate::ir::eval::{Cause, Fault, Run, Timing};
+use crate::ir::eval::{Cause, Run, Timing};
 use crate::ir::{Graph, Input, Op, Signature, Type, Value};
 use crate::script::number;
-use crate::text::escaped;
 use crate::{Abi, Dynamic, Provider, ProviderError};
 
 /// The most signatures of one call whose every combination of right and wrong is tried.
@@ -145,9 +144,6 @@ fn replay(
     let Unlock { method, items, args: recipe, .. } = &held.parts().program.unlocks[unlock];
     let definition = &held.contract().methods[*method];
     let is_floating = definition.seat.floating.is_some();
-    if !is_floating && input != definition.seat.input {
-        return Err(format!("input {} is another coin", definition.seat.input));
-    }
     // Without a clean-stack rule, anything may lie under the items.
     let under: usize = stack.len().checked_sub(items.results.len()).ok_or("items are missing")?;
     let recovered = recipe.run(|source| match source {
@@ -192,7 +188,7 @@ fn replay(
         .or_else(|why| (1..1 << signatures.len()).find_map(|wrong| without(wrong).ok()).ok_or(why))
 }
 
-/// What the source says of a call with these scalar arguments, if it allows these outputs.
+/// What the source says of a call with these scalar arguments, if it allows this transaction.
 fn judge(
     held: &Arc<Held>,
     unlock: usize,
@@ -206,28 +202,19 @@ fn judge(
         Timing { lock_time: transaction.lock_time, sequence: transaction.inputs[input].sequence };
     loop {
         let args: Value = assemble(&definition.args, &mut scalars.iter().cloned());
-        let run: Run<'_> = held.evaluate(*method, &args, Some(timing), None);
-        if let Some(Fault { place, .. }) = run.fault {
-            let numbered: Value = assemble(&definition.args, &mut numbered(&scalars));
-            let run: Run<'_> = held.evaluate(*method, &numbered, Some(timing), None);
-            name_signer(&definition.graph, &run, &mut scalars)
-                .ok_or_else(|| format!("the contract refuses at {}", escaped(place)))?;
-            continue;
+        match allowed::by_transaction(held, (*method, &args), transaction, input) {
+            Ok((run, ending)) => {
+                let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
+                return Ok((spend, Effects::of(&run, &ending)));
+            }
+            Err(breach) if breach.rule == Rule::Method => {
+                let numbered: Value = assemble(&definition.args, &mut numbered(&scalars));
+                let run: Run<'_> = held.evaluate(*method, &numbered, Some(timing), None);
+                name_signer(&definition.graph, &run, &mut scalars)
+                    .ok_or_else(|| breach.to_string())?;
+            }
+            Err(breach) => return Err(breach.to_string()),
         }
-        let ending: Ending = Ending::of(held, *method, &run, &transaction.outputs)
-            .map_err(|_| "a payee is wrong")?;
-        if ending.mismatch(&transaction.outputs).is_some() {
-            return Err("the outputs are not those that the contract prescribes".into());
-        }
-        if ending.has_stray_input(transaction.inputs.len()) {
-            return Err("a coin that pays its own fee is not the only input".into());
-        }
-        let shown = definition.lock_read().and_then(|lock| held.around(Input::LockTime(lock)));
-        if shown.is_some_and(|shown| shown != Value::Int(transaction.lock_time.into())) {
-            return Err("the lock time is not the one that the call shows".into());
-        }
-        let spend = Spend::new(held.clone(), unlock, args, run.ending, &ending);
-        return Ok((spend, Effects::of(&run, &ending)));
     }
 }
 

@@ -129,8 +129,12 @@ impl Page {
         self.close("}");
     }
 
-    fn invariant(&mut self, Invariant { is_transition, rule }: &Invariant) {
-        let keyword = if *is_transition { "transition" } else { "invariant" };
+    fn invariant(&mut self, Invariant { is_transition, is_whole, rule }: &Invariant) {
+        let keyword = match (is_transition, is_whole) {
+            (_, true) => "whole_call",
+            (true, false) => "transition",
+            (false, false) => "invariant",
+        };
         self.text.push('\n');
         self.open(format!(
             "{keyword} {} {{  // a claim, which no script enforces",

@@ -14,8 +14,14 @@ use super::theorems::Outcome;
 use super::values::Symbolic;
 use super::{Condition, Unproved, Why};
 use crate::ir::eval::{self, Call};
-use crate::ir::{Holder, Input, Invariant, Op, Sighash, Type};
+use crate::ir::{Aspect, Contract, Holder, Input, Invariant, Method, Op, Sighash, Type, tokens};
 use crate::{Artifact, Dynamic};
+
+impl Condition {
+    fn only_if(self, premise: Term) -> Condition {
+        Condition { holds: premise.implies(self.holds), ..self }
+    }
+}
 
 /// A coin, in the form of [`Invariant::subject`].
 fn standing(state: &Symbolic, amounts: [Term; 3]) -> Symbolic {
@@ -35,6 +41,49 @@ fn spent(spend: &Spend<'_>, state: &Symbolic) -> Symbolic {
 fn subject(before: &Symbolic, after: &Symbolic, method: usize) -> Symbolic {
     let call = [int(method), bytes([])].map(Symbolic::Scalar);
     Symbolic::List([before.clone(), after.clone()].into_iter().chain(call).collect())
+}
+
+/// A call in the form of [`Invariant::whole_subject`]. Each coin comes with whether there is one.
+fn whole_subject(
+    contract: &Contract,
+    coins: [&[(Term, Symbolic)]; 2],
+    (method, args): (usize, &Symbolic),
+) -> Symbolic {
+    let ty = Invariant::whole_subject(contract);
+    let list = |parts: Vec<Symbolic>| Symbolic::List(parts.into());
+    let [spent, made] = [0, 1].map(|side| {
+        let place = |(at, ty): (usize, &Type)| {
+            let vacant = || (int(0), Symbolic::any(ty.parts()[1]));
+            let (exists, coin) = coins[side].get(at).cloned().unwrap_or_else(vacant);
+            list(vec![Symbolic::Scalar(exists), coin])
+        };
+        list(ty.parts()[side].parts().into_iter().enumerate().map(place).collect())
+    });
+    let mut each = Vec::from_iter(contract.methods.iter().map(|it| Symbolic::any(&it.args)));
+    each[method] = args.clone();
+    let [method, signature] = [int(method), bytes([])].map(Symbolic::Scalar);
+    list(vec![spent, made, method, signature, list(each)])
+}
+
+/// Each coin that a call may count as its kin, with whether it does.
+fn kin(
+    spend: &Spend<'_>,
+    method: &Method,
+    given: &Symbolic,
+) -> Result<Vec<(Term, Symbolic)>, Unproved> {
+    let one = |slot: usize| {
+        let read = |input| spend.input(method, given, input);
+        let value = read(Input::Kin(slot, Aspect::Value))
+            .unwrap_or_else(|_| Symbolic::any(&Type::amount()));
+        let [own, purse] =
+            [Holder::Coin, Holder::Purse].map(|holder| match spend.contract.holds_tokens(holder) {
+                true => Symbolic::any(&tokens::amount()).term(),
+                false => int(0),
+            });
+        let coin = standing(&read(Input::Kin(slot, Aspect::State))?, [value.term(), own, purse]);
+        Ok((read(Input::KinCount)?.term().ge(slot + 1), coin))
+    };
+    (0..method.most_kin()).map(one).collect()
 }
 
 /// That `invariant` holds, in a call that has these signatures.
@@ -98,7 +147,7 @@ pub(super) fn base(artifact: &Artifact, search: Search<'_>) -> Result<Outcome, U
 }
 
 /// If a coin has the invariants, each successor of a call with this ending has them, and each
-/// transition holds between the two.
+/// transition holds between the two, and each claim on a whole call holds.
 pub(super) fn step(
     artifact: &Artifact,
     position: usize,
@@ -121,23 +170,31 @@ pub(super) fn step(
     };
     let meaning = Meaning::reading(&spend, method, ending, &read)?;
     let before = spent(&spend, &spend.state);
-    let had = of_coins(&spend, &before)?;
+    let (mut had, mut counted) = (of_coins(&spend, &before)?, kin(&spend, method, &given)?);
+    // Only an identity shows that the kin descend from coins that had the invariants.
+    for (exists, coin) in counted.iter().filter(|_| contract.origin.is_some()) {
+        had.extend(of_coins(&spend, coin)?.into_iter().map(|it| it.only_if(*exists)));
+    }
+    counted.insert(0, (int(!method.defers()), before.clone()));
 
     let signatures = meaning.signings.iter().filter(|it| it.message.is_none());
     let signatures = Vec::from_iter(signatures.map(|it| it.signature));
     let purses = meaning.outputs.iter().filter(|paid| matches!(paid.to, Recipient::Purse));
     let purse: Term = purses.map(|paid| paid.amount).sum();
-    let mut kept = Vec::new();
+    let (mut kept, mut made) = (Vec::new(), Vec::new());
     for paid in &meaning.outputs {
         let Recipient::Successor(state) = &paid.to else { continue };
         let after = standing(state, [paid.value, paid.amount, purse]);
         let mut own = of_coins(&spend, &after)?;
-        for transition in contract.invariants.iter().filter(|it| it.is_transition) {
+        for transition in contract.invariants.iter().filter(|it| it.is_transition && !it.is_whole) {
             own.push(holds(&spend, transition, &subject(&before, &after, position), &signatures)?);
         }
-        kept.extend(
-            own.into_iter().map(|it| Condition { holds: paid.exists.implies(it.holds), ..it }),
-        );
+        kept.extend(own.into_iter().map(|it| it.only_if(paid.exists)));
+        made.push((paid.exists, after));
+    }
+    for claim in contract.invariants.iter().filter(|it| it.is_whole) {
+        let whole = whole_subject(contract, [&counted, &made], (position, &given.parts()[0]));
+        kept.push(holds(&spend, claim, &whole, &signatures)?);
     }
 
     assume(meaning.way);
@@ -146,9 +203,13 @@ pub(super) fn step(
         return Ok(Outcome::Holds);
     };
     let (args, ty) = (&given.parts()[0], Invariant::subject(&contract.state));
+    counted.retain(|(exists, _)| model.holds(*exists));
+    let others = counted.iter().skip(1).map(|(_, coin)| coin);
     let mut shown = |ty: &Type, value: &Symbolic| Dynamic::of(ty, &concrete(ty, value, &mut model));
+    let kin: String =
+        others.map(|coin| format!("\nkin:   {}", shown(ty.parts()[0], coin))).collect();
     let example = format!(
-        "props: {}\ncoin:  {}\ncall:  {} {}",
+        "props: {}\ncoin:  {}{kin}\ncall:  {} {}",
         shown(&contract.props, &spend.props),
         shown(ty.parts()[0], &before),
         method.name,

@@ -2,7 +2,7 @@
 //! evaluator on it. Only their disagreement refutes anything.
 //!
 //! The unlocking items come from the artifact's recipe. A model that needs others, or a hash's
-//! preimage, stays a doubt.
+//! preimage, or another covenant beside the coin, stays a doubt.
 
 use std::sync::Arc;
 
@@ -14,9 +14,11 @@ use crate::artifact::{Locking, nft};
 use crate::chain::{Capability, Category, OutPoint, SpendCase, Transaction, TxIn, TxOut};
 use crate::check::adversary::forgery::{Forgery, invented, map_scalars};
 use crate::check::adversary::judge::{self, Ruling};
+use crate::ir::floating::Claim;
 use crate::ir::{Input, MAX_MONEY, Place, Signature, Type, Value};
 use crate::runtime::call::Request;
 use crate::runtime::data::{Badge, CoinData};
+use crate::runtime::identity::Ancestry;
 use crate::runtime::instance::{Held, State};
 use crate::runtime::signed::refuses;
 use crate::{Artifact, Dynamic, Instance, Key, MemoryProvider, SharedSigner, Wallet};
@@ -79,13 +81,15 @@ fn number<N: TryFrom<dashu_int::IBig>>(model: &mut Model, term: Term) -> Option<
 fn coin(spend: &Spend<'_>, locking: &Locking, model: &mut Model) -> Option<Held> {
     let (parts, cargo) = (&locking.0.parts, locking.0.cargo);
     let state = State::new(parts, concrete(&parts.contract.state, &spend.state, model));
+    parts.contract.state.admits(&state.value).then_some(())?;
     let mut parent = Transaction::new(vec![TxIn::new(invented(0))], vec![TxOut::new(0, [])]);
     let draft = Held::new(locking.clone(), &parent, invented(0), state.clone());
     let token = spend.token_in(model, List::Inputs, 0);
     let category = token.as_ref().map_or(Category::from_bytes([1; 32]), |token| token.category);
     let capability = if cargo.is_minting { Capability::Minting } else { Capability::Mutable };
-    let badge = Badge { tail: Vec::new(), nft: cargo.has_nft.then_some((category, capability)) };
-    let data = CoinData { stored: state.stored.clone(), badge };
+    let tail = model.bytes(spend.tail());
+    let badge = Badge { tail, nft: cargo.has_nft.then_some((category, capability)) };
+    let data = CoinData { stored: state.stored.clone(), badge: badge.clone() };
     let (value, rules) = (number(model, spend.value)?, parts.program.cash_rules);
     let (mut output, last) = draft.binding().coin_outputs(value, locking.script(), &data, rules);
     if let Some(token) = token.filter(|_| cargo.has_tokens) {
@@ -99,8 +103,20 @@ fn coin(spend: &Spend<'_>, locking: &Locking, model: &mut Model) -> Option<Held>
         token.iter().fold(TxOut::new(2_000, nft::purse_script()), TxOut::with_token)
     });
     parent.outputs = [output].into_iter().chain(purse).chain(last).collect();
+    let needs_ancestry = parts.contract.origin.is_some() && badge.nft.is_none();
+    let ancestry = needs_ancestry.then(|| descend(&mut parent, &draft, &badge)).flatten();
     let outpoint = OutPoint::new(parent.txid(parts.target), 0);
-    Some(Held::new(locking.clone(), &parent, outpoint, state))
+    Some(Held { ancestry, badge, ..Held::new(locking.clone(), &parent, outpoint, state) })
+}
+
+/// Makes `parent` spend a coin that is just like its first output, and mark that output.
+fn descend(parent: &mut Transaction, held: &Held, badge: &Badge) -> Option<Arc<Ancestry>> {
+    let (grandparent, _) = held.binding().id_preimage(parent);
+    let outpoint = OutPoint::new(parent.txid(held.target()), 0);
+    let sequence = Claim { outputs: 1, counted: 0 }.sequence([0]);
+    parent.inputs = vec![TxIn { sequence, ..TxIn::new(outpoint) }];
+    let minter = held.binding().identity(badge)?;
+    Some(Arc::new(Ancestry { input: 0, grandparent, minter, is_forged: false }))
 }
 
 impl Scene {

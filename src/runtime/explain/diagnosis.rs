@@ -80,7 +80,7 @@ impl<'a> Diagnosis<'a> {
         let view = View { transaction, prevouts: &self.call.prevouts, input: self.input };
         if seat.floating.is_some() {
             if let Some(rule) = view.broken_rule(held, self.spend.method) {
-                return self.covenant(Check::Inputs, rule);
+                return self.covenant(Check::Inputs, rule.to_string());
             }
         } else if self.input != seat.input {
             return self.covenant(

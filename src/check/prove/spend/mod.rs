@@ -8,6 +8,8 @@ mod layer;
 mod rules;
 mod spelling;
 mod tapscript;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 
@@ -25,7 +27,10 @@ use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, Parts};
 use crate::chain::TxOut;
 use crate::ir::floating::MAX_INPUTS;
-use crate::ir::{Aspect, Contract, Input, MAX_MONEY, Method, Rest, Sighash, Type};
+use crate::ir::{
+    Aspect, Companion, Contract, Input, MAX_MONEY, Method, Place, Rest, Sighash, Type,
+};
+use crate::runtime::allowed::Rule;
 use crate::script::op;
 
 /// More inputs, or outputs, than any block has room for.
@@ -72,6 +77,8 @@ pub(super) struct Spend<'a> {
     sources: FxHashMap<Source, Term>,
     /// On Bitcoin Cash, the inputs and outputs that have been looked at.
     entries: RefCell<Vec<cash::Entry>>,
+    /// On Bitcoin Cash, each companion's commitment that is a hash, and the data behind it.
+    hashed_data: Vec<[Term; 2]>,
     /// On OP_CAT Layer, where the coin comes from if it has an identity.
     ancestry: Option<layer::Ancestry>,
 }
@@ -154,6 +161,7 @@ impl<'a> Spend<'a> {
             signed: terms::run(32),
             sources: FxHashMap::default(),
             entries: RefCell::default(),
+            hashed_data: Vec::new(),
             ancestry: None,
         };
         spend.chain().describe(&mut spend, method);
@@ -191,6 +199,20 @@ impl<'a> Spend<'a> {
         self.lists[list as usize][1]
     }
 
+    /// What follows the state in the coin's data: its identity, or on Bitcoin Cash its lineage.
+    pub(super) fn tail(&self) -> Term {
+        let lineage = self.sources.get(&Source::Identity).copied();
+        self.ancestry.map(|it| it.identity).or(lineage).unwrap_or(terms::bytes([]))
+    }
+
+    /// A companion's input, and the source that has its data.
+    fn place_of(&self, companion: &Companion) -> (Term, Source) {
+        match self.contract.floats() {
+            true => (self.index - companion.input, Source::DataBefore(companion.input)),
+            false => (companion.input.into(), Source::Data(companion.input)),
+        }
+    }
+
     /// What a method reads.
     pub(super) fn input(
         &self,
@@ -216,7 +238,7 @@ impl<'a> Spend<'a> {
         term.map(Symbolic::Scalar).ok_or_else(|| Unproved::unmodelled(input.describe(false)))
     }
 
-    /// The definition of "the source allows this transaction", for a call that takes this way.
+    /// Each [`Rule`] over terms, for a call that takes this way.
     pub(super) fn allows(&self, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
         Ok([self.common_conditions(call), self.chain().conditions(self, call)?].concat())
     }
@@ -227,21 +249,18 @@ impl<'a> Spend<'a> {
             Some(_) => self.index.lt(MAX_INPUTS),
             None => self.index.is(seat.input) & inputs.ge(seat.companions.len() + 1),
         };
-        let mut conditions =
-            vec![Condition::new("the coin runs at its own input", place, is_seated)];
+        let mut conditions = vec![Condition::of(Rule::Seat, place, is_seated)];
         for (input, value) in shown(call.method, &call.given) {
             let truth = match input {
                 Input::LockTime(_) => self.lock_time,
                 Input::Digest => self.signed.sha256(),
                 _ => continue,
             };
-            let what = format!("{} is the transaction's", input.describe(false));
-            conditions.push(Condition::new(what, place, value.term().is(truth)));
+            conditions.push(Condition::of(Rule::Facts, place, value.term().is(truth)));
         }
         conditions.extend(call.meaning.conditions.iter().cloned());
         if call.meaning.rest == Rest::Nothing {
-            let what = "a coin that pays its own fee is the only input";
-            conditions.push(Condition::new(what, call.meaning.place, inputs.is(1)));
+            conditions.push(Condition::of(Rule::Alone, call.meaning.place, inputs.is(1)));
         }
         conditions
     }
@@ -381,6 +400,12 @@ fn entry(list: Term, size: usize, position: usize) -> Term {
     list.skip(size * position).take(size)
 }
 
-const OUTPUT: &str = "the output is the one that the source prescribes";
-const REST: &str = "no more outputs follow than the ending allows";
-const COMPANION: &str = "the companion is what the spend shows";
+impl Condition {
+    fn of(rule: Rule, place: &Place, holds: Term) -> Condition {
+        Condition::new(rule.words(), place, holds)
+    }
+}
+
+const OUTPUT: &str = Rule::Output.words();
+const REST: &str = Rule::Rest.words();
+const COMPANION: &str = Rule::Companion.words();

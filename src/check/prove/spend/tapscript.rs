@@ -224,7 +224,7 @@ impl Chain for Tapscript {
             let start = rest.len() - state.len();
             let what = "the last output holds the next state";
             conditions.push(Condition::new(what, place, rest.skip(start).is(state)));
-            let what = "the next call can read this transaction";
+            let what = super::Rule::Heirs.words();
             conditions.push(Condition::new(what, place, is_readable(spend, call, state)));
             rest = rest.take(start);
         }

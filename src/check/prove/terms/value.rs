@@ -23,6 +23,8 @@ pub(in crate::check::prove) struct Model {
     given: FxHashMap<u32, Constant>,
     /// The script number in a run whose bytes are not given.
     numbers: FxHashMap<u32, IBig>,
+    /// The value of each slice of a tape that the solver chose.
+    slices: FxHashMap<Term, IBig>,
     /// What the solver took each formula and each oracle to say.
     truths: FxHashMap<Term, bool>,
     values: FxHashMap<Term, Constant>,
@@ -41,6 +43,9 @@ impl Model {
             (Op::Unsigned, Some(Op::Run(id)), Constant::Int(value)) => {
                 let bytes = UBig::try_from(value).unwrap_or_default().to_le_bytes();
                 self.given.insert(id, Constant::Bytes(bytes.into()));
+            }
+            (Op::Unsigned, Some(Op::Slice), Constant::Int(value)) => {
+                self.slices.insert(node.of[0], value);
             }
             (Op::Signed, Some(Op::Run(id)), Constant::Int(value)) => {
                 self.numbers.insert(id, value);
@@ -82,6 +87,10 @@ impl Model {
                 Some(Constant::Int(range.max.into_iter().fold(least, IBig::min)))
             }),
             (_, Op::Run(id)) => self.run(*id, &operands[0]).map(Constant::Bytes),
+            (_, Op::Slice) if term.on_tape().is_some() => {
+                let value = self.slices.get(&term.rebuilt()).cloned().unwrap_or_default();
+                apply(&Op::Little, &[Constant::Int(value), operands[2].clone()])
+            }
             (_, Op::Holds(_)) => Some(truth(self.claims(term.rebuilt()).unwrap_or(true))),
             _ => apply(op, &operands),
         };

@@ -3,38 +3,37 @@
 //! These are the rules that each floating script must enforce. `docs/floating.md` argues from them
 //! that no output is prescribed twice and no coin is counted twice.
 
-use super::super::{COMPANION, Call, List, Spend};
-use super::{any_lineage, field, identity, p2sh32};
-use crate::artifact::recipe::Source;
+use super::super::{Call, List, Rule, Spend};
+use super::{field, identity, p2sh32};
 use crate::artifact::{layout, nft};
-use crate::check::prove::terms::{Term, all, any, assume, cat, int};
-use crate::check::prove::{Condition, Unproved};
+use crate::check::prove::machine::Path;
+use crate::check::prove::terms::{self, Span, Term, all, any, assume, cat, int};
+use crate::check::prove::{Condition, Lemma};
 use crate::ir::floating::{MAX_EARLIER_OUTPUTS, MAX_INPUTS, MAX_OUTPUTS};
-use crate::ir::{Aspect, Companion, Input, KIN_STATES};
+use crate::ir::{Aspect, Companion, Input, KIN_STATES, Method};
 use crate::script::op::cash::*;
 use crate::target::cash::sequence::{Bits, CLAIM, COUNTED, OUTPUTS};
 
 impl Spend<'_> {
     /// The position of the call's first output, and the conditions on the other inputs.
-    pub(super) fn company(&self, call: &Call<'_>) -> Result<(Term, Vec<Condition>), Unproved> {
+    pub(super) fn company(&self, call: &Call<'_>) -> (Term, Vec<Condition>) {
         let (method, mut conditions) = (call.method, Vec::new());
-        let mut add =
-            |what: &str, holds| conditions.push(Condition::new(what, &method.place, holds));
+        let mut add = |rule, holds| conditions.push(Condition::of(rule, &method.place, holds));
         let mut companions = Vec::from_iter(&method.seat.companions);
         if method.seat.floating.is_none() {
             for companion in companions {
-                add(COMPANION, self.is_shown(call, companion, companion.input.into())?);
+                add(Rule::Companion, self.is_shown(call, companion, companion.input.into()));
             }
-            return Ok((method.seat.first_output.into(), conditions));
+            return (method.seat.first_output.into(), conditions);
         }
 
         let earlier = (0..MAX_INPUTS - 1).filter(|_| method.needs_outputs());
         let start: Term =
             earlier.map(|at| int(at).lt(self.index) * self.claimed(int(at), OUTPUTS)).sum();
-        add("few enough outputs come before its own", start.le(MAX_EARLIER_OUTPUTS));
+        add(Rule::FewEarlier, start.le(MAX_EARLIER_OUTPUTS));
         let floating = companions.iter().map(|it| self.index - it.input).chain([self.index]);
         let is_first = |at: Term| self.read(UTXOBYTECODE, 0).is(self.read(UTXOBYTECODE, at));
-        add("input 0 floats", any(floating.map(is_first)));
+        add(Rule::FirstFloats, any(floating.map(is_first)));
 
         let kin = call.shown(Input::KinCount).map_or(int(0), |count| count.term());
         let (counted, paid) =
@@ -43,10 +42,10 @@ impl Spend<'_> {
         let claim = paid.sum::<Term>() * weight(OUTPUTS) + counted * weight(COUNTED) + 1;
         let is_stated =
             field(self.sequence, CLAIM).is(if method.defers() { int(0) } else { claim });
-        add("the sequence states the call's outputs, and the inputs that it counts", is_stated);
-        add("the inputs that it counts exist", self.index.ge(counted));
-        add("the kin are what the spend shows", self.are_kin(call, kin));
-        add("a later input counts the coin", self.is_kept(call));
+        add(Rule::Sequence, is_stated);
+        add(Rule::Kin, self.index.ge(counted));
+        add(Rule::Kin, self.are_kin(call, kin));
+        add(Rule::Keeper, self.is_kept(call));
 
         companions.sort_by_key(|companion| companion.input);
         let mut end = start;
@@ -54,29 +53,62 @@ impl Spend<'_> {
             let at = self.index - companion.input;
             let count = self.claimed(at, OUTPUTS);
             end = end - count;
-            add(COMPANION, self.is_shown(call, companion, at)?);
-            add(
-                "the companion's outputs are what the spend shows",
-                self.are_shown(call, companion, at, [end, count])?,
-            );
+            add(Rule::Companion, self.is_shown(call, companion, at));
+            add(Rule::Companion, self.are_shown(call, companion, at, [end, count]));
         }
-        Ok((start, conditions))
+        (start, conditions)
     }
 
     fn claimed(&self, at: Term, bits: Bits) -> Term {
         field(self.read(INPUTSEQUENCENUMBER, at), bits)
     }
 
-    /// The lineage of the companion at input `at`, if it is minted.
-    fn lineage_of(&self, companion: &Companion, at: Term) -> Result<Option<Term>, Unproved> {
-        let width = layout::width(self.rules.target, &companion.state);
-        if companion.is_minted && nft::is_hashed(self.rules.cash, width, true) {
-            return Err(Unproved::unmodelled("the hashed lineage of a companion"));
+    /// Gives some data to each companion whose commitment is a hash. If the script finds what that
+    /// is the hash of, this is it: see [`Spend::data_lemma`].
+    pub(super) fn describe_companions(&mut self, method: &Method) {
+        for companion in &method.seat.companions {
+            let width = layout::width(self.rules.target, &companion.state);
+            if nft::is_hashed(self.rules.cash, width, companion.is_minted) {
+                let ((at, source), data) =
+                    (self.place_of(companion), terms::number_in(Span::unsigned(32)));
+                let data = terms::run(data);
+                self.sources.insert(source, data);
+                self.hashed_data.push([self.read(UTXOTOKENCOMMITMENT, at), data]);
+            }
         }
-        Ok(companion.is_minted.then(|| self.read(UTXOTOKENCOMMITMENT, at).skip(width)))
     }
 
-    fn is_shown(&self, call: &Call<'_>, companion: &Companion, at: Term) -> Result<Term, Unproved> {
+    /// A commitment is the digest of at most one string.
+    pub(super) fn data_lemma(&self, path: &Path<'_>) -> Lemma {
+        let unknown = self.hashed_data.iter().filter(|_| !self.rules.is_honest);
+        let found = unknown.flat_map(|&[committed, data]| {
+            path.hashed.iter().map(move |it| committed.is(it.sha256()).implies(data.is(*it)))
+        });
+        Lemma { premise: int(1), case: int(1), conclusion: all(found) }
+    }
+
+    /// A companion's data, and whether its coin holds that.
+    fn data_of(&self, companion: &Companion) -> [Term; 2] {
+        let (at, source) = self.place_of(companion);
+        let committed = self.read(UTXOTOKENCOMMITMENT, at);
+        match self.sources.get(&source) {
+            Some(data) => [*data, committed.is(data.sha256())],
+            None => [committed, int(1)],
+        }
+    }
+
+    /// The lineage of a companion, if it is minted.
+    fn lineage_of(&self, companion: &Companion) -> Option<Term> {
+        let width = layout::width(self.rules.target, &companion.state);
+        companion.is_minted.then(|| self.data_of(companion)[0].skip(width))
+    }
+
+    /// Whether that lineage is the coin's own.
+    fn has_lineage(&self, companion: &Companion) -> Term {
+        self.data_of(companion)[1] | !companion.is_minted
+    }
+
+    fn is_shown(&self, call: &Call<'_>, companion: &Companion, at: Term) -> Term {
         let shown = |aspect| call.aspect(companion.input, aspect);
         let (width, mut are_true) =
             (layout::width(self.rules.target, &companion.state), Vec::new());
@@ -87,15 +119,18 @@ impl Spend<'_> {
             .extend(shown(Aspect::Value).map(|value| self.read(UTXOVALUE, at).is(value.term())));
         if let Some(state) = shown(Aspect::State).filter(|_| width > 0) {
             let stored = state.stored(self.rules.target, &companion.state);
-            let committed = self.commitment(stored, width, self.lineage_of(companion, at)?);
+            let committed = self.commitment(stored, width, self.lineage_of(companion));
             are_true.push(self.read(UTXOTOKENCOMMITMENT, at).is(committed));
         }
         if let Some(shown) = shown(Aspect::Identity) {
-            let (nft, lineage) =
-                (self.read(UTXOTOKENCATEGORY, at), self.lineage_of(companion, at)?);
-            are_true.extend([nft.len().ge(32), identity(nft, lineage).is(shown.term())]);
+            let (nft, lineage) = (self.read(UTXOTOKENCATEGORY, at), self.lineage_of(companion));
+            are_true.extend([
+                nft.len().ge(32),
+                self.has_lineage(companion),
+                identity(nft, lineage).is(shown.term()),
+            ]);
         }
-        Ok(all(are_true))
+        all(are_true)
     }
 
     /// The companion at input `at` prescribes `count` outputs, from `start` on.
@@ -105,7 +140,7 @@ impl Spend<'_> {
         companion: &Companion,
         at: Term,
         [start, count]: [Term; 2],
-    ) -> Result<Term, Unproved> {
+    ) -> Term {
         let shown = |aspect| call.aspect(companion.input, aspect);
         let mut are_true =
             Vec::from_iter(shown(Aspect::OutputCount).map(|shown| count.is(shown.term())));
@@ -113,8 +148,9 @@ impl Spend<'_> {
             let Some(state) = shown(Aspect::NextState(own)) else { continue };
             let (stored, output) = (state.stored(self.rules.target, &companion.state), start + own);
             let width = layout::width(self.rules.target, &companion.state);
-            let committed = self.commitment(stored, width, self.lineage_of(companion, at)?);
+            let committed = self.commitment(stored, width, self.lineage_of(companion));
             are_true.extend([
+                self.has_lineage(companion),
                 count.ge(own + 1) & output.within(0, self.count(List::Outputs) - 1),
                 self.read(OUTPUTBYTECODE, output).is(self.read(UTXOBYTECODE, at)),
                 self.read(OUTPUTTOKENCOMMITMENT, output).is(committed),
@@ -129,7 +165,7 @@ impl Spend<'_> {
                     .map(|it| self.read(OUTPUTVALUE, output).is(it.term())),
             );
         }
-        Ok(all(are_true))
+        all(are_true)
     }
 
     /// That each of the `count` inputs right before is a coin of its kind that defers.
@@ -145,8 +181,10 @@ impl Spend<'_> {
             let is_of_family =
                 self.contract.origin.map(|_| self.read(UTXOTOKENCATEGORY, at).is(self.nft()));
             if self.cargo().has_nft {
-                let (committed, lineage) =
-                    (self.read(UTXOTOKENCOMMITMENT, at), self.lineage().map(|_| any_lineage(1)));
+                let (committed, lineage) = (
+                    self.read(UTXOTOKENCOMMITMENT, at),
+                    self.lineage().map(|_| self.any_lineage()),
+                );
                 let holds = committed.is(self.commitment(
                     stored,
                     layout::width(self.rules.target, ty),
@@ -194,17 +232,15 @@ impl Spend<'_> {
         all(is_named.into_iter().chain(is_kin))
     }
 
-    /// Assumes that the spender leaves empty the hints that mean nothing, and that each companion's
-    /// lineage is whole. Gives the hints.
-    pub(super) fn honest_hints(&self, call: &Call<'_>) -> Vec<(Source, Term)> {
+    /// Assumes that each companion's data is whole.
+    pub(super) fn honest_companions(&self, call: &Call<'_>) {
         for companion in &call.method.seat.companions {
-            let floats = call.method.seat.floating.is_some();
-            let at = if floats { self.index - companion.input } else { companion.input.into() };
-            if let Ok(Some(_)) = self.lineage_of(companion, at) {
-                let width = layout::width(self.rules.target, &companion.state);
-                assume(self.read(UTXOTOKENCOMMITMENT, at).len().is(any_lineage(1).len() + width));
-            }
+            let ([data, is_held], width) =
+                (self.data_of(companion), layout::width(self.rules.target, &companion.state));
+            let lineage = if companion.is_minted { self.any_lineage().len() } else { int(0) };
+            assume(
+                is_held & (data.len().is(lineage + width) | (width == 0 && !companion.is_minted)),
+            );
         }
-        call.honest_hints()
     }
 }

@@ -6,7 +6,7 @@ mod entries;
 pub(super) use entries::Entry;
 use entries::readers;
 
-use super::{Call, Chain, List, OUTPUT, REST, Spend};
+use super::{Call, Chain, List, Rule, Spend};
 use crate::artifact::nft::{self, Cargo};
 use crate::artifact::recipe::Source;
 use crate::artifact::{Locking, layout};
@@ -16,6 +16,7 @@ use crate::check::prove::meaning::{Paid, Recipient};
 use crate::check::prove::terms::{self, Hash, Model, Span, Term, all, assume, bytes, cat, int};
 use crate::check::prove::{Condition, Lemma, Unproved};
 use crate::ir::{Holder, Input, Method, Op, Origin, Rest};
+use crate::runtime::hashed::MAX_GENERATIONS;
 use crate::script::op::{self, cash::*};
 use crate::target::cash::sequence::{Bits, HEIRS};
 
@@ -56,6 +57,12 @@ impl Spend<'_> {
     /// The id of each contract from the genesis down to its minter, if the coin is minted.
     fn lineage(&self) -> Option<Term> {
         self.sources.get(&Source::Identity).copied()
+    }
+
+    /// One id or more. A thief's fills an item at most, and an honest one is as long as is followed.
+    fn any_lineage(&self) -> Term {
+        let most = if self.rules.is_honest { MAX_GENERATIONS } else { 10_000 / 32 };
+        terms::run(terms::number_in(Span::new(1, most)) * 32)
     }
 
     pub(in crate::check::prove) fn token_input(&self, input: Input) -> Option<Term> {
@@ -155,22 +162,16 @@ fn identity(nft: Term, lineage: Option<Term>) -> Term {
     lineage.map_or(nft.take(32), |lineage| cat([nft.take(32), lineage]).hashed(Hash::Descent))
 }
 
-/// At least `least` ids.
-fn any_lineage(least: usize) -> Term {
-    const MAX_GENERATIONS: usize = 10_000 / 32;
-    terms::run(terms::number_in(Span::new(least, MAX_GENERATIONS)) * 32)
-}
-
 /// Whether it is a coin of another contract, whose NFT is of a category that the spender chooses.
 fn is_fresh(paid: &Paid<'_>) -> bool {
     matches!(paid.to, Recipient::Contract { width: 1.., is_minted: false, .. })
 }
 
 impl Chain for Cash {
-    fn describe(&self, spend: &mut Spend<'_>, _: &Method) {
+    fn describe(&self, spend: &mut Spend<'_>, method: &Method) {
         let (own, cargo) = (spend.index, spend.cargo());
         if spend.contract.origin == Some(Origin::Minted) {
-            spend.sources.insert(Source::Identity, any_lineage(1));
+            spend.sources.insert(Source::Identity, spend.any_lineage());
         }
         spend.note(UTXOVALUE, own, spend.value);
         spend.note(UTXOBYTECODE, own, p2sh32(spend.id));
@@ -178,6 +179,7 @@ impl Chain for Cash {
         if cargo.has_nft {
             assume(spend.read(UTXOTOKENCOMMITMENT, own).is(spend.own_commitment(spend.stored)));
         }
+        spend.describe_companions(method);
         if cargo.has_purse {
             let is_purse = spend.read(UTXOBYTECODE, PURSE).is(bytes(nft::purse_script()));
             assume(spend.has_own_purse().implies(is_purse));
@@ -186,25 +188,24 @@ impl Chain for Cash {
 
     fn conditions(&self, spend: &Spend<'_>, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
         let (cargo, place) = (spend.cargo(), call.meaning.place);
-        let (start, mut conditions) = spend.company(call)?;
-        let mut add =
-            |what: &str, place, holds| conditions.push(Condition::new(what, place, holds));
+        let (start, mut conditions) = spend.company(call);
+        let mut add = |rule, place, holds| conditions.push(Condition::of(rule, place, holds));
         if cargo.has_nft {
             let capability = bytes([if cargo.is_minting { MINTING } else { MUTABLE }]);
-            add("the coin has its NFT", &call.method.place, spend.nft().skip(32).is(capability));
+            add(Rule::OwnNft, &call.method.place, spend.nft().skip(32).is(capability));
         }
         if cargo.has_purse {
-            add("the coin's own purse is spent", &call.method.place, spend.has_own_purse());
+            add(Rule::Purse, &call.method.place, spend.has_own_purse());
         }
         for (_, node) in call.method.graph.iter() {
             if let Op::Read(input @ Input::Category(_), _) = node.op {
                 let is_plain = all(spend.token_input(input).map(|category| category.len().le(32)));
-                add("the tokens are no NFT", &node.place, is_plain);
+                add(Rule::PlainTokens, &node.place, is_plain);
             }
         }
         let (mut end, count) = (start, spend.count(List::Outputs));
         for paid in &call.meaning.outputs {
-            add(OUTPUT, paid.place, paid.exists.implies(spend.is_output(paid, end)));
+            add(Rule::Output, paid.place, paid.exists.implies(spend.is_output(paid, end)));
             end = end + paid.exists;
         }
         let is_last = match call.meaning.rest {
@@ -214,13 +215,9 @@ impl Chain for Cash {
             Rest::Nothing => count.le(end),
             Rest::Free => int(1),
         };
-        add(REST, place, is_last);
+        add(Rule::Rest, place, is_last);
         if cargo.is_minting {
-            add(
-                "the sequence counts the heirs",
-                place,
-                field(spend.sequence, HEIRS).is(call.heirs()),
-            );
+            add(Rule::Sequence, place, field(spend.sequence, HEIRS).is(call.heirs()));
         }
         if cargo.has_nft {
             let is_fixed = call.meaning.rest != Rest::Free
@@ -231,11 +228,7 @@ impl Chain for Cash {
             if !is_kept.is_true() && !spend.rules.cash.has_functions() {
                 return Err(Unproved::unmodelled("a count of NFTs under the rules of 2025"));
             }
-            add(
-                "no NFT of the coin's category escapes",
-                place,
-                is_kept | spend.is_counted(call.heirs()),
-            );
+            add(Rule::NoEscape, place, is_kept | spend.is_counted(call.heirs()));
         }
         Ok(conditions)
     }
@@ -264,7 +257,8 @@ impl Chain for Cash {
             (Source::Published, cat(published)),
             (Source::Padding, terms::run(terms::number_in(Span::new(0, 10_000)))),
         ];
-        sources.extend(spend.honest_hints(call));
+        spend.honest_companions(call);
+        sources.extend(call.honest_hints());
         if call.method.reads_digest() {
             sources.extend([
                 (Source::Preimage, spend.signed),
@@ -278,6 +272,7 @@ impl Chain for Cash {
     /// [`Spend::any`] be a position where they differ: so the lemma holds of that one position.
     fn lemmas(&self, spend: &Spend<'_>, path: &Path<'_>) -> Vec<Lemma> {
         let mut lemmas = spend.one_digest_lemmas(path);
+        lemmas.push(spend.data_lemma(path));
         for list in [List::Inputs, List::Outputs] {
             let totals = || path.totals.iter().filter(|total| total.list == list);
             let category = |_| spend.read(readers(list)[2], spend.any(list));

@@ -3,9 +3,9 @@
 //! These are the rules that each floating script must enforce. `docs/floating.md` argues from them
 //! that no output is prescribed twice and no coin is counted twice.
 
-use super::super::{COMPANION, Call, List, Spend};
+use super::super::{Call, List, Rule, Spend};
 use super::ancestry::marks;
-use super::{HASH, SEQUENCE, entry, identity};
+use super::{HASH, SEQUENCE, entry};
 use crate::artifact::layout;
 use crate::artifact::recipe::Source;
 use crate::check::prove::Condition;
@@ -34,18 +34,10 @@ fn claim_at(spend: &Spend<'_>, at: Term) -> Claim {
     }
 }
 
-/// A companion's input, and the source that has its data.
-fn place_of(spend: &Spend<'_>, companion: &Companion) -> (Term, Source) {
-    match spend.contract.floats() {
-        true => (spend.index - companion.input, Source::DataBefore(companion.input)),
-        false => (companion.input.into(), Source::Data(companion.input)),
-    }
-}
-
 /// Gives each companion's coin some data, of which its hash alone is known.
 pub(super) fn describe(spend: &mut Spend<'_>, method: &Method) {
     for companion in &method.seat.companions {
-        let (at, source) = place_of(spend, companion);
+        let (at, source) = spend.place_of(companion);
         let data = terms::run(terms::number_in(Span::unsigned(32)));
         let exists = at.within(0, spend.count(List::Inputs) - 1);
         assume(exists.implies(entry(spend, Source::DataHashes, at).is(data.sha256())));
@@ -67,29 +59,34 @@ pub(super) fn conditions(spend: &Spend<'_>, call: &Call<'_>) -> Vec<Condition> {
     let kin = call.shown(Input::KinCount).map_or(int(0), |count| count.term());
     let mut companions = Vec::from_iter(&method.seat.companions);
     let counted = kin + companions.len();
-    let mut add = |what: &str, holds| conditions.push(Condition::new(what, &method.place, holds));
+    let mut add = |rule, holds| conditions.push(Condition::of(rule, &method.place, holds));
     if floats {
         let floating = companions.iter().map(|it| spend.index - it.input).chain([spend.index]);
         let script = |at: Term| entry(spend, Source::Scripts, at);
-        add("the inputs that it counts exist", spend.index.ge(counted));
-        add("few enough outputs come before its own", start.le(MAX_EARLIER_OUTPUTS));
-        add("input 0 floats", any(floating.map(|at| script(at).is(script(int(0))))));
-        add("the kin are what the spend shows", are_kin(spend, call, kin));
-        add("a later input counts the coin", is_kept(spend, call));
+        add(Rule::Kin, spend.index.ge(counted));
+        add(Rule::FewEarlier, start.le(MAX_EARLIER_OUTPUTS));
+        add(Rule::FirstFloats, any(floating.map(|at| script(at).is(script(int(0))))));
+        add(Rule::Kin, are_kin(spend, call, kin));
+        add(Rule::Keeper, is_kept(spend, call));
     }
     if floats || spend.ancestry.is_some() {
-        let what = "the sequence marks the call's heirs, and states what it prescribes and counts";
-        add(what, spend.sequence.little(SEQUENCE).is(own_sequence(spend, call, start, counted)));
+        add(
+            Rule::Sequence,
+            spend.sequence.little(SEQUENCE).is(own_sequence(spend, call, start, counted)),
+        );
     }
     companions.sort_by_key(|companion| companion.input);
     let mut end = start;
     for companion in companions {
         let Companion { place, .. } = companion;
-        conditions.push(Condition::new(COMPANION, place, is_shown(spend, call, companion)));
+        conditions.push(Condition::of(Rule::Companion, place, is_shown(spend, call, companion)));
         if floats {
             end = end - claim_at(spend, spend.index - companion.input).outputs;
-            let what = "the companion's outputs are what the spend shows";
-            conditions.push(Condition::new(what, place, are_shown(spend, call, companion, end)));
+            conditions.push(Condition::of(
+                Rule::Companion,
+                place,
+                are_shown(spend, call, companion, end),
+            ));
         }
     }
     conditions
@@ -114,7 +111,7 @@ fn own_sequence(spend: &Spend<'_>, call: &Call<'_>, start: Term, counted: Term) 
 
 /// A companion's data: whether it has the length of a state and an identity, and those two.
 fn data_of(spend: &Spend<'_>, companion: &Companion) -> [Term; 3] {
-    let data = spend.sources[&place_of(spend, companion).1];
+    let data = spend.sources[&spend.place_of(companion).1];
     let width = layout::width(spend.rules.target, &companion.state);
     let whole = width + if companion.has_identity { IDENTITY_BYTES } else { 0 };
     [data.len().is(whole), data.take(width), data.skip(width)]
@@ -122,7 +119,7 @@ fn data_of(spend: &Spend<'_>, companion: &Companion) -> [Term; 3] {
 
 fn is_shown(spend: &Spend<'_>, call: &Call<'_>, companion: &Companion) -> Term {
     let shown = |aspect| call.aspect(companion.input, aspect);
-    let entry = |list| entry(spend, list, place_of(spend, companion).0);
+    let entry = |list| entry(spend, list, spend.place_of(companion).0);
     let [is_whole, state, identity] = data_of(spend, companion);
     let stored = shown(Aspect::State).map(|it| it.stored(spend.rules.target, &companion.state));
     let are_true = [
@@ -171,7 +168,7 @@ fn are_kin(spend: &Spend<'_>, call: &Call<'_>, count: Term) -> Term {
     for (slot, state) in spend.kin.iter().enumerate() {
         let (exists, stored) = (count.ge(slot + 1), state.stored(spend.rules.target, ty));
         let entry = |list| entry(spend, list, spend.index - count + slot);
-        let holds = |stored| entry(Source::DataHashes).is(cat([stored, identity(spend)]).sha256());
+        let holds = |stored| entry(Source::DataHashes).is(cat([stored, spend.tail()]).sha256());
         let has_script = entry(Source::Scripts).is(spend.id);
         // A coin of its kind is spent too, so it is genuine, and holds a state of its type. Without
         // an identity, anyone can give this script a coin that holds something else.

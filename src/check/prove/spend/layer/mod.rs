@@ -5,7 +5,7 @@ mod company;
 
 pub(super) use ancestry::Ancestry;
 
-use super::{Call, Chain, List, OUTPUT, REST, Spend};
+use super::{Call, Chain, List, Rule, Spend};
 use crate::artifact::Locking;
 use crate::artifact::recipe::Source;
 use crate::chain::TxOut;
@@ -25,11 +25,6 @@ const HASH: usize = 32;
 const SEQUENCE: usize = 4;
 
 pub(super) struct Layer;
-
-/// What follows the state in the coin's data.
-fn identity(spend: &Spend<'_>) -> Term {
-    spend.ancestry.map_or(bytes([]), |ancestry| ancestry.identity)
-}
 
 fn entry_size(list: Source) -> usize {
     match list {
@@ -53,10 +48,10 @@ fn hashed_output(spend: &Spend<'_>, paid: &Paid<'_>) -> Result<Term, Unproved> {
     let (script_hash, data) = match &paid.to {
         Recipient::Successor(state) => {
             let stored = state.stored(spend.rules.target, &spend.contract.state);
-            (spend.id, cat([stored, identity(spend)]))
+            (spend.id, cat([stored, spend.tail()]))
         }
         Recipient::Contract { id, stored, is_minted, .. } => {
-            let minted = is_minted.then(|| cat([spend.id, identity(spend)]).sha256());
+            let minted = is_minted.then(|| cat([spend.id, spend.tail()]).sha256());
             (*id, cat([*stored].into_iter().chain(minted)))
         }
         Recipient::Script(script) => (script.sha256(), bytes([])),
@@ -79,7 +74,7 @@ impl Chain for Layer {
             length => terms::run(length),
         };
         let (value, sequence) = (spend.value.little(8), spend.sequence.little(SEQUENCE));
-        let data_hash = cat([spend.stored, identity(spend)]).sha256();
+        let data_hash = cat([spend.stored, spend.tail()]).sha256();
         let lists = [
             (Source::Amounts, value),
             (Source::Scripts, spend.id),
@@ -123,12 +118,11 @@ impl Chain for Layer {
     fn conditions(&self, spend: &Spend<'_>, call: &Call<'_>) -> Result<Vec<Condition>, Unproved> {
         let (mut conditions, count) =
             (company::conditions(spend, call), spend.count(List::Outputs));
-        let mut add =
-            |what: &str, place, holds| conditions.push(Condition::new(what, place, holds));
+        let mut add = |rule, place, holds| conditions.push(Condition::of(rule, place, holds));
         let mut end = company::first_output(spend, call.method);
         for paid in &call.meaning.outputs {
             let is_there = entry(spend, Source::Outputs, end).is(hashed_output(spend, paid)?);
-            add(OUTPUT, paid.place, paid.exists.implies(end.lt(count) & is_there));
+            add(Rule::Output, paid.place, paid.exists.implies(end.lt(count) & is_there));
             end = end + paid.exists;
         }
         let is_last = match call.meaning.rest {
@@ -136,14 +130,12 @@ impl Chain for Layer {
             Rest::Nothing => count.le(end),
             Rest::Free => int(1),
         };
-        add(REST, call.meaning.place, is_last);
+        add(Rule::Rest, call.meaning.place, is_last);
         if let Some(ancestry) = &spend.ancestry {
-            let what = "the coin is a genesis, or was marked by its own script or by its minter";
-            add(what, &spend.contract.place, ancestry.is_genuine(spend, call));
+            add(Rule::Genuine, &spend.contract.place, ancestry.is_genuine(spend, call));
             let is_small =
                 count.le(MAX_ANCESTOR_ENTRIES) & spend.count(List::Inputs).le(MAX_ANCESTOR_ENTRIES);
-            let what = "the heirs can show this transaction as their parent";
-            add(what, call.meaning.place, call.heirs().is(0) | is_small);
+            add(Rule::Heirs, call.meaning.place, call.heirs().is(0) | is_small);
         }
         Ok(conditions)
     }
