@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
         self.added(each, terms::number_in(Span::new(MAX_SHORT, u32::MAX)))?;
         let is_short = index.le(MAX_SHORT);
         self.demand(path, is_short | !self.spend.rules.is_honest);
-        Some(is_short.choose(sum, terms::number_in(Span::unsigned(64))).encoded())
+        Some(is_short.choose(sum.sealed(), terms::number_in(Span::unsigned(64))).encoded())
     }
 
     /// A loop that takes 32 bytes at a time from the top item, and hashes them onto the one below.

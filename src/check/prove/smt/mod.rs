@@ -68,8 +68,12 @@ pub(super) fn counterexample(
     }
     terms::check_size()?;
     let facts = terms::facts();
-    if !goal.is_false() && sketch::follows(solver, goal, &facts, deadline) {
-        return Ok(None);
+    match sketch::counterexample(solver, goal, &facts, deadline) {
+        Some(found @ Ok(None)) => return found,
+        Some(found) if effort == Effort::Glance || effort == Effort::AnyModel && found.is_ok() => {
+            return found;
+        }
+        _ => {}
     }
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),

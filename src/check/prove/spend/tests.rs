@@ -32,7 +32,11 @@ fn the_prover_asks_for_the_rules_by_which_real_transactions_are_judged() {
         fee_from_coin(1_000, |left| p2pkh_output(left, [7_u8; 20]), [])
             .check("late", ctx.lock_height().gt(9))
     });
+    let sorted = Definition::new("Sorted").method("pay", <()>::ty(), |_, _, _, ctx| {
+        any_outputs().check("no tokens", ctx.category().len().eq(0))
+    });
     let mut asked = [
+        obligations(sorted, Target::BitcoinCash),
         obligations(dated, Target::OpCatLayer),
         obligations(Order::definition(), Target::OpCatLayer),
         obligations(CashPool::definition(), Target::BitcoinCash),

@@ -28,7 +28,7 @@ pub(super) use facts::{Known, assume, facts, is_absurd, settle};
 pub(super) use numbers::{all, any, int};
 pub(super) use span::Span;
 pub(super) use strings::{bytes, cat};
-pub(super) use tapes::{long_equations, tape};
+pub(super) use tapes::{tape, unknowns_for_strings};
 pub(super) use value::{Constant, Model};
 
 use super::Unproved;

@@ -54,21 +54,26 @@ impl Term {
     }
 }
 
-/// A new unknown truth for each equation in `terms` between strings that are longer than a value.
-/// Nothing, if there is no tape.
-pub(in crate::check::prove) fn long_equations(
+/// A new unknown for each equation in `terms` between strings that are longer than a value, and for
+/// the value of each string of unknown length. Nothing, if they have no tape and no sealed number.
+pub(in crate::check::prove) fn unknowns_for_strings(
     terms: impl Iterator<Item = Term>,
 ) -> Option<FxHashMap<Term, Term>> {
     const MAX_SHORT: usize = 8;
-    store(|store| store.has_tapes).then_some(())?;
-    let mut truths = FxHashMap::default();
-    raw(Op::All, &Vec::from_iter(terms)).find(|term, node| {
-        if node.op == Op::Same && !node.of[0].len().le(MAX_SHORT).is_true() {
-            truths.insert(term, raw(Op::Var(next_unknown()), &[]).truth());
-        }
+    let whole = raw(Op::All, &Vec::from_iter(terms));
+    whole.find(|term, node| (node.op == Op::Sealed || term.is_tape()).then_some(()))?;
+    let (mut unknowns, unknown) = (FxHashMap::default(), || raw(Op::Var(next_unknown()), &[]));
+    whole.find(|term, Node { op, of }| {
+        match op {
+            Op::Same if !of[0].len().le(MAX_SHORT).is_true() => {
+                unknowns.insert(term, unknown().truth())
+            }
+            Op::Unsigned if of[0].len().as_int().is_none() => unknowns.insert(term, unknown()),
+            _ => None,
+        };
         None::<()>
     });
-    Some(truths)
+    Some(unknowns)
 }
 
 /// Whether the pieces of `joined` are those of `slice`, given that both are equally long.

@@ -30,6 +30,7 @@ impl Spend<'_> {
         let earlier = (0..MAX_INPUTS - 1).filter(|_| method.needs_outputs());
         let start: Term =
             earlier.map(|at| int(at).lt(self.index) * self.claimed(int(at), OUTPUTS)).sum();
+        let start = start.sealed();
         add(Rule::FewEarlier, start.le(MAX_EARLIER_OUTPUTS));
         let floating = companions.iter().map(|it| self.index - it.input).chain([self.index]);
         let is_first = |at: Term| self.read(UTXOBYTECODE, 0).is(self.read(UTXOBYTECODE, at));
@@ -119,8 +120,11 @@ impl Spend<'_> {
             .extend(shown(Aspect::Value).map(|value| self.read(UTXOVALUE, at).is(value.term())));
         if let Some(state) = shown(Aspect::State).filter(|_| width > 0) {
             let stored = state.stored(self.rules.target, &companion.state);
-            let committed = self.commitment(stored, width, self.lineage_of(companion));
-            are_true.push(self.read(UTXOTOKENCOMMITMENT, at).is(committed));
+            let [data, is_held] = self.data_of(companion);
+            are_true.extend([
+                is_held,
+                if companion.is_minted { data.take(width) } else { data }.is(stored),
+            ]);
         }
         if let Some(shown) = shown(Aspect::Identity) {
             let (nft, lineage) = (self.read(UTXOTOKENCATEGORY, at), self.lineage_of(companion));
