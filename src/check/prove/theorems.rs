@@ -4,7 +4,7 @@ use super::machine::{Machine, Path};
 use super::replay::{self, Found};
 use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
-use super::terms::{self, Known, Term, all, assume};
+use super::terms::{self, Known, Op, Term, all, assume};
 use super::values::Symbolic;
 use super::{Condition, Theorem, Unproved, Why, quotients, recipes};
 use crate::artifact::Artifact;
@@ -199,15 +199,26 @@ pub(super) fn converse(
     // The solver's digests are not real, so its model is checked with real ones.
     let asked = call.meaning.conditions.iter().map(|condition| condition.holds);
     let is_allowed = all(asked.chain([call.meaning.way]));
-    Ok(match search.example() {
+    let is_witnessed = || search.example().map(|it| it.map(|mut it| it.holds(is_allowed)));
+    Ok(match is_witnessed() {
         Ok(None) => Outcome::Vacuous,
-        Ok(Some(mut model)) => {
-            if model.holds(is_allowed) {
-                Outcome::Witnessed
-            } else {
-                outcome
-            }
+        Ok(Some(true)) => Outcome::Witnessed,
+        // An unknown that may equal a digest can be given the real one.
+        Ok(Some(false))
+            if assume_a_digest(is_allowed) && matches!(is_witnessed(), Ok(Some(true))) =>
+        {
+            Outcome::Witnessed
         }
-        Err(_) => outcome,
+        _ => outcome,
     })
+}
+
+/// Assumes the first equation in `truth` between an unknown and a digest, if it has one.
+fn assume_a_digest(truth: Term) -> bool {
+    let equation = truth.rebuilt().find(|term, node| {
+        let has = |is_kind: fn(&Op) -> bool| node.of.iter().any(|it| is_kind(&it.node().op));
+        let is_open = has(|op| matches!(op, Op::Hash(_))) && has(|op| matches!(op, Op::Run(_)));
+        (node.op == Op::Same && is_open).then_some(term)
+    });
+    equation.map(assume).is_some()
 }

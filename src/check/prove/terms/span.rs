@@ -44,7 +44,7 @@ impl Span {
     }
 
     /// What a script number of so many bytes holds.
-    pub(super) fn signed(bytes: usize) -> Span {
+    pub(in crate::check::prove) fn signed(bytes: usize) -> Span {
         let most = (IBig::ONE << (8 * bytes).saturating_sub(1)) - 1;
         Span::new(-&most, most)
     }

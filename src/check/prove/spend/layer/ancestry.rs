@@ -77,7 +77,7 @@ pub(in crate::check::prove::spend) struct Ancestry {
     /// For a thief: whether the identity is the digest of a contract's id and an identity. For an
     /// honest spender: whether the coin is a genesis, or has just been minted.
     pub(in crate::check::prove::spend) is_new: Term,
-    /// That id, and that identity.
+    /// That id, and for an honest spender that identity.
     minter: [Term; 2],
 }
 
@@ -92,13 +92,15 @@ struct Descent {
 
 impl Ancestry {
     pub(super) fn any() -> Ancestry {
+        // No digest is known to be the one string that this leaves out: a zero with a sign.
+        let minter = terms::number_in(Span::signed(IDENTITY_BYTES)).padded(IDENTITY_BYTES);
         Ancestry {
             identity: terms::run(IDENTITY_BYTES),
             parent: Transaction::any(),
             index: terms::number_in(Span::unsigned(8 * INDEX)),
             grandparent: Transaction::any(),
             is_new: terms::number_in(Span::new(0, 1)).truth(),
-            minter: [HASH, IDENTITY_BYTES].map(terms::run),
+            minter: [terms::run(HASH), minter],
         }
     }
 
@@ -159,9 +161,9 @@ impl Ancestry {
         assume(parent.is_small() & self.index.lt(parent.outputs()));
         let (shown, earlier) = match spend.contract.origin {
             Some(Origin::Minted) => {
-                // The minter's identity is a digest, and was made before this one.
-                let is_digest = minter.signed().truth() & !minter.is(identity);
-                assume(is_new.implies(cat(self.minter).sha256().is(identity) & is_digest));
+                // The minter's identity was made before this one.
+                let is_its_digest = cat(self.minter).sha256().is(identity) & !minter.is(identity);
+                assume(is_new.implies(is_its_digest));
                 (grandparent.bytes(), is_new.choose(minter, identity))
             }
             _ => (is_new.choose(bytes([]), grandparent.bytes()), is_new.choose(minter, identity)),
