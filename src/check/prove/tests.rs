@@ -11,18 +11,18 @@ use crate::prelude::*;
 use crate::script::{number, op};
 use crate::{Level, build_artifact_at};
 
-fn bent<C>(artifact: &Artifact<C>, bend: impl FnOnce(&mut Program)) -> Artifact {
+pub(super) fn bent<C>(artifact: &Artifact<C>, bend: impl FnOnce(&mut Program)) -> Artifact {
     let Parts { contract, target, mut program, sources, .. } = (*artifact.parts).clone();
     bend(&mut program);
     Artifact::assemble(contract, target, program, sources, None)
 }
 
-fn quickly(theorem: Theorem, artifact: &Artifact) -> Proof {
+pub(super) fn quickly(theorem: Theorem, artifact: &Artifact) -> Proof {
     Prover::new().only(theorem).timeout(Duration::from_secs(120)).prove(artifact).unwrap()
 }
 
 /// The scripts of one source beside another, as a faulty or a dishonest compiler would make them.
-fn swapped(told: Definition, built: Definition, target: Target) -> Artifact {
+pub(super) fn swapped(told: Definition, built: Definition, target: Target) -> Artifact {
     let built = build_artifact_at(built, target, Level::Plain).unwrap().parts.program.clone();
     bent(&build_artifact_at(told, target, Level::Plain).unwrap(), |program| *program = built)
 }

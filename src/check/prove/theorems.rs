@@ -215,7 +215,7 @@ pub(super) fn converse(
 
 /// Assumes the first equation in `truth` between an unknown and a digest, if it has one.
 fn assume_a_digest(truth: Term) -> bool {
-    let equation = truth.rebuilt().find(|term, node| {
+    let equation = truth.find(|term, node| {
         let has = |is_kind: fn(&Op) -> bool| node.of.iter().any(|it| is_kind(&it.node().op));
         let is_open = has(|op| matches!(op, Op::Hash(_))) && has(|op| matches!(op, Op::Run(_)));
         (node.op == Op::Same && is_open).then_some(term)

@@ -3,7 +3,7 @@
 use covenantry::check::{ProveError, Prover, Theorem, Verdict, prove};
 use covenantry::contracts::counter::Counter;
 use covenantry::contracts::*;
-use covenantry::dsl::{Standing, Transition};
+use covenantry::dsl::{Standing, Transition, WholeCall};
 use covenantry::prelude::*;
 
 /// Each is the counter with code added: a back door in a loop's later turns, in its first turn, or
@@ -134,6 +134,93 @@ fn with_z3_a_false_claim_shows_its_coin_and_call_or_its_deployment() {
     assert_eq!(invariants(Counter::definition(), Target::OpCatLayer).verdict(), Verdict::NotProved);
 }
 
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_swap_never_lowers_the_pools_product() {
+    let claimed = |methods: &'static [&'static str]| {
+        pool::Pool::definition().transition("the product never falls", |_, it| {
+            let product = |coin: &Standing<Any>| coin.value * coin.state.field::<Int>("tokens");
+            !some(methods, |method| it.calls(method)) | product(&it.after).ge(product(&it.before))
+        })
+    };
+    invariants(claimed(&["swap"]), Target::OpCatLayer).assert_proved();
+    let proof = invariants(claimed(&["swap", "withdraw"]), Target::OpCatLayer);
+    assert!(proof.to_string().contains("call:  withdraw"), "{proof}");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_tokens_that_come_out_or_are_burnt_are_those_that_went_in() {
+    let amount = |coin: Standing<Any>| coin.state.field::<Int>("amount");
+    let claimed = |burnt: fn(&WholeCall<Any>) -> Expr<Int>| {
+        token::Token::definition().whole_call("tokens out equal tokens in", |_, it| {
+            it.spent(amount).eq(it.made(amount) + cond(it.calls("transfer"), burnt(&it), 0))
+        })
+    };
+    for &target in WITH_IDENTITIES {
+        invariants(claimed(|it| it.args("transfer").field::<Int>("burnt")), target).assert_proved();
+    }
+    let proof = invariants(claimed(|_| lit(0)), Target::OpCatLayer);
+    assert!(proof.to_string().contains("call:  transfer"), "{proof}");
+
+    let alone =
+        token::Token::definition().whole_call("nothing merges", |_, it| it.spent(|_| lit(1)).le(1));
+    let proof = invariants(alone, Target::OpCatLayer);
+    assert!(proof.to_string().contains("kin:   { state: { owner"), "{proof}");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_only_the_player_to_move_can_change_the_board() {
+    let claimed = |[first, second]: [&'static str; 2]| {
+        tictactoe_compact::TicTacToe::definition().transition("in turn", move |players, it| {
+            let [before, after] = [&it.before, &it.after].map(|it| it.state.field::<Any>("board"));
+            let is_first = it.before.state.field::<bool>("is_alice_turn");
+            let [first, second] = [first, second].map(|name| players.field::<PubKey>(name));
+            after.eq(before) | it.is_signed_by(cond(is_first, first, second))
+        })
+    };
+    invariants(claimed(["alice", "bob"]), Target::Tapscript).assert_proved();
+    let proof = invariants(claimed(["bob", "alice"]), Target::Tapscript);
+    assert!(proof.to_string().contains("it may be untrue that `in turn` holds"), "{proof}");
+}
+
+contract! {
+    /// Pays out its coin in the end.
+    Jar {
+        state Left { turns: Int<0, 9> }
+        method Turn {} => |_, left, _, ctx| branches(
+            [when(left.turns.eq(0), outputs([p2pkh_output(ctx.value, [7_u8; 20])]))],
+            next(expr!(Left { turns: left.turns - 1 })),
+        );
+        whole_call a_turn_is_used => |_, it| {
+            it.made(|coin| coin.state.turns + 1).eq(it.spent(|coin| coin.state.turns))
+        };
+    }
+}
+
+#[test]
+fn a_claim_on_a_whole_call_is_kept_in_the_artifact_and_comes_after_every_method() {
+    let artifact = build_artifact(Jar, Target::OpCatLayer).unwrap().dynamic();
+    assert_eq!(Artifact::from_json(&artifact.to_json()).unwrap(), artifact);
+    assert!(artifact.explain().contains("whole_call a_turn_is_used {"));
+
+    let error = |definition: Definition| definition.validate().unwrap_err().to_string();
+    let late = Jar::definition().method("late", <()>::ty(), |_, _, _, _| any_outputs());
+    assert!(error(late).contains("must come after every method"));
+    let typo = |_, it: WholeCall<Any>| it.args("trun").field::<bool>("all");
+    assert!(error(Jar::definition().whole_call("typo", typo)).contains("trun"));
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_claim_on_a_whole_call_speaks_of_one_that_ends_the_contract() {
+    invariants(Jar::definition(), Target::Tapscript).assert_proved();
+    let for_ever = Jar::definition().whole_call("goes on", |_, it| it.made(|_| lit(1)).eq(1));
+    let proof = invariants(for_ever, Target::Tapscript);
+    assert!(proof.to_string().contains("turns: 0"), "{proof}");
+}
+
 type Exhibit = (fn() -> Definition, &'static [Target]);
 
 fn prove_each(gallery: &[Exhibit]) {
@@ -158,7 +245,40 @@ fn with_z3_the_small_contracts_are_proved() {
         (vault::Vault::definition, &[Target::Tapscript, Target::BitcoinCash]),
         (oracle_bet::OracleBet::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
         (cash_pool::CashPool::definition, &[Target::BitcoinCash]),
-        (market::Order::definition, &[Target::BitcoinCash]),
+    ]);
+}
+
+const WITH_IDENTITIES: &[Target] = &[Target::OpCatLayer, Target::BitcoinCash];
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_token_and_its_markets_are_proved() {
+    prove_each(&[
+        (token::Minter::definition, WITH_IDENTITIES),
+        (token::Token::definition, WITH_IDENTITIES),
+        (market::Order::definition, WITH_IDENTITIES),
+        (pool::Pool::definition, WITH_IDENTITIES),
+    ]);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_coins_that_the_games_mint_are_proved() {
+    prove_each(&[
+        (ownership::trophy::Trophy::definition, WITH_IDENTITIES),
+        (ownership::admin::MintCap::definition, WITH_IDENTITIES),
+        (ownership::admin::Mark::definition, WITH_IDENTITIES),
+        (ownership::multisig::Mark::definition, WITH_IDENTITIES),
+    ]);
+}
+
+#[test]
+#[ignore = "needs z3, and minutes"]
+fn the_owned_games_are_proved() {
+    prove_each(&[
+        (ownership::shared::SharedGame::definition, WITH_IDENTITIES),
+        (ownership::admin::AdminGame::definition, WITH_IDENTITIES),
+        (ownership::multisig::MultisigGame::definition, WITH_IDENTITIES),
     ]);
 }
 
