@@ -8,7 +8,7 @@ use crate::check::prove::search::Search;
 use crate::check::prove::smt::Solver;
 use crate::check::prove::tests::{bent, quickly, swapped};
 use crate::check::{Prover, Theorem, Verdict};
-use crate::contracts::{cash_pool::CashPool, counter::Counter, market::Order};
+use crate::contracts::{cash_pool::CashPool, market::Order, ownership::admin::AdminGame};
 use crate::ir::Origin;
 use crate::prelude::*;
 use crate::{Level, build_artifact_at};
@@ -59,8 +59,8 @@ fn the_prover_asks_for_the_rules_by_which_real_transactions_are_judged() {
 #[test]
 fn the_source_allows_no_call_without_its_companion() {
     let paired = Definition::new("Paired").method("go", <()>::ty(), |_, _, _, ctx| {
-        let other: crate::dsl::Companion<Counter> = ctx.companion(1, [0_u8; 32]);
-        any_outputs().check("at the start", other.state().count.eq(0))
+        let other: crate::dsl::Companion<AdminGame> = ctx.companion(1, [0_u8; 32]);
+        any_outputs().check("at the start", !other.state().has_caps)
     });
     let (chain, key) = (MemoryProvider::new(Target::OpCatLayer), Key::from_seed("payer"));
     chain.fund(key.public(), 100_000).unwrap();
@@ -80,7 +80,7 @@ fn with_z3_a_token_that_lacks_a_check_on_its_parent_its_kin_or_its_keeper_is_not
     let token: Artifact = Artifact::load(path).unwrap();
     let solver = Solver::start(&Prover::new().solver).unwrap();
     let (transfer, join) = (1, 2);
-    let cases = [(626, join, Rule::Genuine), (110, join, Rule::Keeper), (334, transfer, Rule::Kin)];
+    let cases = [(626, join, Rule::Genuine), (110, join, Rule::Keeper), (335, transfer, Rule::Kin)];
     for (at, part, rule) in cases {
         let mutant = bent(&token, |Program { scripts, .. }| {
             let code = &mut scripts[0].instructions[at].code;
