@@ -166,8 +166,15 @@ pub(super) fn assumptions(
 ) -> Vec<&'static str> {
     let (sound, converse): (&[&str], &[&str]) = match target {
         Target::OpCatLayer => (
-            &[ONE_DIGEST, "the chain's rules are those of its reference interpreter"],
-            &["the spend is within the chain's limits on size"],
+            &[
+                ONE_DIGEST,
+                "the chain's rules are those of its reference interpreter",
+                "any kin with the coin's identity hold states of their type, and no string that is hashed has a digest of zeros",
+            ],
+            &[
+                "the spend is within the chain's limits on size",
+                "a coin with an identity is genuine, and its call has at most 31 inputs and 32 outputs after its own",
+            ],
         ),
         Target::Tapscript => (
             &[
@@ -184,7 +191,10 @@ pub(super) fn assumptions(
                 ONE_DIGEST,
                 "the coins of its own family hold states of their type, and any purse is the second output of the coin's parent",
             ],
-            &["the spend is within the chain's limits on size and on cost"],
+            &[
+                "the spend is within the chain's limits on size and on cost",
+                "no lineage has more than 8 ids",
+            ],
         ),
     };
     let mut all = Vec::new();

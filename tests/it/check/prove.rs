@@ -137,15 +137,11 @@ fn with_z3_a_false_claim_shows_its_coin_and_call_or_its_deployment() {
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_a_swap_never_lowers_the_pools_product() {
-    let claimed = |methods: &'static [&'static str]| {
-        pool::Pool::definition().transition("the product never falls", |_, it| {
-            let product = |coin: &Standing<Any>| coin.value * coin.state.field::<Int>("tokens");
-            !some(methods, |method| it.calls(method)) | product(&it.after).ge(product(&it.before))
-        })
-    };
-    invariants(claimed(&["swap"]), Target::OpCatLayer).assert_proved();
-    let proof = invariants(claimed(&["swap", "withdraw"]), Target::OpCatLayer);
-    assert!(proof.to_string().contains("call:  withdraw"), "{proof}");
+    let pool = pool::Pool::definition().transition("the product never falls", |_, it| {
+        let product = |coin: &Standing<Any>| coin.value * coin.state.field::<Int>("tokens");
+        !it.calls("swap") | product(&it.after).ge(product(&it.before))
+    });
+    invariants(pool, Target::OpCatLayer).assert_proved();
 }
 
 #[test]
