@@ -3,12 +3,14 @@
 
 mod cash;
 mod dispatch;
-mod lanes;
+mod flatten;
 mod layer;
 mod native;
+mod offsets;
 mod reuse;
 mod splits;
 mod tapscript;
+mod zeros;
 
 use secp256k1::{PublicKey, SECP256K1, SecretKey};
 

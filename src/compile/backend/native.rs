@@ -2,12 +2,25 @@
 
 use dashu_int::IBig;
 
+use super::{flatten, offsets, reuse, zeros};
+use crate::compile::Level;
 use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, Lowerer, bounded_item};
 use crate::ir::{NodeId, Range};
 use crate::script::op;
 
 pub(super) struct Native;
+
+/// The last rewrites of a graph for such a chain. Gives the new root.
+pub(super) fn finish(lir: &mut Builder, root: Id, level: Level) -> Id {
+    if !level.is_optimised() {
+        return root;
+    }
+    let root = reuse::reuse_candidates(lir, root);
+    let root = offsets::share_differences(lir, root);
+    let root = if lir.forms.is_flattened { flatten::flatten_branches(lir, root) } else { root };
+    zeros::merge_checks(lir, root)
+}
 
 fn emit_both(lir: &mut Builder, a: &Integer, b: &Integer) -> [Id; 2] {
     [a.limbs[0].emit(lir), b.limbs[0].emit(lir)]

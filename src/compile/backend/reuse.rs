@@ -5,15 +5,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::compile::finish::rewrite;
 use crate::compile::lir::{Builder, Graph, Id, Kind};
 
-/// From this many opcodes on, choosing again is shorter than computing again.
-const MIN_OPCODES: usize = 5;
+/// From this many bytes on, choosing again is shorter than computing again.
+const MIN_BYTES: usize = 5;
+/// What one more use of a constant takes.
+const CONSTANT_BYTES: usize = 2;
 
 /// A node as a choice among others.
 struct Lifted {
     /// The candidates, and then the count.
     operands: Vec<Id>,
-    /// How many opcodes lie between the node and a real choice.
-    opcodes: usize,
+    /// About how many bytes lie between the node and a real choice.
+    bytes: usize,
 }
 
 pub(super) fn reuse_candidates(lir: &mut Builder, root: Id) -> Id {
@@ -22,14 +24,14 @@ pub(super) fn reuse_candidates(lir: &mut Builder, root: Id) -> Id {
     let mut lifted: FxHashMap<Id, Lifted> = FxHashMap::default();
     for id in order {
         let found = match lir[id].kind {
-            Kind::Choose => Some(Lifted { operands: lir[id].operands.clone(), opcodes: 0 }),
+            Kind::Choose => Some(Lifted { operands: lir[id].operands.clone(), bytes: 0 }),
             Kind::Op(_) => lift(lir, id, &lifted, &live),
             _ => None,
         };
         lifted.extend(found.map(|found| (id, found)));
     }
     rewrite(lir, root, |lir, id, _| {
-        let Lifted { operands, .. } = lifted.get(&id).filter(|it| it.opcodes >= MIN_OPCODES)?;
+        let Lifted { operands, .. } = lifted.get(&id).filter(|it| it.bytes >= MIN_BYTES)?;
         let (len, scope) = (lir[id].len, lir[id].scope);
         Some(lir.scoped(Kind::Choose, operands, len, scope))
     })
@@ -51,5 +53,6 @@ fn lift(
         lir.find(&node.kind, &operands).filter(|id| live.contains(id))
     };
     let operands = candidates.iter().map(result).chain([Some(*count)]).collect::<Option<_>>()?;
-    Some(Lifted { operands, opcodes: inner.opcodes + 1 })
+    let constants = node.operands.iter().filter(|id| lir.as_bytes(**id).is_some()).count();
+    Some(Lifted { operands, bytes: inner.bytes + 1 + CONSTANT_BYTES * constants })
 }

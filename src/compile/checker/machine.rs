@@ -199,11 +199,13 @@ impl Machine<'_> {
             self.stack.push(item);
             return Ok(());
         }
-        let (op::ROLL, Some(depth)) = (opcode, self.expected.symbols.ceiling(count)) else {
-            return Err(Mismatch::Unbounded(self.at));
-        };
+        let depth = self.expected.symbols.ceiling(count).ok_or(Mismatch::Unbounded(self.at))?;
         let operands = [self.pop(depth + 1)?, vec![count]].concat();
-        (0..depth).for_each(|_| self.push(Form::Leftover));
+        if opcode == op::PICK {
+            self.stack.extend(&operands[..=depth]);
+        } else {
+            (0..depth).for_each(|_| self.push(Form::Leftover));
+        }
         let chosen = self.expected.symbols.symbol(Form::Rolled(operands));
         self.record(chosen).map(|chosen| self.stack.push(chosen))
     }

@@ -8,6 +8,7 @@
 
 mod functions;
 mod machine;
+mod regrouping;
 mod symbols;
 
 pub(super) use functions::check_functions;
@@ -35,6 +36,8 @@ pub(crate) enum Mismatch {
     Omitted(usize),
     #[error("the script does not end with one item and no open branch")]
     Unclean,
+    #[error("the script regroups operands that do not give the same result in that order")]
+    Regrouped,
     #[error("the script's functions do not spell out the script that they were cut from")]
     Functions,
 }
@@ -59,21 +62,23 @@ struct Expected {
 }
 
 pub(super) fn check(lir: &Graph, root: Id, schedule: &Schedule) -> Result<(), Mismatch> {
-    machine::run(lir, Expected::of(lir, root), schedule)
+    let program = regrouping::program(lir, root, &schedule.regrouped)?;
+    machine::run(lir, Expected::of(lir, &program), schedule)
 }
 
 impl Expected {
-    fn of(lir: &Graph, root: Id) -> Expected {
+    /// `program` has each node with its operands, which come before it.
+    fn of(lir: &Graph, program: &[(Id, &[Id])]) -> Expected {
         let mut expected =
             Expected { symbols: Symbols::default(), duties: vec![], scopes: FxHashMap::default() };
         // For each node: its value, and the symbol whose evaluation shows that it has run.
         let mut meanings: FxHashMap<Id, (Symbol, Option<Symbol>)> = FxHashMap::default();
         let mut duties: FxHashMap<Id, usize> = FxHashMap::default();
-        let mut length_checks: Vec<Symbol> = Vec::new();
-        for id in lir.live(&[root]) {
+        let mut length_checks: FxHashMap<Id, Symbol> = FxHashMap::default();
+        for &(id, operands) in program {
             let (node, symbols) = (&lir[id], &mut expected.symbols);
             let operands: Vec<Symbol> =
-                node.operands.iter().map(|operand| meanings[operand].0).collect();
+                operands.iter().map(|operand| meanings[operand].0).collect();
             let mut steps: Vec<Symbol> = Vec::new();
             let mut step = |symbols: &mut Symbols, opcode: u8, operands: Vec<Symbol>| {
                 steps.push(symbols.apply(opcode, operands));
@@ -103,7 +108,7 @@ impl Expected {
                         symbols.symbol(Form::Bytes(number::encode(&(*length).into())));
                     let size = step(symbols, op::SIZE, operands.clone());
                     let is_right = step(symbols, op::EQUAL, vec![size, length]);
-                    length_checks.push(step(symbols, op::VERIFY, vec![is_right]));
+                    length_checks.insert(id, step(symbols, op::VERIFY, vec![is_right]));
                     operands[0]
                 }
                 Kind::Choose => {
@@ -147,7 +152,7 @@ impl Expected {
                 .into_iter()
                 .for_each(|step| expected.scopes.entry(step).or_default().push(node.scope));
         }
-        expected.assign_length_checks(lir, root, &duties, &length_checks);
+        expected.assign_length_checks(lir, &duties, &length_checks);
         expected
     }
 
@@ -155,13 +160,9 @@ impl Expected {
     fn assign_length_checks(
         &mut self,
         lir: &Graph,
-        root: Id,
         duties: &FxHashMap<Id, usize>,
-        checks: &[Symbol],
+        checks: &FxHashMap<Id, Symbol>,
     ) {
-        let live = lir.live(&[root]);
-        let sized = live.iter().filter(|id| matches!(lir[**id].kind, Kind::Sized(_)));
-        let checks: FxHashMap<Id, Symbol> = sized.copied().zip(checks.iter().copied()).collect();
         let mut visited_by: Vec<Option<Id>> = vec![None; lir.len()];
         for (block, duty) in duties {
             let mut pending = lir[*block].operands.clone();

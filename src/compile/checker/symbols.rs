@@ -20,7 +20,7 @@ pub(super) enum Form {
     Apply(u8, Vec<Symbol>),
     /// The left or right result of a split.
     Side(bool, Symbol),
-    /// The candidates of a computed `OP_ROLL`, and its count.
+    /// The candidates of a computed `OP_ROLL` or `OP_PICK`, and its count.
     Rolled(Vec<Symbol>),
     /// One of the candidates that a computed `OP_ROLL` left behind.
     Leftover,

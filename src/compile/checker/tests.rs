@@ -108,3 +108,16 @@ fn tapscript_may_hold_no_opcode_that_would_make_it_succeed() {
         assert_eq!(check(&lir, root, &schedule), Err(Mismatch::Forbidden(0)));
     }
 }
+
+#[test]
+fn a_join_with_its_operands_exchanged_is_a_mismatch() {
+    let (Lowered { lir, root, .. }, mut schedule) = scheduled::<TicTacToe>(Target::OpCatLayer);
+    assert!(!schedule.regrouped.is_empty());
+    let joins = lir.live(&[root]).into_iter().filter(|id| lir[*id].kind == Kind::Op(op::CAT));
+    for id in joins {
+        let operands = schedule.regrouped.entry(id).or_insert(lir[id].operands.clone());
+        operands.reverse();
+        assert_eq!(check(&lir, root, &schedule), Err(Mismatch::Regrouped));
+        schedule.regrouped.get_mut(&id).unwrap().reverse();
+    }
+}

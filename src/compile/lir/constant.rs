@@ -7,8 +7,10 @@ use crate::script::{number, op, push};
 
 /// No trick beats pushing this many bytes or fewer.
 const SHORT: usize = 2;
+/// The most copies of a unit that are pushed before they are joined to themselves.
+const MAX_WRITTEN: usize = 7;
 /// The greatest number that has an opcode of its own.
-const MAX_SMALL_NUMBER: u8 = 16;
+pub(crate) const MAX_SMALL_NUMBER: u8 = 16;
 
 /// The bytes of script that [`shortest_push`] takes.
 pub(crate) fn push_cost(target: Target, bytes: &[u8]) -> usize {
@@ -25,7 +27,7 @@ pub(crate) fn shortest_push(target: Target, bytes: &[u8]) -> Vec<Code> {
         ways.push(vec![Code::Push(Vec::new()), Code::Op(op::SHA256)]);
     }
     if bytes.len() > SHORT {
-        ways.extend([2, 3].into_iter().find_map(|times| repeated(target, bytes, times)));
+        ways.extend(repeated(target, bytes));
         if target.spec().has_num2bin {
             ways.extend(padded(bytes));
         }
@@ -33,13 +35,31 @@ pub(crate) fn shortest_push(target: Target, bytes: &[u8]) -> Vec<Code> {
     ways.into_iter().min_by_key(|codes| script_length(codes)).unwrap_or_default()
 }
 
-fn repeated(target: Target, bytes: &[u8], times: usize) -> Option<Vec<Code>> {
-    let unit = &bytes[..bytes.len() / times];
-    (unit.repeat(times) == bytes).then(|| {
-        let joins =
-            [op::DUP, op::CAT].into_iter().flat_map(|opcode| vec![Code::Op(opcode); times - 1]);
-        shortest_push(target, unit).into_iter().chain(joins).collect()
-    })
+/// The shortest string that `bytes` repeat, and the opcodes that join copies of it.
+fn repeated(target: Target, bytes: &[u8]) -> Option<Vec<Code>> {
+    let periods = (1..bytes.len()).filter(|period| bytes.len().is_multiple_of(*period));
+    let period =
+        periods.into_iter().find(|period| bytes[*period..] == bytes[..bytes.len() - period])?;
+    let times = bytes.len() / period;
+    // A few copies of a short unit are best written out.
+    let written = (1..times.min(MAX_WRITTEN + 1)).filter(|copies| times.is_multiple_of(*copies));
+    let ways = written.map(|copies| {
+        let unit = &bytes[..period * copies];
+        let first =
+            if copies == 1 { shortest_push(target, unit) } else { vec![Code::Push(unit.into())] };
+        first.into_iter().chain(joins(times / copies).into_iter().map(Code::Op)).collect::<Vec<_>>()
+    });
+    ways.min_by_key(|codes| script_length(codes))
+}
+
+/// The opcodes that replace the top item with `times` copies of it, joined.
+fn joins(times: usize) -> Vec<u8> {
+    match times {
+        1 => Vec::new(),
+        _ if times.is_multiple_of(2) => [&joins(times / 2)[..], &[op::DUP, op::CAT]].concat(),
+        _ if times.is_multiple_of(3) && times > 3 => [joins(times / 3), joins(3)].concat(),
+        _ => [&[op::DUP], &joins(times - 1)[..], &[op::CAT]].concat(),
+    }
 }
 
 /// A small number widened by `OP_NUM2BIN`, and whatever follows its zeros.

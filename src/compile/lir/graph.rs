@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::scope::Scopes;
 use super::{Id, Inline, Kind, Len, Node, Scope};
 use crate::Target;
+use crate::compile::Forms;
 use crate::script::number;
 use crate::target::CashRules;
 
@@ -17,10 +18,11 @@ const MAX_CHOICES: usize = 64;
 pub(crate) struct Graph {
     pub(crate) target: Target,
     pub(crate) cash_rules: CashRules,
+    pub(crate) forms: Forms,
     pub(crate) scopes: Scopes,
     /// Checks that must run if the script uses a node.
     pub(crate) attached: FxHashMap<Id, Vec<Id>>,
-    /// Items that the script joins from others instead of receiving.
+    /// Items that the script joins or cuts from others instead of receiving.
     pub(crate) joined: FxHashMap<Id, Id>,
     pub(crate) inlines: Vec<Inline>,
     /// Truths that may help a prover, each with the nodes that it is for.
@@ -42,6 +44,7 @@ impl Graph {
         Graph {
             target,
             cash_rules: CashRules::default(),
+            forms: Forms::default(),
             scopes: Scopes::new(),
             attached: FxHashMap::default(),
             joined: FxHashMap::default(),

@@ -15,7 +15,7 @@ mod print;
 mod scope;
 
 pub(crate) use builder::Builder;
-pub(crate) use constant::{push_cost, script_length, shortest_push};
+pub(crate) use constant::{MAX_SMALL_NUMBER, push_cost, script_length, shortest_push};
 pub(crate) use graph::Graph;
 pub(crate) use inline::Inline;
 pub(crate) use introspection::{Look, Routine, is_introspection};

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::checks::is_loose;
-use super::{Checks, Lowerer, Repr, pick, write_stored, write_unsigned};
+use super::{Checks, Lowerer, Repr, lanes, pick, write_stored, write_unsigned};
 use crate::artifact::layout::NumberLayout;
 use crate::artifact::recipe::Function;
 use crate::compile::lir::{Id, Len, Scope};
 use crate::compile::middle::{Assertion, Region};
 use crate::ir::eval::Timing;
-use crate::ir::{Lock, MAX_MONEY, NodeId, Precondition, Range, Type};
+use crate::ir::{Lock, MAX_MONEY, NodeId, Op, Precondition, Range, Type};
 use crate::script::op;
 
 /// The longest operand of a time-lock opcode.
@@ -73,9 +73,23 @@ impl Lowerer<'_> {
 
     /// The stored form of a state.
     pub(crate) fn stored(&mut self, state: NodeId, layout: &Type) -> Id {
-        let repr = self.repr(state);
+        let repr = self.with_arrays_stored(state, layout);
         self.note_widths(&repr, layout);
         repr.pack(layout, self.lir)
+    }
+
+    /// The value, with each array that is best computed as a whole in its stored form.
+    fn with_arrays_stored(&mut self, id: NodeId, layout: &Type) -> Repr {
+        let node = &self.graph[id];
+        if let (Op::Array, Type::Array(element, _)) = (&node.op, layout)
+            && let Some(stored) = lanes::store_together(self, &node.operands, element)
+        {
+            return Repr::packed(stored, layout);
+        } else if !matches!(node.op, Op::Array | Op::Record(_)) {
+            return self.repr(id);
+        }
+        let parts = node.operands.iter().zip(layout.parts());
+        Repr::Parts(parts.map(|(part, layout)| self.with_arrays_stored(*part, layout)).collect())
     }
 
     /// `OP_NUM2BIN` refuses a number that is too wide, which is often all that its bounds ask.

@@ -12,6 +12,12 @@ pub(crate) type Piece = (Field, Id);
 /// Each gap's length is checked, or the spender could move bytes from one field to another. The
 /// last gap alone needs no check: the signature fixes the whole length, and so that of this gap.
 pub(crate) fn rebuilt_message(lir: &mut Builder, message: Id, pieces: &[Piece]) -> Id {
+    let parts = message_parts(lir, message, pieces);
+    lir.cat(&parts)
+}
+
+/// What [`rebuilt_message`] joins.
+pub(crate) fn message_parts(lir: &mut Builder, message: Id, pieces: &[Piece]) -> Vec<Id> {
     let nothing = (Field { offset: 0, length: 0 }, lir.constant(&[]));
     let (mut parts, mut end, mut is_last_gap) = (Vec::new(), lir[message].len.max, true);
     for &(field, piece) in pieces.iter().rev().chain([&nothing]) {
@@ -27,7 +33,7 @@ pub(crate) fn rebuilt_message(lir: &mut Builder, message: Id, pieces: &[Piece]) 
         end = field.offset;
     }
     parts.reverse();
-    lir.cat(&parts)
+    parts
 }
 
 /// A P2PKH script, after `prefix`.

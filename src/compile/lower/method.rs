@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::overlay::{Chain, chains};
-use super::{Affine, Integer, Repr, is_signed, read_unsigned, write_unsigned};
+use super::{Affine, Integer, Repr, is_signed, lanes, read_unsigned, write_unsigned};
 use crate::compile::Level;
 use crate::compile::backend::{self, Backend};
 use crate::compile::lir::{Builder, Id, Scope};
@@ -56,6 +56,8 @@ pub(crate) struct Lowerer<'a> {
     pub(crate) level: Level,
     /// How often each expression is used.
     pub(crate) uses: Vec<u32>,
+    /// Whether each expression is computed from cells of an array.
+    pub(super) on_cells: Vec<bool>,
     pub(super) chains: FxHashMap<NodeId, Chain>,
     /// For a raw number, the ranges that other operations hold it to, and those operations.
     pub(super) implied: FxHashMap<Id, Vec<(Range, Id)>>,
@@ -78,6 +80,7 @@ impl<'a> Lowerer<'a> {
             root: &body.root,
             owed: Vec::new(),
             level,
+            on_cells: lanes::on_cells(graph),
             chains: chains(graph, &uses),
             uses,
             implied: FxHashMap::default(),
@@ -113,7 +116,8 @@ impl<'a> Lowerer<'a> {
     pub(crate) fn expressions(&mut self, context: &Context) {
         let graph = self.graph;
         let used: Vec<_> = graph.iter().filter(|(id, _)| self.uses[id.index()] > 0).collect();
-        // An `And` that only another `And` uses is part of that one's formula. So is such an `Or`.
+        // An `And` that only another `And` uses is part of that one's formula. So is such an `Or`,
+        // or such an `Add`.
         let mut is_inner = vec![false; graph.len()];
         for (_, node) in &used {
             for operand in node.operands.iter().filter(|id| graph[**id].op == node.op) {
@@ -122,9 +126,12 @@ impl<'a> Lowerer<'a> {
         }
         for (id, node) in used {
             self.lir.here = node.place.clone();
-            let is_formula = matches!(node.op, Op::And | Op::Or) && !is_inner[id.index()];
-            let formula =
-                if is_formula && self.level.is_optimised() { self.formula(id) } else { None };
+            let formula = match node.op {
+                _ if is_inner[id.index()] || !self.level.is_optimised() => None,
+                Op::And | Op::Or => self.formula(id),
+                Op::Add => lanes::sum_together(self, id),
+                _ => None,
+            };
             let repr = formula.map_or_else(|| self.expression(id, context), Repr::from);
             self.reprs[id.index()] = Some(match (repr, node.ty.range()) {
                 (Repr::Integer(number), Some(range)) => {

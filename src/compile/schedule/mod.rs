@@ -1,19 +1,16 @@
-//! Orders a finished graph's opcodes, and moves their operands about the stack.
+//! Has a finished graph scheduled: its opcodes put in order, and their operands moved about the
+//! stack. The crate `covenantry-schedule` does the search.
 
-mod assembler;
-mod placement;
-mod plan;
-mod problem;
-mod search;
-mod stack;
+mod tasks;
 
-use assembler::Move;
-use problem::{Problem, TaskId};
+use covenantry_schedule::{Move, TaskId, solve};
+use rustc_hash::FxHashMap;
 
 use super::CompileError;
 use super::lir::{Graph, Id, Kind, shortest_push};
 use crate::Target;
 use crate::artifact::program::{Code, Instruction};
+use crate::script::{number, op};
 
 pub(super) struct Schedule {
     pub(super) instructions: Vec<Instruction>,
@@ -23,6 +20,8 @@ pub(super) struct Schedule {
     pub(super) items: Vec<Id>,
     /// Where one script serves several methods, the items that each has beneath those.
     pub(super) own_items: Vec<(usize, Vec<Id>)>,
+    /// The operands that the script gives each node of an associative opcode that it has regrouped.
+    pub(super) regrouped: FxHashMap<Id, Vec<Id>>,
 }
 
 impl Schedule {
@@ -51,51 +50,62 @@ pub(super) fn schedule(
     work: usize,
     is_hasty: bool,
 ) -> Result<Schedule, CompileError> {
-    let problem = Problem::new(lir, root, selector, is_hasty);
-    let too_deep = || {
+    let live = lir.live(&[root]);
+    let mut problem = tasks::problem(lir, &live, selector);
+    if !is_hasty {
+        tasks::confine_refusals(&mut problem);
+    }
+    let Some(solution) = solve(&problem, work, is_hasty) else {
         let most = lir.target.spec().limits.stack_items;
-        CompileError::new(
-            format!("this needs more than the {most} items that a script's stack holds"),
-            &lir[root].place,
-        )
-        .with_help("take fewer arguments, or work on fewer values at once")
+        let message = format!("this needs more than the {most} items that a script's stack holds");
+        return Err(CompileError::new(message, &lir[root].place)
+            .with_help("take fewer arguments, or work on fewer values at once"));
     };
-    if problem.blocks.iter().any(|block| block.items.len() > problem.max_stack) {
-        return Err(too_deep());
-    }
-    let stack = search::search(&problem, if is_hasty { 0 } else { work });
-    let ids = |values: &[TaskId]| {
-        values.iter().map(|value| problem.tasks[*value].id).collect::<Vec<Id>>()
+    let mut items = vec![Vec::new(); problem.blocks.len()];
+    solution.items.iter().for_each(|item| items[problem.tasks[*item].block].push(live[*item]));
+    let methods = problem.blocks.iter().map(|block| tasks::method_of(lir, live[block.end]));
+    let own_items =
+        methods.zip(&items).filter_map(|(method, items)| Some((method?, items.clone())));
+    let operands = |task: TaskId| {
+        let (before, now) = (problem.tasks[task].operands.clone(), &solution.operands);
+        let operands = || now[before.clone()].iter().map(|it| live[problem.used[*it]]).collect();
+        before.clone().any(|at| now[at] != at).then(|| (live[task], operands()))
     };
-    let methods = problem.blocks.iter().zip(&stack.items);
-    let own_items: Vec<(usize, Vec<Id>)> =
-        methods.filter_map(|(block, items)| Some((block.method?, ids(items)))).collect();
-    if stack.peak + own_items.iter().map(|(_, items)| items.len()).max().unwrap_or(0)
-        > problem.max_stack
-    {
-        return Err(too_deep());
-    }
-    let mut schedule =
-        Schedule { instructions: vec![], holes: vec![], items: ids(&stack.items[0]), own_items };
-    let mut holes: rustc_hash::FxHashMap<Id, usize> = rustc_hash::FxHashMap::default();
-    for &(played, serving) in &stack.assembler.moves {
-        let codes = match played {
-            Move::Literal(value, _) => match &lir[problem.tasks[value].id].kind {
-                Kind::Const(bytes) => shortest_push(lir.target, bytes),
-                Kind::Look(look) => look.codes(),
-                _ => vec![Code::Hole(*holes.entry(problem.tasks[value].id).or_insert_with_key(
-                    |hole| {
-                        schedule.holes.push(*hole);
-                        schedule.holes.len() - 1
-                    },
-                ))],
-            },
-            _ => played.codes(),
-        };
-        let place = &lir[problem.tasks[serving].id].place;
-        schedule
-            .instructions
-            .extend(codes.into_iter().map(|code| Instruction { code, place: place.clone() }));
+    let mut schedule = Schedule {
+        instructions: Vec::new(),
+        holes: Vec::new(),
+        own_items: own_items.collect(),
+        items: items.swap_remove(0),
+        regrouped: (0..live.len()).filter_map(operands).collect(),
+    };
+    let mut holes: FxHashMap<Id, usize> = FxHashMap::default();
+    for (played, serving) in solution.moves {
+        let codes = codes(played, |literal| match &lir[live[literal]].kind {
+            Kind::Const(bytes) => shortest_push(lir.target, bytes),
+            Kind::Look(look) => look.codes(),
+            _ => vec![Code::Hole(*holes.entry(live[literal]).or_insert_with_key(|hole| {
+                schedule.holes.push(*hole);
+                schedule.holes.len() - 1
+            }))],
+        });
+        let place = &lir[live[serving]].place;
+        let placed = codes.into_iter().map(|code| Instruction { code, place: place.clone() });
+        schedule.instructions.extend(placed);
     }
     Ok(schedule)
+}
+
+fn codes(played: Move, literal: impl FnOnce(TaskId) -> Vec<Code>) -> Vec<Code> {
+    let push = |value: usize| Code::Push(number::encode(&value.into()));
+    match played {
+        Move::Op(opcode) => vec![Code::Op(opcode)],
+        Move::Pick(0) => vec![Code::Op(op::DUP)],
+        Move::Pick(1) => vec![Code::Op(op::OVER)],
+        Move::Roll(1) => vec![Code::Op(op::SWAP)],
+        Move::Roll(2) => vec![Code::Op(op::ROT)],
+        Move::Pick(depth) => vec![push(depth), Code::Op(op::PICK)],
+        Move::Roll(depth) => vec![push(depth), Code::Op(op::ROLL)],
+        Move::Number(value) => vec![push(value)],
+        Move::Literal(task, _) => literal(task),
+    }
 }

@@ -20,7 +20,7 @@ pub(super) use process::Solver;
 use super::terms::{self, Model, Node, Op, Span, Term};
 use super::{Unproved, Why};
 use chains::Finding;
-use print::Query;
+use print::{Digests, Query};
 use process::Reply;
 use theories::Theory;
 
@@ -106,8 +106,13 @@ fn by_scopes(
             Scope::Near => &near,
             _ => &facts,
         };
+        let digests = match scope {
+            Scope::Own | Scope::Near => Digests::Free,
+            Scope::Whole => Digests::Functions,
+            Scope::WithHashes => Digests::Tied,
+        };
         let mut queries = [Theory::Integers, Theory::BitVectors]
-            .map(|theory| Query::new(theory, facts, goal, scope == Scope::WithHashes));
+            .map(|theory| Query::new(theory, facts, goal, digests));
         // Bits that have to be spelled out make the query in integers much the longer.
         let is_long = queries[0].text.len() > 2 * queries[1].text.len();
         if queries[0].suits_bits || is_long || FASTER.get() == Some(Theory::BitVectors) {
@@ -220,7 +225,7 @@ fn near(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
 #[cfg(test)]
 pub(super) fn in_each_theory(solver: &Solver, goal: Term, limit: Duration) -> [Option<bool>; 2] {
     [Theory::Integers, Theory::BitVectors].map(|theory| {
-        let query = Query::new(theory, &terms::facts(), goal, true);
+        let query = Query::new(theory, &terms::facts(), goal, Digests::Tied);
         match solver.ask(&query.text, limit).ok().expect("the solver reads the query") {
             Reply::NoModel => Some(true),
             Reply::Model(_) if query.is_exact && !query.has_hashes => Some(false),

@@ -1,7 +1,7 @@
 //! The facts and a denied goal, as one query in SMT-LIB.
 
 use dashu_int::IBig;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expand;
 use super::theories::{Number, Theory};
@@ -13,6 +13,17 @@ const MAX_PAIRS: usize = 3_000;
 /// The longest string whose value and script number are tied to each other.
 const MAX_TIED: usize = 140;
 
+/// What a query says of digests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Digests {
+    /// Each is an unknown.
+    Free,
+    /// In integers, each is a function of its input's pieces, if their lengths are known.
+    Functions,
+    /// Equal strings, and only those, have one digest, however they are cut into pieces.
+    Tied,
+}
+
 pub(super) struct Query {
     pub(super) text: String,
     /// Whether no term but a digest or an oracle's answer was replaced with an unknown.
@@ -21,6 +32,9 @@ pub(super) struct Query {
     /// Whether it has operations that integers are slow at.
     pub(super) suits_bits: bool,
     pub(super) theory: Theory,
+    digests: Digests,
+    /// The functions that have been declared.
+    functions: FxHashSet<String>,
     names: usize,
     numbers: FxHashMap<Term, Option<Number>>,
     truths: FxHashMap<Term, String>,
@@ -31,12 +45,11 @@ pub(super) struct Query {
 }
 
 impl Query {
-    /// With `ties_hashes`, it also says that equal strings, and only those, have one digest.
     pub(super) fn new(
         theory: Theory,
         facts: &[(Term, Span)],
         goal: Term,
-        ties_hashes: bool,
+        digests: Digests,
     ) -> Query {
         let logic = if theory == Theory::Integers { "ALL" } else { "QF_BV" };
         let mut query = Query {
@@ -45,15 +58,19 @@ impl Query {
             has_hashes: false,
             suits_bits: false,
             theory,
+            digests,
+            functions: FxHashSet::default(),
             names: 0,
             numbers: FxHashMap::default(),
             truths: FxHashMap::default(),
             unknowns: Vec::new(),
             asked: FxHashMap::default(),
         };
-        facts.iter().for_each(|(term, span)| query.confine(*term, span));
+        // An unknown is given its bounds where it is first used.
+        let used = facts.iter().filter(|(term, _)| !matches!(term.node().op, Op::Var(_)));
+        used.for_each(|(term, span)| query.confine(*term, span));
         query.assert(!goal);
-        query.tie_unknowns(ties_hashes);
+        query.tie_unknowns();
         query.text += "(check-sat)\n";
         let parts = if goal.node().op == Op::All { goal.node().of.clone() } else { vec![goal] };
         for part in parts.into_iter().filter(|part| part.is_formula()) {
@@ -101,8 +118,9 @@ impl Query {
     }
 
     /// Says how each unknown relates to its string's length, and to each earlier unknown.
-    fn tie_unknowns(&mut self, ties_hashes: bool) {
-        let (mut next, mut pairs) = (0, 0);
+    fn tie_unknowns(&mut self) {
+        let (mut next, mut pairs, ties_hashes) = (0, 0, self.digests == Digests::Tied);
+        let has_functions = self.digests == Digests::Functions && self.theory == Theory::Integers;
         while let Some(&term) = self.unknowns.get(next) {
             let node = term.node();
             let is_tied = matches!(node.op, Op::Holds(_))
@@ -124,11 +142,29 @@ impl Query {
                         self.assert(tied(Some(kind), input.is(bytes(known)), is_equal));
                     }
                 }
+                (_, Some((kind, input))) if has_functions => {
+                    self.tie_to_pieces(term, kind, input);
+                }
                 (Op::Unsigned | Op::Signed, None) => self.tie_to_length(term, node.of[0]),
                 _ => {}
             }
             next += 1;
         }
+    }
+
+    /// Says that `digest` is a function of the pieces of `input`: one for each list of lengths.
+    fn tie_to_pieces(&mut self, digest: Term, kind: Hash, input: Term) -> Option<()> {
+        let (mut name, mut operands) = (format!("{kind:?}"), Vec::new());
+        for piece in input.pieces() {
+            name += &format!("_{}", piece.len().as_count()?);
+            operands.push(self.number(piece.unsigned())?.text);
+        }
+        if self.functions.insert(name.clone()) {
+            self.text += &format!("(declare-fun {name} ({}) Int)\n", "Int ".repeat(operands.len()));
+        }
+        let digest = self.number(digest)?.text;
+        self.text += &format!("(assert (= {digest} ({name} {})))\n", operands.join(" "));
+        Some(())
     }
 
     fn tie_to_length(&mut self, term: Term, string: Term) {
@@ -260,6 +296,14 @@ impl Query {
             Op::Ite => {
                 let (then, otherwise) = (self.number(of[1])?, self.number(of[2])?);
                 Some(theory.choose(&self.truth(of[0]), &then, &otherwise))
+            }
+            Op::Sum(constant, factors) => {
+                let width = theory.width(&term.own_range())?;
+                let parts = of.iter().zip(factors).map(|(part, factor)| {
+                    let range = part.range();
+                    Some((self.number(*part)?, factor, range.bits().filter(|_| range.is_natural())))
+                });
+                Some(theory.packed_sum(constant, parts.collect::<Option<_>>()?, width))
             }
             _ => {
                 let width = theory.width(&term.own_range())?;

@@ -4,7 +4,7 @@
 //! are computed modulo that room, which is then exact.
 
 use dashu_int::IBig;
-use dashu_int::ops::{BitTest, UnsignedAbs};
+use dashu_int::ops::{BitTest, PowerOfTwo, UnsignedAbs};
 
 use crate::check::prove::terms::{Op, Span};
 use crate::ir::{Direction, Gate};
@@ -88,7 +88,7 @@ impl Theory {
     }
 
     /// `constant`, and each number times its factor.
-    pub(super) fn sum<'a>(
+    fn sum<'a>(
         self,
         constant: &IBig,
         parts: impl Iterator<Item = (&'a Number, &'a IBig)>,
@@ -115,13 +115,49 @@ impl Theory {
         Number { text, width }
     }
 
+    /// As [`sum`](Theory::sum), where each part has its count of bits if it is never negative.
+    /// Multiples of powers of two that do not overlap are laid side by side, and need no adder.
+    pub(super) fn packed_sum(
+        self,
+        constant: &IBig,
+        parts: Vec<(Number, &IBig, Option<usize>)>,
+        width: usize,
+    ) -> Number {
+        let (mut fields, mut others) = (Vec::new(), Vec::new());
+        for (number, factor, bits) in parts {
+            let size = factor.unsigned_abs();
+            match size.trailing_zeros().zip(bits) {
+                Some((at, bits @ 1..)) if self == Theory::BitVectors && size.is_power_of_two() => {
+                    fields.push((at, bits, number, factor.signum()));
+                }
+                _ => others.push((number, factor.clone())),
+            }
+        }
+        fields.sort_by_key(|(at, ..)| *at);
+        // Each row has its sign, and its pieces from the lowest with their width in all.
+        let mut rows: Vec<(IBig, Vec<String>, usize)> = Vec::new();
+        for (at, bits, number, sign) in fields {
+            let free = rows.iter().position(|(own, _, end)| *own == sign && *end <= at);
+            let row = free.unwrap_or(rows.len());
+            rows.extend(free.is_none().then(|| (sign, Vec::new(), 0)));
+            let (_, pieces, end) = &mut rows[row];
+            pieces.extend((at > *end).then(|| format!("(_ bv0 {})", at - *end)));
+            pieces.push(self.at(&number, bits));
+            *end = at + bits;
+        }
+        others.extend(rows.into_iter().map(|(sign, pieces, end)| {
+            let text = pieces.iter().rev().fold("(concat #b0".to_owned(), |all, it| all + " " + it);
+            (Number { text: text + ")", width: end + 1 }, sign)
+        }));
+        self.sum(constant, others.iter().map(|(number, factor)| (number, factor)), width)
+    }
+
     /// An operation whose result fits `width`, if the theory has it.
     pub(super) fn apply(self, op: &Op, of: &[Number], width: usize) -> Option<Number> {
         let zero = self.constant(&IBig::ZERO);
         let negated =
             |a: &Number| self.sum(&IBig::ZERO, [(a, &IBig::NEG_ONE)].into_iter(), a.width + 1);
         Some(match (op, of) {
-            (Op::Sum(constant, factors), _) => self.sum(constant, of.iter().zip(factors), width),
             (Op::Mul, [a, b]) => {
                 let name = self.word(["*", "bvmul"]);
                 let text = format!("({name} {} {})", self.at(a, width), self.at(b, width));

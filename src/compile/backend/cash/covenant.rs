@@ -30,7 +30,7 @@ pub(super) struct Covenant<'a> {
 
 pub(super) fn lower(contract: &Contract, bodies: &[Body], options: Options) -> Lowered {
     let mut lir = Builder::new(Target::BitcoinCash, &contract.place);
-    lir.cash_rules = options.cash_rules;
+    (lir.cash_rules, lir.forms) = (options.cash_rules, options.forms);
     let mut root = Checks::new(Scope::ROOT);
     let coin = Coin::new(&mut lir, contract, &mut root);
     let (common, shared) = (coin.context(&mut lir, &mut root), Shared::of(&coin, bodies));

@@ -11,15 +11,16 @@ mod limits;
 mod outputs;
 mod routines;
 
-use super::native::Native;
-use super::{Backend, lanes, reuse, splits};
+use super::native::{self, Native};
+use super::{Backend, splits};
 use crate::artifact::program::{Code, Instruction, Program};
 use crate::artifact::recipe::{Formula, Source};
 use crate::compile::checker::check_functions;
 use crate::compile::error::{self, Errors};
 use crate::compile::finish::Slices;
-use crate::compile::lir::{Builder, Id};
-use crate::compile::lower::{Affine, Arithmetic, Lowerer, with_type_byte};
+use crate::compile::lir::{Builder, Id, script_length};
+use crate::compile::lower::{Affine, Arithmetic, Lowerer, lanes, with_type_byte};
+use crate::compile::middle::Body;
 use crate::compile::script::Script;
 use crate::compile::{Compilation, CompileError, Level, Options};
 use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
@@ -28,33 +29,59 @@ use crate::target::cash::FORK_BIT;
 
 pub(super) struct Cash;
 
+/// The redeem script, with its loops written out and its functions cut out.
+fn script(
+    compilation: &mut Compilation<'_>,
+    bodies: &[Body],
+    search: usize,
+) -> Result<Script, Errors> {
+    let (contract, Options { level, cash_rules, .. }) = (compilation.contract, compilation.options);
+    let lowered = covenant::lower(contract, bodies, compilation.options);
+    let mut script = compilation.assemble("the script", lowered, search)?;
+
+    let need = budget::Need::of(&script);
+    let plain = routines::written_out(&script.schedule.instructions, cash_rules);
+    limits::check_nesting(contract, &plain)?;
+    script.schedule.instructions = if level.is_optimised() && cash_rules.has_functions() {
+        functions::folded(&plain)
+    } else {
+        plain.clone()
+    };
+    check_functions(&plain, &script.schedule.instructions)
+        .map_err(|mismatch| CompileError::internal(mismatch, &contract.place))?;
+    if need.may_exceed(&script) {
+        let drop = Instruction { code: Code::Op(op::DROP), place: contract.place.clone() };
+        script.schedule.instructions.insert(0, drop);
+        script.is_padded = true;
+    }
+    compilation
+        .show("functions", "the script", || script.schedule.listing(script.lowered.lir.target));
+    limits::check_script(contract, &script)?;
+    Ok(script)
+}
+
+/// Its bytes, with each hole as one.
+fn size(script: &Script) -> usize {
+    script_length(&Vec::from_iter(script.schedule.instructions.iter().map(|it| it.code.clone())))
+}
+
 impl Backend for Cash {
     fn scripts(&self, compilation: &mut Compilation<'_>) -> Result<Vec<Script>, Errors> {
-        let Options { level, search, cash_rules, .. } = compilation.options;
+        let Options { search, cash_rules, .. } = compilation.options;
         let (contract, bodies) = (compilation.contract, compilation.supported_bodies()?);
         error::none(limits::unsupported(contract, &bodies, cash_rules))?;
-        let lowered = covenant::lower(contract, &bodies, compilation.options);
-        let mut script = compilation.assemble("the script", lowered, search)?;
-
-        let need = budget::Need::of(&script);
-        let plain = routines::written_out(&script.schedule.instructions, cash_rules);
-        limits::check_nesting(contract, &plain)?;
-        script.schedule.instructions = if level.is_optimised() && cash_rules.has_functions() {
-            functions::folded(&plain)
-        } else {
-            plain.clone()
+        let shown = compilation.stages.as_ref().map(Vec::len);
+        let mut with_search = |search: usize| {
+            compilation.stages.iter_mut().zip(shown).for_each(|(all, count)| all.truncate(count));
+            script(compilation, &bodies, search)
         };
-        check_functions(&plain, &script.schedule.instructions)
-            .map_err(|mismatch| CompileError::internal(mismatch, &contract.place))?;
-        if need.may_exceed(&script) {
-            let drop = Instruction { code: Code::Op(op::DROP), place: contract.place.clone() };
-            script.schedule.instructions.insert(0, drop);
-            script.is_padded = true;
+        // The search makes alike runs of opcodes differ, and then no function can stand for them.
+        let unsearched = (search > 0).then(|| with_search(0).ok()).flatten().map(|it| size(&it));
+        match with_search(search) {
+            Ok(script) if unsearched.is_none_or(|bytes| size(&script) <= bytes) => Ok(vec![script]),
+            Err(errors) if unsearched.is_none() => Err(errors),
+            _ => Ok(vec![with_search(0)?]),
         }
-        compilation
-            .show("functions", "the script", || script.schedule.listing(script.lowered.lir.target));
-        limits::check_script(contract, &script)?;
-        Ok(vec![script])
     }
 
     fn link(&self, contract: &Contract, mut scripts: Vec<Script>) -> Program {
@@ -136,13 +163,10 @@ impl Backend for Cash {
         clauses: &mut Vec<NodeId>,
         is_any: bool,
     ) -> Vec<Affine> {
-        if !lowerer.lir.cash_rules.has_functions() {
-            return Vec::new();
-        }
         lanes::test_together(lowerer, clauses, is_any)
     }
 
     fn finish(&self, lir: &mut Builder, root: Id, level: Level) -> Id {
-        if level.is_optimised() { reuse::reuse_candidates(lir, root) } else { root }
+        native::finish(lir, root, level)
     }
 }

@@ -1,19 +1,20 @@
 //! The covenant on OP_CAT Layer. The script builds the sighash preimage from what the method
 //! prescribes, and has one signature checked against both it and the real transaction.
 
+use super::bundle::bundle;
 use super::floating::{Inputs, Position};
 use super::identity::{self, Coin};
 use super::{Layer, binding_key};
 use crate::Target;
 use crate::artifact::layout;
 use crate::artifact::recipe::{Function, MAX_DER_SIGNATURE, Source};
-use crate::compile::Level;
+use crate::compile::Options;
 use crate::compile::backend::Backend;
 use crate::compile::backend::dispatch::{Arm, Ladder};
 use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::compile::lower::{
     Affine, Checks, Context, Lowered, Lowerer, Piece, Repr, Scoping, check_data_sig, list_with,
-    method_source, props, rebuilt_message,
+    message_parts, method_source, props,
 };
 use crate::compile::middle::{Assertion, Body, Region, Tail};
 use crate::ir::{
@@ -71,8 +72,10 @@ struct Method {
     digest: Option<Id>,
 }
 
-pub(super) fn lower(contract: &Contract, bodies: &[Body], level: Level) -> Lowered {
+pub(super) fn lower(contract: &Contract, bodies: &[Body], options: Options) -> Lowered {
+    let level = options.level;
     let mut lir = Builder::new(Target::OpCatLayer, &contract.place);
+    lir.forms = options.forms;
     let covenant = Covenant::new(&mut lir, contract, bodies);
     let shared = Context {
         inputs: vec![
@@ -285,7 +288,11 @@ impl<'a> Covenant<'a> {
         pieces.sort_unstable_by_key(|(field, _)| field.offset);
         pieces.dedup();
 
-        let preimage = rebuilt_message(lir, self.preimage, &pieces);
+        let parts = message_parts(lir, self.preimage, &pieces);
+        if lir.forms.is_bundled {
+            bundle(lir, self.preimage, &parts);
+        }
+        let preimage = lir.cat(&parts);
         let message = lir.op(op::SHA256, &[preimage]);
         effects.extend(digest.map(|shown| self.expect_digest(lir, shown, message)));
         for is_valid in [

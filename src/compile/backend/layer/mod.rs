@@ -2,19 +2,20 @@
 
 mod binding;
 mod bits;
+mod bundle;
 mod counting;
 mod floating;
 mod identity;
 mod outputs;
 mod spend;
 
-use super::native::Native;
-use super::{Backend, binding_key, lanes, reuse, splits};
+use super::native::{self, Native};
+use super::{Backend, binding_key, splits};
 use crate::artifact::program::Program;
 use crate::compile::error::Errors;
 use crate::compile::finish::Slices;
 use crate::compile::lir::{Builder, Id};
-use crate::compile::lower::{Affine, Arithmetic, Lowerer, is_signed, pick, with_type_byte};
+use crate::compile::lower::{Affine, Arithmetic, Lowerer, is_signed, lanes, pick, with_type_byte};
 use crate::compile::script::Script;
 use crate::compile::{Compilation, CompileError, Level};
 use crate::ir::{Contract, Direction, Gate, Method, NodeId, Sighash};
@@ -25,7 +26,7 @@ pub(super) struct Layer;
 impl Backend for Layer {
     fn scripts(&self, compilation: &mut Compilation<'_>) -> Result<Vec<Script>, Errors> {
         let bodies = compilation.supported_bodies()?;
-        let lowered = binding::lower(compilation.contract, &bodies, compilation.options.level);
+        let lowered = binding::lower(compilation.contract, &bodies, compilation.options);
         Ok(vec![compilation.assemble("the script", lowered, compilation.options.search)?])
     }
 
@@ -91,6 +92,6 @@ impl Backend for Layer {
     }
 
     fn finish(&self, lir: &mut Builder, root: Id, level: Level) -> Id {
-        if level.is_optimised() { reuse::reuse_candidates(lir, root) } else { root }
+        native::finish(lir, root, level)
     }
 }

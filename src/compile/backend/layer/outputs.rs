@@ -6,7 +6,7 @@ use crate::compile::lir::{Builder, Id, Scope};
 use crate::compile::lower::{Checks, Lowerer, pay_to_key_hash};
 use crate::compile::middle::Ending;
 use crate::hash;
-use crate::ir::{Output, Payee, Rest, marking_sequence};
+use crate::ir::{MAX_MONEY, Output, Payee, Range, Rest, marking_sequence};
 use crate::script::op;
 use crate::target::layer::{ENTRY_BYTES, MAX_IDENTIFIED_FREE_OUTPUTS, preimage};
 
@@ -20,6 +20,15 @@ impl Covenant<'_> {
         checks: &mut Checks,
     ) -> Vec<Id> {
         let outputs: Vec<Id> = ending.outputs.iter().map(|it| self.output(lowerer, it)).collect();
+        for output in ending.outputs.iter().filter(|output| output.when.is_none()) {
+            // Consensus bounds an output's value. Written in eight bytes, a negative one is too great.
+            let money = Range::new(0, MAX_MONEY);
+            let value = lowerer.number(output.value, &money);
+            let written = lowerer.amount(output.value);
+            if lowerer.lir.operands(written, op::NUM2BIN).is_some_and(|[it, _]| it == value) {
+                checks.waive(lowerer.lir, value, &money);
+            }
+        }
         let has_identity = self.contract.origin.is_some();
         let sequence = match seating {
             Seating::Floating(position) => Some(position.sequence(lowerer, ending, has_identity)),

@@ -16,6 +16,11 @@ impl Simplifier {
             (Op::Or, &[left, right]) => {
                 self.read_of_update(left, right).or_else(|| self.read_of_update(right, left))
             }
+            (Op::Cond, &[condition, then, otherwise])
+                if let Some(update) = self.chosen_update(condition, then, otherwise) =>
+            {
+                Some(update)
+            }
             (Op::Cond, &[is_chosen, new, old]) => match self.update_behind(is_chosen, old) {
                 Some((update, written, index)) if written == new => {
                     Some(self.make(Op::At, &[update, index]))
@@ -50,6 +55,25 @@ impl Simplifier {
         let position: usize = self.builder.range(index).as_point()?.try_into().ok()?;
         let node = &self.builder.graph[array];
         if node.op == Op::Array { node.operands.get(position).copied() } else { None }
+    }
+
+    /// `cond(c, a.set(n, v), a)` is `a.set(n, cond(c, v, a[n]))`. It pays when `a[n]` is known.
+    fn chosen_update(
+        &mut self,
+        condition: NodeId,
+        then: NodeId,
+        otherwise: NodeId,
+    ) -> Option<NodeId> {
+        let update = |updated: NodeId, array: NodeId| {
+            self.builder.operands::<3>(updated, &Op::Set).filter(|[before, ..]| *before == array)
+        };
+        let when_true = update(then, otherwise);
+        let [array, index, new] = when_true.or_else(|| update(otherwise, then))?;
+        let old = self.make(Op::At, &[array, index]);
+        self.builder.value(old)?;
+        let [then, otherwise] = if when_true.is_some() { [new, old] } else { [old, new] };
+        let cell = self.make(Op::Cond, &[condition, then, otherwise]);
+        Some(self.make(Op::Set, &[array, index, cell]))
     }
 
     /// A list that is written out is compared part by part, so that other rules see each test.

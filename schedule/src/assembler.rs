@@ -1,12 +1,12 @@
 //! A script being written. It fuses neighbouring opcodes as they arrive, so that the search sees
 //! nearly the final size.
 
-use super::problem::TaskId;
-use crate::artifact::program::Code;
-use crate::script::{number, op};
+use crate::op;
+use crate::problem::TaskId;
 
+/// An instruction or two of a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Move {
+pub enum Move {
     Op(u8),
     Pick(usize),
     Roll(usize),
@@ -23,15 +23,17 @@ const VERIFYING: [(u8, u8); 4] = [
     (op::CHECKSIGFROMSTACK, op::CHECKSIGFROMSTACKVERIFY),
 ];
 
-#[derive(Clone, Default)]
-pub(super) struct Assembler {
-    /// Each move, with the task that it serves.
-    pub(super) moves: Vec<(Move, TaskId)>,
-    pub(super) serving: TaskId,
+#[derive(Default)]
+pub(crate) struct Assembler {
+    /// Each move, with the task that it serves. Unless `keeps_all`, only those that may yet fuse.
+    pub(crate) moves: Vec<(Move, TaskId)>,
+    pub(crate) keeps_all: bool,
+    pub(crate) serving: TaskId,
+    pub(crate) size: usize,
 }
 
 impl Move {
-    fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         let number = |value: usize| {
             1 + usize::from(value > 16) + usize::from(value > 127) + usize::from(value > 32_767)
         };
@@ -42,38 +44,39 @@ impl Move {
             Move::Literal(_, size) => size,
         }
     }
-
-    /// The opcodes of any move but a literal.
-    pub(super) fn codes(self) -> Vec<Code> {
-        let push = |value: usize| Code::Push(number::encode(&value.into()));
-        match self {
-            Move::Op(opcode) => vec![Code::Op(opcode)],
-            Move::Pick(0) => vec![Code::Op(op::DUP)],
-            Move::Pick(1) => vec![Code::Op(op::OVER)],
-            Move::Roll(1) => vec![Code::Op(op::SWAP)],
-            Move::Roll(2) => vec![Code::Op(op::ROT)],
-            Move::Pick(depth) => vec![push(depth), Code::Op(op::PICK)],
-            Move::Roll(depth) => vec![push(depth), Code::Op(op::ROLL)],
-            Move::Number(value) => vec![push(value)],
-            Move::Literal(..) => Vec::new(),
-        }
-    }
 }
 
 impl Assembler {
-    pub(super) fn clear(&mut self) {
-        self.moves.clear();
+    pub(crate) fn copy_from(&mut self, other: &Assembler) {
+        self.moves.clone_from(&other.moves);
+        self.size = other.size;
     }
 
-    pub(super) fn size(&self) -> usize {
-        self.moves.iter().map(|(played, _)| played.size()).sum()
+    pub(crate) fn is_like(&self, other: &Assembler) -> bool {
+        self.moves.iter().map(|it| it.0).eq(other.moves.iter().map(|it| it.0))
     }
 
-    pub(super) fn op(&mut self, opcode: u8) {
-        self.push(Move::Op(opcode));
+    /// Adds an opcode that is no shuffle. Nothing before it can fuse with what follows.
+    pub(crate) fn op(&mut self, opcode: u8) {
+        if let op::VERIFY | op::ELSE | op::ENDIF = opcode {
+            self.push(Move::Op(opcode));
+        } else {
+            self.size += 1;
+            self.moves.push((Move::Op(opcode), self.serving));
+        }
+        if !self.keeps_all {
+            self.moves[0] = self.moves[self.moves.len() - 1];
+            self.moves.truncate(1);
+        }
     }
 
-    pub(super) fn push(&mut self, next: Move) {
+    /// Adds a push, which fuses with nothing.
+    pub(crate) fn literal(&mut self, value: TaskId, size: usize) {
+        self.size += size;
+        self.moves.push((Move::Literal(value, size), self.serving));
+    }
+
+    pub(crate) fn push(&mut self, next: Move) {
         let before =
             |distance: usize| self.moves.len().checked_sub(distance).map(|at| self.moves[at].0);
         let (replaced, fused): (usize, Move) = match (before(1), next) {
@@ -101,20 +104,19 @@ impl Assembler {
             _ => (0, next),
         };
         if replaced == 0 {
+            self.size += next.size();
             return self.moves.push((next, self.serving));
         }
-        self.moves.truncate(self.moves.len() - replaced);
+        (0..replaced).for_each(|_| self.pop());
         self.push(fused);
     }
 
-    /// Removes the item at this depth.
-    pub(super) fn discard(&mut self, depth: usize) {
-        self.push(Move::Roll(depth));
-        self.op(op::DROP);
+    fn pop(&mut self) {
+        self.size -= self.moves.pop().map_or(0, |(last, _)| last.size());
     }
 
     /// Removes `count` neighbours, of which the nearest is at this depth.
-    pub(super) fn discard_run(&mut self, depth: usize, count: usize) {
+    pub(crate) fn discard_run(&mut self, depth: usize, count: usize) {
         // The bytes to remove them where they lie, against those to park what is above them.
         let in_place: usize = match depth {
             0 => 0,
@@ -128,20 +130,23 @@ impl Assembler {
             _ => count * 5 / 2,
         };
         if 2 * depth + count.div_ceil(2) < in_place {
-            (0..depth).for_each(|_| self.op(op::TOALTSTACK));
-            (0..count).for_each(|_| self.op(op::DROP));
-            return (0..depth).for_each(|_| self.op(op::FROMALTSTACK));
+            (0..depth).for_each(|_| self.push(Move::Op(op::TOALTSTACK)));
+            (0..count).for_each(|_| self.push(Move::Op(op::DROP)));
+            return (0..depth).for_each(|_| self.push(Move::Op(op::FROMALTSTACK)));
         }
         let pairs: usize = if depth > 1 { count / 2 } else { 0 };
         for _ in 0..pairs {
             (0..2).for_each(|_| self.push(Move::Roll(depth + 1)));
-            self.op(op::DROP2);
+            self.push(Move::Op(op::DROP2));
         }
-        (2 * pairs..count).for_each(|_| self.discard(depth));
+        for _ in 2 * pairs..count {
+            self.push(Move::Roll(depth));
+            self.push(Move::Op(op::DROP));
+        }
     }
 
     /// The stack is empty now, and a script must leave one true item: its last check's, if it can.
-    pub(super) fn conclude(&mut self, owner: TaskId) {
+    pub(crate) fn conclude(&mut self) {
         let last: Option<u8> = match self.moves.last() {
             Some((Move::Op(opcode), _)) => Some(*opcode),
             _ => None,
@@ -151,8 +156,8 @@ impl Assembler {
                 let last = self.moves.len() - 1;
                 self.moves[last].0 = Move::Op(*plain);
             }
-            None if last == Some(op::VERIFY) => drop(self.moves.pop()),
-            None => self.moves.push((Move::Number(1), owner)),
+            None if last == Some(op::VERIFY) => self.pop(),
+            None => self.push(Move::Number(1)),
         }
     }
 }
