@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use covenantry::prelude::*;
-use covenantry::{Abi, Receipt};
+use covenantry::{Abi, Level, Receipt};
 
 pub type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -26,12 +26,14 @@ pub enum Mode {
 pub struct Options {
     pub names: Vec<String>,
     pub target: Option<Target>,
+    pub level: Option<Level>,
     pub mode: Mode,
 }
 
 const OPTIONS: &str = "\
 options:
   --target opcat|tapscript|bch  the chain to compile for and to simulate
+  --level optimised|thorough    how hard the compiler works; the gallery is thorough
   --json                        print the artifact, and nothing else
   --spends                      print each call as a spend case, and nothing else";
 
@@ -61,12 +63,17 @@ pub fn run(usage: &str, most_names: usize, play: impl FnOnce(Options) -> Fallibl
 }
 
 fn parse(arguments: &[String], most_names: usize) -> Fallible<Options> {
-    let mut options: Options = Options { names: Vec::new(), target: None, mode: Mode::Story };
+    let mut options: Options =
+        Options { names: Vec::new(), target: None, level: None, mode: Mode::Story };
     let mut words = arguments.iter().flat_map(|word| word.splitn(2, '='));
     while let Some(word) = words.next() {
         match word {
             "--target" => {
                 options.target = Some(words.next().ok_or("`--target` needs a value")?.parse()?)
+            }
+            "--level" => {
+                let name = words.next().ok_or("`--level` needs a value")?;
+                options.level = Some(serde_json::from_value(name.into())?);
             }
             "--json" if options.mode != Mode::Spends => options.mode = Mode::Json,
             "--spends" if options.mode != Mode::Json => options.mode = Mode::Spends,

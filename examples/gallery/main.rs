@@ -23,14 +23,14 @@ mod wager;
 use std::process::ExitCode;
 
 use common::{Fallible, Stage};
-use covenantry::{Target, build_artifact};
+use covenantry::{Level, Target, build_artifact_at};
 
 struct Exhibit {
     name: &'static str,
     about: &'static str,
     /// The first is the default.
     targets: &'static [Target],
-    play: fn(&Stage, Target) -> Fallible,
+    play: fn(&Stage, Target, Level) -> Fallible,
 }
 
 macro_rules! exhibit {
@@ -39,9 +39,9 @@ macro_rules! exhibit {
             name: $name,
             about: $about,
             targets: $targets,
-            play: |stage, target| {
+            play: |stage, target, level| {
                 let contract = covenantry::contracts::$module::$contract;
-                stage.present(build_artifact(contract, target)?, $module::play)
+                stage.present(build_artifact_at(contract, target, level)?, $module::play)
             },
         }
     };
@@ -88,7 +88,11 @@ fn main() -> ExitCode {
         let found = GALLERY.iter().find(|exhibit| exhibit.name == name.replace('_', "-"));
         let exhibit = found.ok_or(format!("there is no `{name}`: give no name for a list"))?;
         let target = options.target.unwrap_or(exhibit.targets[0]);
-        (exhibit.play)(&Stage::new(target, options.mode), target)
+        (exhibit.play)(
+            &Stage::new(target, options.mode),
+            target,
+            options.level.unwrap_or(Level::Thorough),
+        )
     })
 }
 
@@ -101,7 +105,8 @@ fn every_scenario_plays_on_its_targets_alone_with_full_coverage_and_no_harmful_s
         Adversary::new().holding(&covenantry::Key::from_seed("buyer")).bytes_per_item(1);
     for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::all().iter().map(move |t| (e, t)))
     {
-        let play = || (exhibit.play)(&Stage::new(target, common::Mode::Story), target);
+        let play =
+            || (exhibit.play)(&Stage::new(target, common::Mode::Story), target, Level::Optimised);
         if exhibit.targets.contains(&target) {
             let (played, found) = adversary.shadow(|| coverage.record(play)).unwrap();
             played.unwrap_or_else(|error| panic!("{} on {target}: {error}", exhibit.name));

@@ -14,6 +14,7 @@ use covenantry::contracts::ownership::{
     admin::AdminGame, multisig::MultisigGame, shared::SharedGame,
 };
 use covenantry::prelude::*;
+use covenantry::{Level, build_artifact_at};
 
 const DESIGNS: [&str; 3] = ["shared", "admin", "multisig"];
 
@@ -22,16 +23,19 @@ fn main() -> ExitCode {
         let target: Target = options.target.unwrap_or(Target::OpCatLayer);
         let named: Vec<&str> = options.names.iter().map(String::as_str).collect();
         let designs: &[&str] = if named.is_empty() { &DESIGNS } else { &named };
-        designs.iter().try_for_each(|design| play(design, &Stage::new(target, options.mode)))
+        let level = options.level.unwrap_or_default();
+        designs.iter().try_for_each(|it| play(it, &Stage::new(target, options.mode), level))
     })
 }
 
-fn play(design: &str, stage: &Stage) -> Fallible {
+fn play(design: &str, stage: &Stage, level: Level) -> Fallible {
     let target: Target = stage.chain.target();
     match design {
-        "shared" => stage.present(build_artifact(SharedGame, target)?, shared::play),
-        "admin" => stage.present(build_artifact(AdminGame, target)?, admin::play),
-        "multisig" => stage.present(build_artifact(MultisigGame, target)?, multisig::play),
+        "shared" => stage.present(build_artifact_at(SharedGame, target, level)?, shared::play),
+        "admin" => stage.present(build_artifact_at(AdminGame, target, level)?, admin::play),
+        "multisig" => {
+            stage.present(build_artifact_at(MultisigGame, target, level)?, multisig::play)
+        }
         other => {
             Err(format!("there is no design `{other}`: choose from {}", DESIGNS.join(", ")).into())
         }
@@ -47,8 +51,9 @@ fn every_design_plays_with_no_harmful_survivor() {
     {
         let stage = Stage::new(target, common::Mode::Story);
         let adversary = Adversary::new().bytes_per_item(1);
-        let (played, attack) =
-            adversary.shadow(|| coverage.record(|| play(design, &stage))).unwrap();
+        let (played, attack) = adversary
+            .shadow(|| coverage.record(|| play(design, &stage, Level::Optimised)))
+            .unwrap();
         played.unwrap();
         attack.assert_harmless();
     }

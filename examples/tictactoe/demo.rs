@@ -8,13 +8,14 @@ use std::process::ExitCode;
 
 use common::Stage;
 use covenantry::contracts::tictactoe as contract;
-use covenantry::{Target, build_artifact};
+use covenantry::{Target, build_artifact_at};
 
 fn main() -> ExitCode {
     common::run("cargo run --example tictactoe -- [OPTIONS]", 0, |options| {
         let target: Target = options.target.unwrap_or(Target::OpCatLayer);
         let stage: Stage = Stage::new(target, options.mode);
-        stage.present(build_artifact(contract::TicTacToe, target)?, |stage, artifact| {
+        let level = options.level.unwrap_or_default();
+        stage.present(build_artifact_at(contract::TicTacToe, target, level)?, |stage, artifact| {
             for script in artifact.scripts() {
                 stage.say(format_args!("\nscript for {}:\n{}", script.name(), script.assembly()));
             }

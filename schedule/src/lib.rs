@@ -32,9 +32,9 @@ pub use problem::{Action, Block, Problem, Task, TaskId, UseId};
 const CROWDED: usize = 64;
 /// The search keeps the stack before each step. It is left out if those would have more slots.
 const MAX_SLOTS: usize = 1 << 22;
-/// A script of this many steps gets the work that is asked for. One of half as many gets a quarter.
+/// A script of this many steps gets the work that is asked for, and any other in proportion.
 const USUAL_STEPS: usize = 80;
-/// A longer script gets more in proportion, but no more than this in all.
+/// The work for a longer script is not raised beyond this.
 const MAX_RAISED_WORK: usize = 1_600_000;
 
 pub struct Solution {
@@ -62,10 +62,7 @@ pub fn solve(problem: &Problem, work: usize, is_hasty: bool) -> Option<Solution>
     tried.retain(|(size, ..)| *size < usize::MAX);
     let (size, peak, mut plan) = tried.into_iter().min_by_key(|(size, ..)| *size)?;
     let steps = plan.steps.len();
-    let work = match steps {
-        ..USUAL_STEPS => work / USUAL_STEPS / USUAL_STEPS * steps * steps,
-        _ => (work / USUAL_STEPS).saturating_mul(steps).min(work.max(MAX_RAISED_WORK)),
-    };
+    let work = (work / USUAL_STEPS).saturating_mul(steps).min(work.max(MAX_RAISED_WORK));
     if !is_hasty && work > steps && steps.saturating_mul(peak) <= MAX_SLOTS {
         let (found, _, better) = measured(search::improve(problem, plan.clone(), work));
         plan = if found < size { better } else { plan };

@@ -97,7 +97,7 @@ impl Prover {
         }
     }
 
-    /// Runs this z3.
+    /// Runs this z3, or for a second opinion this cvc5.
     pub fn solver(self, program: impl Into<PathBuf>) -> Prover {
         Prover { solver: program.into(), ..self }
     }

@@ -301,6 +301,10 @@ fn lengths(node: &Node) -> Vec<Term> {
 fn knot(term: Term, tried: &[Term]) -> Option<Term> {
     let is_long = |string: &Term| string.is_string() && !string.len().le(MAX_PLAIN).is_true();
     term.find(|_, node| {
+        if node.op == Op::Choice && node.of[1].len() != node.of[2].len() {
+            return Some(node.of[0])
+                .filter(|it| node.of.iter().any(is_long) && !tried.contains(it));
+        }
         let is_knotted = matches!(node.op, Op::Same | Op::Slice) && node.of.iter().any(is_long);
         let lengths = is_knotted.then(|| lengths(node))?;
         lengths.into_iter().flat_map(cuts_in).find(|cut| !tried.contains(cut))

@@ -5,6 +5,7 @@ mod dice;
 mod fingerprints;
 mod generate;
 mod idioms;
+mod phrasings;
 mod play;
 #[cfg(feature = "prove")]
 mod proofs;
@@ -12,6 +13,7 @@ mod rules;
 mod shares;
 mod spends;
 mod tokens;
+mod vectors;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -83,6 +85,9 @@ fn contract_of(seed: u64, target: Target) -> (Definition, Dice) {
     let mut dice = Dice::new(seed);
     if shares::SEEDS.contains(&seed) {
         return (shares::contract(&mut dice), dice);
+    }
+    if vectors::SEEDS.contains(&seed) {
+        return (vectors::contract(&mut dice), dice);
     }
     let mut definition = generate::contract(&mut dice);
     if spends::SEEDS.contains(&seed) {

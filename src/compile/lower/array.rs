@@ -30,7 +30,7 @@ impl Lowerer<'_> {
             _ if self.level.is_optimised()
                 && last - first + 1 >= MIN_TABLE
                 && self.lir.target.spec().has_split
-                && is_constant(array) =>
+                && array.is_constant_in(ty) =>
             {
                 let table = array.pack(ty, self.lir);
                 Repr::packed(self.around(table, &index, element, *length)[1], element)
@@ -126,12 +126,4 @@ impl Lowerer<'_> {
 /// The bounds of a [position](Repr::position).
 fn ends(range: &Range) -> [usize; 2] {
     [&range.min, &range.max].map(|end| end.try_into().expect("a position lies within its array"))
-}
-
-fn is_constant(repr: &Repr) -> bool {
-    match repr {
-        Repr::Integer(number) => number.range.as_point().is_some(),
-        Repr::Parts(parts) => parts.iter().all(is_constant),
-        Repr::Bytes(_) | Repr::Packed { .. } | Repr::Overlaid(_) => false,
-    }
 }

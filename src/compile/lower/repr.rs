@@ -213,6 +213,21 @@ impl Repr {
         }
     }
 
+    /// Whether it is made of constant numbers that `layout` can hold.
+    pub(super) fn is_constant_in(&self, layout: &Type) -> bool {
+        match self {
+            Repr::Integer(number) => number
+                .range
+                .as_point()
+                .zip(layout.range())
+                .is_some_and(|(only, all)| all.contains(only)),
+            Repr::Parts(parts) => {
+                parts.iter().zip(layout.parts()).all(|(it, ty)| it.is_constant_in(ty))
+            }
+            Repr::Bytes(_) | Repr::Packed { .. } | Repr::Overlaid(_) => false,
+        }
+    }
+
     /// Whether two values of the shape of `ty` are equal.
     pub(super) fn equal(&self, other: &Repr, ty: &Type, lir: &mut Builder) -> Affine {
         match (self, other) {
@@ -220,6 +235,13 @@ impl Repr {
                 if one == same =>
             {
                 Affine::boolean(lir, op::EQUAL, &[*a, *b])
+            }
+            (Repr::Packed { stored, ty: layout, .. }, known @ Repr::Parts(_))
+            | (known @ Repr::Parts(_), Repr::Packed { stored, ty: layout, .. })
+                if known.is_constant_in(layout) =>
+            {
+                let written = known.pack(layout, lir);
+                Affine::boolean(lir, op::EQUAL, &[*stored, written])
             }
             // Writing one of two numbers out is shorter than reading the stored one into limbs.
             (Repr::Packed { stored, ty: Type::Int(layout), .. }, Repr::Integer(number))

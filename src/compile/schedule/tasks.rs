@@ -23,7 +23,9 @@ pub(super) fn problem(lir: &Graph, live: &[Id], selector: Option<Id>) -> Problem
         blocks: vec![Block { end: live.len() - 1, ..Block::default() }],
         selector: selector.map(|id| index[&id]),
         items: 0,
-        max_stack: lir.target.spec().limits.stack_items - STACK_HEADROOM - lir.inlines.iter().map(|inline| inline.scratch).max().unwrap_or(0),
+        max_stack: lir.target.spec().limits.stack_items
+            - STACK_HEADROOM
+            - lir.inlines.iter().map(|inline| inline.scratch).max().unwrap_or(0),
     };
     for &id in live {
         let operands = Vec::from_iter(lir[id].operands.iter().map(|operand| index[operand]));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::print::Query;
+use super::print::{Digests, Query};
 use super::process::Reply;
 use super::theories::Theory;
 use super::{Effort, FIRST_TURN, Solver, near};
@@ -68,10 +68,10 @@ fn by_turns(
     for turn in &TURNS[..if effort == Effort::Glance { 1 } else { TURNS.len() }] {
         for theory in theories.into_iter().filter(|_| Instant::now() < deadline) {
             let left = || deadline.saturating_duration_since(Instant::now()).min(*turn);
-            let mut query = Query::new(theory, facts, goal, false);
+            let mut query = Query::new(theory, facts, goal, Digests::at_first(goal));
             let mut reply = solver.ask(&query.text, left())?;
             if matches!(reply, Reply::Model(_)) && query.has_hashes && effort == Effort::Full {
-                let tied = Query::new(theory, facts, goal, true);
+                let tied = Query::new(theory, facts, goal, Digests::Tied);
                 if let answer @ (Reply::NoModel | Reply::Model(_)) =
                     solver.ask(&tied.text, left())?
                 {

@@ -107,7 +107,9 @@ fn by_scopes(
             _ => &facts,
         };
         let digests = match scope {
-            Scope::Own | Scope::Near => Digests::Free,
+            Scope::Own => Digests::Free,
+            Scope::Near => Digests::at_first(goal),
+            Scope::Whole if effort == Effort::AnyModel => Digests::Free,
             Scope::Whole => Digests::Functions,
             Scope::WithHashes => Digests::Tied,
         };
@@ -115,7 +117,9 @@ fn by_scopes(
             .map(|theory| Query::new(theory, facts, goal, digests));
         // Bits that have to be spelled out make the query in integers much the longer.
         let is_long = queries[0].text.len() > 2 * queries[1].text.len();
-        if queries[0].suits_bits || is_long || FASTER.get() == Some(Theory::BitVectors) {
+        let is_on_digests = Digests::at_first(goal) == Digests::Functions && !is_long;
+        let is_faster = FASTER.get() == Some(Theory::BitVectors);
+        if !is_on_digests && (queries[0].suits_bits || is_long || is_faster) {
             queries.reverse();
         }
         if scope == Scope::Own {
@@ -188,17 +192,19 @@ fn own(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
     facts.iter().filter(|(term, _)| is_within(*term, &mut known)).cloned().collect()
 }
 
-/// The facts that are linked to `goal` by shared terms. A digest is not linked to its input.
+/// The facts that are linked to `goal` by shared terms. A digest is linked to its input only
+/// if the goal has one.
 fn near(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
     let mut links: FxHashMap<Term, Vec<Term>> = FxHashMap::default();
     let mut pending = Vec::from_iter(facts.iter().map(|(term, _)| *term).chain([goal]));
     let (mut seen, mut oracles) = (rustc_hash::FxHashSet::default(), Vec::new());
     let is_oracle = |node: &Node| matches!(node.op, Op::Holds(_));
+    let asks_digest = Digests::at_first(goal) == Digests::Functions;
     let asks_oracle = goal.find(|_, node| is_oracle(node).then_some(())).is_some();
     while let Some(term) = pending.pop() {
         let node = term.node();
-        if !seen.insert(term) || matches!(node.op, Op::Hash(_)) || is_oracle(&node) && !asks_oracle
-        {
+        let is_opaque = matches!(node.op, Op::Hash(_)) && !asks_digest;
+        if !seen.insert(term) || is_opaque || is_oracle(&node) && !asks_oracle {
             continue;
         }
         let mut others = node.of.clone();

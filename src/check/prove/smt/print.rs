@@ -24,6 +24,15 @@ pub(super) enum Digests {
     Tied,
 }
 
+impl Digests {
+    /// What to say at first. A goal with no digest in it seldom rests on what one is a digest of.
+    pub(super) fn at_first(goal: Term) -> Digests {
+        let digest =
+            goal.find(|_, node| matches!(node.op, Op::Hash(_)).then_some(Digests::Functions));
+        digest.unwrap_or(Digests::Free)
+    }
+}
+
 pub(super) struct Query {
     pub(super) text: String,
     /// Whether no term but a digest or an oracle's answer was replaced with an unknown.
@@ -145,6 +154,7 @@ impl Query {
                 (_, Some((kind, input))) if has_functions => {
                     self.tie_to_pieces(term, kind, input);
                 }
+                (_, Some(_)) if self.digests == Digests::Functions => self.is_exact = false,
                 (Op::Unsigned | Op::Signed, None) => self.tie_to_length(term, node.of[0]),
                 _ => {}
             }

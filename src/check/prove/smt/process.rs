@@ -17,6 +17,7 @@ const START: Duration = Duration::from_secs(60);
 
 pub(in crate::check::prove) struct Solver {
     program: PathBuf,
+    is_cvc5: bool,
     /// The digest of each query that has been found to have no model.
     proved: Mutex<FxHashSet<[u8; 32]>>,
     /// What it calls itself.
@@ -36,20 +37,20 @@ pub(super) enum Reply {
 impl Solver {
     /// Checks that `program` runs, and can tell a true query from a false one.
     pub(in crate::check::prove) fn start(program: &Path) -> Result<Solver, ProveError> {
-        let mut solver = Solver {
-            program: program.to_owned(),
-            proved: Mutex::default(),
-            version: String::new(),
-        };
         let failed = |why: String| ProveError::Solver { program: program.to_owned(), why };
-        let query = "(get-info :version)\n(check-sat)\n(assert false)\n(check-sat)\n";
-        let said = solver.run(query, START).map_err(|error| failed(error.to_string()))?;
-        match Vec::from_iter(said.unwrap_or_default().lines().map(str::trim))[..] {
-            [version, "sat", "unsat"] => {
-                solver.version = version.split('"').nth(1).unwrap_or(version).to_owned();
-                Ok(solver)
-            }
-            _ => Err(failed("it does not answer as z3 does".into())),
+        let banner = run(Command::new(program).arg("--version"), "", START);
+        let banner = banner.map_err(|error| failed(error.to_string()))?.unwrap_or_default();
+        let (is_cvc5, mut words) = (banner.contains("cvc5"), banner.split_whitespace());
+        let number = words.find(|word| word.starts_with(|it: char| it.is_ascii_digit()));
+        let version = format!("{}{}", if is_cvc5 { "cvc5 " } else { "" }, number.unwrap_or("?"));
+        let solver =
+            Solver { program: program.to_owned(), is_cvc5, proved: Mutex::default(), version };
+        let answer = |truth: bool| {
+            solver.ask(&format!("(set-logic ALL)\n(assert {truth})\n(check-sat)\n"), START).ok()
+        };
+        match [true, false].map(answer) {
+            [Some(Reply::Model(_)), Some(Reply::NoModel)] => Ok(solver),
+            _ => Err(failed("it does not answer as z3 or cvc5 does".into())),
         }
     }
 
@@ -59,7 +60,8 @@ impl Solver {
         if proved().contains(&digest) {
             return Ok(Reply::NoModel);
         }
-        let said = self.run(query, limit).map_err(|error| Why::Solver(error.to_string()))?;
+        let said = run(&mut self.command(limit), query, limit);
+        let said = said.map_err(|error| Why::Solver(error.to_string()))?;
         let Some(said) = said else { return Ok(Reply::Late) };
         // An error in the query comes first, so it is never taken for an answer.
         match said.split_once('\n').map(|(first, rest)| (first.trim(), rest)) {
@@ -74,34 +76,39 @@ impl Solver {
         }
     }
 
-    /// All that it prints, unless it takes longer than `limit`.
-    fn run(&self, input: &str, limit: Duration) -> std::io::Result<Option<String>> {
-        if limit.is_zero() {
-            return Ok(None);
-        }
-        // Its own limit ends it even if this process is killed first.
-        let own_limit = format!("-T:{}", limit.as_secs().min(1 << 21) + 2);
-        let mut child = Command::new(&self.program)
-            .args(["-smt2", "-in", "-memory:4096", &own_limit])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-        let (sender, receiver) = mpsc::channel();
-        let input = input.to_owned();
-        // If it stops reading, what it prints says why.
-        std::thread::spawn(move || stdin.map(|mut pipe| pipe.write_all(input.as_bytes())));
-        std::thread::spawn(move || {
-            let mut said = String::new();
-            let read = stdout.map_or(Ok(0), |mut pipe| pipe.read_to_string(&mut said));
-            sender.send(read.map(|_| said))
-        });
-        let said = receiver.recv_timeout(limit).ok();
-        drop(child.kill());
-        child.wait()?;
-        said.transpose()
+    /// Its own limit on time ends it even if this process is killed first.
+    fn command(&self, limit: Duration) -> Command {
+        let (mut command, seconds) =
+            (Command::new(&self.program), limit.as_secs().min(1 << 21) + 2);
+        match self.is_cvc5 {
+            true => command.args(["--lang=smt2", &format!("--tlimit={seconds}000")]),
+            false => command.args(["-smt2", "-in", "-memory:4096", &format!("-T:{seconds}")]),
+        };
+        command
     }
+}
+
+/// All that `command` prints, unless it takes longer than `limit`.
+fn run(command: &mut Command, input: &str, limit: Duration) -> std::io::Result<Option<String>> {
+    if limit.is_zero() {
+        return Ok(None);
+    }
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
+    let (sender, receiver) = mpsc::channel();
+    let input = input.to_owned();
+    // If it stops reading, what it prints says why.
+    std::thread::spawn(move || stdin.map(|mut pipe| pipe.write_all(input.as_bytes())));
+    std::thread::spawn(move || {
+        let mut said = String::new();
+        let read = stdout.map_or(Ok(0), |mut pipe| pipe.read_to_string(&mut said));
+        sender.send(read.map(|_| said))
+    });
+    let said = receiver.recv_timeout(limit).ok();
+    drop(child.kill());
+    child.wait()?;
+    said.transpose()
 }
 
 /// Reads the reply to `get-value`. A bit-vector whose name starts with `s` has a sign.

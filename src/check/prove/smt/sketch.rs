@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::print::Query;
+use super::print::{Digests, Query};
 use super::theories::Theory;
 use super::{Effort, Solver, near, race};
 use crate::check::prove::Unproved;
@@ -20,7 +20,7 @@ pub(super) fn counterexample(
     let facts = facts.iter().map(|(term, span)| (term.replaced(&mut unknowns), span.clone()));
     let (facts, sketched) = (Vec::from_iter(facts), goal.replaced(&mut unknowns));
     let facts = if goal.is_false() { facts } else { near(sketched, &facts) };
-    let query = Query::new(Theory::Integers, &facts, sketched, false);
+    let query = Query::new(Theory::Integers, &facts, sketched, Digests::Free);
     let mut found = race(solver, vec![query], Effort::Glance, deadline);
     if let (Ok(Some(model)), Op::All) = (&mut found, &goal.node().op) {
         for part in &goal.node().of {

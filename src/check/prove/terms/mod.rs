@@ -8,6 +8,7 @@
 //! A truth is the number 0 or 1. Terms live in a store of their thread, until [`reset`].
 
 mod algebra;
+mod cells;
 mod facts;
 mod numbers;
 mod ranges;

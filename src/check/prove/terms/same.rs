@@ -1,5 +1,6 @@
 //! Equal strings, taken apart from both ends wherever the lengths of their pieces allow.
 
+use super::cells::is_array;
 use super::strings::is_numeric;
 use super::tapes::{spelled, standing_for};
 use super::{Hash, Node, Op, Term, all, bytes, cat, int, raw, store};
@@ -35,7 +36,9 @@ pub(super) fn same(a: Term, b: Term) -> Term {
         }
     }
     let [left, right] = sides.map(cat);
-    if parts.len() > 1 {
+    if let Some(cut) = cut_to_fit(left, right).or_else(|| cut_to_fit(right, left)) {
+        parts.push(cut);
+    } else if parts.len() > 1 {
         parts.push(left.is(right));
     } else if !left.len().is_false() && !right.len().is_false() {
         parts.push(raw(Op::Same, &[a.min(b), a.max(b)]));
@@ -59,6 +62,19 @@ fn repeated(first: &[Term], last: &[Term]) -> Option<Term> {
         is_short.then(|| piece.is(bytes(vec![byte; most]).slice(0, piece.len())))
     };
     pieces.iter().map(is_repeated).collect::<Option<Vec<Term>>>().map(all)
+}
+
+/// Whether `pieces`, of which the first is unknown and of unknown length, are those of `array`.
+fn cut_to_fit(pieces: Term, array: Term) -> Option<Term> {
+    let (first, rest) = pieces.pieces().split_first().map(|(it, rest)| (*it, rest.to_vec()))?;
+    let fits = is_unknown(first) && !rest.is_empty() && array.len().reaches(first.len());
+    (fits && array.pieces().len() > 1 && is_array(array)).then_some(())?;
+    let (mut start, mut parts) = (int(0), Vec::new());
+    for piece in [first].into_iter().chain(rest) {
+        parts.push(piece.is(array.skip(start).take(piece.len())));
+        start = start + piece.len();
+    }
+    Some(all(parts))
 }
 
 fn is_unknown(piece: Term) -> bool {

@@ -2,6 +2,7 @@
 
 use dashu_int::IBig;
 
+use super::cells::in_cells;
 use super::numbers::decided;
 use super::{Hash, Node, Op, Oracle, Span, Term, int, make, raw, same, store};
 use crate::ir::{Direction, Gate};
@@ -163,7 +164,8 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
                 || length.as_int().is_some() && number.reaches(0) && length.reaches(number.width());
             is_plain.then(|| make(Op::Little, of))
         }
-        (Op::Slice, &[whole, start, length]) => sliced(whole, start, length),
+        (Op::Slice, &[whole, start, length]) => sliced(whole, start, length)
+            .or_else(|| start.as_int().is_none().then(|| in_cells(raw(Op::Slice, of)))?),
         (Op::Reverse, &[whole]) => {
             let length = whole.len().as_count().filter(|length| *length <= MAX_REVERSED)?;
             Some(cat((0..length).rev().map(|at| whole.slice(at, 1))))
@@ -205,6 +207,21 @@ fn joined(parts: &[Term]) -> Term {
                 pieces.extend(both.pieces());
             }
             None => pieces.push(piece),
+        }
+    }
+    // Pieces of unknown lengths that are together of a known one may be an array with a new cell.
+    let is_open = |piece: &Term| piece.len().as_int().is_none();
+    if let Some(first) = pieces.iter().position(|it| is_open(it) && it.node().op == Op::Slice) {
+        let mut length = int(0);
+        let closes = |piece: &Term| {
+            length = length + piece.len();
+            length.as_int().is_some()
+        };
+        if let Some(more) = pieces[first..].iter().position(closes)
+            && let Some(cells) = in_cells(raw(Op::Cat, &pieces[first..=first + more]))
+        {
+            pieces.splice(first..=first + more, [cells]);
+            return cat(pieces);
         }
     }
     match pieces[..] {
@@ -283,11 +300,24 @@ fn chosen(condition: Term, then: Term, otherwise: Term) -> Option<Term> {
             Some(cat(pairs().map(|(a, b)| condition.choose(*a, *b))))
         } else {
             let length = then.len().as_count().filter(|length| *length <= MAX_NUMERIC)?;
+            let is_signed = [then, otherwise].iter().any(|side| side.node().op == Op::Padded);
+            if is_signed && let (Some(one), Some(other)) = (padded(then), padded(otherwise)) {
+                return Some(make(Op::Padded, &[condition.choose(one, other), int(length)]));
+            }
             let value = || condition.choose(then.unsigned(), otherwise.unsigned());
             (is_numeric(then) && is_numeric(otherwise))
                 .then(|| make(Op::Little, &[value(), int(length)]))
         }
     })
+}
+
+/// The number that a piece of known length writes in sign and magnitude, if that is plain to see.
+fn padded(piece: Term) -> Option<Term> {
+    if piece.node().op == Op::Padded {
+        return Some(piece.signed());
+    }
+    let value = is_numeric(piece).then(|| piece.unsigned())?;
+    value.lt(sign_bit(piece.len())).is_true().then_some(value)
 }
 
 fn unsigned(string: Term) -> Option<Term> {

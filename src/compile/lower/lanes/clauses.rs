@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::groups::{self, Pattern, Relation};
-use super::reading::{Cell, Function, Reader, Reading, Row};
+use super::reading::{Cell, Function, Reader, Reading, Row, by_scalar};
 use super::{View, all_set, any_set, is_available, program, shortest};
+use crate::compile::lir::Id;
 use crate::compile::lower::{Affine, Lowerer, MAX_LITERALS, Repr};
 use crate::ir::{NodeId, Op, Type};
 use crate::script::op;
@@ -171,11 +172,10 @@ fn has_flag(lowerer: &Lowerer<'_>, function: &Function) -> Option<bool> {
             (element, *graph[written].operands.get(2).filter(|_| graph[written].op == Op::Set)?);
     }
     let (own, least) = (graph[written].ty.range()?, layout.range()?.min);
-    let first = usize::try_from(&own.min - least).ok()? + 1;
-    let is_scalar = function.scalar.is_some_and(|scalar| scalar.id == written);
-    let may_be_written = |row: &Row| match is_scalar {
-        true => row.bytes[0] == first + row.scalar,
-        false => row.bytes[0] >= first && own.span() >= (row.bytes[0] - first).into(),
+    let exact = function.scalar.and_then(|scalar| by_scalar(lowerer, written, scalar));
+    let may_be_written = |row: &Row| {
+        let value = &least + (row.bytes[0] - 1);
+        exact.as_ref().map_or(own.contains(&value), |values| value == values[row.scalar].into())
     };
     Some(function.rows().filter(may_be_written).all(|row| row.result == 1))
 }
@@ -202,27 +202,30 @@ fn any_in(
         }
         _ => return None,
     };
-    let any = |function: &Function| {
+    // To turn the flags over, and to move them down.
+    let surcharge = |bit: usize, is_inverted: bool| {
+        usize::from(is_inverted) + 2 * usize::from(bit > 1 && by_counters && !is_single)
+    };
+    let (mut truths, mut masked) = (Vec::new(), Vec::new());
+    for function in functions {
         let has_flag = view.is_whole && has_flag(lowerer, function) == Some(true);
         let lir = &mut *lowerer.lir;
-        // To turn the flags over, and to move them down.
-        let surcharge = |bit: usize, is_inverted: bool| match is_single {
-            true => usize::from(is_inverted),
-            false => usize::from(is_inverted) + 2 * usize::from(bit > 1 && by_counters),
-        };
         let flags = program::flags(lir, view, function, surcharge)?;
-        if is_single {
-            let mask = view.mask(groups.iter().map(|group| group[0] + view.start), 1 << flags.bit);
-            return Some(match flags.is_inverted {
-                true => all_set(lir, flags.bytes, &mask).not(),
-                false => any_set(lir, flags.bytes, &mask),
-            });
+        let mask = || view.mask(groups.iter().map(|group| group[0] + view.start), 1 << flags.bit);
+        match (is_single, by_counters) {
+            (true, _) if flags.is_inverted => truths.push(all_set(lir, flags.bytes, &mask()).not()),
+            (true, _) => masked.push((mask(), flags.bytes)),
+            (_, true) => masked.push(groups::counted(lir, flags, &patterns, has_flag)?),
+            (_, false) => masked.extend(groups::in_runs(lir, flags, &patterns)),
         }
-        match by_counters {
-            true => groups::any_counted(lir, flags, &patterns, has_flag),
-            false => Some(groups::any_in_runs(lir, flags, &patterns)),
-        }
-    };
-    let truths: Vec<Affine> = functions.iter().map(any).collect::<Option<_>>()?;
-    Some(Affine::connect(lowerer.lir, op::BOOLOR, &truths))
+    }
+    let (lir, mut by_mask) = (&mut *lowerer.lir, BTreeMap::<Vec<u8>, Id>::new());
+    for (mask, bytes) in masked {
+        by_mask
+            .entry(mask)
+            .and_modify(|all| *all = lir.op(op::OR, &[*all, bytes]))
+            .or_insert(bytes);
+    }
+    truths.extend(by_mask.iter().map(|(mask, bytes)| any_set(lir, *bytes, mask)));
+    Some(Affine::connect(lir, op::BOOLOR, &truths))
 }

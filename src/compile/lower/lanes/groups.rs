@@ -110,14 +110,16 @@ fn in_each_lane(byte: usize, lanes: usize) -> UBig {
     UBig::from_le_bytes(&vec![byte as u8; lanes])
 }
 
-/// Whether every cell of some group is flagged, by counters. With `has_flag`, some lane is known
-/// to be flagged.
-pub(super) fn any_counted(
+/// A mask, and bytes that have one of its bits set for each group whose cells are all flagged.
+type Masked = (Vec<u8>, Id);
+
+/// The full groups, by counters. With `has_flag`, some lane is known to be flagged.
+pub(super) fn counted(
     lir: &mut Builder,
     flags: Flags,
     patterns: &[Pattern],
     has_flag: bool,
-) -> Option<Affine> {
+) -> Option<Masked> {
     let (lanes, size) = (lir[flags.bytes].len.max, patterns[0].offsets.len());
     let Counters { factor, places, width } = Counters::new(patterns, lanes, 1)?;
     let has_room = flags.bit == 1 && (size <= 3 || 2 * size < 1 << width);
@@ -142,13 +144,13 @@ pub(super) fn any_counted(
         let moved = shifted(lir, op::RSHIFT, counters, distance);
         lir.op(op::AND, &[full, moved])
     });
-    Some(any_set(lir, full, &mask))
+    Some((mask, full))
 }
 
-/// As [`any_counted`], by shifts.
-pub(super) fn any_in_runs(lir: &mut Builder, flags: Flags, patterns: &[Pattern]) -> Affine {
+/// The full groups of each pattern, by shifts.
+pub(super) fn in_runs(lir: &mut Builder, flags: Flags, patterns: &[Pattern]) -> Vec<Masked> {
     let (lanes, flags) = (lir[flags.bytes].len.max, flags.upright(lir));
-    let mut by_mask: BTreeMap<Vec<u8>, Id> = BTreeMap::new();
+    let mut masked = Vec::new();
     for pattern in patterns {
         let and_moved = |lir: &mut Builder, all: Id, other: Id, distance: usize| {
             let moved = shifted(lir, op::LSHIFT, other, 8 * distance);
@@ -176,13 +178,9 @@ pub(super) fn any_in_runs(lir: &mut Builder, flags: Flags, patterns: &[Pattern])
         });
         let mask = masks.filter(|mask| mask.starts_with(&needed));
         let mask = mask.min_by_key(|it| push_cost(lir.target, it)).expect("the whole is a period");
-        if let Some(earlier) = by_mask.get(&mask) {
-            full = lir.op(op::OR, &[*earlier, full]);
-        }
-        by_mask.insert(mask, full);
+        masked.push((mask, full));
     }
-    let truths = Vec::from_iter(by_mask.iter().map(|(mask, full)| any_set(lir, *full, mask)));
-    Affine::connect(lir, op::BOOLOR, &truths)
+    masked
 }
 
 /// What is asked of the sum of a group's stored bytes.

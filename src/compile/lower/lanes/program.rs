@@ -90,18 +90,15 @@ impl Uniform {
 
     /// All that lie within these bounds.
     fn all(view: &View, least: i64, greatest: i64) -> impl Iterator<Item = Uniform> {
-        let signs: &[i64] = if view.scalar.is_some() { &[0, 1, -1] } else { &[0] };
+        let signs: &[i64] = if view.scalar.is_some() { &[0, 1, -1, 2, -2] } else { &[0] };
         let with =
             move |&scalars| (least..=greatest).map(move |constant| Uniform { constant, scalars });
         signs.iter().flat_map(with).filter(move |it| it.bounds(view).lie_in(least, greatest))
     }
 
-    fn number(self, view: &View) -> Affine {
-        match &view.scalar {
-            Some(scalar) if self.scalars > 0 => scalar.shifted(&self.constant.into()),
-            Some(scalar) if self.scalars < 0 => scalar.negated().shifted(&self.constant.into()),
-            _ => Affine::constant(self.constant),
-        }
+    fn emit(self, lir: &mut Builder, view: &View) -> Id {
+        let scalar = view.scalar.clone().unwrap_or(Affine::constant(0));
+        scalar.scaled(&self.scalars.into(), lir).shifted(&self.constant.into()).emit(lir)
     }
 
     /// As one number, with this in each lane.
@@ -109,12 +106,12 @@ impl Uniform {
         if self.scalars == 0 && (1..=MAX_PLAIN).contains(&self.constant) {
             return lir.constant(&vec![self.constant as u8; view.lanes]);
         }
-        let operands = [self.number(view).emit(lir), lir.constant(&vec![1; view.lanes])];
+        let operands = [self.emit(lir, view), lir.constant(&vec![1; view.lanes])];
         lir.op(op::MUL, &operands)
     }
 
     fn cost(self) -> usize {
-        1 + usize::from(self.scalars != 0)
+        1 + self.scalars.unsigned_abs() as usize
     }
 }
 
@@ -229,7 +226,7 @@ impl Program {
                 lanes = lir.op(op::BIN2NUM, &[lanes]);
             }
             if let Some(factor) = self.factor {
-                let factor = factor.number(view).emit(lir);
+                let factor = factor.emit(lir, view);
                 lanes = lir.op(op::MUL, &[lanes, factor]);
             }
             if self.seconds != 0 {

@@ -174,6 +174,20 @@ fn cell(lowerer: &Lowerer<'_>, id: NodeId) -> Option<(Cell, Type)> {
     Some((Cell { array, lane, values }, ty.clone()))
 }
 
+/// `id`, and in turn each expression that the one before is a function of alone.
+fn sources(graph: &Graph, id: NodeId) -> impl Iterator<Item = Scalar> {
+    let only_operand = |id: &NodeId| {
+        let mut unknown =
+            graph[*id].operands.iter().filter(|it| !matches!(graph[**it].op, Op::Const(..)));
+        let first = *unknown.next().filter(|_| is_on_numbers(&graph[*id].op))?;
+        unknown.all(|other| *other == first).then_some(first)
+    };
+    std::iter::successors(Some(id), only_operand).take(MAX_NODES).filter_map(|id| {
+        let values = usize::try_from(graph[id].ty.range()?.span() + 1).ok()?;
+        (values <= MAX_SCALAR).then_some(Scalar { id, values })
+    })
+}
+
 /// An expression, while it is taken apart.
 #[derive(Default)]
 struct Parts {
@@ -181,24 +195,49 @@ struct Parts {
     nodes: Vec<NodeId>,
     cells: Vec<(Cell, Type, NodeId)>,
     scalar: Option<Scalar>,
+    /// Until there is a scalar, the operands that depend on no cell.
+    others: Vec<NodeId>,
 }
 
 impl Parts {
+    /// With the scalar of fewest values that all its other operands follow from.
+    fn of(lowerer: &Lowerer<'_>, id: NodeId) -> Option<Parts> {
+        let mut parts = Parts::default();
+        parts.visit(lowerer, id, 0)?;
+        let Some(&first) = parts.others.first() else { return Some(parts) };
+        let is_shared = |scalar: &Scalar| {
+            parts.others.iter().all(|other| sources(lowerer.graph, *other).any(|it| it == *scalar))
+        };
+        let scalar = sources(lowerer.graph, first).filter(is_shared).min_by_key(|it| it.values)?;
+        Parts::with(lowerer, id, scalar)
+    }
+
+    fn with(lowerer: &Lowerer<'_>, id: NodeId, scalar: Scalar) -> Option<Parts> {
+        let mut parts = Parts { scalar: Some(scalar), ..Parts::default() };
+        parts.visit(lowerer, id, 0).filter(|()| parts.others.is_empty())?;
+        Some(parts)
+    }
+
     fn visit(&mut self, lowerer: &Lowerer<'_>, id: NodeId, depth: usize) -> Option<()> {
         let node = &lowerer.graph[id];
-        let range = node.ty.range().filter(|_| self.nodes.len() + depth < MAX_NODES)?;
+        node.ty.range().filter(|_| self.nodes.len() + depth < MAX_NODES)?;
+        let is_opened = lowerer.on_cells[id.index()] || self.scalar.is_some();
         if self.nodes.contains(&id) {
             return Some(());
-        } else if lowerer.on_cells[id.index()] && is_on_numbers(&node.op) {
+        } else if self.scalar.is_some_and(|it| it.id == id) || matches!(node.op, Op::Const(..)) {
+        } else if is_opened && is_on_numbers(&node.op) {
             node.operands.iter().try_for_each(|it| self.visit(lowerer, *it, depth + 1))?;
         } else if let Some((cell, ty)) = cell(lowerer, id) {
             self.cells.push((cell, ty, id));
-        } else if !matches!(node.op, Op::Const(..)) {
-            let values = usize::try_from(range.span() + 1).ok().filter(|it| *it <= MAX_SCALAR)?;
-            self.scalar.replace(Scalar { id, values }).is_none().then_some(())?;
+        } else {
+            self.others.push(id);
         }
         self.nodes.push(id);
         Some(())
+    }
+
+    fn steps(&self, graph: &Graph) -> Option<Vec<Step>> {
+        self.nodes.iter().map(|id| self.step(graph, *id)).collect()
     }
 
     fn step(&self, graph: &Graph, id: NodeId) -> Option<Step> {
@@ -219,18 +258,18 @@ impl Reader {
     }
 
     pub(super) fn read(&mut self, lowerer: &Lowerer<'_>, id: NodeId) -> Option<Reading> {
-        let mut parts = Parts::default();
-        lowerer.on_cells[id.index()].then(|| parts.visit(lowerer, id, 0))??;
+        let mut parts = lowerer.on_cells[id.index()].then(|| Parts::of(lowerer, id))??;
         parts.cells.sort_by_key(|(cell, ..)| *cell);
         let lane = parts.cells.iter().map(|(cell, ..)| cell.lane).min()?;
         let cells = parts.cells.iter().map(|(cell, ..)| Cell { lane: cell.lane - lane, ..*cell });
         let (cells, scalar) = (Vec::from_iter(cells), parts.scalar);
         let counts = cells.iter().map(|it| it.values).chain(scalar.map(|it| it.values));
         let counts = Vec::from_iter(counts);
-        let steps = parts.nodes.iter().map(|id| parts.step(lowerer.graph, *id));
-        let steps: Vec<Step> = steps.collect::<Option<_>>()?;
-        // A byte for each opcode, and about one for each operand that must be pushed or fetched.
-        let cost = steps.len() - cells.len() + usize::from(scalar.is_some());
+        let steps = parts.steps(lowerer.graph)?;
+        // An opcode, and about a byte to push or to fetch its other operand.
+        let is_own =
+            |id: &&NodeId| lowerer.on_cells[id.index()] && is_on_numbers(&lowerer.graph[**id].op);
+        let cost = 2 * parts.nodes.iter().filter(is_own).count() + usize::from(scalar.is_some());
         let table = self.tables.entry(steps).or_insert_with_key(|steps| {
             let rows = counts.iter().try_fold(1, |rows: usize, count| rows.checked_mul(*count));
             let rows = rows.filter(|rows| *rows <= MAX_ROWS)?;
@@ -239,6 +278,13 @@ impl Reader {
         });
         Some(Reading { function: Function { cells, scalar, table: table.clone()? }, lane, cost })
     }
+}
+
+/// The value of `id` for each of the scalar's, if it follows from that alone.
+pub(super) fn by_scalar(lowerer: &Lowerer<'_>, id: NodeId, scalar: Scalar) -> Option<Vec<i64>> {
+    let parts = Parts::with(lowerer, id, scalar).filter(|parts| parts.cells.is_empty())?;
+    let steps = parts.steps(lowerer.graph)?;
+    (0..scalar.values).map(|row| result(&steps, &[scalar.values], row)).collect()
 }
 
 /// What the steps give in one row. `counts` has the number of values of each input.

@@ -121,7 +121,10 @@ impl Chain for Layer {
         let mut add = |rule, place, holds| conditions.push(Condition::of(rule, place, holds));
         let mut end = company::first_output(spend, call.method);
         for paid in &call.meaning.outputs {
-            let is_there = entry(spend, Source::Outputs, end).is(hashed_output(spend, paid)?);
+            let actual = entry(spend, Source::Outputs, end);
+            // Consensus bounds the value of every output.
+            assume(actual.take(8).unsigned().le(crate::ir::MAX_MONEY));
+            let is_there = actual.is(hashed_output(spend, paid)?);
             add(Rule::Output, paid.place, paid.exists.implies(end.lt(count) & is_there));
             end = end + paid.exists;
         }
