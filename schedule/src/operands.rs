@@ -144,6 +144,7 @@ impl Player<'_> {
         if let Some(cost @ 2..) = self.push_cost(value)
             && self.stack.find(value, self.stack.slots.len()).is_none()
             && self.is_needed(value)
+            && self.problem.encloses(self.problem.tasks[value].outermost, self.stack.block)
         {
             self.stack.assembler.literal(value, cost);
             self.stack.slots.push(Slot::of(value));

@@ -106,7 +106,10 @@ impl Trial<'_> {
                         && problem.encloses(task.outermost, block)
                         && problem.encloses(block, task.block)
                 }
-                Step::Fetch(of) => problem.encloses(block, problem.tasks[plan.users[of]].block),
+                Step::Fetch(of) => {
+                    problem.encloses(problem.tasks[problem.used[of]].outermost, block)
+                        && problem.encloses(block, problem.tasks[plan.users[of]].block)
+                }
                 Step::Raise(_) => true,
             };
             if !plan.steps[positions.clone()]

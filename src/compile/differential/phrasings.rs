@@ -2,6 +2,8 @@
 
 use super::dice::Dice;
 use super::{QUICK, Tally, try_contract};
+use crate::build::build_with;
+use crate::compile::{Level, Options};
 use crate::contracts::board::{Cell, LINES, Players, has_line, is_full, prize, split};
 use crate::contracts::tictactoe_compact;
 use crate::dsl::Kind;
@@ -181,25 +183,27 @@ fn no_phrasing_of_the_game_is_much_longer_than_the_compact_one() {
 
 #[test]
 fn work_on_nine_cells_takes_few_bytes() {
-    // Each is measured against a test of the same array as a whole, whose constant and opcode go.
     let with = |name: &str, test: &dyn Fn(Expr<Nine>) -> Expr<bool>| {
         let definition = Definition::new("Nine").state(Nine::ty());
-        size(
-            name,
-            definition.method("run", <()>::ty(), |_, state, _, _| {
-                outputs([p2pkh_output(test(state.cast()).to_int() + 1_000, [7_u8; 20])])
-            }),
-        )
+        let definition = definition.method("run", <()>::ty(), |_, state, _, _| {
+            outputs([p2pkh_output(test(state.cast()).to_int() + 1_000, [7_u8; 20])])
+        });
+        size(name, definition.clone());
+        // A longer search, so that its luck does not count.
+        let options = Options { search: 4_000_000, ..Options::at(Level::Optimised) };
+        let artifact: Artifact = build_with(definition, Target::OpCatLayer, options).unwrap();
+        artifact.scripts().map(|script| script.size()).sum::<usize>()
     };
-    let (two, one) =
-        (with("two", &|it| it.a.eq(it.b)) - 1, with("one", &|it| it.cells.eq([0; 9])) - 9);
+    // Each is measured against `OP_EQUAL` on the same arrays, with a push of ten bytes for the second.
+    let two = with("two", &|it| it.a.eq(it.b)) - 1;
+    let one = with("one", &|it| it.cells.eq([0, 1, 2, 2, 1, 0, 0, 2, 1])) - 11;
     let sum = |it: Expr<Nine>, line: [usize; 3]| array(line.map(|at| it.cells.at(at))).sum();
     let added = [
         with("or", &|it| every(0..9, |at| it.a.at(at) | it.b.at(at))) - two,
-        // The comparison takes two bytes.
         with("count", &|it| it.cells.count(|cell, _| cell.ne(0)).eq(5)) - one - 2,
         with("every", &|it| it.cells.every(|cell, _| cell.gt(0))) - one,
         with("sums", &|it| some(LINES, |line| sum(it, line).eq(3))) - one,
     ];
+    println!("{added:?}");
     assert!(added.iter().zip([12, 16, 11, 55]).all(|(added, most)| *added <= most), "{added:?}");
 }

@@ -103,7 +103,7 @@ fn cells_are_tested_together_in_checks_and_across_rows() {
             tells(some(lines, |line| every(line, |at| grid.at(at / 4).at(at % 4).eq(1))))
         }),
     ];
-    assert!(scripts.iter().all(|[layer, _]| layer.contains("OP_XOR")), "{scripts:?}");
+    assert!(scripts.iter().all(|[layer, _]| layer.contains("OP_AND")), "{scripts:?}");
 }
 
 #[test]

@@ -128,13 +128,11 @@ fn free(problem: &mut Problem, lir: &Graph, live: &[Id]) {
     for (value, &id) in live.iter().enumerate() {
         let Task { action, block, ref operands, .. } = problem.tasks[value];
         let (mut outermost, operands) = (block, operands.clone());
+        let is_work = !operands.is_empty() && !matches!(action, Action::If(_) | Action::End(_));
         while let Block { parent: Some((outer, _)), end, .. } = problem.blocks[outermost]
-            && method_of(lir, live[end]).is_none()
             && lir[live[end]].scope > lir[id].scope
-            && matches!(
-                action,
-                Action::Op { .. } | Action::Choose | Action::Size | Action::Sized(_)
-            )
+            && (is_work && method_of(lir, live[end]).is_none()
+                || matches!(action, Action::Literal(_)))
         {
             outermost = outer;
         }

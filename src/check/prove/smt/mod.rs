@@ -9,6 +9,7 @@ mod print;
 mod process;
 mod sketch;
 mod theories;
+mod twins;
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -74,6 +75,10 @@ pub(super) fn counterexample(
             return found;
         }
         _ => {}
+    }
+    let goal = twins::with_known_digests(solver, goal, &facts, deadline);
+    if goal.is_true() {
+        return Ok(None);
     }
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),

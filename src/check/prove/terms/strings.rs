@@ -2,7 +2,7 @@
 
 use dashu_int::IBig;
 
-use super::cells::in_cells;
+use super::cells::{in_cells, is_array};
 use super::numbers::decided;
 use super::{Hash, Node, Op, Oracle, Span, Term, int, make, raw, same, store};
 use crate::ir::{Direction, Gate};
@@ -164,8 +164,9 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
                 || length.as_int().is_some() && number.reaches(0) && length.reaches(number.width());
             is_plain.then(|| make(Op::Little, of))
         }
-        (Op::Slice, &[whole, start, length]) => sliced(whole, start, length)
-            .or_else(|| start.as_int().is_none().then(|| in_cells(raw(Op::Slice, of)))?),
+        (Op::Slice, &[whole, start, length]) => sliced(whole, start, length).or_else(|| {
+            (start.as_int().is_none() || !is_array(whole)).then(|| in_cells(raw(Op::Slice, of)))?
+        }),
         (Op::Reverse, &[whole]) => {
             let length = whole.len().as_count().filter(|length| *length <= MAX_REVERSED)?;
             Some(cat((0..length).rev().map(|at| whole.slice(at, 1))))
@@ -292,6 +293,13 @@ pub(super) fn is_numeric(piece: Term) -> bool {
 
 fn chosen(condition: Term, then: Term, otherwise: Term) -> Option<Term> {
     decided(Op::Choice, condition, then, otherwise).or_else(|| {
+        // One digest of chosen pieces, so that either way of writing it comes to one term.
+        if let (Node { op: op @ Op::Hash(_), of }, other) = (&*then.node(), otherwise.node())
+            && other.op == *op
+        {
+            let input = condition.choose(of[0], other.of[0]);
+            return (input.node().op == Op::Cat).then(|| make(op.clone(), &[input]));
+        }
         let (left, right) = (then.pieces(), otherwise.pieces());
         let pairs = || left.iter().zip(&right);
         if left.len() != right.len() || pairs().any(|(a, b)| a.len() != b.len()) {

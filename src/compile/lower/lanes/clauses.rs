@@ -202,9 +202,12 @@ fn any_in(
         }
         _ => return None,
     };
-    // To turn the flags over, and to move them down.
+    // A group's flags must be upright, and low. Those of several tests share their masks if they
+    // are in one bit, and products give the second lowest most often.
     let surcharge = |bit: usize, is_inverted: bool| {
-        usize::from(is_inverted) + 2 * usize::from(bit > 1 && by_counters && !is_single)
+        usize::from(is_inverted != is_single)
+            + 2 * usize::from(bit > 1 && by_counters && !is_single)
+            + 4 * usize::from(bit != 1 && functions.len() > 1)
     };
     let (mut truths, mut masked) = (Vec::new(), Vec::new());
     for function in functions {

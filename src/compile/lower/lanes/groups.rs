@@ -10,7 +10,7 @@ use dashu_int::ops::BitTest;
 
 use super::program::{Flags, shifted};
 use super::{all_set, any_set};
-use crate::compile::lir::{Builder, Id, Len, push_cost};
+use crate::compile::lir::{Builder, Id, Kind, Len, push_cost};
 use crate::compile::lower::Affine;
 use crate::script::op;
 
@@ -63,6 +63,25 @@ impl Counters {
         patterns.sort_by_key(|it| {
             std::cmp::Reverse((it.firsts.iter().max().map(|first| first + it.span()), it.span()))
         });
+        // Wide counters must share their bytes' places, which some orders do better.
+        let turns = if width > 2 { patterns.len() } else { 1 };
+        let orders = (0..turns).flat_map(|turn| {
+            let mut turned = patterns.clone();
+            turned.rotate_left(turn);
+            [turned.clone(), turned.into_iter().rev().collect()]
+        });
+        let packed = orders.filter_map(|order| Counters::packed(&order, lanes, greatest, width));
+        packed.min_by_key(|it| it.factor.bit_len().div_ceil(8) + it.places.bit_len().div_ceil(8))
+    }
+
+    /// Gives each pattern in turn the lowest place where nothing disturbs its counters.
+    fn packed(
+        patterns: &[&Pattern],
+        lanes: usize,
+        greatest: usize,
+        width: usize,
+    ) -> Option<Counters> {
+        let size = patterns[0].offsets.len();
         let (mut copies, mut places): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
         for pattern in patterns {
             let placed = |shift: usize| {
@@ -208,7 +227,9 @@ pub(super) fn any_summed(
     let bounds = [1, greatest].map(|byte| in_each_lane(byte, lanes) * &factor);
     let in_each_counter = |lir: &mut Builder, number: &Affine| {
         let operands = [number.emit(lir), lir.number(places.clone())];
-        lir.op(op::MUL, &operands)
+        // Folded, it would be a second long constant.
+        let len = Len::up_to(lir[operands[1]].len.max + 1);
+        lir.node(Kind::Op(op::MUL), &operands, len)
     };
     let (bytes, mask, is_set_if_true) = match relation {
         Relation::Equals => {

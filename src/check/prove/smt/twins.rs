@@ -1,0 +1,82 @@
+//! Finds the digests in a goal that the facts have in other words.
+//!
+//! A script and its source may write one leaf of a Merkle tree in two ways. Once the two are shown
+//! to be equal, every digest above them is one term, and the solver need not climb the tree.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Instant;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::print::{Digests, Query};
+use super::theories::Theory;
+use super::{Effort, Solver, near, race};
+use crate::check::prove::terms::{Op, Span, Term};
+
+/// A goal with fewer digests of its own is left to the solver.
+const MIN_DIGESTS: usize = 12;
+/// The most pairs that are tried in vain.
+const MAX_MISSES: usize = 12;
+
+type Strings = Rc<BTreeSet<u32>>;
+
+/// The unknown strings that `term` is made of.
+fn strings_in(term: Term, known: &mut FxHashMap<Term, Strings>) -> Strings {
+    if let Some(strings) = known.get(&term) {
+        return strings.clone();
+    }
+    let node = term.node();
+    let mut strings =
+        if let Op::Run(id) = node.op { BTreeSet::from([id]) } else { BTreeSet::new() };
+    node.of.iter().for_each(|operand| strings.extend(strings_in(*operand, known).iter()));
+    known.entry(term).or_insert(strings.into()).clone()
+}
+
+fn digests_in(terms: impl Iterator<Item = Term>) -> BTreeSet<Term> {
+    let (mut pending, mut seen) = (Vec::from_iter(terms), FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        pending.extend(term.node().of.iter().filter(|operand| seen.insert(**operand)));
+    }
+    seen.into_iter().filter(|term| matches!(term.node().op, Op::Hash(_))).collect()
+}
+
+/// A goal that holds exactly where `goal` does, given the facts.
+pub(super) fn with_known_digests(
+    solver: &Solver,
+    mut goal: Term,
+    facts: &[(Term, Span)],
+    deadline: Instant,
+) -> Term {
+    let known = digests_in(facts.iter().map(|(term, _)| *term));
+    let own =
+        |goal: Term| Vec::from_iter(digests_in([goal].into_iter()).difference(&known).copied());
+    if own(goal).len() < MIN_DIGESTS {
+        return goal;
+    }
+    let (mut strings, mut misses) = (FxHashMap::default(), FxHashSet::default());
+    while misses.len() < MAX_MISSES {
+        let mut shape = |digest: Term| {
+            let node = digest.node();
+            let lengths = Vec::from_iter(node.of[0].pieces().into_iter().map(Term::len));
+            (node.op.clone(), lengths, strings_in(digest, &mut strings))
+        };
+        let shapes = Vec::from_iter(known.iter().map(|it| (*it, shape(*it))));
+        // A term is made after its operands, so the innermost digests come first.
+        let untried = |digest: Term| {
+            let own = shape(digest);
+            let mut alike = shapes.iter().filter(|(_, shape)| *shape == own);
+            alike.find_map(|(twin, _)| Some([digest, *twin]).filter(|it| !misses.contains(it)))
+        };
+        let Some([digest, twin]) = own(goal).into_iter().find_map(untried) else { break };
+        let is_same = digest.node().of[0].is(twin.node().of[0]);
+        let query =
+            Query::new(Theory::Integers, &near(is_same, facts), is_same, Digests::Functions);
+        if let Ok(None) = race(solver, vec![query], Effort::Glance, deadline) {
+            goal = goal.replaced(&mut FxHashMap::from_iter([(digest, twin)]));
+        } else {
+            misses.insert([digest, twin]);
+        }
+    }
+    goal
+}
