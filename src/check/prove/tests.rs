@@ -102,13 +102,27 @@ fn changed(code: &Code) -> Code {
     }
 }
 
+/// Whether every part that runs `script` is proved. It stops at the first that is not.
+fn is_proved(artifact: &Artifact, script: usize, solver: &Solver) -> bool {
+    let jobs = [Theorem::Converse, Theorem::Soundness].map(|it| Job::all_of(artifact, it)).concat();
+    let is_concerned = |job: &Job<'_>| match job {
+        Job::Soundness(unlock, _) | Job::Converse(unlock, _) => unlock.script == script,
+        _ => true,
+    };
+    jobs.into_iter().filter(is_concerned).all(|job| {
+        let deadline = Instant::now() + Duration::from_secs(20);
+        let part = job.run(artifact, Search { solver, deadline, wishes: Vec::new() });
+        part.verdict == Verdict::Proved
+    })
+}
+
 /// Each deletion or change of one opcode that is proved in both directions.
 fn survivors<C>(artifact: &Artifact<C>, every: usize) -> Vec<String> {
+    let (artifact, solver) = (&artifact.dynamic(), &Solver::start(&Prover::new().solver).unwrap());
     let scripts = artifact.parts.program.scripts.iter().enumerate();
     let places =
         scripts.flat_map(|(script, it)| (0..it.instructions.len()).map(move |at| (script, at)));
-    let mut proved = Vec::new();
-    for ((script, at), deletes) in places.step_by(every).flat_map(|it| [(it, true), (it, false)]) {
+    let survives = |((script, at), deletes): ((usize, usize), bool)| {
         let Instruction { code, .. } = &artifact.parts.program.scripts[script].instructions[at];
         let mutant = bent(artifact, |program| {
             let instructions = &mut program.scripts[script].instructions;
@@ -118,13 +132,21 @@ fn survivors<C>(artifact: &Artifact<C>, every: usize) -> Vec<String> {
                 instructions[at].code = changed(code)
             }
         });
-        let is_proved = |theorem| quickly(theorem, &mutant).verdict() == Verdict::Proved;
-        if is_proved(Theorem::Soundness) && is_proved(Theorem::Converse) {
-            let done = if deletes { "deleted" } else { "changed" };
-            proved.push(format!("{} {done} at {script}:{at}", code.assembly(artifact.target())));
-        }
-    }
-    proved
+        let done = if deletes { "deleted" } else { "changed" };
+        let name = format!("{} {done} at {script}:{at}", code.assembly(artifact.target()));
+        is_proved(&mutant, script, solver).then_some(name)
+    };
+    let bends = places.step_by(every).flat_map(|it| [(it, true), (it, false)]);
+    let run = || {
+        let scripts = 0..artifact.parts.program.scripts.len();
+        assert!(
+            scripts.into_iter().all(|it| is_proved(artifact, it, solver)),
+            "unbent, it is proved"
+        );
+        bends.filter_map(survives).collect()
+    };
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
+    std::thread::scope(|scope| worker.spawn_scoped(scope, run).unwrap().join().unwrap())
 }
 
 #[test]
@@ -145,6 +167,9 @@ fn bend_every_opcode() {
         "market" => build_artifact(crate::contracts::market::Order, target).unwrap().dynamic(),
         "htlc" => build_artifact(Htlc, target).unwrap().dynamic(),
         "vault" => build_artifact(Vault, target).unwrap().dynamic(),
+        "tictactoe" => {
+            build_artifact(crate::contracts::tictactoe::TicTacToe, target).unwrap().dynamic()
+        }
         _ => build_artifact(tictactoe_compact::TicTacToe, target).unwrap().dynamic(),
     };
     assert_eq!(survivors(&artifact, named("EVERY").parse().unwrap_or(1)), [""; 0]);

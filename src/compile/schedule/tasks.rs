@@ -113,11 +113,10 @@ fn place_items(problem: &mut Problem, lir: &Graph, live: &[Id]) {
         counts[task.block] += 1;
     }
     problem.items = counts[0] + counts[1..].iter().max().unwrap_or(&0);
-    let has_methods = problem.blocks.iter().any(|it| method_of(lir, live[it.end]).is_some());
-    if let Some(Block { parent: Some((_, dispatch)), .. }) =
-        problem.blocks.get(1).filter(|_| has_methods)
-    {
-        problem.tasks[*dispatch].after = shared;
+    let is_method = |block: &&Block| method_of(lir, live[block.end]).is_some();
+    let outermost = problem.blocks.iter().filter(is_method).min_by_key(|block| block.depth);
+    if let Some(&Block { parent: Some((_, dispatch)), .. }) = outermost {
+        problem.tasks[dispatch].after = shared;
     }
 }
 

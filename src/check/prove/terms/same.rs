@@ -149,6 +149,7 @@ fn same_piece(a: Term, b: Term) -> Term {
                 return condition.choose(then.is(side(1)), otherwise.is(side(2)));
             } else if node.op == Op::Hash(Hash::Sha256)
                 && let Some(input) = preimage(other)
+                && !are_ordered_apart(one.node().of[0], input)
             {
                 return one.node().of[0].is(input);
             }
@@ -170,6 +171,19 @@ fn is_start_of(one: &Node, other: &Node) -> bool {
     wholes.is_some_and(|(short, long)| long.starts_with(&short))
         && one.of[1].is_false()
         && other.of[1].is_false()
+}
+
+/// Whether each is a pair in a chosen order, by two different choices. Two Merkle paths are made of
+/// these, and would come apart into four cases at every level.
+fn are_ordered_apart(a: Term, b: Term) -> bool {
+    let order = |pair: Term| {
+        let [first, second] = <[Term; 2]>::try_from(pair.pieces()).ok()?.map(Term::node);
+        let is_swapped = first.op == Op::Choice
+            && second.op == Op::Choice
+            && second.of == [first.of[0], first.of[2], first.of[1]];
+        is_swapped.then(|| first.of[0])
+    };
+    order(a).zip(order(b)).is_some_and(|(one, other)| one != other)
 }
 
 /// The string that `digest` is known to be the SHA-256 of.
