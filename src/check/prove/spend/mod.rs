@@ -224,8 +224,13 @@ impl<'a> Spend<'a> {
             Input::Props => return Ok(self.props.clone()),
             Input::State => return Ok(self.state.clone()),
             Input::Args => return Ok(given.parts()[0].clone()),
-            Input::Kin(slot, Aspect::State) if slot < self.kin.len() => {
-                return Ok(self.kin[slot].clone());
+            // Past their number, a state is the coin's own and a value is 0.
+            Input::Kin(slot, aspect) if slot < self.kin.len() => {
+                let exists = self.input(method, given, Input::KinCount)?.term().ge(slot + 1);
+                if aspect == Aspect::State {
+                    return Ok(self.kin[slot].or_else(exists, &self.state));
+                }
+                shown(method, given).find(|it| it.0 == input).map(|it| exists * it.1.term())
             }
             Input::Value => Some(self.value),
             Input::Contract => Some(self.id),

@@ -5,7 +5,7 @@
 //! slices are equal if they start at the same place.
 
 use dashu_int::IBig;
-use dashu_int::ops::{BitTest, UnsignedAbs};
+use dashu_int::ops::{BitTest, RemEuclid, UnsignedAbs};
 use rustc_hash::FxHashMap;
 
 use super::{Node, Op, Term, all, assume, int, make, next_unknown, raw, run, store};
@@ -79,14 +79,13 @@ pub(in crate::check::prove) fn unknowns_for_strings(
 /// Whether the pieces of `joined` are those of `slice`, given that both are equally long.
 pub(super) fn spelled(slice: Term, joined: Term) -> Option<Term> {
     let ([tape, mut start, length], mut pieces) = (slice.on_tape()?, joined.pieces());
-    let size = tape.entry_size()?;
-    // What is known of a run of entries must be known of each.
-    if let ([only], Some(length)) = (&pieces[..], length.as_count())
-        && only.len() == int(length)
-        && !matches!(only.node().op, Op::Run(_))
-        && length > size
-    {
-        pieces = vec![only.slice(0, size), only.slice(size, length - size)];
+    if let ([only], Some(length)) = (&pieces[..], length.as_count()) {
+        let size = tape.entry_size()?;
+        // What is known of a run of entries must be known of each. Constants merge across fields too.
+        let first = only.as_bytes().and_then(|_| rest_of_field(start, size)).unwrap_or(size);
+        if first < length && only.len() == int(length) && !matches!(only.node().op, Op::Run(_)) {
+            pieces = vec![only.slice(0, first), only.slice(first, length - first)];
+        }
     }
     let is_there = |piece: &Term| {
         let there = tape.slice(start, piece.len());
@@ -94,6 +93,15 @@ pub(super) fn spelled(slice: Term, joined: Term) -> Option<Term> {
         there.is(*piece)
     };
     (pieces.len() > 1).then(|| all(pieces.iter().map(is_there)))
+}
+
+/// The bytes from `start` to the end of its field, in entries of `size` that end in digests.
+fn rest_of_field(start: Term, size: usize) -> Option<usize> {
+    const DIGEST: usize = 32;
+    let (_, factor, offset) = start.core();
+    let offset = start.as_int().or((factor % IBig::from(size)).is_zero().then_some(offset))?;
+    let within = usize::try_from(offset.rem_euclid(IBig::from(size))).ok()?;
+    Some((size - within - 1) % DIGEST + 1)
 }
 
 /// The one string that stands for all the slices that are known to equal `piece`.

@@ -181,6 +181,8 @@ fn are_kin(spend: &Spend<'_>, call: &Call<'_>, count: Term) -> Term {
         let value = call.shown(Input::Kin(slot, Aspect::Value));
         let has_value = all(value.map(|it| entry(Source::Amounts).is(it.term().little(8))));
         are_true.push(exists.implies(all([has_script, defers, holds(stored), has_value])));
+        let is_blank = all(value.map(|it| it.term().is(0)));
+        are_true.push(exists | is_blank | !spend.rules.is_honest);
         states.push(exists.choose(stored, bytes([])));
     }
     all(are_true) & shown.is(cat(states))
