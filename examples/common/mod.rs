@@ -1,5 +1,6 @@
 //! What the examples share: their command line, and a simulated chain that narrates each call.
 
+use std::cell::RefCell;
 use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
@@ -126,6 +127,8 @@ impl Deref for Party {
 
 pub struct Stage {
     pub chain: Arc<MemoryProvider>,
+    /// The virtual bytes of each call that has been accepted.
+    pub sizes: RefCell<Vec<usize>>,
     mode: Mode,
 }
 
@@ -133,7 +136,7 @@ impl Stage {
     pub fn new(target: Target, mode: Mode) -> Stage {
         let chain: Arc<MemoryProvider> = Arc::new(MemoryProvider::new(target));
         chain.record_spends();
-        Stage { chain, mode }
+        Stage { chain, sizes: RefCell::default(), mode }
     }
 
     /// Shows an artifact, and plays with it unless only the artifact was asked for.
@@ -178,6 +181,7 @@ impl Stage {
         self.print_case(name);
         let receipt: Receipt<C> = result?;
         let size: usize = receipt.transaction.vsize(self.chain.target());
+        self.sizes.borrow_mut().push(size);
         self.say(format_args!("{name}: {} ({size} vbytes)", receipt.txid));
         for payout in receipt.payouts() {
             let address = Address::from_script(&payout.script);

@@ -101,16 +101,18 @@ fn main() -> ExitCode {
 fn every_scenario_plays_on_its_targets_alone_with_full_coverage_and_no_harmful_survivor() {
     use covenantry::check::{Adversary, Attack, Coverage};
     let (coverage, mut attack) = (Coverage::new(), Attack::default());
+    let mut calls = String::new();
     let adversary =
         Adversary::new().holding(&covenantry::Key::from_seed("buyer")).bytes_per_item(1);
     for (exhibit, &target) in GALLERY.iter().flat_map(|e| Target::all().iter().map(move |t| (e, t)))
     {
-        let play =
-            || (exhibit.play)(&Stage::new(target, common::Mode::Story), target, Level::Optimised);
+        let stage = Stage::new(target, common::Mode::Story);
+        let play = || (exhibit.play)(&stage, target, Level::Optimised);
         if exhibit.targets.contains(&target) {
             let (played, found) = adversary.shadow(|| coverage.record(play)).unwrap();
             played.unwrap_or_else(|error| panic!("{} on {target}: {error}", exhibit.name));
             attack.merge(found);
+            calls += &format!("{target} {} call vbytes {:?}\n", exhibit.name, stage.sizes.borrow());
         } else {
             assert!(play().unwrap_err().is::<covenantry::BuildError>(), "{}", exhibit.name);
         }
@@ -118,4 +120,6 @@ fn every_scenario_plays_on_its_targets_alone_with_full_coverage_and_no_harmful_s
     println!("{coverage}\n{attack}");
     attack.assert_harmless();
     coverage.assert_complete();
+    let is_kept = calls.lines().eq(include_str!("calls.txt").lines());
+    assert!(is_kept, "if this is meant, put it in calls.txt:\n{calls}");
 }

@@ -208,7 +208,8 @@ impl Search<'_> {
         let goal = all(conditions.iter().map(|condition| condition.holds.rebuilt()));
         let soon = (conditions.len() > 1).then(|| Instant::now() + TOGETHER);
         let deadline = soon.map_or(self.deadline, |soon| soon.min(self.deadline));
-        match smt::counterexample(self.solver, goal, Effort::Full, deadline) {
+        let effort = if soon.is_some() { Effort::Untied } else { Effort::Full };
+        match smt::counterexample(self.solver, goal, effort, deadline) {
             Ok(None) => assume(goal),
             Ok(Some(model)) if conditions.len() == 1 => {
                 return Ok(Some(Doubt { condition: conditions[0].clone(), model }));

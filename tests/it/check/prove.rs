@@ -280,11 +280,33 @@ fn the_owned_games_are_proved() {
 
 #[test]
 #[ignore = "needs z3"]
-fn with_z3_the_game_and_the_airdrop_are_proved() {
+fn with_z3_the_games_and_the_airdrop_are_proved() {
     prove_each(&[
         (tictactoe_compact::TicTacToe::definition, Target::all()),
+        (tictactoe::TicTacToe::definition, Target::all()),
+        (wager::Wager::definition, Target::all()),
         (airdrop::Airdrop::definition, Target::all()),
     ]);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_the_large_arrays_and_maps_are_proved() {
+    prove_each(&[
+        (ultimate::Ultimate::definition, Target::all()),
+        (ledger::Ledger::definition, Target::all()),
+    ]);
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn with_cvc5_the_auction_is_proved_too() {
+    for &target in Target::all() {
+        let artifact = build_artifact(auction::Auction, target).unwrap();
+        let proof = Prover::new().solver("cvc5").prove(&artifact).unwrap();
+        proof.assert_proved();
+        assert!(serde_json::to_string(&proof).unwrap().contains("\"solver\":\"cvc5 "));
+    }
 }
 
 #[test]

@@ -41,6 +41,8 @@ thread_local! {
 pub(super) enum Effort {
     /// One turn, with only the facts that share unknowns with the goal.
     Glance,
+    /// All but tying every digest to every other, which is kept for the one condition that needs it.
+    Untied,
     Full,
     /// The first model of all the facts will do.
     AnyModel,
@@ -133,7 +135,11 @@ fn by_scopes(
                 _ => continue,
             }
         }
-        let is_last = effort != Effort::Full || scope == Scope::Whole && !queries[0].has_hashes;
+        let is_last = match effort {
+            Effort::Glance | Effort::AnyModel => true,
+            Effort::Untied => scope == Scope::Whole,
+            Effort::Full => scope == Scope::Whole && !queries[0].has_hashes,
+        };
         match race(solver, queries.into(), effort, deadline)? {
             None => return Ok(None),
             model => found = model,

@@ -18,7 +18,7 @@ const MAX_TIED: usize = 140;
 pub(super) enum Digests {
     /// Each is an unknown.
     Free,
-    /// In integers, each is a function of its input's pieces, if their lengths are known.
+    /// In integers, each is a function of its input, if that has a known length.
     Functions,
     /// Equal strings, and only those, have one digest, however they are cut into pieces.
     Tied,
@@ -152,7 +152,7 @@ impl Query {
                     }
                 }
                 (_, Some((kind, input))) if has_functions => {
-                    self.tie_to_pieces(term, kind, input);
+                    self.tie_to_input(term, kind, input);
                 }
                 (_, Some(_)) if self.digests == Digests::Functions => self.is_exact = false,
                 (Op::Unsigned | Op::Signed, None) => self.tie_to_length(term, node.of[0]),
@@ -162,11 +162,13 @@ impl Query {
         }
     }
 
-    /// Says that `digest` is a function of the pieces of `input`: one for each list of lengths.
-    fn tie_to_pieces(&mut self, digest: Term, kind: Hash, input: Term) -> Option<()> {
-        let (mut name, mut operands) = (format!("{kind:?}"), Vec::new());
-        for piece in input.pieces() {
-            name += &format!("_{}", piece.len().as_count()?);
+    /// Says that `digest` is a function of `input`: one for each length. The two halves of a node of
+    /// a tree are two operands, which spares the solver their sum.
+    fn tie_to_input(&mut self, digest: Term, kind: Hash, input: Term) -> Option<()> {
+        let (mut name, mut operands, pieces) = (format!("{kind:?}"), Vec::new(), input.pieces());
+        let is_node = pieces.len() == 2 && pieces.iter().all(|it| it.len().as_count() == Some(32));
+        for piece in if is_node { pieces } else { vec![input] } {
+            name += &format!("_{}", piece.len().as_count().filter(|it| *it <= MAX_TIED)?);
             operands.push(self.number(piece.unsigned())?.text);
         }
         if self.functions.insert(name.clone()) {

@@ -21,14 +21,16 @@ const MAX_MISSES: usize = 12;
 
 type Strings = Rc<BTreeSet<u32>>;
 
-/// The unknown strings that `term` is made of.
+/// The unknowns of a digest's length that `term` is made of. Shorter ones may be a script's hints.
 fn strings_in(term: Term, known: &mut FxHashMap<Term, Strings>) -> Strings {
     if let Some(strings) = known.get(&term) {
         return strings.clone();
     }
     let node = term.node();
-    let mut strings =
-        if let Op::Run(id) = node.op { BTreeSet::from([id]) } else { BTreeSet::new() };
+    let mut strings = match node.op {
+        Op::Run(id) if term.len().as_count() == Some(32) => BTreeSet::from([id]),
+        _ => BTreeSet::new(),
+    };
     node.of.iter().for_each(|operand| strings.extend(strings_in(*operand, known).iter()));
     known.entry(term).or_insert(strings.into()).clone()
 }
@@ -54,12 +56,14 @@ pub(super) fn with_known_digests(
     if own(goal).len() < MIN_DIGESTS {
         return goal;
     }
-    let (mut strings, mut misses) = (FxHashMap::default(), FxHashSet::default());
+    let (mut strings, mut misses) = (FxHashMap::default(), FxHashSet::<[Term; 2]>::default());
+    // Two digests may differ only where the one above them does not count. After two levels that
+    // differ, those above are not tried.
+    let mut hopeless: Vec<Term> = Vec::new();
     while misses.len() < MAX_MISSES {
         let mut shape = |digest: Term| {
             let node = digest.node();
-            let lengths = Vec::from_iter(node.of[0].pieces().into_iter().map(Term::len));
-            (node.op.clone(), lengths, strings_in(digest, &mut strings))
+            (node.op.clone(), node.of[0].len(), strings_in(digest, &mut strings))
         };
         let shapes = Vec::from_iter(known.iter().map(|it| (*it, shape(*it))));
         // A term is made after its operands, so the innermost digests come first.
@@ -68,13 +72,18 @@ pub(super) fn with_known_digests(
             let mut alike = shapes.iter().filter(|(_, shape)| *shape == own);
             alike.find_map(|(twin, _)| Some([digest, *twin]).filter(|it| !misses.contains(it)))
         };
-        let Some([digest, twin]) = own(goal).into_iter().find_map(untried) else { break };
+        let is_above = |digest: Term, lower: Term| digest != lower && digest.mentions(lower);
+        let open =
+            own(goal).into_iter().filter(|it| !hopeless.iter().any(|low| is_above(*it, *low)));
+        let Some([digest, twin]) = open.into_iter().find_map(untried) else { break };
         let is_same = digest.node().of[0].is(twin.node().of[0]);
         let query =
             Query::new(Theory::Integers, &near(is_same, facts), is_same, Digests::Functions);
         if let Ok(None) = race(solver, vec![query], Effort::Glance, deadline) {
             goal = goal.replaced(&mut FxHashMap::from_iter([(digest, twin)]));
         } else {
+            let is_second = misses.iter().any(|[lower, _]| is_above(digest, *lower));
+            hopeless.extend(is_second.then_some(digest));
             misses.insert([digest, twin]);
         }
     }

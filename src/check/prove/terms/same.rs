@@ -140,7 +140,7 @@ fn same_piece(a: Term, b: Term) -> Term {
     let (left, right) = (a.node(), b.node());
     if !is_unknown(a) && !is_unknown(b) {
         for (one, node, other) in [(a, &left, b), (b, &right, a)] {
-            if node.op == Op::Choice {
+            if node.op == Op::Choice && !is_level_of_path(node.of[1], node.of[2]) {
                 let [condition, then, otherwise] = [0, 1, 2].map(|at| node.of[at]);
                 let side = |at: usize| match other.node() {
                     own if own.op == Op::Choice && own.of[0] == condition => own.of[at],
@@ -171,6 +171,13 @@ fn is_start_of(one: &Node, other: &Node) -> bool {
     wholes.is_some_and(|(short, long)| long.starts_with(&short))
         && one.of[1].is_false()
         && other.of[1].is_false()
+}
+
+/// Whether these are the digests of one pair in its two orders. A choice between them becomes one
+/// digest once the pair's lengths are known, so until then it is kept whole.
+fn is_level_of_path(a: Term, b: Term) -> bool {
+    let pieces = |digest: Term| preimage(digest).map(Term::pieces).unwrap_or_default();
+    matches!((&pieces(a)[..], &pieces(b)[..]), ([a, b], [c, d]) if a == d && b == c)
 }
 
 /// Whether each is a pair in a chosen order, by two different choices. Two Merkle paths are made of
