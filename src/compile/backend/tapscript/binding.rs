@@ -1,7 +1,7 @@
 //! The covenant of one tapscript leaf. It builds the sighash from what its ending prescribes, and
 //! proves it by the Schnorr trick. It reads its state from the parent transaction.
 
-use super::{schnorr, suggestions};
+use super::{clauses, schnorr, suggestions};
 use crate::Target;
 use crate::artifact::layout;
 use crate::artifact::recipe::{Function, Source};
@@ -98,7 +98,8 @@ pub(super) fn lower(
     let mut checks = Checks::new(Scope::ROOT);
     let arguments = vec![lowerer.take_arguments(position, method, &mut context, &mut checks)];
     lowerer.expressions(&context);
-    lowerer.assertions(&body.root, None, &mut checks);
+    let named = level.is_optimised().then(|| clauses::name_one(&mut lowerer, &mut checks));
+    lowerer.assertions(&body.root, named.flatten(), &mut checks);
     let leaf = Covenant { lowerer, contract, seat, context, checks, value, own_script, state };
     let root = leaf.bind(body.root.endings()[0], &body.root.place)?;
     suggestions::keep_used(&mut lir, root);

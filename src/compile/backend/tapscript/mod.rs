@@ -3,6 +3,7 @@
 
 mod binding;
 mod bits;
+mod clauses;
 mod digits;
 mod filler;
 mod hints;

@@ -52,15 +52,16 @@ impl Product {
         Some(Product { nodes, factors: nodes.map(|id| lowerer.integer(id)), rest })
     }
 
-    /// The dividend, for the spender, who need not follow the script's long multiplication.
-    fn off_chain(&self, lir: &mut Builder, len: Len) -> Id {
+    /// The product and the dividend, for the spender, who need not follow the script's long
+    /// multiplication.
+    fn off_chain(&self, lir: &mut Builder, len: Len) -> [Id; 2] {
         let factors = self.factors.each_ref().map(|factor| factor.off_chain(lir));
         let product = lir.off_chain(Function::Mul, &factors, len);
         if self.rest.range == Range::point(0) {
-            return product;
+            return [product; 2];
         }
         let rest = self.rest.off_chain(lir);
-        lir.off_chain(Function::Add, &[product, rest], len)
+        [product, lir.off_chain(Function::Add, &[product, rest], len)]
     }
 
     /// The position of a factor that lies between zero and the divisor.
@@ -95,8 +96,9 @@ pub(super) fn divide(lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integ
     }
 
     let (lir, len) = (&mut *lowerer.lir, Len::up_to(a.range.bits() / 8 + 1));
-    let dividend = product.as_ref().map(|it| it.off_chain(lir, len));
-    let values = [dividend.unwrap_or_else(|| a.off_chain(lir)), b.off_chain(lir)];
+    let computed = product.as_ref().map(|it| it.off_chain(lir, len));
+    let [multiplied, dividend] = computed.unwrap_or_else(|| [a.off_chain(lir); 2]);
+    let values = [dividend, b.off_chain(lir)];
     let (mut quotients, mut given) = (a.range.div(&b.range), Vec::new());
     if let Some(product) = &product
         && let Some(part) = product.part_of(&known, operands[1])
@@ -122,7 +124,12 @@ pub(super) fn divide(lowerer: &mut Lowerer<'_>, operands: [NodeId; 2]) -> [Integ
     let (found, mut hints) = ([0, 1].map(|at| within(lir, results[at], &ranges[at])), Vec::new());
     let found = all_of(lir, found.concat());
     let [quotient, remainder] = [0, 1].map(|at| hinted(lir, results[at], &ranges[at], &mut hints));
-    [given, found].into_iter().for_each(|truth| suggest(lir, truth, hints.clone()));
+    // A short quotient leaves a pass with only the dividend's places at first.
+    let rest = product.as_ref().map_or(Range::point(0), |it| it.rest.range.clone());
+    let whole = within(lir, multiplied, &ranges[0].mul(&b.range).add(&ranges[1]).sub(&rest));
+    [given, found, all_of(lir, whole.into())]
+        .into_iter()
+        .for_each(|truth| suggest(lir, truth, hints.clone()));
 
     let mut conditions = is_remainder(lir, &remainder, [&a, &b]).to_vec();
     let (multiple, one) = (quotient.times(&b, lir), Limbs.constant(IBig::ONE));

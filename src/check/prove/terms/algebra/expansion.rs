@@ -61,6 +61,22 @@ pub(super) fn leaves(number: Term) -> (IBig, Vec<(Term, IBig)>) {
     (constant, found)
 }
 
+/// Whether `term` is a held sum or a product, or is summed or rounded from one.
+fn is_chain(term: Term) -> bool {
+    let is_found = |term: Term, pending: &mut Vec<Term>| {
+        let Node { op, of } = &*term.node();
+        pending.extend(of.iter().filter(|_| matches!(op, Op::Sum(..) | Op::Bits(..))));
+        matches!(op, Op::Held | Op::Mul | Op::Quot | Op::Rem)
+    };
+    let (mut pending, mut seen) = (vec![term], FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        if seen.insert(term) && is_found(term, &mut pending) {
+            return true;
+        }
+    }
+    false
+}
+
 /// Each value of `number`, if it has few.
 fn cases(number: Term) -> Option<Vec<IBig>> {
     let Span { min: Some(min), max: Some(max) } = number.range() else { return None };
@@ -245,11 +261,10 @@ impl Expansion {
             return *known;
         }
         let node = term.node();
-        let is_chain = |it: &Term| matches!(it.node().op, Op::Held | Op::Mul | Op::Quot | Op::Rem);
-        let is_sum = matches!(node.op, Op::Sum(..)) && node.of.iter().any(is_chain);
-        let new = if is_sum || is_chain(&term) {
+        let new = if is_chain(term) {
             self.opened.push(term);
-            self.opened.extend(node.of.iter().filter(|part| is_sum && is_chain(part)));
+            let parts = node.of.iter().filter(|_| matches!(node.op, Op::Sum(..)));
+            self.opened.extend(parts.filter(|part| is_chain(**part)));
             let polynomial = self.polynomial(term);
             with_range_of(term, linear(&self.without(polynomial, |it| self.places.contains(&it))))
         } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dashu_int::IBig;
 
-use crate::check::prove::terms::{Span, Term};
+use crate::check::prove::terms::{Op, Span, Term, raw};
 
 /// Atoms to multiply, in order. A truth is there at most once, since it is its own square.
 pub(super) type Monomial = Vec<Term>;
@@ -79,11 +79,11 @@ impl Polynomial {
         self.parts().filter_map(without).collect()
     }
 
-    /// By the ranges of its atoms.
+    /// By the range of each product.
     pub(super) fn range(&self) -> Span {
         self.parts().fold(Span::point(0), |sum, (monomial, factor)| {
-            let product = monomial.iter().fold(Span::point(1), |all, it| all.times(&it.range()));
-            sum.plus(&product.scaled(factor))
+            let product = monomial.iter().copied().reduce(|all, atom| raw(Op::Mul, &[all, atom]));
+            sum.plus(&product.map_or(Span::point(1), Term::range).scaled(factor))
         })
     }
 }
