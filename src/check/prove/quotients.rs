@@ -25,11 +25,15 @@ struct Piece {
 /// Tells `search`, of each group of lemmas, the one conclusion whose premise follows. Failing that,
 /// it gets the implications, which may serve in some case.
 pub(super) fn tell(search: &Search<'_>, groups: &[Vec<Lemma>]) -> Result<(), Unproved> {
+    // A recipe mostly divides in the order of its source.
+    let mut next = 0;
     'groups: for lemmas in groups {
         settle();
-        for lemma in lemmas {
+        for at in (next..lemmas.len()).chain(0..next) {
+            let lemma = &lemmas[at];
             if search.learns(lemma.premise.rebuilt())? {
                 assume(lemma.conclusion.rebuilt());
+                next = at + 1;
                 continue 'groups;
             }
         }

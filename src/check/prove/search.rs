@@ -270,10 +270,16 @@ impl Search<'_> {
 /// A number that says where an array in `term` is cut, and each of its values, if they are few.
 fn position(term: Term, most: usize) -> Option<(Term, Vec<usize>)> {
     const MAX_SHORT: usize = 16;
+    // A short array too, if it is joined from many pieces of unknown length.
+    const MAX_OPEN: usize = 3;
+    const MAX_GAPPED: usize = 128;
+    let open_pieces =
+        |it: Term| it.pieces().iter().filter(|it| it.len().as_int().is_none()).count();
     let is_array = |it: &Term| {
         it.is_string()
             && it.pieces().len() > 3
             && it.len().as_count().is_some_and(|it| it > MAX_SHORT)
+            || it.is_string() && open_pieces(*it) > MAX_OPEN && it.len().le(MAX_GAPPED).is_true()
     };
     term.find(|_, node| {
         let is_cut = node.op == Op::Slice

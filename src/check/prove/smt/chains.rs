@@ -7,7 +7,7 @@ use super::process::Reply;
 use super::theories::Theory;
 use super::{Effort, FIRST_TURN, Solver, near};
 use crate::check::prove::Unproved;
-use crate::check::prove::terms::{self, Model, Op, Span, Term, all};
+use crate::check::prove::terms::{self, Constant, Model, Op, Span, Term, all};
 
 /// How long each theory gets, by turns. A glance takes only the first.
 const TURNS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(12)];
@@ -32,12 +32,12 @@ pub(super) fn ask(
         return Ok(Finding::Nothing);
     }
     // Integers suit sums and bit-vectors suit gates, and neither suits both at once.
-    let parts = if goal.node().op == Op::All { goal.node().of.clone() } else { vec![goal] };
     let is_on_bits = |part: &Term| {
         part.find(|_, node| matches!(node.op, Op::Gate(_) | Op::Shift(_, 1)).then_some(()))
             .is_some()
     };
-    let (on_bits, on_sums): (Vec<Term>, Vec<Term>) = parts.into_iter().partition(is_on_bits);
+    let (on_bits, on_sums): (Vec<Term>, Vec<Term>) =
+        parts_of(goal).into_iter().partition(is_on_bits);
     let is_mixed = !on_bits.is_empty() && !on_sums.is_empty();
     let theories = [Theory::Integers, Theory::BitVectors];
     for (parts, theories) in [(on_sums, theories), (on_bits, [theories[1], theories[0]])] {
@@ -46,11 +46,11 @@ pub(super) fn ask(
             continue;
         }
         let linked = if goal.is_false() { facts.to_vec() } else { near(goal, facts) };
-        let plain = || is_mixed.then(|| (linked.clone(), goal));
-        let Some((facts, goal)) = terms::multiplied_out(&linked, goal).or_else(plain) else {
+        if !is_mixed && !terms::has_chains(&linked, goal) {
             return Ok(Finding::Nothing);
-        };
-        match by_turns(solver, goal, &facts, theories, (effort, deadline))? {
+        }
+        let theories = &theories[..if effort == Effort::Glance { 1 } else { theories.len() }];
+        match by_turns(solver, goal, &linked, theories, (effort, deadline))? {
             Finding::Follows => {}
             other => return Ok(other),
         }
@@ -58,15 +58,29 @@ pub(super) fn ask(
     Ok(Finding::Follows)
 }
 
-fn by_turns(
+pub(super) fn parts_of(goal: Term) -> Vec<Term> {
+    if goal.node().op == Op::All { goal.node().of.clone() } else { vec![goal] }
+}
+
+pub(super) fn by_turns(
     solver: &Solver,
-    goal: Term,
+    asked: Term,
     facts: &[(Term, Span)],
-    theories: [Theory; 2],
+    theories: &[Theory],
     (effort, deadline): (Effort, Instant),
 ) -> Result<Finding, Unproved> {
+    let (facts, goal) = terms::multiplied_out(facts, asked).unwrap_or((facts.to_vec(), asked));
+    // A model speaks of the parts as they are multiplied out, and is wanted of those that were asked.
+    let doubted = |mut model: Model| {
+        for (own, part) in parts_of(asked).into_iter().zip(parts_of(goal)) {
+            let claim = model.claims(part).filter(|_| own.is_formula());
+            claim.into_iter().for_each(|it| model.give(own, Constant::Int(it.into())));
+        }
+        Finding::Doubted(model)
+    };
+    let (facts, theories) = (&facts, theories.iter().copied());
     for turn in &TURNS[..if effort == Effort::Glance { 1 } else { TURNS.len() }] {
-        for theory in theories.into_iter().filter(|_| Instant::now() < deadline) {
+        for theory in theories.clone().filter(|_| Instant::now() < deadline) {
             let left = || deadline.saturating_duration_since(Instant::now()).min(*turn);
             let mut query = Query::new(theory, facts, goal, Digests::at_first(goal));
             let mut reply = solver.ask(&query.text, left())?;
@@ -80,7 +94,7 @@ fn by_turns(
             }
             match reply {
                 Reply::NoModel => return Ok(Finding::Follows),
-                Reply::Model(values) => return Ok(Finding::Doubted(query.model(&values))),
+                Reply::Model(values) => return Ok(doubted(query.model(&values))),
                 Reply::Unknown | Reply::Late => {}
             }
         }

@@ -8,6 +8,7 @@ mod expand;
 mod print;
 mod process;
 mod sketch;
+mod sums;
 mod theories;
 mod twins;
 
@@ -82,6 +83,7 @@ pub(super) fn counterexample(
     if goal.is_true() {
         return Ok(None);
     }
+    let goal = sums::without_plain(solver, goal, &facts, deadline)?;
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),
         Finding::Doubted(model) if effort != Effort::Full => Ok(Some(model)),

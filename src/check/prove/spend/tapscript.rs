@@ -309,6 +309,11 @@ impl Chain for Tapscript {
         let (generator, real) = (bytes(GENERATOR_X), challenged(spend.signed.sha256()));
         let checks = path.checks.iter().filter(|it| it.key == generator && !spend.rules.is_honest);
         let mut lemmas = Vec::new();
+        // That a signature is short follows from its check, but only by cases.
+        for check in path.checks.iter().filter(|it| !spend.rules.is_honest && it.key != generator) {
+            let conclusion = check.signature.len().le(65);
+            lemmas.push(Lemma { premise: check.key.len().is(32), case: true.into(), conclusion });
+        }
         // The message has one type, so only one signature may speak for it.
         for &check in checks.take(1) {
             let (signature, start) = (check.signature, real.take(128).as_bytes());

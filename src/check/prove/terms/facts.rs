@@ -19,6 +19,9 @@ pub(in crate::check::prove) struct Known {
     solved: FxHashMap<u32, Term>,
     /// For a slice of a tape, a string that a fact says it equals.
     pub(super) aliases: FxHashMap<Term, Term>,
+    /// What each held sum was last simplified to. Whether one is taken apart depends on the facts
+    /// of the moment, so a term that is rebuilt late must follow those that were rebuilt early.
+    followed: FxHashMap<Term, Term>,
     is_absurd: bool,
 }
 
@@ -81,11 +84,18 @@ impl Term {
         }
         let Node { op, of } = &*self.node();
         let solved = if let Op::Var(id) | Op::Run(id) = op { solution(*id) } else { None };
+        let solved = solved.or_else(|| {
+            (*op == Op::Held).then(|| store(|store| store.known.followed.get(&self).copied()))?
+        });
         let rebuilt = match (solved, op) {
             (Some(solution), _) => solution.rebuilt(),
             (_, Op::Int(_) | Op::Bytes(_) | Op::Var(_)) => self.folded(),
             _ => make(op.clone(), &Vec::from_iter(of.iter().map(|operand| operand.rebuilt()))),
         };
+        // A later term, or one that is not held, cannot lead back here.
+        if *op == Op::Held && (rebuilt > self || rebuilt.node().op != Op::Held) {
+            store(|store| store.known.followed.insert(self, rebuilt));
+        }
         store(|store| store.round.rebuilt.insert(self, rebuilt));
         rebuilt
     }

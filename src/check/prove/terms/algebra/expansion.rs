@@ -1,6 +1,6 @@
 //! Numbers as polynomials, and polynomials as terms that a solver finds linear.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, DivRemEuclid};
@@ -297,7 +297,7 @@ fn is_place(row: &Polynomial, atom: Term) -> bool {
 }
 
 /// `new`, which equals `old`. A truth is left open, so that no query simplifies it away.
-fn with_range_of(old: Term, new: Term) -> Term {
+pub(super) fn with_range_of(old: Term, new: Term) -> Term {
     if !new.is_string() && !new.is_formula() && old.range().as_point().is_none() {
         let range = old.range().meet(&new.range());
         store(|store| store.round.ranges.insert(new, range));
@@ -315,8 +315,18 @@ fn floor(whole: &Polynomial, bits: usize) -> Polynomial {
         even.extend(is_split.then(|| (monomial.clone(), high)));
         rest.push((monomial.clone(), if is_split { low.into() } else { factor.clone() }));
     }
-    let rounded = make(Op::Bits(bits, None), &[linear(&rest.into_iter().collect())]);
-    Polynomial::from_iter(even).plus(&Polynomial::atom(rounded), 1)
+    let (even, rest) = (Polynomial::from_iter(even), Polynomial::from_iter(rest));
+    // A choice between numbers is rounded as each of them is.
+    let is_choice = |atom: &Term| atom.is_formula() && !rest.beside(*atom).is_constant();
+    let choices = BTreeSet::from_iter(rest.atoms().filter(is_choice));
+    if let Some(&truth) = choices.last().filter(|_| choices.len() <= MAX_TRUTHS) {
+        let (step, truth) = (rest.beside(truth), Polynomial::atom(truth));
+        let otherwise = rest.plus(&truth.times(&step), -1);
+        let [then, otherwise] =
+            [otherwise.clone().plus(&step, 1), otherwise].map(|it| floor(&it, bits));
+        return even.plus(&truth.times(&then.plus(&otherwise, -1)), 1).plus(&otherwise, 1);
+    }
+    even.plus(&Polynomial::atom(make(Op::Bits(bits, None), &[linear(&rest)])), 1)
 }
 
 /// A term for `polynomial` that has no product but opaque ones.

@@ -6,6 +6,7 @@
 //! script.
 
 mod bounds;
+mod carries;
 mod expansion;
 mod polynomial;
 mod query;
@@ -14,7 +15,7 @@ mod tests;
 
 use dashu_int::IBig;
 
-pub(in crate::check::prove) use query::multiplied_out;
+pub(in crate::check::prove) use query::{has_chains, multiplied_out};
 
 use super::{Node, Op, Span, Term, make, raw, store};
 

@@ -3,16 +3,21 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expansion::{Division, Expansion, leaves};
-use super::holds_sums;
+use super::{carries, holds_sums};
 use crate::check::prove::terms::{Node, Op, Span, Term, all, raw};
 
-/// A sum of at least this many choices and products is taken to be part of a long multiplication.
+/// A sum of at least this many choices, products and items is taken to be part of a long multiplication.
 const LONG: usize = 4;
 /// The solver does as well alone with a product of so many bits, and with a sum of so many parts.
 const NARROW_BITS: usize = 10;
 const MAX_SHORT: usize = 8;
 /// The most quotients that are compared with each other.
 const MAX_DIVISIONS: usize = 12;
+
+/// Whether there is anything to multiply out.
+pub(in crate::check::prove) fn has_chains(facts: &[(Term, Span)], goal: Term) -> bool {
+    steps(facts.iter().map(|(term, _)| *term).chain([goal])).is_some()
+}
 
 /// Facts that follow from `facts`, and a goal that equals `goal` where they hold. Nothing, if there
 /// is no long chain and no wide product in them.
@@ -31,11 +36,11 @@ pub(in crate::check::prove) fn multiplied_out(
     expansion.opened.clear();
 
     // What bounds a step in the middle of a chain says nothing of its end, and is slow to read.
-    let is_choice = |(leaf, _): &&(Term, _)| matches!(leaf.node().op, Op::Ite | Op::Mul);
+    let is_step = |(leaf, _): &&(Term, _)| matches!(leaf.node().op, Op::Ite | Op::Mul | Op::Signed);
     let is_midway = |term: &Term| {
         steps.contains(term)
             && term.range().as_point().is_none()
-            && leaves(*term).1.iter().filter(is_choice).count() >= LONG
+            && leaves(*term).1.iter().filter(is_step).count() >= LONG
     };
     let mut pending = Vec::from_iter(facts.iter().filter(|(it, _)| !is_midway(it)).cloned());
     let goal = expansion.rewritten(goal);
@@ -59,7 +64,11 @@ pub(in crate::check::prove) fn multiplied_out(
         if pending.is_empty() {
             let laws = product_laws(found.iter().map(|(term, _)| *term).chain([goal]));
             found.extend(laws.into_iter().filter_map(|law| as_fact(law, Span::point(1))));
-            return Some((found, goal));
+            let mut roots = Vec::from_iter(found.iter().map(|(term, _)| *term).chain([goal]));
+            carries::merge(&mut roots);
+            let facts =
+                roots.iter().zip(found).filter_map(|(term, (_, span))| as_fact(*term, span));
+            return Some((facts.collect(), roots[roots.len() - 1]));
         }
     }
 }

@@ -1,0 +1,77 @@
+//! Takes from a goal the parts that are plain arithmetic, and proves those from the facts that are.
+//!
+//! Numbers of four bytes make many such parts. They are easy in integers, while the strings of
+//! unknown length that their facts are linked to are hard there.
+
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+use super::chains::{Finding, by_turns, parts_of};
+use super::theories::Theory;
+use super::{Effort, Solver, near};
+use crate::check::prove::Unproved;
+use crate::check::prove::terms::{self, Op, Span, Term, all};
+
+const TURN: Duration = Duration::from_secs(2);
+/// How many queries may fail, and into how many groups the parts of a slow one are divided.
+const MAX_SETBACKS: usize = 4;
+const MAX_GROUPS: usize = 12;
+
+/// What is left of `goal` to prove.
+pub(super) fn without_plain(
+    solver: &Solver,
+    goal: Term,
+    facts: &[(Term, Span)],
+    deadline: Instant,
+) -> Result<Term, Unproved> {
+    if !terms::holds_sums() || goal.is_false() {
+        return Ok(goal);
+    }
+    let mut marks = FxHashMap::default();
+    let (plain, mut left): (Vec<Term>, Vec<Term>) =
+        parts_of(goal).into_iter().partition(|part| is_plain(*part, &mut marks));
+    let facts = Vec::from_iter(facts.iter().filter(|(it, _)| is_plain(*it, &mut marks)).cloned());
+    let (mut groups, mut setbacks) = (vec![plain], 0);
+    while let Some(mut group) = groups.pop() {
+        let goal = all(group.iter().copied());
+        if goal.is_true() || setbacks > MAX_SETBACKS {
+            left.extend(group);
+            continue;
+        }
+        let soon = (Effort::Glance, deadline.min(Instant::now() + TURN));
+        match by_turns(solver, goal, &near(goal, &facts), &[Theory::Integers], soon)? {
+            Finding::Follows => continue,
+            Finding::Doubted(model) if group.iter().any(|it| model.claims(*it) == Some(false)) => {
+                left.extend(group.extract_if(.., |part| model.claims(*part) == Some(false)));
+                groups.push(group);
+            }
+            // The solver is often much slower with several parts than with each in turn.
+            Finding::Nothing if group.len() > 1 => {
+                groups.extend(group.chunks(group.len().div_ceil(MAX_GROUPS)).rev().map(Vec::from));
+            }
+            _ => left.extend(group),
+        }
+        setbacks += 1;
+    }
+    Ok(all(left))
+}
+
+/// Whether it has no digest, no oracle, no gate or shift, and no string of unknown length but one
+/// that is read whole.
+fn is_plain(term: Term, marks: &mut FxHashMap<Term, bool>) -> bool {
+    if let Some(known) = marks.get(&term) {
+        return *known;
+    }
+    let node = term.node();
+    let is_sized = |it: &Term| it.len().as_int().is_some();
+    let own = match node.op {
+        Op::Hash(_) | Op::Holds(_) | Op::Gate(_) | Op::Shift(..) | Op::Low => false,
+        Op::Same => node.of.iter().all(is_sized),
+        Op::Slice => node.of[1].as_int().is_some() && is_sized(&node.of[0]) && is_sized(&term),
+        Op::Cat => node.of.iter().all(is_sized),
+        _ => true,
+    };
+    let is_plain = own && node.of.iter().all(|operand| is_plain(*operand, marks));
+    *marks.entry(term).or_insert(is_plain)
+}
