@@ -125,8 +125,12 @@ impl Search<'_> {
         settle();
         let facts = terms::facts().into_iter().map(|(fact, _)| fact);
         let mut terms = facts.chain(conditions.iter().map(|condition| condition.holds.rebuilt()));
-        let Some((index, values)) =
-            terms.find_map(|term| position(term, most)).filter(|_| !terms::is_absurd())
+        let named = |term| terms::holds_sums().then(|| selector(term, most)).flatten();
+        let Some((index, values)) = terms
+            .clone()
+            .find_map(named)
+            .or_else(|| terms.find_map(|term| position(term, most)))
+            .filter(|_| !terms::is_absurd())
         else {
             return self.untangle(conditions.to_vec(), Vec::new());
         };
@@ -270,16 +274,10 @@ impl Search<'_> {
 /// A number that says where an array in `term` is cut, and each of its values, if they are few.
 fn position(term: Term, most: usize) -> Option<(Term, Vec<usize>)> {
     const MAX_SHORT: usize = 16;
-    // A short array too, if it is joined from many pieces of unknown length.
-    const MAX_OPEN: usize = 3;
-    const MAX_GAPPED: usize = 128;
-    let open_pieces =
-        |it: Term| it.pieces().iter().filter(|it| it.len().as_int().is_none()).count();
     let is_array = |it: &Term| {
         it.is_string()
             && it.pieces().len() > 3
             && it.len().as_count().is_some_and(|it| it > MAX_SHORT)
-            || it.is_string() && open_pieces(*it) > MAX_OPEN && it.len().le(MAX_GAPPED).is_true()
     };
     term.find(|_, node| {
         let is_cut = node.op == Op::Slice
@@ -292,6 +290,25 @@ fn position(term: Term, most: usize) -> Option<(Term, Vec<usize>)> {
                 index.range().counts().filter(|_| index.range().is_natural())?;
             (1..most).contains(&(greatest - least)).then(|| (index, (least..=greatest).collect()))
         })
+    })
+}
+
+/// A number that chooses among constants where a string in `term` is cut, and each of its values.
+fn selector(term: Term, most: usize) -> Option<(Term, Vec<usize>)> {
+    const MIN_CHOICES: usize = 4;
+    let chooser = |_, node: &Node| {
+        let is_table = node.op == Op::Ite && node.of[1].as_int().is_some();
+        let test =
+            is_table.then(|| node.of[0].node()).filter(|it| matches!(it.op, Op::Equals(_)))?;
+        let (least, greatest) = test.of[0].range().counts()?;
+        let is_few = test.of[0].range().is_natural()
+            && (MIN_CHOICES..=most).contains(&(greatest - least + 1));
+        is_few.then(|| (test.of[0], (least..=greatest).collect()))
+    };
+    term.find(|_, node| {
+        let is_cut = matches!(node.op, Op::Slice | Op::Same)
+            && node.of.iter().any(|it| it.node().op == Op::Cat);
+        is_cut.then(|| lengths(node))?.into_iter().find_map(|length| length.find(chooser))
     })
 }
 

@@ -46,7 +46,7 @@ pub(super) fn merge(roots: &mut [Term]) {
 
 /// Those of the items that are read as numbers, and then only added.
 fn columns(roots: &[Term]) -> BTreeMap<Term, Column> {
-    let (mut columns, mut used) = (BTreeMap::<Term, Column>::new(), FxHashSet::default());
+    let (mut columns, mut used) = (BTreeMap::<Term, Column>::new(), FxHashSet::<Term>::default());
     let (mut pending, mut seen) = (roots.to_vec(), FxHashSet::default());
     while let Some(term) = pending.pop() {
         let Node { op, of } = &*term.node();
