@@ -82,7 +82,7 @@ impl Search<'_> {
                 self.prove_shared(conditions, &cases[at..])?;
                 self.either(cases[at], || self.doubt(conditions, &cases[at + 1..]))
             }
-            _ => self.by_position(conditions, MAX_POSITIONS),
+            _ => self.by_selector(conditions),
         }
     }
 
@@ -116,6 +116,28 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// Takes in turn each row of a table of lengths, for the conditions that need no other cases.
+    fn by_selector(&self, conditions: &[Condition]) -> Result<Option<Doubt>, Unproved> {
+        let facts = terms::facts().into_iter().map(|(fact, _)| fact);
+        let terms = facts.chain(conditions.iter().map(|condition| condition.holds.rebuilt()));
+        let mut terms = terms.filter(|_| terms::holds_sums() && !terms::is_absurd());
+        let Some((row, values)) = terms.find_map(|term| selector(term, MAX_POSITIONS)) else {
+            return self.by_position(conditions, MAX_POSITIONS);
+        };
+        let is_plain = |condition: &Condition| knot(condition.holds.rebuilt(), &[]).is_none();
+        let (plain, knotted): (Vec<_>, Vec<_>) = conditions.iter().cloned().partition(is_plain);
+        let known = Known::now();
+        for value in values {
+            assume(row.is(value));
+            if let Some(doubt) = self.by_position(&plain, MAX_POSITIONS)? {
+                return Ok(Some(doubt));
+            }
+            known.restore();
+        }
+        plain.iter().for_each(|condition| assume(condition.holds.rebuilt()));
+        self.by_position(&knotted, MAX_POSITIONS)
+    }
+
     /// Takes in turn each value of an index into a long array, in at most `most` cases.
     fn by_position(
         &self,
@@ -125,12 +147,8 @@ impl Search<'_> {
         settle();
         let facts = terms::facts().into_iter().map(|(fact, _)| fact);
         let mut terms = facts.chain(conditions.iter().map(|condition| condition.holds.rebuilt()));
-        let named = |term| terms::holds_sums().then(|| selector(term, most)).flatten();
-        let Some((index, values)) = terms
-            .clone()
-            .find_map(named)
-            .or_else(|| terms.find_map(|term| position(term, most)))
-            .filter(|_| !terms::is_absurd())
+        let Some((index, values)) =
+            terms.find_map(|term| position(term, most)).filter(|_| !terms::is_absurd())
         else {
             return self.untangle(conditions.to_vec(), Vec::new());
         };
