@@ -5,6 +5,7 @@ mod dice;
 mod fingerprints;
 mod generate;
 mod idioms;
+mod lines;
 mod phrasings;
 mod play;
 #[cfg(feature = "prove")]
@@ -85,6 +86,8 @@ fn contract_of(seed: u64, target: Target) -> (Definition, Dice) {
     let mut dice = Dice::new(seed);
     if shares::SEEDS.contains(&seed) {
         return (shares::contract(&mut dice), dice);
+    } else if lines::SEEDS.contains(&seed) {
+        return (lines::contract(&mut dice), dice);
     }
     if vectors::SEEDS.contains(&seed) {
         return (vectors::contract(&mut dice), dice);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::print::{Digests, Query};
 use super::process::Reply;
 use super::theories::Theory;
-use super::{Effort, FIRST_TURN, Solver, near};
+use super::{Effort, FIRST_TURN, Solver, linked};
 use crate::check::prove::Unproved;
 use crate::check::prove::terms::{self, Constant, Model, Op, Span, Term, all};
 
@@ -38,19 +38,19 @@ pub(super) fn ask(
     };
     let (on_bits, on_sums): (Vec<Term>, Vec<Term>) =
         parts_of(goal).into_iter().partition(is_on_bits);
-    let is_mixed = !on_bits.is_empty() && !on_sums.is_empty();
+    let has_gates = !on_bits.is_empty();
     let theories = [Theory::Integers, Theory::BitVectors];
     for (parts, theories) in [(on_sums, theories), (on_bits, [theories[1], theories[0]])] {
         let goal = all(parts);
         if goal.is_true() {
             continue;
         }
-        let linked = if goal.is_false() { facts.to_vec() } else { near(goal, facts) };
-        if !is_mixed && !terms::has_chains(&linked, goal) {
+        let near = if goal.is_false() { facts.to_vec() } else { linked(goal, facts, false) };
+        if !has_gates && !terms::has_chains(&near, goal) {
             return Ok(Finding::Nothing);
         }
         let theories = &theories[..if effort == Effort::Glance { 1 } else { theories.len() }];
-        match by_turns(solver, goal, &linked, theories, (effort, deadline))? {
+        match by_turns(solver, goal, &near, theories, (effort, deadline))? {
             Finding::Follows => {}
             other => return Ok(other),
         }
@@ -82,14 +82,19 @@ pub(super) fn by_turns(
     for turn in &TURNS[..if effort == Effort::Glance { 1 } else { TURNS.len() }] {
         for theory in theories.clone().filter(|_| Instant::now() < deadline) {
             let left = || deadline.saturating_duration_since(Instant::now()).min(*turn);
-            let mut query = Query::new(theory, facts, goal, Digests::at_first(goal));
+            let mut query = Query::new(theory, facts, goal, Digests::Free);
             let mut reply = solver.ask(&query.text, left())?;
-            if matches!(reply, Reply::Model(_)) && query.has_hashes && effort == Effort::Full {
-                let tied = Query::new(theory, facts, goal, Digests::Tied);
-                if let answer @ (Reply::NoModel | Reply::Model(_)) =
-                    solver.ask(&tied.text, left())?
-                {
-                    (query, reply) = (tied, answer);
+            if matches!(reply, Reply::Model(_)) && effort == Effort::Full {
+                // More is known of products and of digests, but it is seldom needed, and slow.
+                let laws = terms::product_laws(facts.iter().map(|it| it.0).chain([goal]));
+                if !laws.is_empty() || query.has_hashes {
+                    let more =
+                        Query::new(theory, &[&facts[..], &laws].concat(), goal, Digests::Tied);
+                    if let answer @ (Reply::NoModel | Reply::Model(_)) =
+                        solver.ask(&more.text, left())?
+                    {
+                        (query, reply) = (more, answer);
+                    }
                 }
             }
             match reply {

@@ -83,6 +83,7 @@ pub(super) fn counterexample(
     if goal.is_true() {
         return Ok(None);
     }
+    let goal = twins::with_computed_digests(solver, goal, &facts, deadline);
     let goal = sums::without_plain(solver, goal, &facts, deadline)?;
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),
@@ -208,11 +209,14 @@ fn own(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
 /// The facts that are linked to `goal` by shared terms. A digest is linked to its input only
 /// if the goal has one.
 fn near(goal: Term, facts: &[(Term, Span)]) -> Vec<(Term, Span)> {
+    linked(goal, facts, Digests::at_first(goal) == Digests::Functions)
+}
+
+fn linked(goal: Term, facts: &[(Term, Span)], asks_digest: bool) -> Vec<(Term, Span)> {
     let mut links: FxHashMap<Term, Vec<Term>> = FxHashMap::default();
     let mut pending = Vec::from_iter(facts.iter().map(|(term, _)| *term).chain([goal]));
     let (mut seen, mut oracles) = (rustc_hash::FxHashSet::default(), Vec::new());
     let is_oracle = |node: &Node| matches!(node.op, Op::Holds(_));
-    let asks_digest = Digests::at_first(goal) == Digests::Functions;
     let asks_oracle = goal.find(|_, node| is_oracle(node).then_some(())).is_some();
     while let Some(term) = pending.pop() {
         let node = term.node();

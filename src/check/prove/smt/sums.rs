@@ -5,11 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chains::{Finding, by_turns, parts_of};
+use super::print::{Digests, Query};
 use super::theories::Theory;
-use super::{Effort, Solver, near};
+use super::{Effort, Solver, near, race};
 use crate::check::prove::Unproved;
 use crate::check::prove::terms::{self, Op, Span, Term, all};
 
@@ -31,6 +32,7 @@ pub(super) fn without_plain(
     let mut marks = FxHashMap::default();
     let (plain, mut left): (Vec<Term>, Vec<Term>) =
         parts_of(goal).into_iter().partition(|part| is_plain(*part, &mut marks));
+    left.retain(|part| !follows_of_any_digest(solver, *part, facts, deadline));
     let facts = Vec::from_iter(facts.iter().filter(|(it, _)| is_plain(*it, &mut marks)).cloned());
     let (mut groups, mut setbacks) = (vec![plain], 0);
     while let Some(mut group) = groups.pop() {
@@ -55,6 +57,40 @@ pub(super) fn without_plain(
         setbacks += 1;
     }
     Ok(all(left))
+}
+
+/// The unknowns, the digests and the oracles' answers in `term`, but not those within a digest.
+fn unknowns(term: Term) -> FxHashSet<Term> {
+    let (mut pending, mut seen) = (vec![term], FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        let node = term.node();
+        if seen.insert(term) && !matches!(node.op, Op::Hash(_)) {
+            pending.extend(&node.of);
+        }
+    }
+    seen.retain(|it| matches!(it.node().op, Op::Var(_) | Op::Run(_) | Op::Hash(_) | Op::Holds(_)));
+    seen
+}
+
+/// Whether `part` speaks only of one digest and one number, and holds whatever was hashed. So it is
+/// with a script that adds one to the end of a digest.
+fn follows_of_any_digest(
+    solver: &Solver,
+    part: Term,
+    facts: &[(Term, Span)],
+    deadline: Instant,
+) -> bool {
+    let own = unknowns(part);
+    let has = |is_kind: fn(&Op) -> bool| own.iter().any(|it| is_kind(&it.node().op));
+    if own.len() != 2 || !has(|op| matches!(op, Op::Hash(_))) || !has(|op| matches!(op, Op::Var(_)))
+    {
+        return false;
+    }
+    let facts =
+        Vec::from_iter(facts.iter().filter(|(it, _)| unknowns(*it).is_subset(&own)).cloned());
+    let queries = [Theory::BitVectors, Theory::Integers]
+        .map(|it| Query::new(it, &facts, part, Digests::Free));
+    matches!(race(solver, queries.into(), Effort::Glance, deadline), Ok(None))
 }
 
 /// Whether it has no digest, no oracle, no gate or shift, and no string of unknown length but one

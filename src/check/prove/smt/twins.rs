@@ -9,10 +9,11 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::chains::{self, Finding};
 use super::print::{Digests, Query};
 use super::theories::Theory;
 use super::{Effort, Solver, near, race};
-use crate::check::prove::terms::{Op, Span, Term};
+use crate::check::prove::terms::{self, Op, Span, Term};
 
 /// A goal with fewer digests of its own is left to the solver.
 const MIN_DIGESTS: usize = 12;
@@ -85,6 +86,45 @@ pub(super) fn with_known_digests(
             let is_second = misses.iter().any(|[lower, _]| is_above(digest, *lower));
             hopeless.extend(is_second.then_some(digest));
             misses.insert([digest, twin]);
+        }
+    }
+    goal
+}
+
+/// The same, for the digest of something that a script with small numbers computes in its own way.
+pub(super) fn with_computed_digests(
+    solver: &Solver,
+    mut goal: Term,
+    facts: &[(Term, Span)],
+    deadline: Instant,
+) -> Term {
+    const MAX_TRIES: usize = 4;
+    let input = |digest: Term| digest.node().of[0];
+    let is_computed = |digest: &Term| {
+        let is_work =
+            |op: &Op| matches!(op, Op::Gate(_) | Op::Shift(_, 1) | Op::Mul | Op::Quot | Op::Rem);
+        input(*digest).find(|_, node| is_work(&node.op).then_some(())).is_some()
+    };
+    let mut tried = FxHashSet::default();
+    while terms::holds_sums() && tried.len() < MAX_TRIES {
+        let own = Vec::from_iter(digests_in([goal].into_iter()).into_iter().filter(is_computed));
+        let roots = facts.iter().map(|(term, _)| *term).chain([goal]);
+        let all = if own.is_empty() { BTreeSet::new() } else { digests_in(roots) };
+        let mut pairs = own.into_iter().flat_map(|it| all.iter().map(move |twin| [it, *twin]));
+        let is_likely = |&[digest, twin]: &[Term; 2]| {
+            digest.node().op == twin.node().op
+                && input(digest).len().is(input(twin).len()).is_true()
+                && !twin.mentions(digest)
+                && !digest.mentions(twin)
+                && !tried.contains(&[digest.min(twin), digest.max(twin)])
+        };
+        let Some([digest, twin]) = pairs.find(is_likely) else { break };
+        tried.insert([digest.min(twin), digest.max(twin)]);
+        let is_same = input(digest).is(input(twin));
+        if let Ok(Finding::Follows) =
+            chains::ask(solver, is_same, facts, (Effort::Glance, deadline))
+        {
+            goal = goal.replaced(&mut FxHashMap::from_iter([(digest, twin)]));
         }
     }
     goal

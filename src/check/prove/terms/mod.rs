@@ -24,7 +24,9 @@ use std::rc::Rc;
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
-pub(super) use algebra::{Holding, has_chains, hold_sums, holds_sums, multiplied_out};
+pub(super) use algebra::{
+    Holding, has_chains, hold_sums, holds_sums, multiplied_out, product_laws,
+};
 pub(super) use facts::{Known, assume, facts, is_absurd, settle};
 pub(super) use numbers::{all, any, int};
 pub(super) use span::Span;

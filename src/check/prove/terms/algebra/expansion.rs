@@ -235,7 +235,7 @@ impl Expansion {
             |atom: &Term| row.factor_of(&[*atom]).abs().is_one() && row.beside(*atom).is_constant();
         let narrowness = |atom: &Term| {
             let Span { min, max } = atom.range();
-            (min.zip(max).map(|(min, max)| min - max), *atom)
+            (is_place(&row, *atom), min.zip(max).map(|(min, max)| min - max), *atom)
         };
         if let Some(atom) = row.atoms().filter(is_alone).max_by_key(narrowness) {
             let value = Polynomial::atom(atom).plus(&row, -row.factor_of(&[atom]));

@@ -15,7 +15,7 @@ mod tests;
 
 use dashu_int::IBig;
 
-pub(in crate::check::prove) use query::{has_chains, multiplied_out};
+pub(in crate::check::prove) use query::{has_chains, multiplied_out, product_laws};
 
 use super::{Node, Op, Span, Term, make, raw, store};
 

@@ -62,8 +62,6 @@ pub(in crate::check::prove) fn multiplied_out(
             pending.extend(laws.into_iter().map(|law| (law, Span::point(1))));
         }
         if pending.is_empty() {
-            let laws = product_laws(found.iter().map(|(term, _)| *term).chain([goal]));
-            found.extend(laws.into_iter().filter_map(|law| as_fact(law, Span::point(1))));
             let mut roots = Vec::from_iter(found.iter().map(|(term, _)| *term).chain([goal]));
             carries::merge(&mut roots);
             let facts =
@@ -117,7 +115,9 @@ fn as_fact(term: Term, span: Span) -> Option<(Term, Span)> {
 }
 
 /// How each opaque product of two natural numbers compares with the first few multiples of either.
-fn product_laws(roots: impl Iterator<Item = Term>) -> Vec<Term> {
+pub(in crate::check::prove) fn product_laws(
+    roots: impl Iterator<Item = Term>,
+) -> Vec<(Term, Span)> {
     let (mut pending, mut seen, mut laws) =
         (Vec::from_iter(roots), FxHashSet::default(), Vec::new());
     while let Some(term) = pending.pop() {
@@ -132,7 +132,7 @@ fn product_laws(roots: impl Iterator<Item = Term>) -> Vec<Term> {
             }
         }
     }
-    laws
+    laws.into_iter().filter_map(|law| as_fact(law, Span::point(1))).collect()
 }
 
 /// What defines a quotient, and that it is a function of its operands.
