@@ -2,15 +2,38 @@
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
+
 use super::print::{Digests, Query};
 use super::process::Reply;
-use super::theories::Theory;
-use super::{Effort, FIRST_TURN, Solver, linked};
-use crate::check::prove::Unproved;
-use crate::check::prove::terms::{self, Constant, Model, Op, Span, Term, all};
+use super::theories::Theory::{self, BitVectors, Integers};
+use super::{Effort, FIRST_TURN, Solver, counterexample, linked};
+use crate::check::prove::terms::{self, Constant, Known, Model, Op, Span, Term, all};
+use crate::check::prove::{Unproved, Why};
 
-/// How long each theory gets, by turns. A glance takes only the first.
-const TURNS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(12)];
+/// A way to ask, and how many seconds it gets.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    theory: Theory,
+    /// Each of z3's two searches for whole numbers is sometimes lost where the other is not.
+    has_other_search: bool,
+    seconds: u64,
+}
+
+const fn turn(theory: Theory, has_other_search: bool, seconds: u64) -> Turn {
+    Turn { theory, has_other_search, seconds }
+}
+
+/// The turns of a glance, and those that follow it and the cases: for sums, and for gates.
+pub(super) const ON_SUMS: [&[Turn]; 2] = [
+    &[turn(Integers, false, 2), turn(Integers, true, 2)],
+    &[turn(BitVectors, false, 3), turn(Integers, false, 10), turn(Integers, true, 10)],
+];
+const ON_GATES: [&[Turn]; 2] =
+    [&[turn(BitVectors, false, 4)], &[turn(Integers, false, 3), turn(BitVectors, false, 16)]];
+
+/// The most values of a length or a count that is taken case by case.
+const MAX_CASES: usize = 16;
 
 /// How long the chains as they stand get, to refute a model that leaves their products open.
 pub(super) const SECOND_OPINION: Duration = FIRST_TURN.saturating_mul(2);
@@ -39,8 +62,7 @@ pub(super) fn ask(
     let (on_bits, on_sums): (Vec<Term>, Vec<Term>) =
         parts_of(goal).into_iter().partition(is_on_bits);
     let has_gates = !on_bits.is_empty();
-    let theories = [Theory::Integers, Theory::BitVectors];
-    for (parts, theories) in [(on_sums, theories), (on_bits, [theories[1], theories[0]])] {
+    for (parts, [first, later]) in [(on_sums, ON_SUMS), (on_bits, ON_GATES)] {
         let goal = all(parts);
         if goal.is_true() {
             continue;
@@ -49,13 +71,57 @@ pub(super) fn ask(
         if !has_gates && !terms::has_chains(&near, goal) {
             return Ok(Finding::Nothing);
         }
-        let theories = &theories[..if effort == Effort::Glance { 1 } else { theories.len() }];
-        match by_turns(solver, goal, &near, theories, (effort, deadline))? {
-            Finding::Follows => {}
-            other => return Ok(other),
+        let ask = |turns| by_turns(solver, goal, &near, turns, (effort, deadline));
+        match (ask(first)?, effort) {
+            (Finding::Follows, _) => {}
+            // The chains as they stand would be no quicker.
+            (Finding::Nothing, Effort::AnyModel | Effort::Glance) => {
+                return Err(Why::Undecided.into());
+            }
+            (Finding::Nothing, _) if by_cases(solver, goal, &near, deadline) => {}
+            (Finding::Nothing, _) => match ask(later)? {
+                Finding::Follows => {}
+                other => return Ok(other),
+            },
+            // Whatever rests on what a digest is of, is for others to find.
+            (_, Effort::Full) if Digests::at_first(goal) != Digests::Free => {
+                return Ok(Finding::Nothing);
+            }
+            (doubted, _) => return Ok(doubted),
         }
     }
     Ok(Finding::Follows)
+}
+
+/// Whether `goal` follows for each value of a narrow number that says where a string is cut. Such
+/// a cut is hard in integers, as the wide sums beside it are in bit-vectors.
+fn by_cases(solver: &Solver, goal: Term, facts: &[(Term, Span)], deadline: Instant) -> bool {
+    let with_values = |number: Term| {
+        let core = number.core().0;
+        let Span { min: Some(min), max: Some(max) } = core.range() else { return None };
+        let steps = usize::try_from(max - &min).ok().filter(|it| (1..MAX_CASES).contains(it))?;
+        Some((core, min, steps))
+    };
+    let mut found = Vec::new();
+    let (mut pending, mut seen) =
+        (Vec::from_iter(facts.iter().map(|it| it.0).chain([goal])), FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        let node = term.node();
+        if let Op::Slice | Op::Shift(..) = node.op {
+            found.extend(node.of[1..].iter().copied().filter_map(with_values));
+        }
+        let is_open = !matches!(node.op, Op::Hash(_));
+        pending.extend(node.of.iter().filter(|operand| is_open && seen.insert(**operand)));
+    }
+    let Some((core, min, steps)) = found.into_iter().max_by_key(|it| it.2) else { return false };
+    let known = Known::now();
+    (0..=steps).all(|step| {
+        terms::assume(core.is(&min + step));
+        terms::settle();
+        let found = counterexample(solver, goal.rebuilt(), Effort::Full, deadline);
+        known.restore();
+        matches!(found, Ok(None))
+    })
 }
 
 pub(super) fn parts_of(goal: Term) -> Vec<Term> {
@@ -66,7 +132,7 @@ pub(super) fn by_turns(
     solver: &Solver,
     asked: Term,
     facts: &[(Term, Span)],
-    theories: &[Theory],
+    turns: &[Turn],
     (effort, deadline): (Effort, Instant),
 ) -> Result<Finding, Unproved> {
     let (facts, goal) = terms::multiplied_out(facts, asked).unwrap_or((facts.to_vec(), asked));
@@ -78,30 +144,31 @@ pub(super) fn by_turns(
         }
         Finding::Doubted(model)
     };
-    let (facts, theories) = (&facts, theories.iter().copied());
-    for turn in &TURNS[..if effort == Effort::Glance { 1 } else { TURNS.len() }] {
-        for theory in theories.clone().filter(|_| Instant::now() < deadline) {
-            let left = || deadline.saturating_duration_since(Instant::now()).min(*turn);
-            let mut query = Query::new(theory, facts, goal, Digests::Free);
-            let mut reply = solver.ask(&query.text, left())?;
-            if matches!(reply, Reply::Model(_)) && effort == Effort::Full {
-                // More is known of products and of digests, but it is seldom needed, and slow.
-                let laws = terms::product_laws(facts.iter().map(|it| it.0).chain([goal]));
-                if !laws.is_empty() || query.has_hashes {
-                    let more =
-                        Query::new(theory, &[&facts[..], &laws].concat(), goal, Digests::Tied);
-                    if let answer @ (Reply::NoModel | Reply::Model(_)) =
-                        solver.ask(&more.text, left())?
-                    {
-                        (query, reply) = (more, answer);
-                    }
+    for &Turn { theory, has_other_search, seconds } in turns {
+        let ask = |query: &Query| {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let options = if has_other_search { solver.other_search() } else { "" };
+            solver.ask(&format!("{options}{}", query.text), left.min(Duration::from_secs(seconds)))
+        };
+        if Instant::now() >= deadline {
+            break;
+        }
+        let mut query = Query::new(theory, &facts, goal, Digests::Free);
+        let mut reply = ask(&query)?;
+        if matches!(reply, Reply::Model(_)) && effort == Effort::Full {
+            // More is known of products, but it is seldom needed, and slow.
+            let laws = terms::product_laws(facts.iter().map(|it| it.0).chain([goal]));
+            if !laws.is_empty() {
+                let more = Query::new(theory, &[&facts[..], &laws].concat(), goal, Digests::Free);
+                if let answer @ (Reply::NoModel | Reply::Model(_)) = ask(&more)? {
+                    (query, reply) = (more, answer);
                 }
             }
-            match reply {
-                Reply::NoModel => return Ok(Finding::Follows),
-                Reply::Model(values) => return Ok(doubted(query.model(&values))),
-                Reply::Unknown | Reply::Late => {}
-            }
+        }
+        match reply {
+            Reply::NoModel => return Ok(Finding::Follows),
+            Reply::Model(values) => return Ok(doubted(query.model(&values))),
+            Reply::Unknown | Reply::Late => {}
         }
     }
     Ok(Finding::Nothing)

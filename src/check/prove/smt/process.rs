@@ -76,6 +76,11 @@ impl Solver {
         }
     }
 
+    /// What makes z3 search for whole numbers in its older way, if it comes before a query.
+    pub(super) fn other_search(&self) -> &'static str {
+        if self.is_cvc5 { "" } else { "(set-option :smt.arith.solver 2)\n" }
+    }
+
     /// Its own limit on time ends it even if this process is killed first.
     fn command(&self, limit: Duration) -> Command {
         let (mut command, seconds) =

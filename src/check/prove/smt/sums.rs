@@ -3,18 +3,17 @@
 //! Numbers of four bytes make many such parts. They are easy in integers, while the strings of
 //! unknown length that their facts are linked to are hard there.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::chains::{Finding, by_turns, parts_of};
+use super::chains::{Finding, ON_SUMS, by_turns, parts_of};
 use super::print::{Digests, Query};
 use super::theories::Theory;
 use super::{Effort, Solver, near, race};
 use crate::check::prove::Unproved;
 use crate::check::prove::terms::{self, Op, Span, Term, all};
 
-const TURN: Duration = Duration::from_secs(2);
 /// How many queries may fail, and into how many groups the parts of a slow one are divided.
 const MAX_SETBACKS: usize = 4;
 const MAX_GROUPS: usize = 12;
@@ -41,8 +40,8 @@ pub(super) fn without_plain(
             left.extend(group);
             continue;
         }
-        let soon = (Effort::Glance, deadline.min(Instant::now() + TURN));
-        match by_turns(solver, goal, &near(goal, &facts), &[Theory::Integers], soon)? {
+        let soon = (Effort::Glance, deadline);
+        match by_turns(solver, goal, &near(goal, &facts), &ON_SUMS[0][..1], soon)? {
             Finding::Follows => continue,
             Finding::Doubted(model) if group.iter().any(|it| model.claims(*it) == Some(false)) => {
                 left.extend(group.extract_if(.., |part| model.claims(*part) == Some(false)));

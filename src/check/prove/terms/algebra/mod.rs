@@ -51,7 +51,8 @@ impl Term {
             Holding::Always => self,
             Holding::Fitting(bytes) => {
                 let (sum, room) = (with_bits_joined(self), Span::signed(bytes));
-                if !room.covers(&sum.range()) {
+                // One that is far too wide is no operand, or follows a step that was not bounded.
+                if !room.covers(&sum.range()) && Span::signed(bytes + 1).covers(&sum.range()) {
                     sum.confine(&bounds::of(sum));
                     // Only its core has learned of it.
                     store(|store| store.round.ranges.remove(&sum));
