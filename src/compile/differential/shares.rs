@@ -60,7 +60,7 @@ pub fn contract(dice: &mut Dice) -> Definition {
                 1 => any_outputs().check("compared", result.le(d)),
                 2 => any_outputs().check("bounded", result.lt(1 << dice.pick(&[1, 12, 30]))),
                 3 => branches([when(result.eq(d), pays(lit(600)))], pays(min(abs(result), 9_000))),
-                _ => pays(result),
+                _ => pays(result.narrow_to(&Type::int(0, 1_u64 << 46))),
             };
             match dice.below(6) {
                 0 => branches([when(b.eq(c), outcome)], any_outputs()),

@@ -322,7 +322,10 @@ fn a_chain_that_is_multiplied_out_agrees_with_the_vm() {
         let Some(left) = left else { continue };
         terms::assume(outcome.demands);
         terms::settle();
-        let is_right = outcome.stack[0].signed().rebuilt().is(number::decode(&left[0]));
+        // Only beside a wide product is so short a chain multiplied out.
+        let (top, wide) =
+            (outcome.stack[0].signed().rebuilt(), terms::number_in(Span::at_least(1)));
+        let is_right = (top * wide).is(wide * number::decode(&left[0]));
         if let Some((_, goal)) = terms::multiplied_out(&terms::facts(), is_right) {
             assert!(outcome.model.holds(goal), "{name}");
             compared += 1;

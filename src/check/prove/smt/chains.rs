@@ -135,6 +135,9 @@ pub(super) fn by_turns(
     turns: &[Turn],
     (effort, deadline): (Effort, Instant),
 ) -> Result<Finding, Unproved> {
+    if Instant::now() >= deadline {
+        return Ok(Finding::Nothing);
+    }
     let (facts, goal) = terms::multiplied_out(facts, asked).unwrap_or((facts.to_vec(), asked));
     // A model speaks of the parts as they are multiplied out, and is wanted of those that were asked.
     let doubted = |mut model: Model| {
@@ -144,15 +147,14 @@ pub(super) fn by_turns(
         }
         Finding::Doubted(model)
     };
-    for &Turn { theory, has_other_search, seconds } in turns {
+    for &Turn { theory, has_other_search, seconds } in
+        turns.iter().filter(|_| Instant::now() < deadline)
+    {
         let ask = |query: &Query| {
             let left = deadline.saturating_duration_since(Instant::now());
             let options = if has_other_search { solver.other_search() } else { "" };
             solver.ask(&format!("{options}{}", query.text), left.min(Duration::from_secs(seconds)))
         };
-        if Instant::now() >= deadline {
-            break;
-        }
         let mut query = Query::new(theory, &facts, goal, Digests::Free);
         let mut reply = ask(&query)?;
         if matches!(reply, Reply::Model(_)) && effort == Effort::Full {

@@ -83,7 +83,7 @@ pub(super) fn counterexample(
     if goal.is_true() {
         return Ok(None);
     }
-    let goal = twins::with_computed_digests(solver, goal, &facts, deadline);
+    let goal = twins::beside_long_work(solver, goal, &facts, deadline);
     let goal = sums::without_plain(solver, goal, &facts, deadline)?;
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),

@@ -9,10 +9,9 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::chains::{self, Finding};
 use super::print::{Digests, Query};
 use super::theories::Theory;
-use super::{Effort, Solver, near, race};
+use super::{Effort, FIRST_TURN, Solver, counterexample, linked, near, race};
 use crate::check::prove::terms::{self, Op, Span, Term};
 
 /// A goal with fewer digests of its own is left to the solver.
@@ -91,8 +90,9 @@ pub(super) fn with_known_digests(
     goal
 }
 
-/// The same, for the digest of something that a script with small numbers computes in its own way.
-pub(super) fn with_computed_digests(
+/// The same, where a script with small numbers does long work before a hash, or after it. The solver
+/// could not follow that work and the digests' inputs at once.
+pub(super) fn beside_long_work(
     solver: &Solver,
     mut goal: Term,
     facts: &[(Term, Span)],
@@ -100,32 +100,43 @@ pub(super) fn with_computed_digests(
 ) -> Term {
     const MAX_TRIES: usize = 4;
     let input = |digest: Term| digest.node().of[0];
-    let is_computed = |digest: &Term| {
-        let is_work =
-            |op: &Op| matches!(op, Op::Gate(_) | Op::Shift(_, 1) | Op::Mul | Op::Quot | Op::Rem);
-        input(*digest).find(|_, node| is_work(&node.op).then_some(())).is_some()
-    };
-    let mut tried = FxHashSet::default();
-    while terms::holds_sums() && tried.len() < MAX_TRIES {
-        let own = Vec::from_iter(digests_in([goal].into_iter()).into_iter().filter(is_computed));
-        let roots = facts.iter().map(|(term, _)| *term).chain([goal]);
-        let all = if own.is_empty() { BTreeSet::new() } else { digests_in(roots) };
+    let is_work =
+        |op: &Op| matches!(op, Op::Gate(_) | Op::Shift(_, 1) | Op::Mul | Op::Quot | Op::Rem);
+    let has_work = || goal.find(|_, node| is_work(&node.op).then_some(())).is_some();
+    if !terms::holds_sums() || Digests::at_first(goal) == Digests::Free || !has_work() {
+        return goal;
+    }
+    let (near, mut tried) = (linked(goal, facts, false), FxHashSet::default());
+    while tried.len() < MAX_TRIES {
+        let all = outer_digests(near.iter().map(|(term, _)| *term).chain([goal]));
+        let own = outer_digests([goal].into_iter());
         let mut pairs = own.into_iter().flat_map(|it| all.iter().map(move |twin| [it, *twin]));
         let is_likely = |&[digest, twin]: &[Term; 2]| {
             digest.node().op == twin.node().op
-                && input(digest).len().is(input(twin).len()).is_true()
+                && !input(digest).is(input(twin)).is_false()
                 && !twin.mentions(digest)
                 && !digest.mentions(twin)
                 && !tried.contains(&[digest.min(twin), digest.max(twin)])
         };
         let Some([digest, twin]) = pairs.find(is_likely) else { break };
         tried.insert([digest.min(twin), digest.max(twin)]);
-        let is_same = input(digest).is(input(twin));
-        if let Ok(Finding::Follows) =
-            chains::ask(solver, is_same, facts, (Effort::Glance, deadline))
+        let soon = deadline.min(Instant::now() + 2 * FIRST_TURN);
+        if let Ok(None) = counterexample(solver, input(digest).is(input(twin)), Effort::Full, soon)
         {
             goal = goal.replaced(&mut FxHashMap::from_iter([(digest, twin)]));
         }
     }
     goal
+}
+
+/// Those that are not only within another.
+fn outer_digests(terms: impl Iterator<Item = Term>) -> BTreeSet<Term> {
+    let (mut pending, mut seen) = (Vec::from_iter(terms), FxHashSet::default());
+    let is_digest = |term: &Term| matches!(term.node().op, Op::Hash(_));
+    while let Some(term) = pending.pop() {
+        if seen.insert(term) && !is_digest(&term) {
+            pending.extend(&term.node().of);
+        }
+    }
+    seen.into_iter().filter(is_digest).collect()
 }
