@@ -123,8 +123,8 @@ impl Player<'_> {
             }
             ready -= 1;
         }
-        for index in ready..operands.len() {
-            let (value, height) = (self.value(operands[index]), self.stack.slots.len());
+        for (index, &operand) in operands.iter().enumerate().skip(ready) {
+            let (value, height) = (self.value(operand), self.stack.slots.len());
             let own = self.stack.find(value, height - index);
             if let Some(at) = own.filter(|at| may_take(self, index, *at)) {
                 self.stack.roll(at);

@@ -110,7 +110,7 @@ fn an_artifact_is_inspected_and_gives_a_trace_its_source() {
         let (artifact, [alice, ..]) = (build_artifact(Counter, chain.target()).unwrap(), keys());
         artifact.save(path).unwrap();
         let (code, out, _) = run(&["inspect", path], "");
-        let parts = ["method  increment(", "state   count", "EQUAL", "bytes by source line"];
+        let parts = ["method  increment(", "state   count", "OP_1ADD", "bytes by source line"];
         assert!(code == 0 && parts.iter().all(|part| out.contains(part)), "{out}");
         let report = run(&["inspect", "--json", "-"], &artifact.to_json()).1;
         let report: Value = serde_json::from_str(&report).unwrap();

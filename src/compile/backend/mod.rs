@@ -4,6 +4,7 @@
 mod cash;
 mod dispatch;
 mod flatten;
+mod hoist;
 mod layer;
 mod native;
 mod offsets;

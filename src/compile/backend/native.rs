@@ -2,7 +2,7 @@
 
 use dashu_int::IBig;
 
-use super::{flatten, offsets, reuse, zeros};
+use super::{flatten, hoist, offsets, reuse, zeros};
 use crate::compile::Level;
 use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Argument, Arithmetic, Checks, Integer, Lowerer, bounded_item};
@@ -17,6 +17,7 @@ pub(super) fn finish(lir: &mut Builder, root: Id, level: Level) -> Id {
         return root;
     }
     let root = reuse::reuse_candidates(lir, root);
+    let root = hoist::hoist_checks(lir, root);
     let root = offsets::share_differences(lir, root);
     let root = if lir.forms.is_flattened { flatten::flatten_branches(lir, root) } else { root };
     zeros::merge_checks(lir, root)

@@ -167,7 +167,6 @@ fn size(name: &str, definition: Definition) -> usize {
     assert!(tally.accepted > 0, "{name}");
     let artifact = build_artifact(definition, target).unwrap();
     let size = artifact.scripts().map(|script| script.size()).sum();
-    println!("{name}: {size}");
     size
 }
 
@@ -204,6 +203,5 @@ fn work_on_nine_cells_takes_few_bytes() {
         with("every", &|it| it.cells.every(|cell, _| cell.gt(0))) - one,
         with("sums", &|it| some(LINES, |line| sum(it, line).eq(3))) - one,
     ];
-    println!("{added:?}");
     assert!(added.iter().zip([12, 16, 11, 55]).all(|(added, most)| *added <= most), "{added:?}");
 }
