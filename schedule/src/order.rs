@@ -93,13 +93,38 @@ pub(crate) fn first_plan(problem: &Problem, pace: Pace, is_hasty: bool) -> Plan 
     };
     problem.selector.into_iter().for_each(|selector| walk.finish(selector));
     walk.block(0);
-    let mut plan = Plan::new(problem, std::mem::take(&mut walk.steps[0]));
+    let mut plan = Plan::new(problem, with_early_literals(problem, &walk.steps[0]));
     for task in &problem.tasks {
         if matches!(task.action, Action::Literal(cost) if cost > MAX_REPEATED_COST) {
             task.uses.iter().for_each(|it| plan.modes[problem.fetch(*it)] = KEEP);
         }
     }
     plan
+}
+
+/// Pushes a long literal that several blocks use before the `If` that parts them. The search can
+/// undo that, but would hardly find it: the bytes are spent long before they are saved.
+fn with_early_literals(problem: &Problem, steps: &[StepId]) -> Vec<StepId> {
+    let mut early: Vec<Vec<StepId>> = vec![Vec::new(); problem.tasks.len()];
+    let mut is_seen = vec![false; problem.tasks.len()];
+    for task in steps.iter().filter_map(|step| problem.tasks.get(*step)) {
+        for value in task.operands.clone().map(|at| problem.used[at]) {
+            let (literal, mut block) = (&problem.tasks[value], task.block);
+            let is_long =
+                matches!(literal.action, Action::Literal(cost) if cost > MAX_REPEATED_COST);
+            if !is_long || std::mem::replace(&mut is_seen[value], true) {
+                continue;
+            }
+            while let Some((outer, branch)) = problem.blocks[block].parent {
+                if outer == literal.block {
+                    early[branch].push(problem.raise(value));
+                }
+                block = outer;
+            }
+        }
+    }
+    let with_early = |step: &StepId| early.get(*step).into_iter().flatten().copied().chain([*step]);
+    steps.iter().flat_map(with_early).collect()
 }
 
 /// The items from which a value is computed.

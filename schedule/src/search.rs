@@ -23,13 +23,13 @@ const NEARBY: usize = 4;
 /// How often in a hundred times a try makes no further change.
 const STOP_PERCENT: usize = 60;
 /// How often in [`ALWAYS`] times a change that costs a byte is kept: at first, and in the end.
-const FIRST_ODDS: usize = 300;
-const LAST_ODDS: usize = 4;
+const FIRST_ODDS: usize = 200;
+const LAST_ODDS: usize = 20;
 const ALWAYS: usize = 1_024;
 /// In how many stages those odds fall.
 const STAGES: usize = 16;
 /// The work for each step of a plan, beyond which another plan beside it is the better use.
-const ENOUGH_FOR_A_STEP: usize = 40_000;
+const ENOUGH_FOR_A_STEP: usize = 10_000;
 /// After each stage, one plan in so many is replaced.
 const REPLACED: usize = 4;
 
