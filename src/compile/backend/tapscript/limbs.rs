@@ -122,9 +122,11 @@ fn carried(lir: &mut Builder, total: &Affine, compared: u8) -> (Affine, Affine) 
     let whole = carry.after_zeros(LIMB_BYTES, lir, Affine::emit);
     let digit = digit_without(&whole.unwrap_or_else(|| carry.scaled(&BASE.into(), lir)), lir);
     // Only the right carry leaves a digit.
-    let raw = digit.raw.expect("a limb with several carries has several digits");
     let allowed = digit.raw_range(&digit_range());
-    let check = range_check(lir, &Affine::of(raw, allowed.clone()), &allowed);
+    let check = match digit.raw.filter(|_| Limbs.is_narrow(&allowed)) {
+        Some(raw) => range_check(lir, &Affine::of(raw, allowed.clone()), &allowed),
+        None => range_check(lir, &digit, &digit_range()),
+    };
     lir.attach(hint, check);
     (digit, carry)
 }
