@@ -13,6 +13,15 @@ use crate::script::number;
 /// The most divisions of the source, and of the recipe, that are paired.
 const MAX_DIVISIONS: usize = 8;
 
+/// The solver needs no help with operands of so many bits.
+const NARROW_BITS: usize = 8;
+
+/// One of the source's, with a lemma for each number that may be its quotient.
+pub(super) struct Division {
+    operands: [Term; 2],
+    lemmas: Vec<Lemma>,
+}
+
 /// Some bits of a step's value, which one item holds.
 struct Piece {
     step: u32,
@@ -22,19 +31,23 @@ struct Piece {
     value: Term,
 }
 
-/// Tells `search`, of each group of lemmas, the one conclusion whose premise follows. Failing that,
+/// Tells `search`, of each division, the one conclusion whose premise follows. Failing that,
 /// it gets the implications, which may serve in some case.
-pub(super) fn tell(search: &Search<'_>, groups: &[Vec<Lemma>]) -> Result<(), Unproved> {
+pub(super) fn tell(search: &Search<'_>, divisions: &[Division]) -> Result<(), Unproved> {
     // A recipe mostly divides in the order of its source.
     let mut next = 0;
-    'groups: for lemmas in groups {
+    'divisions: for Division { operands, lemmas } in divisions {
         settle();
+        if operands.iter().all(|it| it.rebuilt().range().bits().is_some_and(|it| it <= NARROW_BITS))
+        {
+            continue;
+        }
         for at in (next..lemmas.len()).chain(0..next) {
             let lemma = &lemmas[at];
             if search.learns(lemma.premise.rebuilt())? {
                 assume(lemma.conclusion.rebuilt());
                 next = at + 1;
-                continue 'groups;
+                continue 'divisions;
             }
         }
         lemmas.iter().for_each(|it| assume(it.premise.implies(it.conclusion).rebuilt()));
@@ -48,7 +61,7 @@ pub(super) fn lemmas(
     conditions: &[Condition],
     recipe: &Recipe,
     item: impl FnMut(usize) -> Term,
-) -> Vec<Vec<Lemma>> {
+) -> Vec<Division> {
     let (candidates, mut divisions) = (candidates(recipe, item), Vec::new());
     for condition in conditions.iter().filter(|_| !candidates.is_empty()) {
         condition.holds.find(|term, node| {
@@ -70,7 +83,10 @@ pub(super) fn lemmas(
                 conclusion: (a / b).is(quotient) & (a % b).is(rest),
             }
         };
-        candidates.iter().take(MAX_DIVISIONS).map(lemma).collect()
+        Division {
+            operands: [a, b],
+            lemmas: candidates.iter().take(MAX_DIVISIONS).map(lemma).collect(),
+        }
     };
     operands.take(MAX_DIVISIONS).map(lemmas).collect()
 }

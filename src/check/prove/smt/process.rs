@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use dashu_int::IBig;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::prove::{ProveError, Unproved, Why};
 use crate::hash::sha256;
@@ -20,6 +20,8 @@ pub(in crate::check::prove) struct Solver {
     is_cvc5: bool,
     /// The digest of each query that has been found to have no model.
     proved: Mutex<FxHashSet<[u8; 32]>>,
+    /// The longest that each other query has been given in vain.
+    late: Mutex<FxHashMap<[u8; 32], Duration>>,
     /// What it calls itself.
     pub(in crate::check::prove) version: String,
 }
@@ -43,8 +45,13 @@ impl Solver {
         let (is_cvc5, mut words) = (banner.contains("cvc5"), banner.split_whitespace());
         let number = words.find(|word| word.starts_with(|it: char| it.is_ascii_digit()));
         let version = format!("{}{}", if is_cvc5 { "cvc5 " } else { "" }, number.unwrap_or("?"));
-        let solver =
-            Solver { program: program.to_owned(), is_cvc5, proved: Mutex::default(), version };
+        let solver = Solver {
+            program: program.to_owned(),
+            is_cvc5,
+            proved: Mutex::default(),
+            late: Mutex::default(),
+            version,
+        };
         let answer = |truth: bool| {
             solver.ask(&format!("(set-logic ALL)\n(assert {truth})\n(check-sat)\n"), START).ok()
         };
@@ -60,9 +67,16 @@ impl Solver {
         if proved().contains(&digest) {
             return Ok(Reply::NoModel);
         }
+        let late = || self.late.lock().unwrap_or_else(PoisonError::into_inner);
+        if late().get(&digest).is_some_and(|given| *given >= limit) {
+            return Ok(Reply::Late);
+        }
         let said = run(&mut self.command(limit), query, limit);
         let said = said.map_err(|error| Why::Solver(error.to_string()))?;
-        let Some(said) = said else { return Ok(Reply::Late) };
+        let Some(said) = said else {
+            late().insert(digest, limit);
+            return Ok(Reply::Late);
+        };
         // An error in the query comes first, so it is never taken for an answer.
         match said.split_once('\n').map(|(first, rest)| (first.trim(), rest)) {
             Some(("unsat", _)) => {
