@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,6 +14,10 @@ use crate::hash::sha256;
 
 /// How long the solver may take to say what it is.
 const START: Duration = Duration::from_secs(60);
+/// The most by which a query's time is stretched because the machine is busy.
+const MAX_QUEUED: Duration = Duration::from_secs(6);
+/// Added to each wait, so that ever shorter ones do not follow each other.
+const LAST_LOOK: Duration = Duration::from_millis(20);
 
 pub(in crate::check::prove) struct Solver {
     program: PathBuf,
@@ -98,7 +102,7 @@ impl Solver {
     /// Its own limit on time ends it even if this process is killed first.
     fn command(&self, limit: Duration) -> Command {
         let (mut command, seconds) =
-            (Command::new(&self.program), limit.as_secs().min(1 << 21) + 2);
+            (Command::new(&self.program), limit.as_secs().min(1 << 21) + MAX_QUEUED.as_secs() + 2);
         match self.is_cvc5 {
             true => command.args(["--lang=smt2", &format!("--tlimit={seconds}000")]),
             false => command.args(["-smt2", "-in", "-memory:4096", &format!("-T:{seconds}")]),
@@ -124,10 +128,24 @@ fn run(command: &mut Command, input: &str, limit: Duration) -> std::io::Result<O
         let read = stdout.map_or(Ok(0), |mut pipe| pipe.read_to_string(&mut said));
         sender.send(read.map(|_| said))
     });
-    let said = receiver.recv_timeout(limit).ok();
+    let (start, mut said) = (Instant::now(), None);
+    while said.is_none()
+        && let Some(left) =
+            limit.saturating_add(time_queued(child.id())).checked_sub(start.elapsed())
+    {
+        said = receiver.recv_timeout(left.saturating_add(LAST_LOOK)).ok();
+    }
     drop(child.kill());
     child.wait()?;
     said.transpose()
+}
+
+/// How long the process has waited for a core, where Linux tells. That is not counted against its
+/// turn, or a busy machine would stop queries that were about to be answered.
+fn time_queued(process: u32) -> Duration {
+    let figures = std::fs::read_to_string(format!("/proc/{process}/schedstat")).unwrap_or_default();
+    let nanoseconds = figures.split(' ').nth(1).and_then(|it| it.parse().ok());
+    Duration::from_nanos(nanoseconds.unwrap_or(0)).min(MAX_QUEUED)
 }
 
 /// Reads the reply to `get-value`. A bit-vector whose name starts with `s` has a sign.
