@@ -132,7 +132,8 @@ fn gain(lowerer: &Lowerer<'_>, clauses: &[Vec<Literal>]) -> Option<usize> {
     let plain = JOIN * size * clauses.len() + COMPARE * cells.len() + CUT * own;
     let columns = BTreeSet::from_iter(gaps(lowerer.lir, clauses)).len();
     let named = GAP * (size + 1) + (columns + 2) * clauses.len();
-    plain.checked_sub(named + lowerer.lir[clauses[0][0].array].len.max)
+    // A gain within the error of these guesses is not worth the spender's work.
+    plain.checked_sub(named + GAP + lowerer.lir[clauses[0][0].array].len.max)
 }
 
 /// The position of the first clause that holds, as the spender finds it.
