@@ -171,7 +171,8 @@ impl<'a> Spend<'a> {
     /// What the prover cannot say of the way that this contract's coins come about.
     pub(super) fn check_modelled(parts: &Parts) -> Result<(), Unproved> {
         match parts.target {
-            Target::BitcoinCash | Target::OpCatLayer => Ok(()),
+            Target::BitcoinCash => cash::check_trust(&parts.contract),
+            Target::OpCatLayer => Ok(()),
             _ if parts.contract.floats() => {
                 Err(Unproved::unmodelled("a method that floats, on this chain"))
             }

@@ -2,9 +2,11 @@
 
 mod company;
 mod entries;
+mod minting;
 
 pub(super) use entries::Entry;
 use entries::readers;
+pub(super) use minting::check_trust;
 
 use super::{Call, Chain, List, Rule, Spend};
 use crate::artifact::nft::{self, Cargo};
