@@ -5,6 +5,8 @@ mod audit;
 mod broken;
 mod coverage;
 mod explore;
+#[cfg(feature = "prove")]
+mod faults;
 mod never;
 #[cfg(feature = "prove")]
 mod prove;
