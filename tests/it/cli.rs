@@ -193,6 +193,18 @@ fn prove_exits_with_2_without_a_solver_or_an_artifact() {
 }
 
 #[test]
+fn prove_takes_an_empty_setting_for_none_and_looks_on_the_path() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("counter.json");
+    build_artifact(Counter, Target::BitcoinCash).unwrap().save(&path).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_covenantry"));
+    command.args(["prove", "--no-cache"]).arg(path);
+    let output = command.env("COVENANTRY_SOLVER", "").env("PATH", folder.path()).output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(error.contains("cannot run the solver `z3`"), "{error}");
+}
+
+#[test]
 #[ignore = "needs z3"]
 fn with_z3_prove_exits_with_0_if_proved_with_1_if_refuted_and_otherwise_with_3() {
     let prove = |flags: &[&str], definition: Definition| {

@@ -18,9 +18,9 @@ pub struct Options {
     /// Give up on all that is left after this long
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     timeout: u64,
-    /// The z3 to run
-    #[arg(long, env = "COVENANTRY_SOLVER", value_name = "PATH", default_value = "z3")]
-    solver: PathBuf,
+    /// The z3 to run, or a cvc5 [default: COVENANTRY_SOLVER, or else z3]
+    #[arg(long, value_name = "PATH")]
+    solver: Option<PathBuf>,
     /// Where finished proofs are kept [default: covenantry/proofs in the user's cache]
     #[arg(long, value_name = "FOLDER")]
     cache: Option<PathBuf>,
@@ -60,9 +60,11 @@ impl Options {
     pub fn run(self, json: bool, out: &mut impl Write) -> Result<Status, Error> {
         let (artifact, start) = (read_artifact(&self.artifact)?, Instant::now());
         let mut prover = Prover::new()
-            .solver(self.solver)
             .timeout(Duration::from_secs(self.timeout))
             .progress(move |done, all| show_progress(start, done, all));
+        if let Some(solver) = self.solver {
+            prover = prover.solver(solver);
+        }
         if let Some(folder) = self.cache.or_else(usual_cache).filter(|_| !self.no_cache) {
             prover = prover.cache(folder);
         }
