@@ -72,7 +72,9 @@ pub(super) fn counterexample(
     }
     terms::check_size()?;
     let facts = terms::facts();
-    match sketch::counterexample(solver, goal, &facts, deadline) {
+    let sketched = sketch::counterexample(solver, goal, &facts, deadline);
+    let has_tables = sketched.is_some();
+    match sketched {
         Some(found @ Ok(None)) => return found,
         Some(found) if effort == Effort::Glance || effort == Effort::AnyModel && found.is_ok() => {
             return found;
@@ -90,17 +92,18 @@ pub(super) fn counterexample(
         Finding::Doubted(model) if effort != Effort::Full => Ok(Some(model)),
         Finding::Doubted(model) => {
             let soon = deadline.min(Instant::now() + chains::SECOND_OPINION);
-            Ok(by_scopes(solver, goal, facts, effort, soon).unwrap_or(Some(model)))
+            Ok(by_scopes(solver, goal, facts, has_tables, effort, soon).unwrap_or(Some(model)))
         }
-        Finding::Nothing => by_scopes(solver, goal, facts, effort, deadline),
+        Finding::Nothing => by_scopes(solver, goal, facts, has_tables, effort, deadline),
     }
 }
 
-/// Asks with more and more of the facts.
+/// Asks with more and more of the facts. `has_tables` if the spend is read at computed positions.
 fn by_scopes(
     solver: &Solver,
     goal: Term,
     facts: Vec<(Term, Span)>,
+    has_tables: bool,
     effort: Effort,
     deadline: Instant,
 ) -> Result<Option<Model>, Unproved> {
@@ -118,6 +121,8 @@ fn by_scopes(
         };
         let digests = match scope {
             Scope::Own => Digests::Free,
+            // Beside such reads, one function makes a model many times slower to find.
+            Scope::Near | Scope::Whole if has_tables => Digests::Free,
             Scope::Near => Digests::at_first(goal),
             Scope::Whole if effort == Effort::AnyModel => Digests::Free,
             Scope::Whole => Digests::Functions,

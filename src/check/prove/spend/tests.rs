@@ -74,8 +74,8 @@ fn the_source_allows_no_call_without_its_companion() {
 
 /// The fixture is the gallery's token. Each case takes out one of its checks.
 #[test]
-#[ignore = "needs z3, and minutes"]
-fn a_token_that_lacks_a_check_on_its_parent_its_kin_or_its_keeper_is_not_proved() {
+#[ignore = "needs z3"]
+fn with_z3_a_token_that_lacks_a_check_on_its_parent_its_kin_or_its_keeper_is_not_proved() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bent/token.json");
     let token: Artifact = Artifact::load(path).unwrap();
     let solver = Solver::start(&Prover::new().solver).unwrap();
