@@ -166,8 +166,7 @@ fn size(name: &str, definition: Definition) -> usize {
     try_contract(&mut Dice::new(0), &definition, target, QUICK, &mut tally, name);
     assert!(tally.accepted > 0, "{name}");
     let artifact = build_artifact(definition, target).unwrap();
-    let size = artifact.scripts().map(|script| script.size()).sum();
-    size
+    artifact.scripts().map(|script| script.size()).sum()
 }
 
 #[test]
