@@ -275,5 +275,5 @@ fn a_xor_of_32_bytes_has_its_stated_size() {
         let artifact = build_artifact(contract.clone(), target).unwrap();
         (artifact.scripts().map(|script| script.size()).sum::<usize>(), items)
     });
-    assert_eq!(sizes, [(66, 528), (3_788, 1_192)]);
+    assert_eq!(sizes, [(66, 527), (3_670, 1_192)]);
 }
