@@ -23,6 +23,7 @@ mod tests;
 mod theorems;
 mod tree;
 mod values;
+mod witness;
 
 use std::fmt;
 use std::num::NonZero;

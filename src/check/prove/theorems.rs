@@ -4,9 +4,9 @@ use super::machine::{Machine, Path};
 use super::replay::{self, Found};
 use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
-use super::terms::{self, Known, Op, Term, all, assume};
+use super::terms::{self, Known, Term, all, assume};
 use super::values::Symbolic;
-use super::{Condition, Theorem, Unproved, Why, quotients, recipes};
+use super::{Condition, Theorem, Unproved, Why, quotients, recipes, witness};
 use crate::artifact::Artifact;
 use crate::artifact::program::{Template, Unlock};
 use crate::artifact::recipe::{Formula, Recipe, Source};
@@ -177,7 +177,7 @@ pub(super) fn converse(
     if terms::is_absurd() {
         return Ok(Outcome::Vacuous);
     }
-    let read = |source| sources.get(&source).copied();
+    let (read, of_source) = (|source| sources.get(&source).copied(), Known::now());
     recipes::learn_suggestions(&unlock.items, read, &search)?;
     let items = recipes::run(&unlock.items, read)?;
     let paths = Machine::new(&spend).run(script, &holes(&spend, script)?, Some(items))?;
@@ -196,29 +196,15 @@ pub(super) fn converse(
     })?;
     let Outcome::Holds = outcome else { return Ok(outcome) };
 
-    // The solver's digests are not real, so its model is checked with real ones.
+    // The script accepts every such call, so an example needs none of the script's arithmetic.
+    of_source.restore();
     let asked = call.meaning.conditions.iter().map(|condition| condition.holds);
-    let is_allowed = all(asked.chain([call.meaning.way]));
-    let is_witnessed = || search.example().map(|it| it.map(|mut it| it.holds(is_allowed)));
-    Ok(match is_witnessed() {
+    Ok(match search.example() {
         Ok(None) => Outcome::Vacuous,
-        Ok(Some(true)) => Outcome::Witnessed,
-        // An unknown that may equal a digest can be given the real one.
-        Ok(Some(false))
-            if assume_a_digest(is_allowed) && matches!(is_witnessed(), Ok(Some(true))) =>
-        {
-            Outcome::Witnessed
+        Ok(Some(model)) => {
+            let is_allowed = all(asked.chain([call.meaning.way]));
+            if witness::is_found(&search, is_allowed, model) { Outcome::Witnessed } else { outcome }
         }
-        _ => outcome,
+        Err(_) => outcome,
     })
-}
-
-/// Assumes the first equation in `truth` between an unknown and a digest, if it has one.
-fn assume_a_digest(truth: Term) -> bool {
-    let equation = truth.find(|term, node| {
-        let has = |is_kind: fn(&Op) -> bool| node.of.iter().any(|it| is_kind(&it.node().op));
-        let is_open = has(|op| matches!(op, Op::Hash(_))) && has(|op| matches!(op, Op::Run(_)));
-        (node.op == Op::Same && is_open).then_some(term)
-    });
-    equation.map(assume).is_some()
 }

@@ -224,7 +224,8 @@ fn prove_each(gallery: &[Exhibit]) {
         for &target in *targets {
             let proof = prove(&build_artifact(definition(), target).unwrap()).unwrap();
             proof.assert_proved();
-            assert!(!proof.to_string().contains("is dead"), "{proof}");
+            let report = proof.to_string();
+            assert!(!report.contains("is dead") && !report.contains("no call was"), "{report}");
         }
     }
 }
@@ -293,8 +294,17 @@ fn with_z3_the_games_and_the_airdrop_are_proved() {
 #[ignore = "needs z3"]
 fn with_z3_the_large_arrays_and_maps_are_proved() {
     prove_each(&[
-        (ultimate::Ultimate::definition, Target::all()),
-        (ledger::Ledger::definition, Target::all()),
+        (ultimate::Ultimate::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
+        (ledger::Ledger::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
+    ]);
+}
+
+#[test]
+#[ignore = "needs z3, and minutes"]
+fn on_tapscript_the_large_arrays_and_maps_are_proved() {
+    prove_each(&[
+        (ultimate::Ultimate::definition, &[Target::Tapscript]),
+        (ledger::Ledger::definition, &[Target::Tapscript]),
     ]);
 }
 
