@@ -73,8 +73,12 @@ fn parse(arguments: &[String], most_names: usize) -> Fallible<Options> {
                 options.target = Some(words.next().ok_or("`--target` needs a value")?.parse()?)
             }
             "--level" => {
-                let name = words.next().ok_or("`--level` needs a value")?;
-                options.level = Some(serde_json::from_value(name.into())?);
+                options.level = Some(match words.next().as_deref() {
+                    Some("plain") => Level::Plain,
+                    Some("optimised") => Level::Optimised,
+                    Some("thorough") => Level::Thorough,
+                    _ => return Err("`--level` needs plain, optimised or thorough".into()),
+                })
             }
             "--json" if options.mode != Mode::Spends => options.mode = Mode::Json,
             "--spends" if options.mode != Mode::Json => options.mode = Mode::Spends,
