@@ -73,7 +73,7 @@ fn parse(arguments: &[String], most_names: usize) -> Fallible<Options> {
                 options.target = Some(words.next().ok_or("`--target` needs a value")?.parse()?)
             }
             "--level" => {
-                options.level = Some(match words.next().as_deref() {
+                options.level = Some(match words.next() {
                     Some("plain") => Level::Plain,
                     Some("optimised") => Level::Optimised,
                     Some("thorough") => Level::Thorough,
