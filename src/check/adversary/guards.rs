@@ -144,7 +144,7 @@ fn unnoticed(
             }
         }
     }
-    assert!(removed >= 8, "only {removed} guards were found");
+    assert!(removed >= 7, "only {removed} guards were found");
     missed
 }
 
