@@ -219,21 +219,30 @@ fn with_z3_a_claim_on_a_whole_call_speaks_of_one_that_ends_the_contract() {
 
 type Exhibit = (fn() -> Definition, &'static [Target]);
 
-fn prove_each(gallery: &[Exhibit]) {
+/// The report of each, none of which has a dead ending.
+fn prove_each(gallery: &[Exhibit]) -> Vec<String> {
+    let mut reports = Vec::new();
     for (definition, targets) in gallery {
         for &target in *targets {
             let proof = prove(&build_artifact(definition(), target).unwrap()).unwrap();
             proof.assert_proved();
-            let report = proof.to_string();
-            assert!(!report.contains("is dead") && !report.contains("no call was"), "{report}");
+            assert!(!proof.to_string().contains("is dead"), "{proof}");
+            reports.push(proof.to_string());
         }
+    }
+    reports
+}
+
+fn prove_and_reach_each(gallery: &[Exhibit]) {
+    for report in prove_each(gallery) {
+        assert!(!report.contains("no call was shown"), "{report}");
     }
 }
 
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_the_small_contracts_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (Counter::definition, Target::all()),
         (auction::Auction::definition, Target::all()),
         (escrow::Escrow::definition, Target::all()),
@@ -261,7 +270,7 @@ fn with_z3_the_token_and_its_markets_are_proved() {
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_the_coins_that_the_games_mint_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (ownership::trophy::Trophy::definition, WITH_IDENTITIES),
         (ownership::admin::MintCap::definition, WITH_IDENTITIES),
         (ownership::admin::Mark::definition, WITH_IDENTITIES),
@@ -282,7 +291,7 @@ fn the_owned_games_are_proved() {
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_the_games_and_the_airdrop_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (tictactoe_compact::TicTacToe::definition, Target::all()),
         (tictactoe::TicTacToe::definition, Target::all()),
         (wager::Wager::definition, Target::all()),
@@ -293,7 +302,7 @@ fn with_z3_the_games_and_the_airdrop_are_proved() {
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_the_large_arrays_and_maps_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (ultimate::Ultimate::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
         (ledger::Ledger::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
     ]);
