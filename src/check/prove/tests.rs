@@ -234,3 +234,18 @@ fn with_z3_a_wide_product_and_its_quotient_are_proved_and_no_bent_one_is() {
         assert_ne!(prover.prove(&mutant).unwrap().verdict(), Verdict::Proved, "{old:?}");
     }
 }
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_question_that_was_too_hard_stays_undecided_with_less_time() {
+    use super::smt::{Effort, counterexample};
+    let solver = Solver::start(&Prover::new().solver).unwrap();
+    let factor = || super::values::Symbolic::any(&Type::int(2, 1_u64 << 62)).term();
+    let two_primes = dashu_int::IBig::from((1_u64 << 61) - 1) * ((1_u64 << 62) - 57);
+    let goal = !(factor() * factor()).is(super::terms::int(two_primes));
+    for millis in [1_500, 500] {
+        let deadline = Instant::now() + Duration::from_millis(millis);
+        let found = counterexample(&solver, goal, Effort::Full, deadline);
+        assert!(matches!(found, Err(super::Unproved { why: super::Why::Undecided, .. })));
+    }
+}

@@ -168,6 +168,8 @@ fn race(
 ) -> Result<Option<Model>, Unproved> {
     let (mut turn, mut found) = (FIRST_TURN, None);
     loop {
+        // A query that was late before is late at once, so the clock alone would not end this.
+        let is_last = turn >= deadline.saturating_duration_since(Instant::now());
         let mut undecided: Vec<Query> = Vec::new();
         for query in queries {
             let left = deadline.saturating_duration_since(Instant::now());
@@ -184,7 +186,7 @@ fn race(
                 Reply::Late => undecided.push(query),
             }
         }
-        let is_over = effort == Effort::Glance || Instant::now() >= deadline;
+        let is_over = effort == Effort::Glance || is_last || Instant::now() >= deadline;
         // Once one theory has a model, the other gets only one more turn to refute it.
         if found.is_some() && (undecided.is_empty() || is_over || turn > FIRST_TURN) {
             return Ok(found);
