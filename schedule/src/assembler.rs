@@ -33,6 +33,7 @@ pub(crate) struct Assembler {
 }
 
 impl Move {
+    #[inline]
     pub(crate) fn size(self) -> usize {
         let number = |value: usize| {
             1 + usize::from(value > 16) + usize::from(value > 127) + usize::from(value > 32_767)
@@ -47,16 +48,19 @@ impl Move {
 }
 
 impl Assembler {
+    #[inline]
     pub(crate) fn copy_from(&mut self, other: &Assembler) {
         self.moves.clone_from(&other.moves);
         self.size = other.size;
     }
 
+    #[inline]
     pub(crate) fn is_like(&self, other: &Assembler) -> bool {
         self.moves.iter().map(|it| it.0).eq(other.moves.iter().map(|it| it.0))
     }
 
     /// Adds an opcode that is no shuffle. Nothing before it can fuse with what follows.
+    #[inline]
     pub(crate) fn op(&mut self, opcode: u8) {
         if let op::VERIFY | op::ELSE | op::ENDIF = opcode {
             self.push(Move::Op(opcode));
@@ -71,6 +75,7 @@ impl Assembler {
     }
 
     /// Adds a push, which fuses with nothing.
+    #[inline]
     pub(crate) fn literal(&mut self, value: TaskId, size: usize) {
         self.size += size;
         self.moves.push((Move::Literal(value, size), self.serving));

@@ -1,4 +1,5 @@
-//! The opcodes that the scheduler writes of its own accord. Every chain gives them these bytes.
+//! The opcodes that the scheduler writes of its own accord. Every chain gives them these bytes,
+//! but tapscript has no data signatures, so no problem for it has those two opcodes.
 
 pub(crate) const IF: u8 = 0x63;
 pub(crate) const NOTIF: u8 = 0x64;

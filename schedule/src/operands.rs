@@ -7,11 +7,13 @@ use crate::problem::{Action, UseId};
 use crate::stack::{JUNK, Slot};
 
 impl Player<'_> {
+    #[inline]
     pub(crate) fn has(&self, mode: u8) -> bool {
         self.plan.has(self.step, mode)
     }
 
     /// Whether a step between these two, or the second itself, uses `value`.
+    #[inline]
     pub(crate) fn is_used(&self, value: StepId, after: StepId, until: StepId) -> bool {
         let Plan { ranks, users, .. } = self.plan;
         let (after, until, fetches) = (ranks[after], ranks[until], self.problem.tasks.len());
@@ -32,11 +34,13 @@ impl Player<'_> {
         false
     }
 
+    #[inline]
     pub(crate) fn is_needed(&self, value: StepId) -> bool {
         self.is_used(value, self.step, self.problem.blocks[self.stack.block].end)
     }
 
     /// What stands on the stack for an operand.
+    #[inline]
     pub(crate) fn value(&self, of: UseId) -> StepId {
         match self.problem.fetch(of) {
             fetch if self.plan.ranks[fetch] != ABSENT && fetch != self.step => fetch,
@@ -45,6 +49,7 @@ impl Player<'_> {
     }
 
     /// The bytes to push `value`, if it is a literal.
+    #[inline]
     pub(crate) fn push_cost(&self, value: StepId) -> Option<usize> {
         match self.problem.tasks.get(value)?.action {
             Action::Literal(cost) => Some(cost),
@@ -53,6 +58,7 @@ impl Player<'_> {
     }
 
     /// Whether the operand may use up the slot at `at`.
+    #[inline]
     pub(crate) fn may_take(&self, of: UseId, at: usize) -> bool {
         let Slot { value, frozen_at } = self.stack.slots[at];
         let is_dropped = || {

@@ -44,6 +44,7 @@ pub(crate) struct Plan {
 }
 
 impl Problem {
+    #[inline]
     pub(crate) fn step(&self, id: StepId) -> Step {
         let (tasks, uses) = (self.tasks.len(), self.used.len());
         if id < tasks {
@@ -55,6 +56,7 @@ impl Problem {
         }
     }
 
+    #[inline]
     pub(crate) fn fetch(&self, of: UseId) -> StepId {
         self.tasks.len() + of
     }
@@ -91,15 +93,18 @@ impl Plan {
         }
     }
 
+    #[inline]
     pub(crate) fn has(&self, step: StepId, mode: u8) -> bool {
         self.modes[step] & mode != 0
     }
 
+    #[inline]
     pub(crate) fn operands_of(&self, problem: &Problem, task: TaskId) -> &[UseId] {
         &self.operands[problem.tasks[task].operands.clone()]
     }
 
     /// The step that an operand waits for.
+    #[inline]
     pub(crate) fn source(&self, problem: &Problem, of: UseId) -> Option<StepId> {
         match problem.fetch(of) {
             fetch if self.ranks[fetch] != ABSENT => Some(fetch),

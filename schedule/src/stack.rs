@@ -41,6 +41,7 @@ impl Stack {
         Stack { assembler, beneath: problem.items, ..Stack::default() }
     }
 
+    #[inline]
     pub(crate) fn copy_from(&mut self, other: &Stack) {
         self.assembler.copy_from(&other.assembler);
         self.slots.clone_from(&other.slots);
@@ -50,6 +51,7 @@ impl Stack {
     }
 
     /// Whether the same steps would take the same bytes from here as from `other`.
+    #[inline]
     pub(crate) fn is_like(&self, other: &Stack) -> bool {
         self.slots == other.slots
             && self.parked == other.parked
@@ -57,10 +59,12 @@ impl Stack {
             && self.saved == other.saved
     }
 
+    #[inline]
     pub(crate) fn height(&self) -> usize {
         self.slots.len() + self.parked.len() + self.beneath
     }
 
+    #[inline]
     pub(crate) fn at_depth(&self, depth: usize) -> Option<StepId> {
         let slot = self.slots[self.slots.len().checked_sub(depth + 1)?];
         (slot != JUNK).then_some(slot.value as usize)
@@ -70,6 +74,7 @@ impl Stack {
         self.slots.len()
     }
 
+    #[inline]
     pub(crate) fn find(&self, value: StepId, below: usize) -> Option<usize> {
         let mut at = below;
         while at > 0 {

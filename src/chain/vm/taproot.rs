@@ -1,10 +1,13 @@
 //! Taproot: key paths, script paths and Schnorr signatures (BIP-340, 341 and 342).
 
+use std::cell::RefCell;
+
 use bitcoin::hashes::{Hash, HashEngine};
 use bitcoin::{TapLeafHash, TapNodeHash, TapTweakHash};
 use dashu_int::IBig;
+use secp256k1::constants::GENERATOR_X;
 use secp256k1::schnorr::Signature;
-use secp256k1::{Message, SECP256K1, Scalar, XOnlyPublicKey};
+use secp256k1::{Message, SECP256K1, Scalar, SecretKey, XOnlyPublicKey};
 
 use super::Fault;
 use super::dialect::Dialect;
@@ -15,6 +18,7 @@ use super::trace::Observer;
 use crate::Target;
 use crate::chain::sighash::{self, NO_SEPARATOR, Sighashes};
 use crate::chain::{Limit, ScriptError, ScriptKind, ScriptPlace, wire};
+use crate::hash::sha256;
 use crate::script::op;
 use crate::script::push::{self, Truncated};
 
@@ -51,10 +55,39 @@ fn proven_leaf(output_key: &[u8], script: &[u8], control: &[u8]) -> Option<TapLe
     let root: TapNodeHash = path.iter().fold(leaf.into(), |node, sibling| {
         TapNodeHash::from_node_hashes(node, TapNodeHash::from_byte_array(*sibling))
     });
-    let internal: XOnlyPublicKey = parse_x_only(internal)?;
-    let tweak: [u8; 32] = TapTweakHash::from_key_and_tweak(internal, Some(root)).to_byte_array();
-    let (key, parity) = internal.add_tweak(SECP256K1, &Scalar::from_be_bytes(tweak).ok()?).ok()?;
-    (key.serialize() == output_key && parity.to_u8() == first & 1).then_some(leaf)
+    let (key, parity) = tweaked(*internal, root)?;
+    (key == output_key && parity == first & 1).then_some(leaf)
+}
+
+/// A tree's output key, and its parity. Every spend of a contract shows the same tree, so each
+/// thread remembers its last ones.
+fn tweaked(internal: [u8; 32], root: TapNodeHash) -> Option<([u8; 32], u8)> {
+    const SLOTS: usize = 16;
+    type Slot = Option<(([u8; 32], TapNodeHash), ([u8; 32], u8))>;
+    thread_local!(static RECENT: RefCell<[Slot; SLOTS]> = const { RefCell::new([None; SLOTS]) });
+    RECENT.with_borrow_mut(|recent| {
+        let slot: &mut Slot = &mut recent[usize::from(root.as_byte_array()[0]) % SLOTS];
+        if slot.is_none_or(|(known, _)| known != (internal, root)) {
+            let key: XOnlyPublicKey = parse_x_only(&internal)?;
+            let tweak = TapTweakHash::from_key_and_tweak(key, Some(root)).to_byte_array();
+            let (key, parity) =
+                key.add_tweak(SECP256K1, &Scalar::from_be_bytes(tweak).ok()?).ok()?;
+            *slot = Some(((internal, root), (key.serialize(), parity.to_u8())));
+        }
+        slot.map(|(_, output)| output)
+    })
+}
+
+/// Whether this is a valid signature with the generator as both its key and its nonce, as a
+/// covenant's own is. BIP-340's equation is then `s = e + 1`, which takes no work on the curve.
+fn is_by_generator(signature: &[u8], key: &[u8], digest: &[u8; 32]) -> bool {
+    let Some(s) = signature.strip_prefix(&GENERATOR_X).filter(|_| key == GENERATOR_X) else {
+        return false;
+    };
+    let tag = sha256(b"BIP0340/challenge");
+    let challenge = sha256([tag, tag, GENERATOR_X, GENERATOR_X, *digest].as_flattened());
+    let sum = SecretKey::from_slice(&challenge).and_then(|it| it.add_tweak(&Scalar::ONE));
+    sum.is_ok_and(|sum| sum.secret_bytes() == s)
 }
 
 impl<'a> Machine<'a> {
@@ -138,9 +171,38 @@ impl<'a> Machine<'a> {
         let digest: [u8; 32] = digest.ok_or(ScriptError::SighashType)?;
         self.digest = Some((sighash_type, digest));
         self.charge(SIGNATURE_WORK + self.annex.map_or(0, <[u8]>::len))?;
+        if is_by_generator(signature, key, &digest) {
+            return Ok(());
+        }
         let key: XOnlyPublicKey = parse_x_only(key).ok_or(ScriptError::KeyEncoding)?;
         Signature::from_slice(signature)
             .and_then(|given| SECP256K1.verify_schnorr(&given, &Message::from_digest(digest), &key))
             .map_err(|_| ScriptError::WrongSignature)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dashu_int::UBig;
+
+    use super::*;
+
+    #[test]
+    fn a_signature_by_the_generator_is_judged_as_the_curve_judges_it() {
+        let (generator, tag) = (parse_x_only(&GENERATOR_X).unwrap(), sha256(b"BIP0340/challenge"));
+        for (count, step) in (0..=255).flat_map(|count| [0_u8, 1, 2].map(|step| (count, step))) {
+            let digest = sha256(&[count]);
+            let challenge = sha256([tag, tag, GENERATOR_X, GENERATOR_X, digest].as_flattened());
+            let s = ((UBig::ONE << 256) + UBig::from_be_bytes(&challenge) + step).to_be_bytes();
+            let bytes = [&GENERATOR_X, &s[1..]].concat();
+            let (signature, message) =
+                (Signature::from_slice(&bytes).unwrap(), Message::from_digest(digest));
+            let is_valid = SECP256K1.verify_schnorr(&signature, &message, &generator).is_ok();
+            assert_eq!(
+                (is_by_generator(&bytes, &GENERATOR_X, &digest), is_valid),
+                (step == 1, step == 1)
+            );
+            assert!(!is_by_generator(&bytes, &digest, &digest));
+        }
     }
 }
