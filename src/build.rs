@@ -103,7 +103,8 @@ pub(crate) fn build_with<C>(
     let compiled = if sound.is_empty() {
         Err(Vec::new())
     } else {
-        settle(&mut contract, target).and_then(|()| compile::compile(&contract, target, options))
+        settle(&mut contract, target, options)
+            .and_then(|()| compile::compile(&contract, target, options))
     };
     let unsupported = compiled.as_ref().err().into_iter().flatten().cloned().chain(clashes);
     errors.extend(unsupported.map(|error| {
@@ -127,13 +128,19 @@ fn restored(compiler: &Compiler) -> Option<Options> {
     (recorded(options).options == compiler.options).then_some(options)
 }
 
-/// Writes the target's own constants into the contract.
-fn settle(contract: &mut ir::Contract, target: Target) -> Result<(), Vec<CompileError>> {
+/// Writes the target's own constants into the contract, and the layout that suits it.
+fn settle(
+    contract: &mut ir::Contract,
+    target: Target,
+    options: Options,
+) -> Result<(), Vec<CompileError>> {
     let least = ir::Value::Int(target.spec().least_coin.into());
     let mut graphs = contract.methods.iter_mut().map(|method| &mut method.graph);
     graphs
         .try_for_each(|graph| graph.settle(ir::Input::LeastCoin, &least))
-        .map_err(|(error, place)| vec![CompileError::new(error.to_string(), &place)])
+        .map_err(|(error, place)| vec![CompileError::new(error.to_string(), &place)])?;
+    compile::choose_layout(contract, target, options);
+    Ok(())
 }
 
 /// What each of the compiler's passes makes of a contract, in order. If `target` cannot do
@@ -158,7 +165,7 @@ pub fn build_stages(
 ) -> Result<Vec<Stage>, BuildError> {
     let mut definition = contract.into_definition();
     definition.validate()?;
-    if let Err(errors) = settle(&mut definition.contract, target) {
+    if let Err(errors) = settle(&mut definition.contract, target, Options::at(level)) {
         return Ok(vec![Stage::of_errors(&errors)]);
     }
     Ok(compile::stages(&definition.contract, target, Options::at(level)))

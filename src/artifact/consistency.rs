@@ -23,6 +23,10 @@ pub(super) fn check(contract: &Contract, target: Target, program: &Program) -> R
         spec.has_script_per_ending || scripts.len() == 1,
         &format!("{} takes one script", spec.title),
     )?;
+    require(
+        spec.has_split || !contract.packs_cells(),
+        &format!("no script on {} reads cells that share bytes", spec.title),
+    )?;
     let used: FxHashSet<usize> = unlocks.iter().map(|unlock| unlock.script).collect();
     for (index, script) in scripts.iter().enumerate() {
         check_script(contract, target, script, used.contains(&index))

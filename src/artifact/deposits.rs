@@ -10,7 +10,7 @@ use crate::Target;
 use crate::chain::{Capability, Category, Token, TxOut, standard};
 use crate::ir::facts::Facts;
 use crate::ir::terms::{Condition, Path, TermId, Terms};
-use crate::ir::{Contract, Input, MAX_MONEY, Op, Origin, Output, Payee, Place, Range, Type};
+use crate::ir::{Contract, Input, MAX_MONEY, Op, Origin, Output, Payee, Place, Range};
 
 const ANY_CATEGORY: Category = Category::from_bytes([0; 32]);
 
@@ -40,9 +40,10 @@ impl<'a> Dust<'a> {
             Payee::Data { .. } | Payee::Pushes { .. } => return 0,
             Payee::Anchor => TxOut::new(0, Payee::ANCHOR),
             Payee::Successor { .. } => self.own_coin(),
-            Payee::Contract { layout, is_minted, .. } => {
-                self.coin(layout, is_minted.then_some(Origin::Minted))
-            }
+            Payee::Contract { layout, is_minted, .. } => self.coin(
+                super::layout::width(self.target, layout),
+                is_minted.then_some(Origin::Minted),
+            ),
             Payee::Purse => TxOut::new(0, nft::purse_script()),
             Payee::KeyHash { .. } | Payee::Script { .. } => {
                 TxOut::new(0, standard::p2pkh(&[0; 20]))
@@ -61,18 +62,19 @@ impl<'a> Dust<'a> {
     }
 
     fn own_coin(&self) -> TxOut {
-        self.coin(&self.contract.state, self.contract.origin)
+        self.coin(super::storage::width(self.target, self.contract), self.contract.origin)
     }
 
-    fn coin(&self, state: &Type, origin: Option<Origin>) -> TxOut {
+    /// One with `width` bytes of state.
+    fn coin(&self, width: usize, origin: Option<Origin>) -> TxOut {
         if self.target.spec().tokens.is_err() {
             return TxOut::new(0, standard::p2tr(&[1; 32]));
         }
         let coin = TxOut::new(0, standard::p2sh32(&[]));
-        if origin.is_none() && !state.takes_room() {
+        if origin.is_none() && width == 0 {
             return coin;
         }
-        let length = nft::shortest_commitment(self.target, state, origin == Some(Origin::Minted));
+        let length = nft::shortest_commitment(width, origin == Some(Origin::Minted));
         coin.with_token(&Token::nft(ANY_CATEGORY, Capability::Mutable, vec![0; length]))
     }
 }

@@ -19,7 +19,8 @@ use crate::replace::replace_file;
 use crate::target::CashRules;
 use crate::text::escaped;
 
-const VERSION: u32 = 1;
+/// Version 2 adds private layouts. An artifact without one is written as version 1.
+const VERSION: u32 = 2;
 
 /// Why an artifact could not be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +30,7 @@ pub enum ArtifactError {
     #[error(transparent)]
     Input(#[from] InputError),
     /// It has this version, which this release does not know.
-    #[error("the artifact has version {0}, and this release reads version {VERSION}")]
+    #[error("the artifact has version {0}, and this release reads versions 1 to {VERSION}")]
     Version(u32),
     /// Its parts disagree; the text says which.
     #[error("the artifact is inconsistent: {}", escaped(.0))]
@@ -77,6 +78,8 @@ struct StateProp {
     ty: Type,
     offset: usize,
     size: usize,
+    #[serde(default, rename = "cellBits", skip_serializing_if = "Option::is_none")]
+    cell_bits: Option<usize>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -143,7 +146,7 @@ impl<C> Artifact<C> {
     pub fn to_json(&self) -> String {
         let templates = self.parts.program.scripts.iter();
         let document: Document = Document {
-            version: VERSION,
+            version: if self.parts.contract.private_layout.is_some() { VERSION } else { 1 },
             contract: self.name().to_owned(),
             target: self.target(),
             compiler: self.parts.compiler.clone(),
@@ -184,6 +187,7 @@ impl<C> Artifact<C> {
             ty: field.ty.clone(),
             offset: field.offset,
             size: field.size,
+            cell_bits: field.cell_bits,
         });
         written.collect()
     }
@@ -224,7 +228,7 @@ impl Artifact {
     /// If `text` is not a consistent artifact of a known version, or passes 256 MiB.
     pub fn from_json(text: &str) -> Result<Artifact, ArtifactError> {
         let Header { version } = input::json(text, input::MAX_SIZE)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(ArtifactError::Version(version));
         }
         let artifact = Artifact::from_document(input::json(text, input::MAX_SIZE)?)

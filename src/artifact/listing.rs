@@ -189,7 +189,9 @@ impl<C> fmt::Display for Artifact<C> {
         }
         for field in self.state_layout() {
             let (start, end): (usize, usize) = (field.offset, field.offset + field.size);
-            line("state", format!("{}: {} (bytes {start}..{end})", field.name, field.ty))?;
+            let cells = field.cell_bits.map(|bits| format!(", {} cells in each", 8 / bits));
+            let (name, ty, cells) = (field.name, field.ty, cells.unwrap_or_default());
+            line("state", format!("{name}: {ty} (bytes {start}..{end}{cells})"))?;
         }
         if let Some(initial) = self.initial_state() {
             line("initial", initial.to_string())?;

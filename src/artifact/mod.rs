@@ -12,6 +12,7 @@ pub(crate) mod nft;
 pub(crate) mod program;
 pub(crate) mod recipe;
 pub(crate) mod source;
+pub(crate) mod storage;
 mod template;
 pub(crate) mod typescript;
 pub(crate) mod underline;
@@ -97,6 +98,8 @@ pub struct StateField<'a> {
     pub offset: usize,
     /// The bytes that it takes, whatever its value.
     pub size: usize,
+    /// For an array whose cells share bytes, the bits of each. See `docs/reference.md`.
+    pub cell_bits: Option<usize>,
 }
 
 impl<C> Artifact<C> {
@@ -163,10 +166,11 @@ impl<C> Artifact<C> {
     /// How its state is stored.
     pub fn state_layout(&self) -> Vec<StateField<'_>> {
         let mut end: usize = 0;
-        let placed = fields(self.state_type()).iter().map(|Field { name, ty }| {
-            let (offset, size): (usize, usize) = (end, layout::width(self.target(), ty));
+        let named = fields(self.state_type()).iter().zip(self.parts.contract.stored_fields());
+        let placed = named.map(|(Field { name, .. }, (ty, packing))| {
+            let (offset, size) = (end, storage::field_width(self.target(), ty, packing.as_ref()));
             end += size;
-            StateField { name, ty, offset, size }
+            StateField { name, ty, offset, size, cell_bits: packing.map(|it| it.bits) }
         });
         placed.collect()
     }

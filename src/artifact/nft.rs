@@ -4,10 +4,9 @@
 //! from its category's genesis down to its minter. The data is the commitment of the coin's NFT, or
 //! its SHA-256 is.
 
-use super::layout;
 use crate::Target;
 use crate::chain::standard;
-use crate::ir::{Block, Contract, Holder, Origin, Output, Type};
+use crate::ir::{Block, Contract, Holder, Origin, Output};
 use crate::script::op::{self, cash};
 use crate::target::CashRules;
 
@@ -70,9 +69,9 @@ pub(crate) fn is_hashed(rules: CashRules, width: usize, is_minted: bool) -> bool
     width + lineage > rules.commitment_bytes()
 }
 
-/// The least bytes in the commitment of a coin with this state.
-pub(crate) fn shortest_commitment(target: Target, state: &Type, is_minted: bool) -> usize {
-    match layout::width(target, state) {
+/// The least bytes in the commitment of a coin with `width` bytes of state.
+pub(crate) fn shortest_commitment(width: usize, is_minted: bool) -> usize {
+    match width {
         width if is_hashed(CashRules::default(), width, is_minted) => 32,
         width if is_minted => width + GENERATION_BYTES,
         width => width,

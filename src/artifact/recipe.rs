@@ -1,5 +1,7 @@
 //! Recipes: small programs over byte strings that make unlocking items, hints and filled holes.
 
+use std::ops::Range;
+
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, DivEuclid, RemEuclid};
 use serde::{Deserialize, Serialize};
@@ -16,6 +18,9 @@ const MAX_ITEM: usize = 4_000_000;
 pub(crate) const MAX_NUMBER: usize = 4_096;
 /// The most bytes that all the steps of one run may make.
 const MAX_TOTAL: usize = 1 << 28;
+
+/// Room enough for the steps of most recipes.
+const USUAL_BYTES: usize = 1_000;
 
 /// A recipe that would take too much time or memory. It has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,7 +46,7 @@ pub(crate) enum Source {
     Arg(usize),
     /// An item of an unlocking stack, from the bottom.
     Item(usize),
-    /// The current state, as `layout::encode` gives it.
+    /// The current state, as `storage::encode` gives it.
     State,
     /// What a signature over the whole transaction signs: the 320-byte preimage on OP_CAT Layer;
     /// on tapscript the 212 bytes under the `TapSighash` tag, from the epoch byte on; on
@@ -165,26 +170,41 @@ impl Recipe {
         &self,
         mut read: impl FnMut(Source) -> Vec<u8>,
     ) -> Result<Vec<Vec<u8>>, OverLimit> {
-        let mut items: Vec<Vec<u8>> = Vec::with_capacity(self.steps.len());
-        let mut total = 0;
+        // Each item is a span of one buffer, and a piece of an earlier item is not copied.
+        let (mut buffer, mut total) = (Vec::with_capacity(USUAL_BYTES), 0);
+        let mut spans: Vec<Range<usize>> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {
-            let item = match step {
-                Formula::Bytes(bytes) => bytes.clone(),
-                Formula::Read(source) => read(*source),
-                Formula::Apply(function, operands) => {
-                    let operands: Vec<&[u8]> =
-                        operands.iter().map(|at| items[*at as usize].as_slice()).collect();
-                    function.check_limits(&operands)?;
-                    function.apply(&operands).unwrap_or_default()
+            let start = buffer.len();
+            let span = match step {
+                Formula::Bytes(bytes) => appended(&mut buffer, bytes),
+                Formula::Read(source) => appended(&mut buffer, &read(*source)),
+                Formula::Apply(function, of) => {
+                    let item = |at: &u32| &buffer[spans[*at as usize].clone()];
+                    let operands: &[&[u8]] = match &of[..] {
+                        [only] => &[item(only)],
+                        [first, second] => &[item(first), item(second)],
+                        _ => &Vec::from_iter(of.iter().map(item)),
+                    };
+                    function.check_limits(operands)?;
+                    match function.piece(operands) {
+                        Some((at, piece)) => {
+                            let whole = spans[of[at] as usize].start;
+                            whole + piece.start..whole + piece.end
+                        }
+                        None => match function.apply(operands) {
+                            Some(made) => appended(&mut buffer, &made),
+                            None => start..start,
+                        },
+                    }
                 }
             };
-            total += item.len();
+            total += span.len();
             if total > MAX_TOTAL {
                 return Err(OverLimit::Total);
             }
-            items.push(item);
+            spans.push(span);
         }
-        Ok(self.results.iter().map(|at| items[*at as usize].clone()).collect())
+        Ok(self.results.iter().map(|at| buffer[spans[*at as usize].clone()].to_vec()).collect())
     }
 
     /// The most bytes in each result, given the most in each source.
@@ -269,16 +289,27 @@ impl Function {
         }
     }
 
+    /// If the result is a piece of an operand: which operand, and which of its bytes.
+    fn piece(self, operands: &[&[u8]]) -> Option<(usize, Range<usize>)> {
+        match (self, operands) {
+            (Function::Take, [bytes, n]) => Some((0, 0..count(n)?.min(bytes.len()))),
+            (Function::Skip, [bytes, n]) => Some((0, count(n)?.min(bytes.len())..bytes.len())),
+            (Function::Choose, [choices @ .., n]) => {
+                let at = choices.len().checked_sub(count(n)?)?.checked_sub(1)?;
+                Some((at, 0..choices[at].len()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Any result that is no [piece](Function::piece).
     fn apply(self, operands: &[&[u8]]) -> Option<Vec<u8>> {
         Some(match (self, operands) {
             (Function::Cat, [a, b]) => [*a, *b].concat(),
-            (Function::Take, [bytes, n]) => bytes[..count(n)?.min(bytes.len())].to_vec(),
-            (Function::Skip, [bytes, n]) => bytes.get(count(n)?..)?.to_vec(),
             (Function::Size, [bytes]) => number::encode(&bytes.len().into()),
             (Function::Pad, [value, width]) => {
                 number::encode_padded(&number::decode(value), count(width)?)?
             }
-            (Function::Choose, [choices @ .., n]) => choices.iter().rev().nth(count(n)?)?.to_vec(),
             (Function::Equal, [a, b]) => number::encode(&(a == b).into()),
             (Function::Sha256, [bytes]) => hash::sha256(bytes).to_vec(),
             (Function::Ripemd160, [bytes]) => hash::ripemd160(bytes).to_vec(),
@@ -306,6 +337,11 @@ impl Function {
             _ => return None,
         })
     }
+}
+
+fn appended(buffer: &mut Vec<u8>, item: &[u8]) -> Range<usize> {
+    buffer.extend_from_slice(item);
+    buffer.len() - item.len()..buffer.len()
 }
 
 fn count(item: &[u8]) -> Option<usize> {

@@ -16,6 +16,7 @@ mod schedule;
 mod script;
 mod stage;
 mod support;
+mod trials;
 
 pub use error::CompileError;
 use error::Errors;
@@ -26,6 +27,7 @@ pub use options::Level;
 pub(crate) use options::Options;
 use script::Script;
 pub use stage::Stage;
+pub(crate) use trials::choose_layout;
 
 use crate::Target;
 use crate::artifact::program::Program;
@@ -37,7 +39,7 @@ pub(crate) fn compile(
     target: Target,
     options: Options,
 ) -> Result<Program, Errors> {
-    compile_as(contract, target, with_best_forms(contract, target, options))
+    compile_as(contract, target, trials::with_best_forms(contract, target, options))
 }
 
 fn compile_as(contract: &Contract, target: Target, options: Options) -> Result<Program, Errors> {
@@ -46,29 +48,10 @@ fn compile_as(contract: &Contract, target: Target, options: Options) -> Result<P
     Ok(backend.link(contract, scripts))
 }
 
-/// At the thorough level, a shorter search tries each of the equal forms of a script.
-fn with_best_forms(contract: &Contract, target: Target, options: Options) -> Options {
-    /// Each form's share of the budget, as one part in so many.
-    const TRIAL_PARTS: usize = 16;
-    if options.level != Level::Thorough || target.spec().has_script_per_ending {
-        return options;
-    }
-    // Every call pays for the script, and for a push of each of its own items.
-    let cost = |forms: &Forms| {
-        let brief = Options { search: options.search / TRIAL_PARTS, forms: *forms, ..options };
-        let Ok(program) = compile_as(contract, target, brief) else { return usize::MAX };
-        let codes =
-            program.scripts.iter().flat_map(|it| &it.instructions).map(|it| it.code.clone());
-        let pushes: usize = program.unlocks.iter().map(|it| it.items.results.len()).sum();
-        lir::script_length(&Vec::from_iter(codes)) * program.unlocks.len() + pushes
-    };
-    Options { forms: Forms::all().min_by_key(cost).unwrap_or(options.forms), ..options }
-}
-
 /// What each pass makes of a contract that `ir::validate` accepts, as far as the passes get.
 pub(crate) fn stages(contract: &Contract, target: Target, options: Options) -> Vec<Stage> {
     let mut compilation =
-        Compilation::new(contract, target, with_best_forms(contract, target, options));
+        Compilation::new(contract, target, trials::with_best_forms(contract, target, options));
     compilation.stages = Some(Vec::new());
     let failure = backend::of(target).scripts(&mut compilation).err();
     let mut stages = compilation.stages.unwrap_or_default();

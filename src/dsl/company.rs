@@ -165,6 +165,10 @@ pub(super) fn check_shares(
     let invalid = |message: String, help: &str| {
         Err(ir::Invalid { message, place: place.clone(), help: Some(help.into()) })
     };
+    if other.private_layout.is_some() {
+        let message = format!("`{}` has a private layout, so it cannot be a companion", other.name);
+        return invalid(message, "remove `layout Private` from it");
+    }
     match (method.seat.floating.is_some(), other.floats()) {
         (true, true) => return Ok(()),
         (false, false) => {}

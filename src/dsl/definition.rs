@@ -1,6 +1,5 @@
 //! A whole contract: declared with `contract!`, or shaped at run time.
 
-use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::choice::blank_elsewhere;
@@ -34,6 +33,14 @@ pub trait Contract: Abi<Props: Record, State: Record> {
 pub struct Ctx {
     /// The coin's amount, in satoshis.
     pub value: Expr<Int>,
+}
+
+/// The kinds of claim that the prover proves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ClaimKind {
+    Invariant,
+    Transition,
+    WholeCall,
 }
 
 /// A contract before it is compiled. Build one directly to shape a contract at run time.
@@ -76,6 +83,7 @@ impl Definition {
             state: <()>::ty(),
             initial: None,
             origin: None,
+            private_layout: None,
             methods: Vec::new(),
             invariants: Vec::new(),
             place: files.place(Location::caller()),
@@ -100,6 +108,13 @@ impl Definition {
     /// Gives the contract an identity, so that a look-alike of its coins cannot be spent.
     pub fn identity(mut self, origin: ir::Origin) -> Definition {
         self.contract.origin = Some(origin);
+        self
+    }
+
+    /// Declares that no other contract pays this one, or has it as a companion.
+    /// [`Level::Thorough`](crate::Level) may then pack the small cells of its arrays into bits.
+    pub fn private_layout(mut self) -> Definition {
+        self.contract.private_layout = Some(Vec::new());
         self
     }
 
@@ -129,7 +144,7 @@ impl Definition {
         name: impl Into<String>,
         holds: impl FnOnce(Expr<Any>, Standing<Any>) -> Expr<bool>,
     ) -> Definition {
-        self.add_claim(name.into(), false, |props, coins| holds(props, coins.before))
+        self.add_claim(name.into(), ClaimKind::Invariant, |props, coins| holds(props, coins.before))
     }
 
     /// As [`invariant`](Definition::invariant), for a claim on every call and each successor that
@@ -140,7 +155,7 @@ impl Definition {
         name: impl Into<String>,
         holds: impl FnOnce(Expr<Any>, Transition<Any>) -> Expr<bool>,
     ) -> Definition {
-        self.add_claim(name.into(), true, holds)
+        self.add_claim(name.into(), ClaimKind::Transition, holds)
     }
 
     /// As [`invariant`](Definition::invariant), for a claim on every call as a whole: the coins that
@@ -205,7 +220,7 @@ impl Definition {
     }
 
     #[track_caller]
-    fn starting_in(mut self, state: &impl Twin) -> Definition {
+    pub(super) fn starting_in(mut self, state: &impl Twin) -> Definition {
         let ty: &Type = &self.contract.state;
         let checked: Result<Value, ValueError> =
             state.encode(ty).and_then(|value| abi::check_bounds(ty, &value).map(|()| value));
@@ -217,24 +232,24 @@ impl Definition {
     }
 
     #[track_caller]
-    fn add_claim<P: Kind, S: Kind>(
+    pub(super) fn add_claim<P: Kind, S: Kind>(
         self,
         name: String,
-        is_transition: bool,
+        claim: ClaimKind,
         holds: impl FnOnce(Expr<P>, Transition<S>) -> Expr<bool>,
     ) -> Definition {
-        self.add_rule(name, [is_transition, false], |props, subject, contract| {
+        self.add_rule(name, claim, |props, subject, contract| {
             holds(props, Transition::of(subject, contract))
         })
     }
 
     #[track_caller]
-    fn add_whole_call<P: Kind, S: Kind>(
+    pub(super) fn add_whole_call<P: Kind, S: Kind>(
         self,
         name: String,
         holds: impl FnOnce(Expr<P>, WholeCall<S>) -> Expr<bool>,
     ) -> Definition {
-        self.add_rule(name, [true, true], |props, subject, contract| {
+        self.add_rule(name, ClaimKind::WholeCall, |props, subject, contract| {
             holds(props, WholeCall::of(subject, contract))
         })
     }
@@ -243,9 +258,11 @@ impl Definition {
     fn add_rule<P: Kind>(
         mut self,
         name: String,
-        [is_transition, is_whole]: [bool; 2],
+        claim: ClaimKind,
         holds: impl FnOnce(Expr<P>, Expr<Any>, &ir::Contract) -> Expr<bool>,
     ) -> Definition {
+        let (is_transition, is_whole) =
+            (claim != ClaimKind::Invariant, claim == ClaimKind::WholeCall);
         let place = self.files.place(Location::caller());
         let contract @ ir::Contract { props, state, .. } = &self.contract;
         let open = Scope::open(self.files.clone(), state.clone());
@@ -267,7 +284,7 @@ impl Definition {
     }
 
     #[track_caller]
-    fn add_method<P: Kind, S: Kind, A: Kind>(
+    pub(super) fn add_method<P: Kind, S: Kind, A: Kind>(
         mut self,
         name: String,
         args: Type,
@@ -308,109 +325,4 @@ impl Definition {
         self.errors.extend(scope.errors);
         self
     }
-}
-
-/// The typed builder that `contract!` calls, with a method for each of its keywords.
-#[derive(Debug)]
-pub struct Declaring<C>(Definition, PhantomData<C>);
-
-impl<C: Contract> Declaring<C> {
-    /// Starts on `C`, whose crate is in the folder `root`.
-    #[track_caller]
-    pub fn new(name: &str, root: Option<&'static str>) -> Declaring<C> {
-        let mut definition: Definition =
-            Definition::new(name).props(C::Props::ty()).state(C::State::ty());
-        definition.files.root = root;
-        definition.contract.origin = C::ORIGIN;
-        Declaring(definition, PhantomData)
-    }
-
-    /// Checks that `R` is the only props.
-    #[must_use]
-    pub fn props<R>(self) -> Declaring<C>
-    where
-        C: Abi<Props = R>,
-    {
-        self
-    }
-
-    /// Checks that `R` is the only state.
-    #[must_use]
-    pub fn state<R>(self) -> Declaring<C>
-    where
-        C: Abi<State = R>,
-    {
-        self
-    }
-
-    /// Declares the first state.
-    #[must_use]
-    #[track_caller]
-    pub fn initial(self, state: C::State) -> Declaring<C> {
-        Declaring(self.0.starting_in(&state), PhantomData)
-    }
-
-    /// Adds the method whose arguments are `A`, under that name in snake case.
-    #[must_use]
-    #[track_caller]
-    pub fn method<A: Record>(
-        mut self,
-        body: impl FnOnce(Expr<C::Props>, Expr<C::State>, Expr<A>, Ctx) -> Outcome<C::State>,
-    ) -> Declaring<C> {
-        let args: Type = A::ty();
-        self.0.files.enter_method(Location::caller(), &args.to_string());
-        Declaring(self.0.add_method(snake_case(&args.to_string()), args, body), PhantomData)
-    }
-
-    /// Adds a claim on every coin.
-    #[must_use]
-    #[track_caller]
-    pub fn invariant(
-        self,
-        name: &str,
-        holds: impl FnOnce(Expr<C::Props>, Standing<C::State>) -> Expr<bool>,
-    ) -> Declaring<C> {
-        let holds = |props, coins: Transition<C::State>| holds(props, coins.before);
-        Declaring(self.0.add_claim(name.into(), false, holds), PhantomData)
-    }
-
-    /// Adds a claim on every call.
-    #[must_use]
-    #[track_caller]
-    pub fn transition(
-        self,
-        name: &str,
-        holds: impl FnOnce(Expr<C::Props>, Transition<C::State>) -> Expr<bool>,
-    ) -> Declaring<C> {
-        Declaring(self.0.add_claim(name.into(), true, holds), PhantomData)
-    }
-
-    /// Adds a claim on every call as a whole.
-    #[must_use]
-    #[track_caller]
-    pub fn whole_call(
-        self,
-        name: &str,
-        holds: impl FnOnce(Expr<C::Props>, WholeCall<C::State>) -> Expr<bool>,
-    ) -> Declaring<C> {
-        Declaring(self.0.add_whole_call(name.into(), holds), PhantomData)
-    }
-
-    /// The finished definition.
-    pub fn finish(self) -> Definition {
-        self.0
-    }
-}
-
-fn snake_case(name: &str) -> String {
-    let mut snake: String = String::new();
-    let mut after_lower: bool = false;
-    for character in name.chars() {
-        if character.is_uppercase() && after_lower {
-            snake.push('_');
-        }
-        after_lower = character.is_lowercase() || character.is_numeric();
-        snake.extend(character.to_lowercase());
-    }
-    snake
 }

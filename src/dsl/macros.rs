@@ -13,6 +13,7 @@ use crate::ir::Op;
 /// - `method Name { .. } => body;` takes its arguments as that record, and is `name` in the
 ///   artifact. `body` is a function or closure of the props, state, arguments and [`Ctx`](super::Ctx).
 /// - `identity Genesis;` or `identity Minted;` gives the contract an [identity](crate::ir::Origin).
+/// - `layout Private;` lets the thorough level [choose how the state is stored](super::Definition::private_layout).
 /// - `invariant name => holds;` and `transition name => holds;` are claims for the prover, on
 ///   [every coin](super::Definition::invariant) and on [every call](super::Definition::transition).
 ///   `whole_call name => holds;` is one on [all the coins of a call](super::Definition::whole_call).
@@ -79,6 +80,7 @@ macro_rules! __contract {
     };
     (@role $keyword:ident $name:ident $contract:ident) => {};
     (@declare $declaring:ident identity $name:ident) => { $declaring };
+    (@declare $declaring:ident layout Private) => { $declaring.private_layout() };
     (@declare $declaring:ident invariant $name:ident $body:expr) => {
         $declaring.invariant($crate::__name!($name), $body)
     };

@@ -32,6 +32,7 @@ mod company;
 #[cfg(doctest)]
 mod compile_fail;
 mod data;
+mod declaring;
 mod definition;
 mod enumeration;
 mod error;
@@ -89,7 +90,7 @@ pub mod internal {
         Case, Exprs, Form, Payloads, Twins, absent, case, choice_type, choice_value, payload,
         payload_of, present,
     };
-    pub use super::definition::Declaring;
+    pub use super::declaring::Declaring;
     pub use super::kind::Fields;
     pub use super::macros::{assemble, field, fit, variant};
     pub use super::scope::Handle;

@@ -17,6 +17,9 @@ pub(crate) struct Contract {
     /// Where its coins come from, if it has an identity.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) origin: Option<Origin>,
+    /// If no other contract reads or writes its state: the fields whose cells share bytes.
+    #[serde(default, rename = "privateLayout", skip_serializing_if = "Option::is_none")]
+    pub(crate) private_layout: Option<Vec<usize>>,
     pub(crate) methods: Vec<Method>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) invariants: Vec<Invariant>,

@@ -9,6 +9,7 @@ pub(crate) mod floating;
 mod graph;
 mod invariant;
 mod op;
+mod packing;
 mod place;
 mod print;
 mod range;
@@ -32,6 +33,7 @@ pub(crate) use contract::{Arm, Block, Contract, End, Lock, Method, Output, Payee
 pub(crate) use graph::{Graph, Input, Node, NodeId};
 pub(crate) use invariant::Invariant;
 pub(crate) use op::{Direction, Gate, HashKind, Op, Precondition, RegionId};
+pub(crate) use packing::Packing;
 pub use place::Place;
 pub use range::Range;
 pub(crate) use tokens::{Holder, Tokens, token_mistakes};

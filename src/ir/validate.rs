@@ -53,6 +53,7 @@ pub(crate) fn declaration_mistakes(contract: &Contract) -> Vec<Invalid> {
         require((1..=MAX_METHODS).contains(&methods.len()), place, || {
             format!("a contract has 1 to {MAX_METHODS} methods, not {}", methods.len())
         }),
+        super::packing::check(contract),
         distinct(methods.iter().map(|method| &method.name), "method", place),
         distinct(invariants.iter().map(|it| &it.rule.name), "claim", place),
     ];

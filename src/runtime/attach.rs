@@ -6,8 +6,8 @@ use super::instance::{Held, State, check_target};
 use super::observe::{read, selected};
 use super::{CallError, Instance, binding, genesis, hashed, identity};
 use crate::abi::check_bounds;
-use crate::artifact::layout;
 use crate::artifact::program::Unlock;
+use crate::artifact::storage;
 use crate::artifact::{Locking, Parts};
 use crate::chain::{OutPoint, Transaction, TxIn};
 use crate::ir::floating::{self, Claim};
@@ -157,7 +157,7 @@ pub(super) fn decoded(
     stored: &[u8],
     outpoint: OutPoint,
 ) -> Result<Value, CallError> {
-    let state = layout::decode(parts.target, &parts.contract.state, stored);
+    let state = storage::decode(parts.target, &parts.contract, stored);
     state.ok_or_else(|| wrong(outpoint, "its state is malformed"))
 }
 

@@ -4,7 +4,7 @@ use super::CallError;
 use super::binding::{self, Longest};
 use crate::artifact::program::Unlock;
 use crate::artifact::recipe::Source;
-use crate::artifact::{Locking, layout};
+use crate::artifact::{Locking, layout, storage};
 use crate::ir::{Block, IDENTITY_BYTES, KIN_STATES, Method, Output, Payee, Type, floating};
 use crate::keys::MAX_DER_BYTES;
 
@@ -79,7 +79,7 @@ impl Locking {
         };
         match source {
             Source::Prop(index) => self.0.prop_items[index].len(),
-            Source::State => layout::width(target, &contract.state),
+            Source::State => storage::width(target, contract),
             Source::Data(input) | Source::DataBefore(input) => {
                 let state = method.seat.companion(input).map(|it| layout::width(target, &it.state));
                 state.unwrap_or(0) + IDENTITY_BYTES
@@ -114,7 +114,9 @@ impl Locking {
         let stored = |state: &Type| layout::width(target, state) + IDENTITY_BYTES;
         OUTPUT_FRAME
             + match &output.payee {
-                Payee::Successor { .. } => self.script().len() + stored(&contract.state),
+                Payee::Successor { .. } => {
+                    self.script().len() + storage::width(target, contract) + IDENTITY_BYTES
+                }
                 Payee::Contract { layout, .. } => 34 + stored(layout),
                 Payee::KeyHash { .. } => 25,
                 Payee::Purse => 35,

@@ -3,7 +3,7 @@
 use super::binding::{self, Binding};
 use super::instance::Held;
 use crate::Target;
-use crate::artifact::{Parts, layout};
+use crate::artifact::{Parts, layout, storage};
 use crate::chain::{Capability, Category, Transaction, TxOut};
 use crate::ir::{Companion, Origin};
 use crate::target::CashRules;
@@ -20,7 +20,7 @@ pub(crate) struct Badge {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct CoinData {
-    /// The state, as `layout::encode` gives it.
+    /// The state, as `storage::encode` gives it.
     pub(crate) stored: Vec<u8>,
     pub(crate) badge: Badge,
 }
@@ -45,7 +45,7 @@ impl Shape {
         Shape {
             target: parts.target,
             rules: parts.program.cash_rules,
-            width: layout::width(parts.target, &parts.contract.state),
+            width: storage::width(parts.target, &parts.contract),
             origin: parts.contract.origin,
         }
     }

@@ -7,7 +7,7 @@ use super::data::{Badge, CoinData, Shape};
 use super::observe::read;
 use super::{CallError, binding};
 use crate::artifact::nft::GENERATION_BYTES;
-use crate::artifact::{Locking, layout};
+use crate::artifact::{Locking, storage};
 use crate::chain::{OutPoint, Transaction, TxOut};
 use crate::{Dynamic, Provider};
 
@@ -45,7 +45,7 @@ pub(super) fn recover(
     let states = items.iter().filter(|item| item.len() == shape.width);
     let pairs = states.flat_map(|state| items.iter().map(|tail| (&state[..], &tail[..])));
     let before = find(shape, &earlier.outputs[spent.vout as usize], pairs).and_then(|data| {
-        let state = layout::decode(parts.target, &parts.contract.state, &data.stored)?;
+        let state = storage::decode(parts.target, &parts.contract, &data.stored)?;
         holding(locking.clone(), &earlier, spent, (state, Some(data.badge)), "").ok()
     });
     let Some(before) = before else { return Ok(None) };

@@ -10,7 +10,7 @@ use super::floating::Position;
 use super::identity::Ancestry;
 use super::{CallError, tokens};
 use crate::artifact::recipe::Source;
-use crate::artifact::{Locking, Parts, layout};
+use crate::artifact::{Locking, Parts, storage};
 use crate::chain::{Coin, OutPoint, Transaction};
 use crate::ir::eval::{self, Call, Run, Timing};
 use crate::ir::{Aspect, Contract, Input, KIN_STATES, Value};
@@ -82,7 +82,7 @@ pub(crate) struct Parent {
 
 impl State {
     pub(crate) fn new(parts: &Parts, value: Value) -> State {
-        State { stored: layout::encode(parts.target, &parts.contract.state, &value), value }
+        State { stored: storage::encode(parts.target, &parts.contract, &value), value }
     }
 }
 

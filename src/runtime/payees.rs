@@ -164,6 +164,9 @@ pub(super) fn check_call(
                     _ if locking.0.cargo.has_nft && rules != plan.spend.held.cash_rules() => {
                         "which was built for other rules, and may store its state otherwise".into()
                     }
+                    _ if contract.private_layout.is_some() => {
+                        "whose layout is private, so that only it can write its state".into()
+                    }
                     _ if !is_state_readable => {
                         format!("with a state that is not its `{}`", escaped(&contract.state))
                     }

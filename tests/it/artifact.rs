@@ -99,7 +99,7 @@ fn it_is_read_as_editors_and_other_tools_save_it() {
 #[test]
 fn each_inconsistency_is_named() {
     let changes = [
-        ("/version", json!(2), "version 2"),
+        ("/version", json!(3), "version 3"),
         ("/contract", json!("Other"), "`contract` does not agree"),
         ("/stateProps/0/size", json!(19), "`stateProps` does not agree"),
         ("/abi/0/name", json!("other"), "`abi` does not agree"),

@@ -33,6 +33,7 @@ mod large;
 #[cfg(feature = "http")]
 mod layer_service;
 mod layers;
+mod layouts;
 mod ledger;
 mod observing;
 mod once;

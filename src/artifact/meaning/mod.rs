@@ -34,8 +34,17 @@ impl<C> Artifact<C> {
     /// # Ok::<(), covenantry::BuildError>(())
     /// ```
     pub fn explain(&self) -> String {
-        let Contract { name: own, props, state, initial, origin, methods, invariants, place: _ } =
-            &self.parts.contract;
+        let Contract {
+            name: own,
+            props,
+            state,
+            initial,
+            origin,
+            private_layout,
+            methods,
+            invariants,
+            place: _,
+        } = &self.parts.contract;
         let mut page = Page { text: PREFACE.to_owned(), depth: 0 };
         page.open(format!("contract {} {{", name(own)));
         match origin {
@@ -46,6 +55,9 @@ impl<C> Artifact<C> {
                 page.line("identity Minted;  // only coins that one contract mints have it")
             }
             None => {}
+        }
+        if private_layout.is_some() {
+            page.line("layout Private;  // no other contract may pay it, or read its state");
         }
         let mut declared = BTreeSet::new();
         for record in [props, state].into_iter().chain(methods.iter().map(|method| &method.args)) {

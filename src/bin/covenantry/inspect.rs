@@ -68,7 +68,12 @@ fn as_json(artifact: &Artifact) -> Value {
             .map(|field| json!({"name": field.name, "type": field.ty.to_string()}))
             .collect()
     };
-    let state = |StateField { name, ty, offset, size, .. }: StateField<'_>| json!({"name": name, "type": ty.to_string(), "offset": offset, "size": size});
+    let state = |StateField { name, ty, offset, size, cell_bits, .. }: StateField<'_>| {
+        let mut field =
+            json!({"name": name, "type": ty.to_string(), "offset": offset, "size": size});
+        cell_bits.into_iter().for_each(|bits| field["cellBits"] = bits.into());
+        field
+    };
     let method = |MethodAbi { name, args, endings, .. }: MethodAbi<'_>| json!({"name": name, "args": fields(args), "endings": endings});
     let script = |script: Script<'_>| json!({"name": script.name(), "size": script.size(), "hex": script.hex(), "asm": script.assembly()});
     let cost = |LineCost { place, text, bytes, .. }: LineCost<'_>| json!({"file": place.file, "line": place.line, "bytes": bytes, "source": text});

@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use super::terms::{self, Span, Term, all, bytes, cat, int};
 use crate::Target;
 use crate::artifact::layout::NumberLayout;
-use crate::ir::{Range, Type, Value};
+use crate::ir::{Contract, Packing, Range, Type, Value};
 
 #[derive(Clone)]
 pub(super) enum Symbolic {
@@ -109,7 +109,20 @@ impl Symbolic {
         all(self.scalars().into_iter().zip(ty.scalars()).map(fits))
     }
 
-    /// As a coin holds it, if it lies in `ty`.
+    /// As a coin of `contract` holds it, if it is a state of that.
+    pub(super) fn stored_by(&self, target: Target, contract: &Contract) -> Term {
+        let field = |(part, (ty, packing)): (&Symbolic, (&Type, Option<Packing>))| {
+            let Some(packing) = packing else { return part.stored(target, ty) };
+            let cell = |(index, cell): (usize, &Symbolic)| {
+                (cell.term() - packing.range.min().clone()) * (1 << packing.bits_below(index))
+            };
+            let byte = |own: &[Symbolic]| own.iter().enumerate().map(cell).sum::<Term>().little(1);
+            cat(part.parts().chunks(packing.cells_per_byte()).map(byte))
+        };
+        cat(self.parts().iter().zip(contract.stored_fields()).map(field))
+    }
+
+    /// As any other coin holds it, if it lies in `ty`.
     pub(super) fn stored(&self, target: Target, ty: &Type) -> Term {
         let number = |number: Term, range: &Range| match NumberLayout::of(target, range) {
             NumberLayout::Padded { width } => number.padded(width),

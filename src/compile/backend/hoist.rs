@@ -13,7 +13,7 @@ pub(super) fn hoist_checks(lir: &mut Builder, root: Id) -> Id {
         (Kind::If, &[condition, then, otherwise]) => {
             let (scope, len) = (lir[id].scope, lir[id].len);
             let checked =
-                |block: Id| lir.contents(block).0.iter().filter_map(|it| verified(lir, *it));
+                |block: Id| lir.contents(block).0.iter().filter_map(|it| lir.verified(*it));
             let others = FxHashSet::from_iter(checked(otherwise));
             let is_shared = |it: &Id| others.contains(it) && lir[*it].scope <= scope;
             let shared = Vec::from_iter(checked(then).filter(is_shared));
@@ -37,13 +37,9 @@ pub(super) fn hoist_checks(lir: &mut Builder, root: Id) -> Id {
     })
 }
 
-fn verified(lir: &Builder, effect: Id) -> Option<Id> {
-    (lir[effect].kind == Kind::Verify).then(|| lir[effect].operands[0])
-}
-
 fn without(lir: &mut Builder, block: Id, conditions: &FxHashSet<Id>) -> Id {
     let ((effects, results), scope) = (lir.contents(block), lir[block].scope);
-    let stays = |effect: &Id| verified(lir, *effect).is_none_or(|it| !conditions.contains(&it));
+    let stays = |effect: &Id| lir.verified(*effect).is_none_or(|it| !conditions.contains(&it));
     let (effects, results) =
         (Vec::from_iter(effects.iter().copied().filter(stays)), results.to_vec());
     let method = if let Kind::Block { method, .. } = lir[block].kind { method } else { None };

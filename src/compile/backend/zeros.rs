@@ -21,8 +21,7 @@ pub(super) fn merge_checks(lir: &mut Builder, root: Id) -> Id {
 
 /// The number that `check` holds to zero, if an opcode reads it from the transaction.
 fn checked_zero(lir: &Builder, check: Id) -> Option<Id> {
-    let condition = lir[check].operands.first().filter(|_| lir[check].kind == Kind::Verify)?;
-    let [number, zero] = lir.operands(*condition, op::EQUAL)?;
+    let [number, zero] = lir.operands(lir.verified(check)?, op::EQUAL)?;
     let is_number = matches!(
         lir[number].kind,
         Kind::Look(Look::Whole(_) | Look::At(cash::OUTPUTTOKENAMOUNT | cash::OUTPUTVALUE, _))

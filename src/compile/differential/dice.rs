@@ -12,6 +12,8 @@ pub struct Dice {
     pub keys: Vec<Key>,
     /// Small arrays and small numbers, with arguments that often stray.
     pub is_dense: bool,
+    /// A type with too many values for two to be equal by chance, and the few that it is given.
+    pub palette: Option<(Type, Vec<Value>)>,
 }
 
 /// The first seed of a dense contract.
@@ -20,7 +22,12 @@ pub const DENSE: u64 = 1_000_000;
 impl Dice {
     pub fn new(seed: u64) -> Dice {
         let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &hash::sha256(&seed.to_le_bytes()));
-        Dice { rng, keys: ["one", "two"].map(Key::from_seed).into(), is_dense: seed >= DENSE }
+        Dice {
+            rng,
+            keys: ["one", "two"].map(Key::from_seed).into(),
+            is_dense: seed >= DENSE,
+            palette: None,
+        }
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
@@ -114,6 +121,9 @@ impl Dice {
 
     /// With `strays`, now and then a value just outside `ty`.
     pub fn value(&mut self, ty: &Type, strays: bool) -> Value {
+        if let Some((_, values)) = self.palette.clone().filter(|(own, _)| own == ty) {
+            return self.pick(&values);
+        }
         let is_stray = strays && self.one_in(if self.is_dense { 8 } else { 25 });
         match ty {
             Type::Bool => Value::Bool(self.one_in(2)),

@@ -6,6 +6,7 @@ mod fingerprints;
 mod generate;
 mod idioms;
 mod lines;
+mod packed;
 mod phrasings;
 mod play;
 #[cfg(feature = "prove")]
@@ -15,6 +16,7 @@ mod shares;
 mod spends;
 mod tokens;
 mod vectors;
+mod wide;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -91,6 +93,10 @@ fn contract_of(seed: u64, target: Target) -> (Definition, Dice) {
     }
     if vectors::SEEDS.contains(&seed) {
         return (vectors::contract(&mut dice), dice);
+    } else if wide::SEEDS.contains(&seed) {
+        return (wide::contract(&mut dice), dice);
+    } else if packed::SEEDS.contains(&seed) {
+        return (packed::contract(&mut dice, target), dice);
     }
     let mut definition = generate::contract(&mut dice);
     if spends::SEEDS.contains(&seed) {

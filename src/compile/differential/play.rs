@@ -7,7 +7,7 @@ use super::{Tally, spends, tokens};
 
 use crate::SharedSigner;
 use crate::Twin;
-use crate::artifact::layout;
+use crate::artifact::storage;
 use crate::chain::vm::Verifier;
 use crate::chain::{Capability, Category, Flags, ScriptFailure, Token, TxOut};
 use crate::ir::{End, Holder, Rest, Type};
@@ -47,9 +47,9 @@ pub fn play(dice: &mut Dice, artifacts: [&Artifact; 2], tally: &mut Tally, name:
             }
             // Its script must agree with the source all the same.
             Err(CallError::UnsafeDeposit { .. } | CallError::UnsafePayee { .. }) => {
-                let stored = layout::encode(
+                let stored = storage::encode(
                     artifact.target(),
-                    &contract.state,
+                    &artifact.parts.contract,
                     &state.encode(&contract.state).unwrap(),
                 );
                 let locking = artifact.locking(&props).unwrap();

@@ -103,6 +103,11 @@ impl Graph {
         if self[id].kind == Kind::Op(opcode) { self[id].operands[..].try_into().ok() } else { None }
     }
 
+    /// The condition of `effect`, if that verifies one.
+    pub(crate) fn verified(&self, effect: Id) -> Option<Id> {
+        (self[effect].kind == Kind::Verify).then(|| self[effect].operands[0])
+    }
+
     pub(crate) fn unpinned(&self, mut id: Id) -> Id {
         while let Kind::Pin(_) = self[id].kind {
             id = self[id].operands[0];

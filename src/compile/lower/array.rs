@@ -18,6 +18,7 @@ impl Lowerer<'_> {
         let [first, last] = ends(&index.range);
         match array {
             _ if first == last => array.part(first, self.lir),
+            Repr::Bits(bits) => bits.cell(&index, self.lir),
             Repr::Overlaid(overlay) => {
                 let index = Repr::from(index);
                 let cells =
@@ -55,6 +56,9 @@ impl Lowerer<'_> {
         let Type::Array(element, length) = ty else { unreachable!("the graph is typed") };
         let index = index.position(length - 1, self.lir);
         match array {
+            Repr::Bits(bits) if bits.packing.cell.covers(new_ty) => {
+                bits.updated(&index, new, self.lir)
+            }
             Repr::Overlaid(overlay) if overlay.holds(new_ty) => {
                 let written = self.spliced(&overlay.written, &index, new);
                 Repr::Overlaid(Overlay { written, ..Overlay::clone(overlay) }.into())

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Affine, Lowerer};
-use crate::ir::{NodeId, Op};
+use crate::ir::{Graph, NodeId, Op};
 use crate::script::op;
 
 /// A formula of more clauses is lowered as it is written.
@@ -80,6 +80,29 @@ impl Lowerer<'_> {
         }
         Affine::connect(self.lir, outer, &truths)
     }
+}
+
+/// The parts of a condition, each with the truth that it is to have: those of which any will do if
+/// `is_any`, and otherwise those that are all needed.
+pub(crate) fn parts(
+    graph: &Graph,
+    whole: (NodeId, bool),
+    is_any: bool,
+    most: usize,
+) -> Option<Vec<(NodeId, bool)>> {
+    let (mut pending, mut parts) = (vec![whole], Vec::new());
+    while let Some((id, truth)) = pending.pop() {
+        let node = &graph[id];
+        match node.op {
+            _ if pending.len() + parts.len() >= most => return None,
+            Op::Not => pending.push((node.operands[0], !truth)),
+            Op::And | Op::Or if ((node.op == Op::Or) == truth) == is_any => {
+                pending.extend(node.operands.iter().rev().map(|operand| (*operand, truth)));
+            }
+            _ => parts.push((id, truth)),
+        }
+    }
+    Some(parts)
 }
 
 fn most_shared(clauses: &[Vec<NodeId>]) -> Option<NodeId> {

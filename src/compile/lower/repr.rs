@@ -9,6 +9,7 @@ use rpds::Vector;
 
 use super::codec::read_stored;
 use super::overlay::Overlay;
+use super::packing::Bits;
 use super::{Affine, Integer, arithmetic, pick, write_stored, zero_filled};
 use crate::artifact::layout;
 use crate::compile::backend;
@@ -31,6 +32,8 @@ pub(crate) enum Repr {
     /// Persistent, so that a long run of updates shares what it leaves alone.
     Parts(Vector<Repr>),
     Overlaid(Rc<Overlay>),
+    /// An array whose cells share bytes.
+    Bits(Bits),
 }
 
 /// Where each field of a packed record starts, worked out when the first is read.
@@ -102,6 +105,7 @@ impl Repr {
         let width = |ty: &Type| layout::width(target, ty);
         let (stored, start, ty) = match self {
             Repr::Parts(parts) => return parts[index].clone(),
+            Repr::Bits(bits) => return bits.cell(&Affine::constant(index), lir),
             Repr::Overlaid(overlay) => {
                 let cells = [&overlay.base, &overlay.written].map(|array| array.part(index, lir));
                 return overlay.cell(cells, lir);
@@ -123,6 +127,7 @@ impl Repr {
         let count = match self {
             Repr::Parts(parts) => parts.len(),
             Repr::Overlaid(overlay) => overlay.length,
+            Repr::Bits(bits) => bits.packing.length,
             Repr::Packed { ty, .. } => ty.parts().len(),
             _ => unreachable!("the graph is typed"),
         };
@@ -165,6 +170,9 @@ impl Repr {
     pub(super) fn assume(&self, bounds: &Type, scope: Scope, lir: &mut Builder) -> Repr {
         match (self, bounds) {
             (Repr::Packed { ty, .. }, _) if bounds.covers(ty) => self.clone(),
+            (Repr::Bits(bits), Type::Array(cell, _)) if cell.covers(&bits.packing.cell) => {
+                self.clone()
+            }
             (_, Type::Int(range)) => {
                 let mut number = self.integer(lir);
                 if !range.covers(&number.range) {
@@ -198,6 +206,9 @@ impl Repr {
                 return Repr::packed(pick(lir, position, &stored), layout);
             }
         }
+        if let Some((model, stored)) = all_as_bits(choices, lir) {
+            return model.with(pick(lir, position, &stored));
+        }
         if ty.is_aggregate() {
             let part = |(index, ty): (usize, &Type)| {
                 let parts: Vec<Repr> = choices.iter().map(|it| it.part(index, lir)).collect();
@@ -224,7 +235,7 @@ impl Repr {
             Repr::Parts(parts) => {
                 parts.iter().zip(layout.parts()).all(|(it, ty)| it.is_constant_in(ty))
             }
-            Repr::Bytes(_) | Repr::Packed { .. } | Repr::Overlaid(_) => false,
+            Repr::Bytes(_) | Repr::Packed { .. } | Repr::Overlaid(_) | Repr::Bits(_) => false,
         }
     }
 
@@ -253,6 +264,9 @@ impl Repr {
                 let written = write_stored(lir, number, layout);
                 Affine::boolean(lir, op::EQUAL, &[*stored, written])
             }
+            _ if let Some((_, stored)) = all_as_bits(&[self.clone(), other.clone()], lir) => {
+                Affine::boolean(lir, op::EQUAL, &stored)
+            }
             _ if ty.is_aggregate() => {
                 let part = |(index, ty): (usize, &Type)| {
                     self.part(index, lir).equal(&other.part(index, lir), ty, lir)
@@ -270,6 +284,14 @@ impl Repr {
             }
         }
     }
+}
+
+/// One of these arrays whose cells share bytes, and each of them in that form, if that is no work.
+fn all_as_bits(arrays: &[Repr], lir: &mut Builder) -> Option<(Bits, Vec<Id>)> {
+    let model =
+        arrays.iter().find_map(|it| if let Repr::Bits(it) = it { Some(it) } else { None })?;
+    let stored = arrays.iter().map(|it| it.as_bits(&model.packing, lir)).collect::<Option<_>>()?;
+    Some((model.clone(), stored))
 }
 
 /// Where each of these lengths starts when they are laid end to end.

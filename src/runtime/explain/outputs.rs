@@ -2,7 +2,7 @@
 
 use super::{Check, Diagnosis, Finding};
 use crate::Dynamic;
-use crate::artifact::{fields, layout};
+use crate::artifact::{fields, storage};
 use crate::chain::{Nft, Token, TxOut, standard};
 use crate::ir::{Place, Rest, Type, Value};
 use crate::runtime::ending::{Ending, Mismatch};
@@ -78,7 +78,7 @@ impl Diagnosis<'_> {
     fn state_in(&self, output: &TxOut) -> Option<Value> {
         let held = &self.spend.held;
         let stored = held.binding().state_in(held, output).filter(|stored| !stored.is_empty())?;
-        layout::decode(held.target(), self.state_type(), &stored)
+        storage::decode(held.target(), held.contract(), &stored)
     }
 
     fn difference(&self, expected: &TxOut, actual: &TxOut) -> String {

@@ -148,7 +148,7 @@ impl<'a> Spend<'a> {
             contract,
             props,
             fixed_unknowns,
-            stored: state.stored(*target, &contract.state),
+            stored: state.stored_by(*target, contract),
             state,
             kin: (0..method.most_kin()).map(|_| Symbolic::any(&contract.state)).collect(),
             value,

@@ -83,7 +83,7 @@ fn script_of(spend: &Spend<'_>, paid: &Paid<'_>) -> Result<Term, Unproved> {
 fn carried(spend: &Spend<'_>, call: &Call<'_>) -> Result<Option<Term>, Unproved> {
     let mut states = call.meaning.outputs.iter().enumerate().filter_map(|(position, paid)| {
         let stored = match &paid.to {
-            Recipient::Successor(state) => state.stored(spend.rules.target, &spend.contract.state),
+            Recipient::Successor(state) => state.stored_by(spend.rules.target, spend.contract),
             Recipient::Contract { stored, .. } => *stored,
             _ => return None,
         };

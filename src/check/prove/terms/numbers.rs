@@ -246,6 +246,7 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
             Some(if *op == Op::Rem { int(0) } else { b.choose(other, 0) })
         }
         (Op::Rem, &[a, b]) if b.as_int().is_some_and(|by| is_multiple(a, &by)) => Some(int(0)),
+        (Op::Rem, &[a, b]) if let Some(narrower) = folded_digits(a, b) => Some(narrower),
         (Op::Quot | Op::Rem, &[a, b]) => {
             let divisor = UBig::try_from(b.as_int()?).ok().filter(UBig::is_power_of_two)?;
             let bits = divisor.trailing_zeros().filter(|_| a.range().is_natural())?;
@@ -279,6 +280,17 @@ pub(super) fn simplified(Node { op, of }: &Node) -> Option<Term> {
 fn is_multiple(a: Term, of: &IBig) -> bool {
     let (_, factor, offset) = a.core();
     !of.is_zero() && (factor % of).is_zero() && (offset % of).is_zero()
+}
+
+/// The remainder of a very wide number by `2^k - 1` is that of the sum of its digits of `k` bits,
+/// which takes the solver no long division.
+fn folded_digits(a: Term, divisor: Term) -> Option<Term> {
+    const MIN_WIDE: usize = 128;
+    let power = UBig::try_from(divisor.as_int()? + 1).ok().filter(UBig::is_power_of_two)?;
+    let digit = power.trailing_zeros().filter(|bits| *bits >= 16)?;
+    let bits = a.range().bits().filter(|bits| *bits > MIN_WIDE.max(2 * digit))?;
+    let digits: Term = (0..bits).step_by(digit).map(|from| a.abs().bits(from, digit)).sum();
+    Some(a.lt(0).choose(-(digits % divisor), digits % divisor))
 }
 
 /// The other factor of a product, if one is known to equal `factor`.

@@ -1,11 +1,11 @@
 //! The coin that is being spent, and the forms of its NFT.
 
-use crate::artifact::layout;
 use crate::artifact::nft::{self, Cargo, GENERATION_BYTES};
 use crate::artifact::recipe::Source;
+use crate::artifact::{layout, storage};
 use crate::compile::backend::splits::cut;
 use crate::compile::lir::{Builder, Id, Len, Look, Routine, Scope};
-use crate::compile::lower::{Affine, Checks, Context, Repr, props};
+use crate::compile::lower::{Affine, Checks, Context, Repr, own_state, props};
 use crate::ir::tokens::MAX_TOKENS;
 use crate::ir::{Contract, Holder, Input, MAX_MONEY, Op, Origin, Range, Type};
 use crate::script::op::{self, cash};
@@ -107,12 +107,12 @@ impl<'a> Coin<'a> {
     }
 
     pub(super) fn is_hashed(&self, lir: &Builder) -> bool {
-        is_hashed(lir, &self.contract.state, self.is_minted())
+        nft::is_hashed(lir.cash_rules, storage::width(lir.target, self.contract), self.is_minted())
     }
 
     /// Its state and its lineage.
     fn data(&self, lir: &mut Builder, checks: &mut Checks) -> [Id; 2] {
-        let width = layout::width(lir.target, &self.contract.state);
+        let width = storage::width(lir.target, self.contract);
         let (own, nothing) = (lir.look(Look::Own(cash::UTXOTOKENCOMMITMENT)), lir.constant(&[]));
         match (self.is_hashed(lir), self.is_minted()) {
             (false, false) if width == 0 => [nothing; 2],
@@ -143,7 +143,7 @@ impl<'a> Coin<'a> {
         };
         let mut inputs = vec![
             (Input::Props, props(lir, &self.contract.props)),
-            (Input::State, Repr::packed(self.state, &self.contract.state)),
+            (Input::State, own_state(lir, self.state, self.contract)),
             (Input::Value, Affine::of(value, Range::new(0, MAX_MONEY)).into()),
             (Input::Contract, Repr::Bytes(self.id)),
             (Input::Identity, Repr::Bytes(identity)),

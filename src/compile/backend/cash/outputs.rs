@@ -228,7 +228,7 @@ impl Covenant<'_> {
         };
         let (category, committed) = match &output.payee {
             Payee::Successor { state } if coin.cargo.has_nft => {
-                let data = [lowerer.stored(*state, &coin.contract.state), coin.lineage];
+                let data = [lowerer.next_state(*state, coin.contract), coin.lineage];
                 let is_hashed = coin.is_hashed(lowerer.lir);
                 (Some(coin.nft), commitment(lowerer.lir, data, is_hashed))
             }

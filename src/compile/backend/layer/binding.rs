@@ -6,15 +6,15 @@ use super::floating::{Inputs, Position};
 use super::identity::{self, Coin};
 use super::{Layer, binding_key};
 use crate::Target;
-use crate::artifact::layout;
 use crate::artifact::recipe::{Function, MAX_DER_SIGNATURE, Source};
+use crate::artifact::storage;
 use crate::compile::Options;
 use crate::compile::backend::Backend;
 use crate::compile::backend::dispatch::{Arm, Ladder};
 use crate::compile::lir::{Builder, Id, Len, Scope};
 use crate::compile::lower::{
     Affine, Checks, Context, Lowered, Lowerer, Piece, Repr, Scoping, check_data_sig, list_with,
-    message_parts, method_source, props,
+    message_parts, method_source, own_state, props,
 };
 use crate::compile::middle::{Assertion, Body, Region, Tail};
 use crate::ir::{
@@ -80,7 +80,7 @@ pub(super) fn lower(contract: &Contract, bodies: &[Body], options: Options) -> L
     let shared = Context {
         inputs: vec![
             (Input::Props, props(&mut lir, &contract.props)),
-            (Input::State, Repr::packed(covenant.state, &contract.state)),
+            (Input::State, own_state(&mut lir, covenant.state, contract)),
             (Input::Value, Affine::of(covenant.value, Range::new(0, MAX_MONEY)).into()),
             (Input::Contract, Repr::Bytes(covenant.script_hash)),
             (Input::Identity, Repr::Bytes(covenant.identity)),
@@ -146,7 +146,7 @@ fn binding_check(lowerer: &mut Lowerer<'_>, root: &Region) -> Option<NodeId> {
 
 impl<'a> Covenant<'a> {
     fn new(lir: &mut Builder, contract: &'a Contract, bodies: &[Body]) -> Covenant<'a> {
-        let width = layout::width(lir.target, &contract.state);
+        let width = storage::width(lir.target, contract);
         let preimage = lir.source(Source::Preimage, Len::exactly(preimage::BYTES));
         let state = lir.source(Source::State, Len::exactly(width));
         let rest = lir.source(Source::Outputs, Len::up_to(ENTRY_BYTES));

@@ -67,7 +67,7 @@ impl Covenant<'_> {
         let hashed = |lir: &mut Builder, bytes: Id| lir.op(op::SHA256, &[bytes]);
         let (script_hash, data) = match &output.payee {
             Payee::Successor { state } => {
-                let state = lowerer.stored(*state, &self.contract.state);
+                let state = lowerer.next_state(*state, self.contract);
                 (self.script_hash, lowerer.lir.cat(&[state, self.identity]))
             }
             Payee::Contract { id, state, layout, is_minted } => {

@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 
 use crate::artifact::recipe::Function;
 use crate::compile::lir::{Builder, Id, Kind, Len};
-use crate::compile::lower::{Affine, Checks, Lowerer, Repr, pick};
+use crate::compile::lower::{Affine, Checks, Lowerer, Repr, parts, pick};
 use crate::compile::middle::Assertion;
-use crate::ir::{Graph, NodeId, Op, Range, Type};
+use crate::ir::{NodeId, Op, Range, Type};
 use crate::script::op;
 
 /// The table is on the stack all at once.
@@ -43,29 +43,6 @@ pub(super) fn name_one(lowerer: &mut Lowerer<'_>, checks: &mut Checks) -> Option
     lowerer.lir.here = place.clone();
     require(lowerer.lir, &clauses, checks);
     Some(id)
-}
-
-/// The parts of a condition, each with the truth that it is to have: those of which any will do if
-/// `is_any`, and otherwise those that are all needed.
-fn parts(
-    graph: &Graph,
-    whole: (NodeId, bool),
-    is_any: bool,
-    most: usize,
-) -> Option<Vec<(NodeId, bool)>> {
-    let (mut pending, mut parts) = (vec![whole], Vec::new());
-    while let Some((id, truth)) = pending.pop() {
-        let node = &graph[id];
-        match node.op {
-            _ if pending.len() + parts.len() >= most => return None,
-            Op::Not => pending.push((node.operands[0], !truth)),
-            Op::And | Op::Or if ((node.op == Op::Or) == truth) == is_any => {
-                pending.extend(node.operands.iter().rev().map(|operand| (*operand, truth)));
-            }
-            _ => parts.push((id, truth)),
-        }
-    }
-    Some(parts)
 }
 
 /// Each clause with its literals in order, if all want the same values of one array.

@@ -38,6 +38,9 @@ use crate::target::tapscript::SIGNATURE_BYTES;
 /// it. A leaf's weight decides its depth in the tree, and its share of the search.
 const CONTINUING_WEIGHT: u64 = 8;
 
+/// A byte of witness costs less than another, so the default level searches one part in so many.
+const WITNESS_PARTS: usize = 2;
+
 pub(super) struct Tapscript;
 
 impl Backend for Tapscript {
@@ -50,6 +53,7 @@ impl Backend for Tapscript {
         error::all(leaves.into_iter().zip(paths).map(|(leaf, path)| -> Result<Script, Errors> {
             let (method, Options { level, search, .. }) =
                 (&contract.methods[leaf.method], compilation.options);
+            let search = if level == Level::Thorough { search } else { search / WITNESS_PARTS };
             let name = format!("ending {} of `{}`", leaf.ending, method.name);
             let body = compilation.simplify_path(&name, &bodies[leaf.method], path)?;
             let body = compilation.fitted(&name, method, body)?;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::groups::{self, Pattern, Relation};
 use super::reading::{Cell, Function, Reader, Reading, Row, by_scalar};
-use super::{View, all_set, any_set, is_available, program, shortest};
-use crate::compile::lir::Id;
+use super::{View, all_set, any_set, is_available, program, shortest, wide};
+use crate::compile::lir::{Builder, Id};
 use crate::compile::lower::{Affine, Lowerer, MAX_LITERALS, Repr};
 use crate::ir::{NodeId, Op, Type};
 use crate::script::op;
@@ -56,6 +56,7 @@ pub(crate) fn test_together(
             truths.push(truth);
         }
     }
+    truths.extend(wide::any_of(lowerer, clauses, is_any));
     // That all clauses hold is that no clause's opposite does.
     truths.into_iter().map(|truth| if is_any { truth } else { truth.not() }).collect()
 }
@@ -218,7 +219,14 @@ fn any_in(
         match (is_single, by_counters) {
             (true, _) if flags.is_inverted => truths.push(all_set(lir, flags.bytes, &mask()).not()),
             (true, _) => masked.push((mask(), flags.bytes)),
-            (_, true) => masked.push(groups::counted(lir, flags, &patterns, has_flag)?),
+            (_, true) => {
+                let alone = |lir: &mut Builder, may_be_second: bool| {
+                    let stays = may_be_second && flags.bit == 1;
+                    let flags = if stays { flags } else { flags.lowered(lir) }.upright(lir);
+                    (flags.number(lir, &vec![1 << flags.bit; view.lanes]), flags.bit)
+                };
+                masked.push(groups::counted(lir, view.lanes, alone, &patterns, has_flag)?);
+            }
             (_, false) => masked.extend(groups::in_runs(lir, flags, &patterns)),
         }
     }

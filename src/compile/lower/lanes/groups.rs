@@ -15,7 +15,7 @@ use crate::compile::lower::Affine;
 use crate::script::op;
 
 /// The most lanes, and the most patterns, that counters are tried on.
-const MAX_LANES: usize = 64;
+pub(super) const MAX_LANES: usize = 64;
 const MAX_PATTERNS: usize = 16;
 
 /// Groups that are shifted copies of each other, such as the rows of a board.
@@ -132,32 +132,34 @@ fn in_each_lane(byte: usize, lanes: usize) -> UBig {
 /// A mask, and bytes that have one of its bits set for each group whose cells are all flagged.
 type Masked = (Vec<u8>, Id);
 
-/// The full groups, by counters. With `has_flag`, some lane is known to be flagged.
+/// The full groups among so many lanes, by counters. `flags` gives a number that has nothing but
+/// each lane's flag, in the second lowest bit if that is allowed and suits it, or else in the lowest,
+/// and says which. With `has_flag`, some lane is known to be flagged.
 pub(super) fn counted(
     lir: &mut Builder,
-    flags: Flags,
+    lanes: usize,
+    flags: impl FnOnce(&mut Builder, bool) -> (Id, usize),
     patterns: &[Pattern],
     has_flag: bool,
 ) -> Option<Masked> {
-    let (lanes, size) = (lir[flags.bytes].len.max, patterns[0].offsets.len());
+    let size = patterns[0].offsets.len();
     let Counters { factor, places, width } = Counters::new(patterns, lanes, 1)?;
-    let has_room = flags.bit == 1 && (size <= 3 || 2 * size < 1 << width);
-    let flags = if has_room { flags } else { flags.lowered(lir) }.upright(lir);
-    let operands = [flags.number(lir, &vec![1 << flags.bit; lanes]), lir.number(factor.clone())];
+    let (flags, bit) = flags(lir, size <= 3 || 2 * size < 1 << width);
+    let operands = [flags, lir.number(factor.clone())];
     let mut product = lir.op(op::MUL, &operands);
     let bounds = [UBig::from(u8::from(has_flag)), in_each_lane(1, lanes)];
-    let bounds = bounds.map(|it| (it * &factor) << flags.bit);
+    let bounds = bounds.map(|it| (it * &factor) << bit);
     // No counter passes the size, so one that has all the size's bits has reached it.
-    let mut bits = (0..=size.ilog2() as usize).filter(|bit| size >> bit & 1 == 1);
+    let mut bits = (0..=size.ilog2() as usize).filter(|own| size >> own & 1 == 1);
     let mut wanted = bits.next()?;
-    let mut others = Vec::from_iter(bits.map(|bit| bit - wanted));
+    let mut others = Vec::from_iter(bits.map(|own| own - wanted));
     // A shift cannot carry a bit from one byte to the one before it, as doubling does. The highest
     // bit of this product is an odd one, so doubling keeps its length.
-    if flags.bit == 1 && size == 3 {
+    if bit == 1 && size == 3 {
         let doubled = lir.op(op::ADD, &[product, product]);
         (product, wanted, others) = (lir.op(op::AND, &[product, doubled]), 1, Vec::new());
     }
-    let mask = script_bytes(&(places << (flags.bit + wanted)));
+    let mask = script_bytes(&(places << (bit + wanted)));
     let counters = low_bytes(lir, product, bounds, mask.len());
     let full = others.into_iter().fold(counters, |full, distance| {
         let moved = shifted(lir, op::RSHIFT, counters, distance);

@@ -2,14 +2,16 @@
 //!
 //! Each byte is a *lane*. [`reading`] finds the function that an expression applies to its cells,
 //! and [`program`] the opcodes that apply it in every lane. [`clauses`] and [`groups`] ask whether it
-//! holds anywhere, and [`sums`] add it up or store it. Each way is built and measured, and is taken
-//! only if it beats taking the cells one at a time. What is not taken is never emitted.
+//! holds anywhere, and [`sums`] add it up or store it. [`wide`] has the cells of several bytes. Each
+//! way is built and measured, and is taken only if it beats taking the cells one at a time. What is
+//! not taken is never emitted.
 
 mod clauses;
 mod groups;
 mod program;
 mod reading;
 mod sums;
+mod wide;
 
 use std::collections::BTreeSet;
 
@@ -102,28 +104,28 @@ impl View {
         places.for_each(|place| mask[place - self.start] = bits);
         mask
     }
+}
 
-    /// About the bytes that `result` takes.
-    fn cost(&self, lir: &Builder, result: Id) -> usize {
-        let (mut pending, mut seen, mut cost) = (vec![result], BTreeSet::new(), 0);
-        while let Some(id) = pending.pop() {
-            if self.given.contains(&id) || !seen.insert(id) {
-                cost += 1;
-                continue;
-            }
-            pending.extend(&lir[id].operands);
-            cost += match lir[id].kind {
-                Kind::Const(ref bytes) => push_cost(lir.target, bytes),
-                // A count, `OP_SPLIT` and a drop for each end that is cut off.
-                Kind::Slice { start, length, whole } => {
-                    3 * (usize::from(start > 0) + usize::from(start + length < whole))
-                }
-                Kind::Pin(_) => 0,
-                _ => 1,
-            };
+/// About the bytes that `result` takes, where `given` are on the stack anyway.
+fn cost(lir: &Builder, result: Id, given: &[Id]) -> usize {
+    let (mut pending, mut seen, mut cost) = (vec![result], BTreeSet::new(), 0);
+    while let Some(id) = pending.pop() {
+        if given.contains(&id) || !seen.insert(id) {
+            cost += 1;
+            continue;
         }
-        cost
+        pending.extend(&lir[id].operands);
+        cost += match lir[id].kind {
+            Kind::Const(ref bytes) => push_cost(lir.target, bytes),
+            // A count, `OP_SPLIT` and a drop for each end that is cut off.
+            Kind::Slice { start, length, whole } => {
+                3 * (usize::from(start > 0) + usize::from(start + length < whole))
+            }
+            Kind::Pin(_) => 0,
+            _ => 1,
+        };
     }
+    cost
 }
 
 /// The shortest of the `ways` to apply `function` at `places`, if it beats cutting out each cell
@@ -140,7 +142,7 @@ fn shortest<const N: usize>(
     let (mut least, mut best) = (own + CELL_COST * BTreeSet::from_iter(read).len(), None);
     for view in View::all(lowerer, function, places)? {
         for way in ways(lowerer, &view).into_iter().flatten() {
-            let cost = way.raw.map_or(0, |raw| view.cost(lowerer.lir, raw));
+            let cost = way.raw.map_or(0, |raw| cost(lowerer.lir, raw, &view.given));
             if cost < least {
                 (least, best) = (cost, Some(way));
             }

@@ -103,7 +103,7 @@ fn is_on_numbers(op: &Op) -> bool {
 }
 
 /// For a field, or a read at a constant index: what it is a part of, and which part.
-fn outer(graph: &Graph, id: NodeId) -> Option<(NodeId, usize)> {
+pub(super) fn outer(graph: &Graph, id: NodeId) -> Option<(NodeId, usize)> {
     match (&graph[id].op, &graph[id].operands[..]) {
         (Op::Field(position), &[record]) => Some((record, *position)),
         (Op::At, &[array, index]) => {

@@ -11,7 +11,7 @@ pub(super) use minting::check_trust;
 use super::{Call, Chain, List, Rule, Spend};
 use crate::artifact::nft::{self, Cargo};
 use crate::artifact::recipe::Source;
-use crate::artifact::{Locking, layout};
+use crate::artifact::{Locking, storage};
 use crate::chain::TxOut;
 use crate::check::prove::machine::Path;
 use crate::check::prove::meaning::{Paid, Recipient};
@@ -49,11 +49,7 @@ impl Spend<'_> {
     }
 
     fn own_commitment(&self, stored: Term) -> Term {
-        self.commitment(
-            stored,
-            layout::width(self.rules.target, &self.contract.state),
-            self.lineage(),
-        )
+        self.commitment(stored, storage::width(self.rules.target, self.contract), self.lineage())
     }
 
     /// The id of each contract from the genesis down to its minter, if the coin is minted.
@@ -132,7 +128,7 @@ impl Spend<'_> {
         };
         let (has_category, committed) = match &paid.to {
             Recipient::Successor(state) if self.cargo().has_nft => {
-                let stored = state.stored(self.rules.target, &self.contract.state);
+                let stored = state.stored_by(self.rules.target, self.contract);
                 (category.is(self.nft()), self.own_commitment(stored))
             }
             Recipient::Contract { stored, width, is_minted: true, .. } => (

@@ -47,7 +47,7 @@ fn entry(spend: &Spend<'_>, list: Source, at: Term) -> Term {
 fn hashed_output(spend: &Spend<'_>, paid: &Paid<'_>) -> Result<Term, Unproved> {
     let (script_hash, data) = match &paid.to {
         Recipient::Successor(state) => {
-            let stored = state.stored(spend.rules.target, &spend.contract.state);
+            let stored = state.stored_by(spend.rules.target, spend.contract);
             (spend.id, cat([stored, spend.tail()]))
         }
         Recipient::Contract { id, stored, is_minted, .. } => {
