@@ -209,7 +209,7 @@ impl Artifact {
     /// The same artifact with `C`'s Rust types, for one that was loaded from a file.
     ///
     /// # Errors
-    /// Unless it has `C`'s name, props, state and methods.
+    /// Unless it has `C`'s name, props, state and methods, and a private layout only if `C` has.
     pub fn typed<C: Contract>(&self) -> Result<Artifact<C>, ArtifactError> {
         let (own, wanted) = (&self.parts.contract, C::definition().contract);
         let methods = |contract: &ir::Contract| -> Vec<(String, Type)> {
@@ -223,6 +223,7 @@ impl Artifact {
             ("name", own.name == wanted.name),
             ("props", own.props == wanted.props),
             ("state", own.state == wanted.state),
+            ("layout", own.private_layout.is_some() == wanted.private_layout.is_some()),
             ("methods", methods(own) == methods(&wanted)),
         ];
         match same.iter().find(|(_, same)| !same) {

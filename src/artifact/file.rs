@@ -146,7 +146,7 @@ impl<C> Artifact<C> {
     pub fn to_json(&self) -> String {
         let templates = self.parts.program.scripts.iter();
         let document: Document = Document {
-            version: if self.parts.contract.private_layout.is_some() { VERSION } else { 1 },
+            version: self.version(),
             contract: self.name().to_owned(),
             target: self.target(),
             compiler: self.parts.compiler.clone(),
@@ -179,6 +179,10 @@ impl<C> Artifact<C> {
                 replace_file(path.as_ref(), text.as_bytes(), input::MAX_SIZE)
             }
         }
+    }
+
+    fn version(&self) -> u32 {
+        if self.parts.contract.private_layout.is_some() { VERSION } else { 1 }
     }
 
     fn state_props(&self) -> Vec<StateProp> {
@@ -285,7 +289,8 @@ impl Artifact {
             Program { scripts, unlocks, cash_rules: document.cash_rules.unwrap_or_default() };
         consistency::check(&contract, target, &program)?;
         let artifact: Artifact = Artifact::assemble(contract, target, program, sources, compiler);
-        let repeated: [(&str, bool); 4] = [
+        let repeated: [(&str, bool); 5] = [
+            ("version", document.version == artifact.version()),
             ("contract", document.contract == artifact.name()),
             ("props", document.props == fields(artifact.props_type())),
             ("stateProps", document.state_props == artifact.state_props()),

@@ -11,7 +11,7 @@ use crate::target::CashRules;
 pub enum Level {
     /// No rewriting and no search: the reference for differential tests.
     Plain,
-    /// A small spend, found in about a tenth of a second for a game like TicTacToe.
+    /// A small spend, found in under a tenth of a second for a game like TicTacToe.
     #[default]
     Optimised,
     /// The smallest spend that the compiler can find in a few seconds: for what you deploy.

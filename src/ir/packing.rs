@@ -54,19 +54,25 @@ impl Contract {
 /// Every other contract reads and writes a state by its type alone.
 pub(super) fn check(contract: &Contract) -> Result<(), Invalid> {
     let Some(packed) = &contract.private_layout else { return Ok(()) };
-    let (fields, place) = (contract.state.parts(), &contract.place);
-    let fits = |at: &usize| fields.get(*at).is_some_and(|ty| Packing::of(ty).is_some());
+    let (Type::Record(shape), Ok(())) = (&contract.state, contract.state.check_limits()) else {
+        // That is a mistake of its own.
+        return Ok(());
+    };
+    let (fields, place) = (&shape.fields, &contract.place);
+    let fits = |at: &usize| fields.get(*at).is_some_and(|it| Packing::of(&it.ty).is_some());
     let is_sound = packed.is_sorted_by(|one, next| one < next) && packed.iter().all(fits);
     require(is_sound, place, || "the private layout packs what is no array of small cells".into())?;
     require(contract.origin.is_none() && !contract.floats(), place, || {
         "a contract with a private layout can neither have an identity nor float".into()
     })?;
     let endings = contract.methods.iter().flat_map(|method| method.body.endings());
+    let own = contract.state.scalars();
+    let is_own =
+        |ty: &Type| !own.is_empty() && ty.scalar_count() == own.len() && ty.scalars() == own;
     endings.flat_map(|ending| ending.outputs()).try_for_each(|output| {
-        let is_alike =
-            matches!(&output.payee, Payee::Contract { layout, .. } if *layout == contract.state);
+        let is_alike = matches!(&output.payee, Payee::Contract { layout, .. } if is_own(layout));
         require(!is_alike, &output.place, || {
-            "with a private layout, only `successor` can write a state of this type".into()
+            "with a private layout, only `successor` can write a state of this form".into()
         })
     })
 }

@@ -111,7 +111,8 @@ fn no_other_contract_may_read_or_write_a_private_layout() {
     let mistake = |definition: Definition| definition.validate().unwrap_err().to_string();
     let identified = Hall::definition().identity(covenantry::ir::Origin::Genesis);
     assert!(mistake(identified).contains("neither have an identity nor float"));
-    assert!(mistake(payer(Seats::ty()).private_layout()).contains("only `successor` can write"));
+    let renamed = Type::record("Flags", [("f", <[bool; 96]>::ty()), ("n", Type::int(0, 96))]);
+    assert!(mistake(payer(renamed).private_layout()).contains("only `successor` can write"));
     let reader = Definition::new("Reader").method("read", <()>::ty(), |_, _, _, ctx| {
         ctx.seat(1, 1);
         any_outputs().check("is open", ctx.companion::<Hall>(0, [7_u8; 32]).state().sold.eq(0))
@@ -129,6 +130,31 @@ fn no_other_contract_may_read_or_write_a_private_layout() {
     assert!(refusal.to_string().contains("whose layout is private"), "{refusal}");
 }
 
+contract! {
+    /// The hall as another author might declare it.
+    pub Lookalike { state Seats; method Take => take; }
+}
+
+#[test]
+fn a_private_contract_under_another_name_is_no_companion_either() {
+    let (target, [alice, ..]) = (Target::OpCatLayer, keys());
+    let (chain, artifact) = (MemoryProvider::new(target), build_artifact(Hall, target).unwrap());
+    chain.fund(alice.public(), 100_000).unwrap();
+    let wallet = Wallet::new(&chain, &alice);
+    let hall = wallet.deploy(&artifact, (), EMPTY, 10_000).unwrap();
+    let reader = Definition::new("Reader").method("read", <()>::ty(), |_, _, _, ctx| {
+        ctx.seat(1, 2);
+        let seats = ctx.companion::<Lookalike>(0, hall.locking().id()).state();
+        any_outputs().check("is open", seats.sold.eq(0))
+    });
+    let reader =
+        wallet.deploy(&build_artifact(reader, target).unwrap(), named! {}, named! {}, 10_000);
+    let joint = wallet.joint(&hall, Take { seat: 1 });
+    let refusal =
+        joint.with(&reader.unwrap(), DynamicCall::new("read", named! {})).send().unwrap_err();
+    assert!(refusal.to_string().contains("`Hall` has a private layout"), "{refusal}");
+}
+
 #[test]
 fn an_artifact_that_packs_what_it_cannot_is_refused() {
     let text = build_artifact(Hall, Target::Tapscript).unwrap().to_json();
@@ -137,6 +163,13 @@ fn an_artifact_that_packs_what_it_cannot_is_refused() {
     {
         let bent = text.replace("\"privateLayout\": []", &format!("\"privateLayout\": {packed}"));
         let error = Artifact::from_json(&bent).unwrap_err().to_string();
+        assert!(error.contains(why), "{error}");
+    }
+    let huge = serde_json::json!({"array": ["bool", 1_u64 << 61]});
+    for (part, new, why) in [("/version", 1.into(), "`version`"), ("/ir/state", huge, "a record")] {
+        let mut bent: serde_json::Value = serde_json::from_str(&text).unwrap();
+        *bent.pointer_mut(part).unwrap() = new;
+        let error = Artifact::from_json(&bent.to_string()).unwrap_err().to_string();
         assert!(error.contains(why), "{error}");
     }
 }

@@ -72,6 +72,7 @@ impl<'a> Cast<'a> {
             let contract = &self.0[*at].contract;
             (&contract.state, contract.origin.is_some(), contract.floats())
                 == (&companion.state, companion.has_identity, floats)
+                && contract.private_layout.is_none()
         })
     }
 

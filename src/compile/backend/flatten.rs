@@ -16,7 +16,11 @@ pub(super) fn flatten_branches(lir: &mut Builder, root: Id) -> Id {
                 return None;
             };
             let sides = [free_result(lir, otherwise, scope)?, free_result(lir, then, scope)?];
-            let is_number = matches!(lir[condition].kind, Kind::Op(op::ADD1..=op::WITHIN));
+            // The two shifts lie among the opcodes of arithmetic, and give bytes.
+            let is_number = matches!(
+                lir[condition].kind,
+                Kind::Op(op::ADD1..=op::MOD | op::BOOLAND..=op::WITHIN)
+            );
             let is_number = is_number || lir.is_boolean(condition);
             let number = if is_number { condition } else { lir.op(op::BIN2NUM, &[condition]) };
             flat.insert(id, (lir.op(op::NOTZERO, &[number]), sides));

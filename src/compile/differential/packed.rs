@@ -1,7 +1,7 @@
 //! Random contracts whose small cells share bytes, whether or not that is shorter.
 
 use super::dice::Dice;
-use super::{QUICK, generate, run, vectors};
+use super::{Effort, QUICK, Tally, generate, run, try_contract, vectors};
 use crate::ir::Packing;
 use crate::prelude::*;
 
@@ -52,4 +52,18 @@ fn packed_cells_agree_with_the_evaluator() {
         let tally = run(target, first..first + 40, QUICK, 3);
         assert!(tally.accepted * 4 > tally.calls && tally.compiled > 30, "{tally:?}");
     }
+}
+
+#[test]
+fn a_packed_cell_that_is_zero_can_choose_an_ending() {
+    let state = Type::record("State", [("f", Type::array(Type::Bool, 9))]);
+    let mut definition =
+        Definition::new("Fork").state(state).method("m0", <()>::ty(), |_, state, _, _| {
+            let pays = |key: u8| outputs([p2pkh_output(20_000, [key; 20])]);
+            branches([when(state.field::<Vec<bool>>("f").at(3), pays(7))], pays(8))
+        });
+    definition.contract.private_layout = Some(vec![0]);
+    let (mut tally, effort) = (Tally::default(), Effort { deployments: 8, ..QUICK });
+    try_contract(&mut Dice::new(0), &definition, Target::OpCatLayer, effort, &mut tally, "a fork");
+    assert!(tally.calls > 0 && tally.accepted == tally.calls, "{tally:?}");
 }

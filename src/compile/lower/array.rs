@@ -25,16 +25,16 @@ impl Lowerer<'_> {
                     [&overlay.base, &overlay.written].map(|it| self.element(it, &index, ty));
                 overlay.cell(cells, self.lir)
             }
-            Repr::Packed { stored, ty: Type::Array(layout, _), .. } => {
-                Repr::packed(self.around(*stored, &index, layout, *length)[1], layout)
+            Repr::Stored { stored, ty: Type::Array(layout, _), .. } => {
+                Repr::stored(self.around(*stored, &index, layout, *length)[1], layout)
             }
             _ if self.level.is_optimised()
                 && last - first + 1 >= MIN_TABLE
                 && self.lir.target.spec().has_split
                 && array.is_constant_in(ty) =>
             {
-                let table = array.pack(ty, self.lir);
-                Repr::packed(self.around(table, &index, element, *length)[1], element)
+                let table = array.store(ty, self.lir);
+                Repr::stored(self.around(table, &index, element, *length)[1], element)
             }
             _ => {
                 let choices: Vec<Repr> =
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
                 let written = self.spliced(&overlay.written, &index, new);
                 Repr::Overlaid(Overlay { written, ..Overlay::clone(overlay) }.into())
             }
-            Repr::Packed { ty: Type::Array(layout, _), .. }
+            Repr::Stored { ty: Type::Array(layout, _), .. }
                 if index.raw.is_some() && layout.covers(new_ty) =>
             {
                 self.spliced(array, &index, new)
@@ -83,18 +83,18 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A packed array with `new`, which its layout holds, at `index`.
+    /// A stored array with `new`, which its layout holds, at `index`.
     fn spliced(&mut self, array: &Repr, index: &Affine, new: &Repr) -> Repr {
-        let Repr::Packed { stored, ty: ty @ Type::Array(layout, length), .. } = array else {
-            unreachable!("the array is packed")
+        let Repr::Stored { stored, ty: ty @ Type::Array(layout, length), .. } = array else {
+            unreachable!("the array is stored")
         };
         let mut pieces = self.around(*stored, index, layout, *length);
-        pieces[1] = new.pack(layout, self.lir);
+        pieces[1] = new.store(layout, self.lir);
         let (spliced, len) = (self.lir.cat(&pieces), self.lir[*stored].len);
-        Repr::packed(self.lir.with_len(spliced, len), ty)
+        Repr::stored(self.lir.with_len(spliced, len), ty)
     }
 
-    /// What precedes the element at `index` of a packed array, the element, and what follows it.
+    /// What precedes the element at `index` of a stored array, the element, and what follows it.
     fn around(&mut self, stored: Id, index: &Affine, layout: &Type, length: usize) -> [Id; 3] {
         let width = layout::width(self.lir.target, layout);
         let start = index.scaled(&width.into(), self.lir);

@@ -75,7 +75,7 @@ impl Lowerer<'_> {
     pub(crate) fn stored(&mut self, state: NodeId, layout: &Type) -> Id {
         let repr = self.with_arrays_stored(state, layout);
         self.note_widths(&repr, layout);
-        repr.pack(layout, self.lir)
+        repr.store(layout, self.lir)
     }
 
     /// The value, with each array that is best computed as a whole in its stored form.
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
         if let (Op::Array, Type::Array(element, _)) = (&node.op, layout)
             && let Some(stored) = lanes::store_together(self, &node.operands, element)
         {
-            return Repr::packed(stored, layout);
+            return Repr::stored(stored, layout);
         } else if !matches!(node.op, Op::Array | Op::Record(_)) {
             return self.repr(id);
         }

@@ -62,7 +62,7 @@ impl Context {
         let width = layout::width(lir.target, &companion.state);
         let data = method_source(lir, source, scope);
         let state = match state {
-            Some(state) => state.pack(&companion.state, lir),
+            Some(state) => state.store(&companion.state, lir),
             None => lir.sized_item(data, 0, width),
         };
         let identity = match identity {

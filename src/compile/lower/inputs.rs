@@ -82,7 +82,7 @@ impl Lowerer<'_> {
             })
             .collect();
         let kin_states = match context.read(Input::State) {
-            Some(Repr::Packed { ty, .. }) => method.most_kin() * layout::width(self.lir.target, ty),
+            Some(Repr::Stored { ty, .. }) => method.most_kin() * layout::width(self.lir.target, ty),
             _ => 0,
         };
         let scalar = |(index, ty): (usize, &Type)| {

@@ -12,11 +12,11 @@ use crate::compile::middle::MAX_COMPARED_UPDATES;
 use crate::ir::{Graph, NodeId, Op, Range, Type};
 
 /// After a few updates, an array of at most this many cells is shorter taken apart.
-const MAX_UNPACKED: usize = 32;
+const MAX_TAKEN_APART: usize = 32;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Overlay {
-    /// Both are packed.
+    /// Both are stored.
     pub(super) base: Repr,
     pub(super) written: Repr,
     pub(super) length: usize,
@@ -67,7 +67,7 @@ impl Lowerer<'_> {
     /// `array`, with an overlay if the updates from `update` on need one.
     pub(super) fn with_room(&mut self, array: &Repr, update: NodeId) -> Repr {
         let Chain { updates, last } = self.chains[&update];
-        let (Repr::Packed { ty: stored, .. }, Type::Array(cell, length)) =
+        let (Repr::Stored { ty: stored, .. }, Type::Array(cell, length)) =
             (array, &self.graph[last].ty)
         else {
             return array.clone();
@@ -78,7 +78,7 @@ impl Lowerer<'_> {
         let wide = Type::array(Type::Int(room.clone()), *length);
         let width = layout::width(self.lir.target, &wide);
         let fits = self.lir.target.spec().limits.item_bytes.is_none_or(|most| width <= most);
-        if updates <= MAX_COMPARED_UPDATES && *length <= MAX_UNPACKED
+        if updates <= MAX_COMPARED_UPDATES && *length <= MAX_TAKEN_APART
             || stored.covers(&self.graph[update].ty)
             || !is_computed(self.graph[update].operands[1])
             || !fits
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         }
         let unwritten = NumberLayout::of(self.lir.target, &room).encode(&room.min);
         let unwritten = self.lir.constant(&unwritten);
-        let written = Repr::packed(self.lir.repeated(unwritten, *length), &wide);
+        let written = Repr::stored(self.lir.repeated(unwritten, *length), &wide);
         let (base, cells) = (array.clone(), cells.clone());
         Repr::Overlaid(Overlay { base, written, length: *length, cells }.into())
     }

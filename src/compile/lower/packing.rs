@@ -21,7 +21,7 @@ pub(crate) struct Bits {
 /// The state that a coin of `contract` holds as `stored`.
 pub(crate) fn own_state(lir: &mut Builder, stored: Id, contract: &Contract) -> Repr {
     if !contract.packs_cells() {
-        return Repr::packed(stored, &contract.state);
+        return Repr::stored(stored, &contract.state);
     }
     let mut end = 0;
     let field = |(ty, packing): (&Type, Option<Packing>)| {
@@ -30,7 +30,7 @@ pub(crate) fn own_state(lir: &mut Builder, stored: Id, contract: &Contract) -> R
         end += width;
         match packing {
             Some(packing) => Repr::Bits(Bits { stored, packing: packing.into() }),
-            None => Repr::packed(stored, ty),
+            None => Repr::stored(stored, ty),
         }
     };
     Repr::Parts(contract.stored_fields().map(field).collect())
@@ -48,7 +48,7 @@ impl Lowerer<'_> {
             Some(packing) => {
                 part.as_bits(&packing, lir).unwrap_or_else(|| part.joined(&packing, lir))
             }
-            None => part.pack(ty, lir),
+            None => part.store(ty, lir),
         };
         let pieces = Vec::from_iter(parts.into_iter().zip(contract.stored_fields()).map(field));
         lir.cat(&pieces)

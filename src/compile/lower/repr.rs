@@ -1,5 +1,5 @@
-//! How a value of any type is represented while it is lowered. State stays packed, as it is
-//! stored, until a part of it is read.
+//! How a value of any type is represented while it is lowered. State stays in its stored
+//! form until a part of it is read.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -24,7 +24,7 @@ pub(crate) enum Repr {
     /// A byte string, a key or a signature.
     Bytes(Id),
     /// A value in the state layout of this type.
-    Packed {
+    Stored {
         stored: Id,
         ty: Type,
         offsets: Offsets,
@@ -36,7 +36,7 @@ pub(crate) enum Repr {
     Bits(Bits),
 }
 
-/// Where each field of a packed record starts, worked out when the first is read.
+/// Where each field of a stored record starts, worked out when the first is read.
 pub(crate) type Offsets = Rc<OnceCell<Vec<usize>>>;
 
 impl From<Affine> for Repr {
@@ -46,8 +46,8 @@ impl From<Affine> for Repr {
 }
 
 impl Repr {
-    pub(crate) fn packed(stored: Id, ty: &Type) -> Repr {
-        Repr::Packed { stored, ty: ty.clone(), offsets: Offsets::default() }
+    pub(crate) fn stored(stored: Id, ty: &Type) -> Repr {
+        Repr::Stored { stored, ty: ty.clone(), offsets: Offsets::default() }
     }
 
     pub(super) fn literal(lir: &mut Builder, value: &Value) -> Repr {
@@ -64,7 +64,7 @@ impl Repr {
     pub(crate) fn integer(&self, lir: &mut Builder) -> Integer {
         match self {
             Repr::Integer(number) => number.clone(),
-            Repr::Packed { stored, ty, .. } => {
+            Repr::Stored { stored, ty, .. } => {
                 read_stored(lir, *stored, &ty.range().expect("the graph is typed"))
             }
             _ => unreachable!("the graph is typed"),
@@ -86,15 +86,15 @@ impl Repr {
     pub(crate) fn bytes(&self, lir: &mut Builder) -> Id {
         match *self {
             Repr::Bytes(bytes) => bytes,
-            Repr::Packed { stored, ty: Type::Bytes { min, max }, .. } if min != max => {
+            Repr::Stored { stored, ty: Type::Bytes { min, max }, .. } if min != max => {
                 let start = lir[stored].len.max - max;
-                let length = Repr::packed(lir.slice(stored, 0, start), &Type::int(min, max));
+                let length = Repr::stored(lir.slice(stored, 0, start), &Type::int(min, max));
                 let length = length.affine(lir).emit(lir);
                 let filled = lir.slice(stored, start, max);
                 let bytes = backend::of(lir.target).split(lir, filled, &[length])[0];
                 lir.with_len(bytes, Len { min, max })
             }
-            Repr::Packed { stored, .. } => stored,
+            Repr::Stored { stored, .. } => stored,
             _ => unreachable!("the graph is typed"),
         }
     }
@@ -110,17 +110,17 @@ impl Repr {
                 let cells = [&overlay.base, &overlay.written].map(|array| array.part(index, lir));
                 return overlay.cell(cells, lir);
             }
-            Repr::Packed { stored, ty: Type::Array(element, _), .. } => {
+            Repr::Stored { stored, ty: Type::Array(element, _), .. } => {
                 (*stored, width(element) * index, &**element)
             }
-            Repr::Packed { stored, ty: Type::Record(record), offsets } => {
+            Repr::Stored { stored, ty: Type::Record(record), offsets } => {
                 let offsets =
                     offsets.get_or_init(|| starts(record.fields.iter().map(|it| width(&it.ty))));
                 (*stored, offsets[index], &record.fields[index].ty)
             }
             _ => unreachable!("the graph is typed"),
         };
-        Repr::packed(lir.slice(stored, start, width(ty)), ty)
+        Repr::stored(lir.slice(stored, start, width(ty)), ty)
     }
 
     pub(super) fn parts(&self, lir: &mut Builder) -> Vec<Repr> {
@@ -128,23 +128,23 @@ impl Repr {
             Repr::Parts(parts) => parts.len(),
             Repr::Overlaid(overlay) => overlay.length,
             Repr::Bits(bits) => bits.packing.length,
-            Repr::Packed { ty, .. } => ty.parts().len(),
+            Repr::Stored { ty, .. } => ty.parts().len(),
             _ => unreachable!("the graph is typed"),
         };
         (0..count).map(|index| self.part(index, lir)).collect()
     }
 
     /// The stored form of a value that is known to lie in `layout`.
-    pub(crate) fn pack(&self, layout: &Type, lir: &mut Builder) -> Id {
+    pub(crate) fn store(&self, layout: &Type, lir: &mut Builder) -> Id {
         let mut pieces = Vec::new();
-        self.pack_into(layout, &mut pieces, lir);
-        let (packed, width) = (lir.cat(&pieces), layout::width(lir.target, layout));
-        lir.with_len(packed, Len::exactly(width))
+        self.store_into(layout, &mut pieces, lir);
+        let (stored, width) = (lir.cat(&pieces), layout::width(lir.target, layout));
+        lir.with_len(stored, Len::exactly(width))
     }
 
-    fn pack_into(&self, layout: &Type, pieces: &mut Vec<Id>, lir: &mut Builder) {
+    fn store_into(&self, layout: &Type, pieces: &mut Vec<Id>, lir: &mut Builder) {
         match (self, layout.range(), layout.lengths()) {
-            (Repr::Packed { stored, ty, .. }, ..) if ty == layout => pieces.push(*stored),
+            (Repr::Stored { stored, ty, .. }, ..) if ty == layout => pieces.push(*stored),
             (_, Some(range), _) => {
                 let number = self.integer(lir);
                 pieces.push(write_stored(lir, &number, &range));
@@ -160,7 +160,7 @@ impl Repr {
             }
             _ => {
                 for (part, layout) in self.parts(lir).iter().zip(layout.parts()) {
-                    part.pack_into(layout, pieces, lir);
+                    part.store_into(layout, pieces, lir);
                 }
             }
         }
@@ -169,7 +169,7 @@ impl Repr {
     /// This value, known in the block `scope` to lie within `bounds`.
     pub(super) fn assume(&self, bounds: &Type, scope: Scope, lir: &mut Builder) -> Repr {
         match (self, bounds) {
-            (Repr::Packed { ty, .. }, _) if bounds.covers(ty) => self.clone(),
+            (Repr::Stored { ty, .. }, _) if bounds.covers(ty) => self.clone(),
             (Repr::Bits(bits), Type::Array(cell, _)) if cell.covers(&bits.packing.cell) => {
                 self.clone()
             }
@@ -197,13 +197,13 @@ impl Repr {
         if let Some(only) = position.as_constant().and_then(|only| usize::try_from(only).ok()) {
             return choices[only].clone();
         }
-        if let Repr::Packed { ty: layout, .. } = &choices[0] {
+        if let Repr::Stored { ty: layout, .. } = &choices[0] {
             let stored = |choice: &Repr| match choice {
-                Repr::Packed { stored, ty, .. } if ty == layout => Some(*stored),
+                Repr::Stored { stored, ty, .. } if ty == layout => Some(*stored),
                 _ => None,
             };
             if let Some(stored) = choices.iter().map(stored).collect::<Option<Vec<Id>>>() {
-                return Repr::packed(pick(lir, position, &stored), layout);
+                return Repr::stored(pick(lir, position, &stored), layout);
             }
         }
         if let Some((model, stored)) = all_as_bits(choices, lir) {
@@ -235,28 +235,28 @@ impl Repr {
             Repr::Parts(parts) => {
                 parts.iter().zip(layout.parts()).all(|(it, ty)| it.is_constant_in(ty))
             }
-            Repr::Bytes(_) | Repr::Packed { .. } | Repr::Overlaid(_) | Repr::Bits(_) => false,
+            Repr::Bytes(_) | Repr::Stored { .. } | Repr::Overlaid(_) | Repr::Bits(_) => false,
         }
     }
 
     /// Whether two values of the shape of `ty` are equal.
     pub(super) fn equal(&self, other: &Repr, ty: &Type, lir: &mut Builder) -> Affine {
         match (self, other) {
-            (Repr::Packed { stored: a, ty: one, .. }, Repr::Packed { stored: b, ty: same, .. })
+            (Repr::Stored { stored: a, ty: one, .. }, Repr::Stored { stored: b, ty: same, .. })
                 if one == same =>
             {
                 Affine::boolean(lir, op::EQUAL, &[*a, *b])
             }
-            (Repr::Packed { stored, ty: layout, .. }, known @ Repr::Parts(_))
-            | (known @ Repr::Parts(_), Repr::Packed { stored, ty: layout, .. })
+            (Repr::Stored { stored, ty: layout, .. }, known @ Repr::Parts(_))
+            | (known @ Repr::Parts(_), Repr::Stored { stored, ty: layout, .. })
                 if known.is_constant_in(layout) =>
             {
-                let written = known.pack(layout, lir);
+                let written = known.store(layout, lir);
                 Affine::boolean(lir, op::EQUAL, &[*stored, written])
             }
             // Writing one of two numbers out is shorter than reading the stored one into limbs.
-            (Repr::Packed { stored, ty: Type::Int(layout), .. }, Repr::Integer(number))
-            | (Repr::Integer(number), Repr::Packed { stored, ty: Type::Int(layout), .. })
+            (Repr::Stored { stored, ty: Type::Int(layout), .. }, Repr::Integer(number))
+            | (Repr::Integer(number), Repr::Stored { stored, ty: Type::Int(layout), .. })
                 if !arithmetic(lir).is_narrow(layout)
                     && layout.covers(&number.range)
                     && number.range.span() <= IBig::ONE =>

@@ -77,7 +77,7 @@ impl Neighbour<'_> {
         let mut others = (0..MAX_OUTPUTS).map(Aspect::NextState).chain([Aspect::Identity]);
         let needs_lineage = *is_minted && others.any(|aspect| self.shown(aspect).is_some());
         let (width, nothing) = (layout::width(lir.target, ty), lir.constant(&[]));
-        let shown = self.shown(Aspect::State).map(|state| state.pack(ty, lir));
+        let shown = self.shown(Aspect::State).map(|state| state.store(ty, lir));
         if !needs_lineage && (shown.is_none() || width == 0) {
             return nothing;
         }
@@ -119,7 +119,7 @@ impl Neighbour<'_> {
             let own = lir.look_at(of_coin, self.input, checks.scope);
             self.expect(lir, (of_output, index), own, checks);
         }
-        let data = [state.pack(&self.companion.state, lir), lineage];
+        let data = [state.store(&self.companion.state, lir), lineage];
         let committed = commitment(lir, data, self.is_hashed(lir));
         self.expect(lir, (cash::OUTPUTTOKENCOMMITMENT, index), committed, checks);
         if let Some(value) = self.shown(Aspect::NextValue(at)) {

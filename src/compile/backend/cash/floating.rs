@@ -143,7 +143,7 @@ impl Counter<'_> {
             let filled = self.lir.op(op::CAT, &[rest, coin.state]);
             let [state, others] = cut_at(self.lir, filled, width);
             rest = others;
-            context.inputs.push((Input::Kin(slot, Aspect::State), Repr::packed(state, ty)));
+            context.inputs.push((Input::Kin(slot, Aspect::State), Repr::stored(state, ty)));
             self.expect(cash::UTXOBYTECODE, input, coin.script);
             if coin.contract.origin.is_some() {
                 self.expect(cash::UTXOTOKENCATEGORY, input, coin.nft);

@@ -128,7 +128,7 @@ impl Counter<'_> {
             let length = self.lir.number(width);
             let [one, others] = cut(self.lir, rest, length);
             let one = self.lir.with_len(one, Len::exactly(width));
-            context.inputs.push((Input::Kin(slot, Aspect::State), Repr::packed(one, state)));
+            context.inputs.push((Input::Kin(slot, Aspect::State), Repr::stored(one, state)));
             let data = self.lir.cat(&[one, covenant.identity]);
             hashes.push(self.lir.op(op::SHA256, &[data]));
             rest = others;
@@ -250,7 +250,7 @@ impl Counter<'_> {
             } else {
                 self.require(op::LESSTHAN, &[offset, count]);
             }
-            let data = [state.pack(&companion.state, self.lir), identity];
+            let data = [state.store(&companion.state, self.lir), identity];
             let data = self.lir.cat(&data);
             let mut expected = vec![script, self.lir.op(op::SHA256, &[data])];
             let mut output = self.entry(earlier, position, ENTRY_BYTES);

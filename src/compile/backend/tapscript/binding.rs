@@ -89,7 +89,7 @@ pub(super) fn lower(
     let mut context = Context {
         inputs: vec![
             (Input::Props, props(&mut lir, &contract.props)),
-            (Input::State, Repr::packed(state, &contract.state)),
+            (Input::State, Repr::stored(state, &contract.state)),
             (Input::Value, Repr::Integer(satoshis)),
             (Input::Contract, Repr::Bytes(lir.slice(own_script, TAPROOT.len(), 32))),
         ],

@@ -1,7 +1,7 @@
 //! Where a leaf must show that some clause holds, the spender names it, and the script tests only
 //! that one.
 //!
-//! This is for clauses that look for the same values at different places in one packed array, as a
+//! This is for clauses that look for the same values at different places in one stored array, as a
 //! board game's lines do. The spender gives the *gaps* between those places. The script joins the
 //! gaps and the values, compares that with the array, and finds the gaps' lengths in a table.
 
@@ -74,7 +74,7 @@ fn literal(lowerer: &mut Lowerer<'_>, (id, truth): (NodeId, bool)) -> Option<Lit
         _ => vec![(id, None)],
     };
     sides.into_iter().rev().find_map(|(cell, other)| {
-        let Repr::Packed { stored, ty, .. } = lowerer.repr(cell) else { return None };
+        let Repr::Stored { stored, ty, .. } = lowerer.repr(cell) else { return None };
         let Kind::Slice { start, .. } = lowerer.lir[stored].kind else { return None };
         let wanted = match other {
             _ if graph[cell].op != Op::At => return None,
@@ -82,7 +82,7 @@ fn literal(lowerer: &mut Lowerer<'_>, (id, truth): (NodeId, bool)) -> Option<Lit
             None if ty == Type::Bool => Affine::constant(truth).into(),
             _ => return None,
         };
-        let (array, wanted) = (lowerer.lir[stored].operands[0], wanted.pack(&ty, lowerer.lir));
+        let (array, wanted) = (lowerer.lir[stored].operands[0], wanted.store(&ty, lowerer.lir));
         Some(Literal { array, start, wanted, cell })
     })
 }

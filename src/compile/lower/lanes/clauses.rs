@@ -164,7 +164,7 @@ fn sum(function: &Function) -> Option<Test> {
 fn has_flag(lowerer: &Lowerer<'_>, function: &Function) -> Option<bool> {
     let &[cell] = &function.cells[..] else { return None };
     let (graph, mut written) = (lowerer.graph, cell.array);
-    let Repr::Packed { ty: layout, .. } = lowerer.repr(written) else {
+    let Repr::Stored { ty: layout, .. } = lowerer.repr(written) else {
         return None;
     };
     let mut layout = &layout;

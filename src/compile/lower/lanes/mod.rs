@@ -1,4 +1,4 @@
-//! Arrays as vectors: one operation on many cells of a packed array, done on all its bytes at once.
+//! Arrays as vectors: one operation on many cells of a stored array, done on all its bytes at once.
 //!
 //! Each byte is a *lane*. [`reading`] finds the function that an expression applies to its cells,
 //! and [`program`] the opcodes that apply it in every lane. [`clauses`] and [`groups`] ask whether it
@@ -61,7 +61,7 @@ impl View {
     ) -> Option<Vec<View>> {
         let (mut arrays, mut greatest, mut room) = (Vec::new(), Vec::new(), usize::MAX);
         for cell in function.cells.get(..2).unwrap_or(&function.cells) {
-            let Repr::Packed { stored, ty, .. } = lowerer.repr(cell.array) else { return None };
+            let Repr::Stored { stored, ty, .. } = lowerer.repr(cell.array) else { return None };
             greatest.push(greatest_byte(lowerer, &ty)? as i64);
             room = room.min(lowerer.lir[stored].len.exact()? - cell.lane);
             arrays.push((stored, cell.lane));

@@ -19,7 +19,7 @@ const MAX_SCALAR: usize = 128;
 const MAX_ROWS: usize = 1 << 14;
 const MAX_ROWS_IN_ALL: usize = 1 << 16;
 
-/// One byte of a packed array. It holds one of `1..=values`.
+/// One byte of a stored array. It holds one of `1..=values`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cell {
     pub(super) array: NodeId,
@@ -154,7 +154,7 @@ fn cell(lowerer: &Lowerer<'_>, id: NodeId) -> Option<(Cell, Type)> {
         path.push(part);
         array = whole;
     }
-    let Repr::Packed { ty: whole @ Type::Array(..), .. } = lowerer.repr(array) else { return None };
+    let Repr::Stored { ty: whole @ Type::Array(..), .. } = lowerer.repr(array) else { return None };
     greatest_byte(lowerer, &whole)?;
     let (mut ty, mut lane) = (&whole, 0);
     for part in path.into_iter().rev() {

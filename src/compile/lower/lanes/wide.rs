@@ -102,13 +102,14 @@ fn literal(lowerer: &Lowerer<'_>, (id, truth): (NodeId, bool)) -> Option<(Test, 
 fn any(lowerer: &mut Lowerer<'_>, test: Test, groups: &[Vec<usize>]) -> Option<Affine> {
     let places = BTreeSet::from_iter(groups.iter().flatten().copied());
     let (first, count) = (*places.first()?, places.last()? + 1 - places.first()?);
+    // With a gap among the places, a test of the whole run would ask too much.
     let is_each = groups[0].len() == 1 && places.len() == count;
     let (wanted, wanted_ty) = match test.wanted {
         Wanted::Node(id) => (lowerer.repr(id), &lowerer.graph[id].ty),
         Wanted::Truth(truth) => (Repr::literal(lowerer.lir, &Value::Bool(truth)), &Type::Bool),
     };
     let (stored, mut cell) = match lowerer.repr(test.array) {
-        Repr::Packed { stored, ty, .. } => (stored, ty),
+        Repr::Stored { stored, ty, .. } => (stored, ty),
         Repr::Bits(bits) if is_each && !test.is_equal && count == bits.packing.length => {
             let same = Repr::Parts(std::iter::repeat_n(wanted, count).collect());
             let pair = [bits.stored, same.as_bits(&bits.packing, lowerer.lir)?];
@@ -124,7 +125,7 @@ fn any(lowerer: &mut Lowerer<'_>, test: Test, groups: &[Vec<usize>]) -> Option<A
         return None;
     }
     let lir = &mut *lowerer.lir;
-    let (cells, unit) = (lir.slice(stored, first * width, count * width), wanted.pack(&cell, lir));
+    let (cells, unit) = (lir.slice(stored, first * width, count * width), wanted.store(&cell, lir));
     let copies = match lir.as_bytes(unit) {
         Some(bytes) => lir.constant(&bytes.repeat(count)),
         None => lir.repeated(unit, count),
@@ -137,6 +138,7 @@ fn any(lowerer: &mut Lowerer<'_>, test: Test, groups: &[Vec<usize>]) -> Option<A
             Affine::boolean(lowerer.lir, op::NOTZERO, &[flags])
         }
         (true, false) if groups[0].len() > 1 => {
+            // A cell that has just been given the wanted value is sure to be flagged.
             let array = &lowerer.graph[test.array];
             let is_written = |id: NodeId| array.op == Op::Set && array.operands[2] == id;
             let has_flag =

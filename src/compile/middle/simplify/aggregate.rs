@@ -39,7 +39,7 @@ impl Simplifier {
                 return Some(written);
             }
             let overlap = self.builder.range(written_at).meet(&self.builder.range(index));
-            // An array with a value that its layout cannot hold would have to be unpacked.
+            // An array with a value that its layout cannot hold would have to be taken apart.
             let is_wider = self.builder.graph[before].ty != self.builder.graph[array].ty;
             let is_computed = self.builder.value(index).is_none();
             if overlap.is_some() && !(is_wider && is_computed && self.compares_indexes) {

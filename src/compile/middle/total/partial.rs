@@ -108,7 +108,7 @@ impl Builder {
     }
 
     /// An array within `bounds`, and the index and value of each update that makes `id` of it.
-    /// Narrowing these values alone lets the array stay packed.
+    /// Narrowing these values alone lets the array stay stored.
     fn updates(&self, mut id: NodeId, bounds: &Type) -> Option<(NodeId, Vec<[NodeId; 2]>)> {
         let mut updates: Vec<[NodeId; 2]> = Vec::new();
         while !bounds.covers(&self.graph[id].ty) {
