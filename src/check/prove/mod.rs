@@ -5,7 +5,10 @@
 //! [`theorems`] puts those together, [`search`] and [`smt`] decide, and [`replay`] tries to make a
 //! counterexample real.
 
+#[cfg(test)]
+mod bending;
 mod cache;
+mod cuts;
 mod induction;
 mod jobs;
 mod machine;
@@ -162,8 +165,7 @@ impl Prover {
                 while let Some(at) =
                     Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < jobs.len())
                 {
-                    let run =
-                        || jobs[at].run(artifact, Search { solver, deadline, wishes: Vec::new() });
+                    let run = || jobs[at].run(artifact, Search::new(solver, deadline));
                     let why = Some("The prover failed, by a fault of its own.".to_owned());
                     let part = catch_unwind(AssertUnwindSafe(run));
                     drop(done.send((

@@ -4,11 +4,9 @@ use super::*;
 use crate::artifact::Parts;
 use crate::artifact::program::{Code, Instruction, Program};
 use crate::chain::Flags;
-use crate::contracts::{
-    auction::Auction, counter::Counter, htlc::Htlc, tictactoe_compact, vault::Vault,
-};
+use crate::contracts::counter::Counter;
 use crate::prelude::*;
-use crate::script::{number, op};
+use crate::script::op;
 use crate::{Level, build_artifact_at};
 
 pub(super) fn bent<C>(artifact: &Artifact<C>, bend: impl FnOnce(&mut Program)) -> Artifact {
@@ -73,106 +71,6 @@ fn with_z3_a_wrong_payment_a_missing_wait_and_a_missing_signature_are_refuted() 
             assert_eq!(proof.verdict(), Verdict::Refuted, "{proof}");
         }
     }
-}
-
-/// Another opcode that takes and leaves as many items, or a push of the next number.
-fn changed(code: &Code) -> Code {
-    use op::cash::*;
-    match code {
-        Code::Push(item) if item.len() <= 4 => {
-            Code::Push(number::encode(&(number::decode(item) + 1)))
-        }
-        Code::Push(item) => {
-            Code::Push([&item[..item.len() - 1], &[item[item.len() - 1] ^ 1]].concat())
-        }
-        Code::Hole(_) => Code::Push(vec![1]),
-        Code::Op(opcode) => Code::Op(match *opcode {
-            op::VERIFY => op::DROP,
-            op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => op::DROP2,
-            op::CAT | op::EQUAL | op::CHECKSIG | op::AND => op::NIP,
-            op::SHA256 => op::HASH256,
-            op::IF => op::NOTIF,
-            op::SWAP => op::NOP,
-            op::DUP => op::SIZE,
-            op::LESSTHAN => op::LESSTHANOREQUAL,
-            op::GREATERTHAN => op::GREATERTHANOREQUAL,
-            UTXOVALUE | UTXOTOKENCATEGORY => OUTPUTVALUE,
-            other => other ^ 1,
-        }),
-    }
-}
-
-/// Whether every part that runs `script` is proved. It stops at the first that is not.
-fn is_proved(artifact: &Artifact, script: usize, solver: &Solver) -> bool {
-    let jobs = [Theorem::Converse, Theorem::Soundness].map(|it| Job::all_of(artifact, it)).concat();
-    let is_concerned = |job: &Job<'_>| match job {
-        Job::Soundness(unlock, _) | Job::Converse(unlock, _) => unlock.script == script,
-        _ => true,
-    };
-    jobs.into_iter().filter(is_concerned).all(|job| {
-        let deadline = Instant::now() + Duration::from_secs(20);
-        let part = job.run(artifact, Search { solver, deadline, wishes: Vec::new() });
-        part.verdict == Verdict::Proved
-    })
-}
-
-/// Each deletion or change of one opcode that is proved in both directions.
-fn survivors<C>(artifact: &Artifact<C>, every: usize) -> Vec<String> {
-    let (artifact, solver) = (&artifact.dynamic(), &Solver::start(&Prover::new().solver).unwrap());
-    let scripts = artifact.parts.program.scripts.iter().enumerate();
-    let places =
-        scripts.flat_map(|(script, it)| (0..it.instructions.len()).map(move |at| (script, at)));
-    let survives = |((script, at), deletes): ((usize, usize), bool)| {
-        let Instruction { code, .. } = &artifact.parts.program.scripts[script].instructions[at];
-        let mutant = bent(artifact, |program| {
-            let instructions = &mut program.scripts[script].instructions;
-            if deletes {
-                drop(instructions.remove(at))
-            } else {
-                instructions[at].code = changed(code)
-            }
-        });
-        let done = if deletes { "deleted" } else { "changed" };
-        let name = format!("{} {done} at {script}:{at}", code.assembly(artifact.target()));
-        is_proved(&mutant, script, solver).then_some(name)
-    };
-    let bends = places.step_by(every).flat_map(|it| [(it, true), (it, false)]);
-    let run = || {
-        let scripts = 0..artifact.parts.program.scripts.len();
-        assert!(
-            scripts.into_iter().all(|it| is_proved(artifact, it, solver)),
-            "unbent, it is proved"
-        );
-        bends.filter_map(survives).collect()
-    };
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
-    std::thread::scope(|scope| worker.spawn_scoped(scope, run).unwrap().join().unwrap())
-}
-
-#[test]
-#[ignore = "needs z3"]
-fn with_z3_no_bent_counter_is_proved() {
-    assert_eq!(survivors(&build_artifact(Counter, Target::BitcoinCash).unwrap(), 5), [""; 0]);
-}
-
-/// Prints the survivors, each of which must be read to see that it is the same script.
-#[test]
-#[ignore = "needs z3, and up to an hour"]
-fn bend_every_opcode() {
-    let named = |name: &str| std::env::var(name).unwrap_or_default();
-    let target: Target = named("TARGET").parse().unwrap_or(Target::BitcoinCash);
-    let artifact = match named("CONTRACT").as_str() {
-        "counter" => build_artifact(Counter, target).unwrap().dynamic(),
-        "auction" => build_artifact(Auction, target).unwrap().dynamic(),
-        "market" => build_artifact(crate::contracts::market::Order, target).unwrap().dynamic(),
-        "htlc" => build_artifact(Htlc, target).unwrap().dynamic(),
-        "vault" => build_artifact(Vault, target).unwrap().dynamic(),
-        "tictactoe" => {
-            build_artifact(crate::contracts::tictactoe::TicTacToe, target).unwrap().dynamic()
-        }
-        _ => build_artifact(tictactoe_compact::TicTacToe, target).unwrap().dynamic(),
-    };
-    assert_eq!(survivors(&artifact, named("EVERY").parse().unwrap_or(1)), [""; 0]);
 }
 
 #[test]

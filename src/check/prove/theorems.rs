@@ -197,14 +197,20 @@ pub(super) fn converse(
     let Outcome::Holds = outcome else { return Ok(outcome) };
 
     // The script accepts every such call, so an example needs none of the script's arithmetic.
-    of_source.restore();
     let asked = call.meaning.conditions.iter().map(|condition| condition.holds);
-    Ok(match search.example() {
-        Ok(None) => Outcome::Vacuous,
-        Ok(Some(model)) => {
-            let is_allowed = all(asked.chain([call.meaning.way]));
-            if witness::is_found(&search, is_allowed, model) { Outcome::Witnessed } else { outcome }
-        }
-        Err(_) => outcome,
-    })
+    of_source.restore();
+    let is_allowed = all(asked.chain([call.meaning.way]));
+    let model = match search.example() {
+        Ok(Some(model)) => model,
+        Ok(None) => return Ok(Outcome::Vacuous),
+        Err(_) => return Ok(outcome),
+    };
+    // A call with no kin and no keeper has the fewest digests to get right.
+    let plainest = || {
+        of_source.restore();
+        call.cases().into_iter().for_each(assume);
+        search.example().ok().flatten().is_some_and(|it| witness::is_found(&search, is_allowed, it))
+    };
+    let is_reached = witness::is_found(&search, is_allowed, model) || plainest();
+    Ok(if is_reached { Outcome::Witnessed } else { outcome })
 }

@@ -41,6 +41,16 @@ impl Symbolic {
         value
     }
 
+    /// Any state of `contract`. A packed cell's unknown is what is stored, which is never negative.
+    pub(super) fn any_state(contract: &Contract) -> Symbolic {
+        let field = |(ty, packing): (&Type, Option<Packing>)| {
+            let Some(Packing { range, .. }) = packing else { return Symbolic::any(ty) };
+            let cell = || terms::number_in(Span::new(0, range.span())) + range.min().clone();
+            Symbolic::build(ty, &mut |_| cell())
+        };
+        Symbolic::List(contract.stored_fields().map(field).collect())
+    }
+
     pub(super) fn constant(value: &Value) -> Symbolic {
         match value {
             Value::List(parts) => Symbolic::List(parts.iter().map(Symbolic::constant).collect()),

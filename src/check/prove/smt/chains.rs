@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::print::{Digests, Query};
 use super::process::Reply;
+use super::process::Tactic::{self, Direct, Older, Usual};
 use super::theories::Theory::{self, BitVectors, Integers};
 use super::{Effort, FIRST_TURN, Solver, counterexample, linked};
 use crate::check::prove::terms::{self, Constant, Known, Model, Op, Span, Term, all};
@@ -15,22 +16,28 @@ use crate::check::prove::{Unproved, Why};
 #[derive(Clone, Copy)]
 pub(super) struct Turn {
     theory: Theory,
-    /// Each of z3's two searches for whole numbers is sometimes lost where the other is not.
-    has_other_search: bool,
+    tactic: Tactic,
     seconds: u64,
 }
 
-const fn turn(theory: Theory, has_other_search: bool, seconds: u64) -> Turn {
-    Turn { theory, has_other_search, seconds }
+const fn turn(theory: Theory, tactic: Tactic, seconds: u64) -> Turn {
+    Turn { theory, tactic, seconds }
 }
 
 /// The turns of a glance, and those that follow it and the cases: for sums, and for gates.
 pub(super) const ON_SUMS: [&[Turn]; 2] = [
-    &[turn(Integers, false, 2), turn(Integers, true, 2)],
-    &[turn(BitVectors, false, 3), turn(Integers, false, 10), turn(Integers, true, 10)],
+    &[turn(Integers, Direct, 1), turn(Integers, Usual, 2), turn(Integers, Older, 1)],
+    &[
+        turn(BitVectors, Usual, 3),
+        turn(Integers, Direct, 6),
+        turn(Integers, Usual, 8),
+        turn(Integers, Older, 8),
+    ],
 ];
-const ON_GATES: [&[Turn]; 2] =
-    [&[turn(BitVectors, false, 4)], &[turn(Integers, false, 3), turn(BitVectors, false, 16)]];
+const ON_GATES: [&[Turn]; 2] = [
+    &[turn(BitVectors, Usual, 4)],
+    &[turn(Integers, Direct, 2), turn(Integers, Usual, 2), turn(BitVectors, Usual, 16)],
+];
 
 /// The most values of a length or a count that is taken case by case.
 const MAX_CASES: usize = 16;
@@ -147,13 +154,10 @@ pub(super) fn by_turns(
         }
         Finding::Doubted(model)
     };
-    for &Turn { theory, has_other_search, seconds } in
-        turns.iter().filter(|_| Instant::now() < deadline)
-    {
+    for &Turn { theory, tactic, seconds } in turns.iter().filter(|_| Instant::now() < deadline) {
         let ask = |query: &Query| {
             let left = deadline.saturating_duration_since(Instant::now());
-            let options = if has_other_search { solver.other_search() } else { "" };
-            solver.ask(&format!("{options}{}", query.text), left.min(Duration::from_secs(seconds)))
+            solver.ask(&solver.phrased(&query.text, tactic), left.min(Duration::from_secs(seconds)))
         };
         let mut query = Query::new(theory, &facts, goal, Digests::Free);
         let mut reply = ask(&query)?;

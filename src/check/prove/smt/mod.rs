@@ -23,7 +23,7 @@ use super::terms::{self, Model, Node, Op, Span, Term};
 use super::{Unproved, Why};
 use chains::Finding;
 use print::{Digests, Query};
-use process::Reply;
+use process::{Reply, Tactic};
 use theories::Theory;
 
 /// Each theory first gets this long, and then four times as long as before.
@@ -159,21 +159,25 @@ fn by_scopes(
     Ok(found)
 }
 
-/// Gives each query a turn, until one has no model, or one that leaves nothing out has.
+/// Gives each query a turn, until one has no model, or one that leaves nothing out has. Long sums are
+/// asked in two ways by turns.
 fn race(
     solver: &Solver,
     mut queries: Vec<Query>,
     effort: Effort,
     deadline: Instant,
 ) -> Result<Option<Model>, Unproved> {
-    let (mut turn, mut found) = (FIRST_TURN, None);
+    let (mut turn, mut round, mut found) = (FIRST_TURN, 0, None);
     loop {
         // A query that was late before is late at once, so the clock alone would not end this.
         let is_last = turn >= deadline.saturating_duration_since(Instant::now());
         let mut undecided: Vec<Query> = Vec::new();
         for query in queries {
             let left = deadline.saturating_duration_since(Instant::now());
-            match solver.ask(&query.text, left.min(turn))? {
+            let is_direct =
+                query.theory == Theory::Integers && terms::holds_sums() && round % 2 == 0;
+            let tactic = if is_direct { Tactic::Direct } else { Tactic::Usual };
+            match solver.ask(&solver.phrased(&query.text, tactic), left.min(turn))? {
                 Reply::NoModel => {
                     FASTER.set((!undecided.is_empty()).then_some(query.theory).or(FASTER.get()));
                     return Ok(None);
@@ -193,7 +197,7 @@ fn race(
         } else if undecided.is_empty() || is_over {
             return Err(Why::Undecided.into());
         }
-        (queries, turn) = (undecided, 4 * turn);
+        (queries, turn, round) = (undecided, 4 * turn, round + 1);
     }
 }
 

@@ -1,13 +1,14 @@
 //! The solver as a child process: one for each query, which it reads from standard input.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dashu_int::IBig;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::check::prove::{ProveError, Unproved, Why};
 use crate::hash::sha256;
@@ -22,14 +23,22 @@ const LAST_LOOK: Duration = Duration::from_millis(20);
 pub(in crate::check::prove) struct Solver {
     program: PathBuf,
     is_cvc5: bool,
-    /// The digest of each query that has been found to have no model.
-    proved: Mutex<FxHashSet<[u8; 32]>>,
-    /// The longest that each other query has been given in vain.
-    late: Mutex<FxHashMap<[u8; 32], Duration>>,
+    /// By each query's digest: its last reply, and how long it was given for that.
+    replies: Mutex<FxHashMap<[u8; 32], (Reply, Duration)>>,
     /// What it calls itself.
     pub(in crate::check::prove) version: String,
 }
 
+/// z3's ways to search for whole numbers. Each is sometimes lost where another is not.
+#[derive(Clone, Copy)]
+pub(super) enum Tactic {
+    Usual,
+    /// With the query as it stands, and no variable solved for beforehand.
+    Direct,
+    Older,
+}
+
+#[derive(Clone)]
 pub(super) enum Reply {
     NoModel,
     /// The value of each name that was asked for. True is 1.
@@ -49,13 +58,8 @@ impl Solver {
         let (is_cvc5, mut words) = (banner.contains("cvc5"), banner.split_whitespace());
         let number = words.find(|word| word.starts_with(|it: char| it.is_ascii_digit()));
         let version = format!("{}{}", if is_cvc5 { "cvc5 " } else { "" }, number.unwrap_or("?"));
-        let solver = Solver {
-            program: program.to_owned(),
-            is_cvc5,
-            proved: Mutex::default(),
-            late: Mutex::default(),
-            version,
-        };
+        let solver =
+            Solver { program: program.to_owned(), is_cvc5, replies: Mutex::default(), version };
         let answer = |truth: bool| {
             solver.ask(&format!("(set-logic ALL)\n(assert {truth})\n(check-sat)\n"), START).ok()
         };
@@ -67,36 +71,35 @@ impl Solver {
 
     pub(super) fn ask(&self, query: &str, limit: Duration) -> Result<Reply, Unproved> {
         let digest = sha256(query.as_bytes());
-        let proved = || self.proved.lock().unwrap_or_else(PoisonError::into_inner);
-        if proved().contains(&digest) {
-            return Ok(Reply::NoModel);
-        }
-        let late = || self.late.lock().unwrap_or_else(PoisonError::into_inner);
-        if late().get(&digest).is_some_and(|given| *given >= limit) {
-            return Ok(Reply::Late);
+        let replies = || self.replies.lock().unwrap_or_else(PoisonError::into_inner);
+        match replies().get(&digest) {
+            Some((Reply::Late, given)) if *given < limit => {}
+            Some((reply, _)) => return Ok(reply.clone()),
+            None => {}
         }
         let said = run(&mut self.command(limit), query, limit);
         let said = said.map_err(|error| Why::Solver(error.to_string()))?;
-        let Some(said) = said else {
-            late().insert(digest, limit);
-            return Ok(Reply::Late);
-        };
+        let said = said.unwrap_or("timeout\n".into());
         // An error in the query comes first, so it is never taken for an answer.
-        match said.split_once('\n').map(|(first, rest)| (first.trim(), rest)) {
-            Some(("unsat", _)) => {
-                proved().insert(digest);
-                Ok(Reply::NoModel)
-            }
-            Some(("sat", values)) => Ok(Reply::Model(read_values(values))),
-            Some(("unknown", _)) => Ok(Reply::Unknown),
-            Some(("timeout", _)) => Ok(Reply::Late),
-            _ => Err(Why::Solver(format!("it said `{:.200}`", said.trim())).into()),
-        }
+        let reply = match said.split_once('\n').map(|(first, rest)| (first.trim(), rest)) {
+            Some(("unsat", _)) => Reply::NoModel,
+            Some(("sat", values)) => Reply::Model(read_values(values)),
+            Some(("unknown", _)) => Reply::Unknown,
+            Some(("timeout", _)) => Reply::Late,
+            _ => return Err(Why::Solver(format!("it said `{:.200}`", said.trim())).into()),
+        };
+        replies().insert(digest, (reply.clone(), limit));
+        Ok(reply)
     }
 
-    /// What makes z3 search for whole numbers in its older way, if it comes before a query.
-    pub(super) fn other_search(&self) -> &'static str {
-        if self.is_cvc5 { "" } else { "(set-option :smt.arith.solver 2)\n" }
+    /// `query`, to be answered in this way.
+    pub(super) fn phrased(&self, query: &str, tactic: Tactic) -> String {
+        match tactic {
+            _ if self.is_cvc5 => query.to_owned(),
+            Tactic::Usual => query.to_owned(),
+            Tactic::Direct => query.replace("(check-sat)", "(check-sat-using smt)"),
+            Tactic::Older => format!("(set-option :smt.arith.solver 2)\n{query}"),
+        }
     }
 
     /// Its own limit on time ends it even if this process is killed first.
@@ -133,7 +136,10 @@ fn run(command: &mut Command, input: &str, limit: Duration) -> std::io::Result<O
         && let Some(left) =
             limit.saturating_add(time_queued(child.id())).checked_sub(start.elapsed())
     {
-        said = receiver.recv_timeout(left.saturating_add(LAST_LOOK)).ok();
+        said = match receiver.recv_timeout(left.saturating_add(LAST_LOOK)) {
+            Err(RecvTimeoutError::Disconnected) => Some(Err(ErrorKind::BrokenPipe.into())),
+            received => received.ok(),
+        };
     }
     drop(child.kill());
     child.wait()?;

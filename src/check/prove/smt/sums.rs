@@ -41,7 +41,7 @@ pub(super) fn without_plain(
             continue;
         }
         let soon = (Effort::Glance, deadline);
-        match by_turns(solver, goal, &near(goal, &facts), &ON_SUMS[0][..1], soon)? {
+        match by_turns(solver, goal, &near(goal, &facts), &ON_SUMS[0][..2], soon)? {
             Finding::Follows => continue,
             Finding::Doubted(model) if group.iter().any(|it| model.claims(*it) == Some(false)) => {
                 left.extend(group.extract_if(.., |part| model.claims(*part) == Some(false)));

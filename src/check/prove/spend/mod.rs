@@ -131,7 +131,7 @@ impl<'a> Spend<'a> {
                 assume(Oracle::IsPoint.holds(&[key]));
             }
         }
-        let (state, id) = (Symbolic::any(&contract.state), terms::run(32));
+        let (state, id) = (Symbolic::any_state(contract), terms::run(32));
         let value = terms::number_in(Span::new(0, MAX_MONEY));
         let [version, lock_time, sequence] = [(); 3].map(|()| terms::number_in(Span::unsigned(32)));
         let position_in = |count: Term| {

@@ -91,7 +91,7 @@ fn with_z3_a_token_that_lacks_a_check_on_its_parent_its_kin_or_its_keeper_is_not
             });
         });
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(600);
-        let search = Search { solver: &solver, deadline, wishes: Vec::new() };
+        let search = Search::new(&solver, deadline);
         let part = Job::all_of(&mutant, Theorem::Soundness)[part].run(&mutant, search);
         let doubt = format!("The script may fail to enforce that {}.", rule.words());
         assert!(part.to_string().contains(&doubt), "{at}: {part}");

@@ -9,6 +9,7 @@
 
 mod algebra;
 mod cells;
+mod digits;
 mod facts;
 mod numbers;
 mod ranges;

@@ -6,6 +6,7 @@ use std::ops;
 use dashu_int::ops::{Gcd, PowerOfTwo, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
+use super::digits::{bits, folded_digits};
 use super::{Node, Op, Span, Term, make, raw};
 use crate::ir::{Direction, Gate};
 
@@ -282,17 +283,6 @@ fn is_multiple(a: Term, of: &IBig) -> bool {
     !of.is_zero() && (factor % of).is_zero() && (offset % of).is_zero()
 }
 
-/// The remainder of a very wide number by `2^k - 1` is that of the sum of its digits of `k` bits,
-/// which takes the solver no long division.
-fn folded_digits(a: Term, divisor: Term) -> Option<Term> {
-    const MIN_WIDE: usize = 128;
-    let power = UBig::try_from(divisor.as_int()? + 1).ok().filter(UBig::is_power_of_two)?;
-    let digit = power.trailing_zeros().filter(|bits| *bits >= 16)?;
-    let bits = a.range().bits().filter(|bits| *bits > MIN_WIDE.max(2 * digit))?;
-    let digits: Term = (0..bits).step_by(digit).map(|from| a.abs().bits(from, digit)).sum();
-    Some(a.lt(0).choose(-(digits % divisor), digits % divisor))
-}
-
 /// The other factor of a product, if one is known to equal `factor`.
 fn beside(product: Term, factor: Term) -> Option<Term> {
     if (product - factor).is_false() {
@@ -319,22 +309,6 @@ fn product(a: Term, b: Term) -> Term {
         }
     }
     raw(Op::Mul, &[a.min(b), a.max(b)])
-}
-
-fn bits(a: Term, from: usize, count: Option<usize>) -> Option<Term> {
-    let node = a.node();
-    let high = a.range().map(|end| end >> from);
-    match (&node.op, count) {
-        (_, None) if from == 0 => Some(a),
-        (_, Some(count)) if Span::unsigned(count).covers(&high) => {
-            Some(make(Op::Bits(from, None), &[a]))
-        }
-        (Op::Bits(start, kept), _) => {
-            let kept = kept.map(|kept| kept.saturating_sub(from));
-            Some(make(Op::Bits(start + from, kept.into_iter().chain(count).min()), &node.of))
-        }
-        _ => None,
-    }
 }
 
 /// What both kinds of choice have in common.

@@ -1,0 +1,146 @@
+//! Deletes each opcode of a script in turn, and changes it. No such script may be called proved.
+
+use std::collections::BTreeMap;
+
+use super::tests::bent;
+use super::*;
+use crate::artifact::program::{Code, Instruction};
+use crate::contracts::*;
+use crate::prelude::*;
+use crate::script::{number, op};
+
+/// Each part is first given a moment, since another may fail at once.
+const LIMITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    /// Refuted, doubted or not modelled, which more time would not change.
+    Caught,
+    OutOfTime,
+    Proved,
+}
+
+/// Another opcode that takes and leaves as many items, or a push of the next number.
+fn changed(code: &Code) -> Code {
+    use op::cash::*;
+    match code {
+        Code::Push(item) if item.len() <= 4 => {
+            Code::Push(number::encode(&(number::decode(item) + 1)))
+        }
+        Code::Push(item) => {
+            Code::Push([&item[..item.len() - 1], &[item[item.len() - 1] ^ 1]].concat())
+        }
+        Code::Hole(_) => Code::Push(vec![1]),
+        Code::Op(opcode) => Code::Op(match *opcode {
+            op::VERIFY => op::DROP,
+            op::EQUALVERIFY | op::NUMEQUALVERIFY | op::CHECKSIGVERIFY => op::DROP2,
+            op::CAT | op::EQUAL | op::CHECKSIG | op::AND => op::NIP,
+            op::SHA256 => op::HASH256,
+            op::IF => op::NOTIF,
+            op::SWAP => op::NOP,
+            op::DUP => op::SIZE,
+            op::LESSTHAN => op::LESSTHANOREQUAL,
+            op::GREATERTHAN => op::GREATERTHANOREQUAL,
+            UTXOVALUE | UTXOTOKENCATEGORY => OUTPUTVALUE,
+            other => other ^ 1,
+        }),
+    }
+}
+
+/// What becomes of the parts that run `script`. The one that catches it moves to the front of
+/// `order`, as it is likely to catch the next too.
+fn fate(artifact: &Artifact, script: usize, solver: &Solver, order: &mut Vec<usize>) -> Fate {
+    let jobs = [Theorem::Converse, Theorem::Soundness].map(|it| Job::all_of(artifact, it)).concat();
+    order.extend(order.len()..jobs.len());
+    let mut open = order.clone();
+    open.retain(|at| match jobs[*at] {
+        Job::Soundness(unlock, _) | Job::Converse(unlock, _) => unlock.script == script,
+        _ => true,
+    });
+    for limit in LIMITS {
+        for at in std::mem::take(&mut open) {
+            let search = Search::new(solver, Instant::now() + limit);
+            match jobs[at].run(artifact, Search { polishing: Duration::ZERO, ..search }).why {
+                None => {}
+                Some(why) if why.contains("did not decide in time") => open.push(at),
+                Some(_) => {
+                    order.sort_by_key(|other| *other != at);
+                    return Fate::Caught;
+                }
+            }
+        }
+    }
+    if open.is_empty() { Fate::Proved } else { Fate::OutOfTime }
+}
+
+/// An opcode in brackets, among its neighbours.
+fn around(artifact: &Artifact, script: usize, at: usize) -> String {
+    let all = artifact.parts.program.scripts[script].instructions.iter().enumerate();
+    let word = |(own, it): (usize, &Instruction)| {
+        let word = it.code.assembly(artifact.target()).replace("OP_", "");
+        if own == at { format!("[{word}]") } else { word }
+    };
+    Vec::from_iter(all.filter(|(own, _)| own.abs_diff(at) <= 6).map(word)).join(" ")
+}
+
+/// The deletion and the change of one opcode in `every`, from `first` on, by what becomes of them.
+fn fates(artifact: &Artifact, first: usize, every: usize) -> BTreeMap<Fate, Vec<String>> {
+    let (scripts, solver) =
+        (&artifact.parts.program.scripts, &Solver::start(&Prover::new().solver).unwrap());
+    let places = (0..scripts.len())
+        .flat_map(|script| (0..scripts[script].instructions.len()).map(move |at| (script, at)));
+    let run = || {
+        let (mut found, mut order) = (BTreeMap::<Fate, Vec<String>>::new(), Vec::new());
+        for script in 0..scripts.len() {
+            assert_eq!(fate(artifact, script, solver, &mut order), Fate::Proved, "it is unbent");
+        }
+        for (script, at) in places.skip(first).step_by(every) {
+            let code = &scripts[script].instructions[at].code;
+            for (done, new) in [("deleted", None), ("changed", Some(changed(code)))] {
+                let mutant = bent(artifact, |program| {
+                    let instructions = &mut program.scripts[script].instructions;
+                    match new {
+                        Some(new) => instructions[at].code = new,
+                        None => drop(instructions.remove(at)),
+                    }
+                });
+                let name = format!("{done} at {script}:{at}: {}", around(artifact, script, at));
+                let fate = fate(&mutant, script, solver, &mut order);
+                found.entry(fate).or_default().push(name);
+            }
+        }
+        found
+    };
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
+    std::thread::scope(|scope| worker.spawn_scoped(scope, run).unwrap().join().unwrap())
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_no_bent_counter_is_proved() {
+    let artifact = build_artifact(counter::Counter, Target::BitcoinCash).unwrap().dynamic();
+    let found = fates(&artifact, 0, 5);
+    assert!(found.keys().eq([&Fate::Caught]), "{found:?}");
+}
+
+/// Fails with those that are not caught. One that is proved must be read, to see that it is the
+/// same script.
+#[test]
+#[ignore = "needs z3, and takes minutes: see docs/proving.md"]
+fn bend_every_opcode() {
+    let named = |name: &str| std::env::var(name).unwrap_or_default();
+    let definition = match named("CONTRACT").as_str() {
+        "counter" => counter::Counter::definition(),
+        "auction" => auction::Auction::definition(),
+        "market" => market::Order::definition(),
+        "htlc" => htlc::Htlc::definition(),
+        "vault" => vault::Vault::definition(),
+        "tictactoe" => tictactoe::TicTacToe::definition(),
+        _ => tictactoe_compact::TicTacToe::definition(),
+    };
+    let target: Target = named("TARGET").parse().unwrap_or(Target::BitcoinCash);
+    let (first, every) = (named("FIRST").parse().unwrap_or(0), named("EVERY").parse().unwrap_or(1));
+    let mut found = fates(&build_artifact(definition, target).unwrap(), first, every);
+    println!("{} caught", found.remove(&Fate::Caught).unwrap_or_default().len());
+    assert!(found.is_empty(), "{found:#?}");
+}
