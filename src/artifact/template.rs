@@ -79,7 +79,7 @@ impl Template {
         read.next().is_none().then_some(offsets)
     }
 
-    pub(super) fn codes(&self) -> impl Iterator<Item = &Code> {
+    pub(crate) fn codes(&self) -> impl Iterator<Item = &Code> {
         self.instructions.iter().map(|instruction| &instruction.code)
     }
 }

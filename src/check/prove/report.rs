@@ -183,7 +183,7 @@ pub(super) fn assumptions(
             ],
             &[
                 "the spend and the coin's parent have the form that the wallet gives them, and fit a leaf's items",
-                "the spend is within the chain's limits on size and on signatures",
+                "the spend is within the chain's limits on size",
             ],
         ),
         Target::BitcoinCash => (

@@ -147,3 +147,62 @@ fn with_z3_a_question_that_was_too_hard_stays_undecided_with_less_time() {
         assert!(matches!(found, Err(super::Unproved { why: super::Why::Undecided, .. })));
     }
 }
+
+/// The first leaf or script in which `change` finds its place, as a compiler's fault once left it.
+fn faulty(
+    definition: Definition,
+    target: Target,
+    change: impl Fn(&mut Vec<Instruction>) -> bool,
+) -> Proof {
+    let honest = build_artifact(definition, target).unwrap();
+    prove(&honest).unwrap().assert_proved();
+    let mutant =
+        bent(&honest, |it| assert!(it.scripts.iter_mut().any(|it| change(&mut it.instructions))));
+    Prover::new().timeout(Duration::from_secs(30)).prove(&mutant).unwrap()
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_twin_leaves_and_a_leaf_that_cannot_pay_for_its_signatures_are_caught() {
+    let twins = ["one", "two"].into_iter().fold(Definition::new("Twins"), |it, name| {
+        it.method(name, <()>::ty(), |_, _, _, _| any_outputs())
+    });
+    let proof = faulty(twins, Target::Tapscript, |leaf| {
+        let is_numbered = leaf[1].code == Code::Op(op::DROP);
+        leaf.drain(..2 * usize::from(is_numbered));
+        is_numbered
+    });
+    assert_eq!(proof.verdict(), Verdict::NotProved);
+    assert!(proof.to_string().contains("tell each leaf from the others"), "{proof}");
+
+    let proof = faulty(safe(|code| code.eq(7)), Target::Tapscript, |leaf| {
+        let is_check =
+            |it: &Instruction| matches!(it.code, Code::Op(op::CHECKSIG | op::CHECKSIGVERIFY));
+        let at = leaf.iter().position(is_check).unwrap();
+        let again = [op::DUP2, op::CHECKSIGVERIFY].repeat(20).into_iter().map(Code::Op);
+        let place = leaf[at].place.clone();
+        leaf.splice(at..at, again.map(|code| Instruction { code, place: place.clone() }));
+        true
+    });
+    assert_eq!(proof.verdict_on(Theorem::Converse), Some(Verdict::Refuted), "{proof}");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_packed_cells_are_proved_and_one_that_is_read_as_it_stands_is_refuted() {
+    let state = Type::record("State", [("f", Type::array(Type::Bool, 20))]);
+    let args = Type::record("Raise", [("at", Type::int(0, 3))]);
+    let mut definition =
+        Definition::new("Flags").state(state).method("raise", args, |_, state, args, _| {
+            let (flags, at) = (state.field::<Vec<bool>>("f"), args.field::<Int>("at"));
+            let paid = outputs([p2pkh_output(20_000, [7_u8; 20])]);
+            branches([when(flags.at(9), paid)], next(state.with("f", flags.set(at, true))))
+        });
+    definition.contract.private_layout = Some(vec![0]);
+    let proof = faulty(definition, Target::OpCatLayer, |script| {
+        let read = [op::BIN2NUM, op::NOTZERO].map(Code::Op);
+        let at = script.windows(2).position(|run| run.iter().map(|it| &it.code).eq(&read));
+        at.map(|at| script.remove(at)).is_some()
+    });
+    assert_eq!(proof.verdict_on(Theorem::Converse), Some(Verdict::Refuted), "{proof}");
+}

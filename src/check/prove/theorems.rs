@@ -6,7 +6,7 @@ use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
 use super::terms::{self, Known, Term, all, assume};
 use super::values::Symbolic;
-use super::{Condition, Theorem, Unproved, Why, quotients, recipes, witness};
+use super::{Condition, Theorem, Unproved, Why, quotients, recipes, tree, witness};
 use crate::artifact::Artifact;
 use crate::artifact::program::{Template, Unlock};
 use crate::artifact::recipe::{Formula, Recipe, Source};
@@ -180,7 +180,8 @@ pub(super) fn converse(
     let (read, of_source) = (|source| sources.get(&source).copied(), Known::now());
     recipes::learn_suggestions(&unlock.items, read, &search)?;
     let items = recipes::run(&unlock.items, read)?;
-    let paths = Machine::new(&spend).run(script, &holes(&spend, script)?, Some(items))?;
+    let holes = holes(&spend, script)?;
+    let paths = Machine::new(&spend).run(script, &holes, Some(items.clone()))?;
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
     let outcome = each(cases, |(path, lemmas)| {
@@ -191,7 +192,11 @@ pub(super) fn converse(
             let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
             Condition::new(what, demand.place, demand.holds)
         });
-        let doubt = search.doubt(&Vec::from_iter(demands), &call.cases())?;
+        let budget = artifact.target().spec().has_script_per_ending.then(|| {
+            let holds = tree::pays_for_signatures(script, &holes, &items, &path.checks);
+            Condition::new("its witness pays for its signatures", &method.place, holds)
+        });
+        let doubt = search.doubt(&Vec::from_iter(demands.chain(budget)), &call.cases())?;
         replayed(artifact, Theorem::Converse, (&spend, &call, unlock.method), doubt)
     })?;
     let Outcome::Holds = outcome else { return Ok(outcome) };

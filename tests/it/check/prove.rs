@@ -259,7 +259,7 @@ const WITH_IDENTITIES: &[Target] = &[Target::OpCatLayer, Target::BitcoinCash];
 #[test]
 #[ignore = "needs z3"]
 fn with_z3_the_token_and_its_markets_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (token::Minter::definition, WITH_IDENTITIES),
         (token::Token::definition, WITH_IDENTITIES),
         (market::Order::definition, WITH_IDENTITIES),
@@ -306,6 +306,24 @@ fn with_z3_the_large_arrays_and_maps_are_proved() {
         (ultimate::Ultimate::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
         (ledger::Ledger::definition, &[Target::OpCatLayer, Target::BitcoinCash]),
     ]);
+}
+
+contract! {
+    Pair {
+        identity Minted;
+        state Half { size: Int<0, 9> }
+        method Both {} => |_, half, _, ctx| {
+            outputs_then_any([successor(least_coin_value(), half)])
+                .check("they are two", ctx.kin(half, 3).count().eq(2))
+        };
+        method Join {} => |_, _, _, ctx| ctx.defer();
+    }
+}
+
+#[test]
+#[ignore = "needs z3, and minutes"]
+fn a_count_of_exactly_two_kin_is_proved() {
+    prove_and_reach_each(&[(Pair::definition, WITH_IDENTITIES)]);
 }
 
 #[test]
