@@ -22,6 +22,14 @@ pub(super) struct Doubt {
     pub(super) model: Model,
 }
 
+impl Doubt {
+    /// The first of `conditions` that `model` refutes. No further case could remove that doubt.
+    fn sure(conditions: &[Condition], model: &Model) -> Option<Doubt> {
+        let at = model.clone().first_refuted(conditions.iter().map(|condition| condition.holds))?;
+        Some(Doubt { condition: conditions[at].clone(), model: model.clone() })
+    }
+}
+
 pub(super) struct Search<'a> {
     pub(super) solver: &'a Solver,
     pub(super) deadline: Instant,
@@ -207,6 +215,12 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 None => cut_in(knotted[0].holds),
+                Some(doubt)
+                    if Doubt::sure(std::slice::from_ref(&doubt.condition), &doubt.model)
+                        .is_some() =>
+                {
+                    return Ok(Some(self.polished(doubt)));
+                }
                 Some(doubt) => {
                     let in_goal = seam(doubt.condition.holds.rebuilt(), &cuts);
                     let in_facts = || terms::facts().into_iter().find_map(|(fact, _)| cut_in(fact));
@@ -246,6 +260,11 @@ impl<'a> Search<'a> {
                 return Err(unproved.about(&conditions[0]));
             }
             unsure => {
+                if let Ok(Some(model)) = &unsure
+                    && let Some(doubt) = Doubt::sure(conditions, model)
+                {
+                    return Ok(Some(doubt));
+                }
                 let is_denied = |condition: &Condition| {
                     let (holds, Ok(Some(model))) = (condition.holds.rebuilt(), &unsure) else {
                         return false;

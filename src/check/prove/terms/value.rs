@@ -4,14 +4,14 @@ use dashu_int::ops::Abs;
 use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashMap;
 
-use super::facts::solution;
+use super::facts::{facts, solution};
 use super::numbers::MAX_SHIFT;
-use super::{Hash, Node, Op, Oracle, Term, bytes, int, store};
+use super::{Hash, Node, Op, Oracle, Span, Term, bytes, int, store};
 use crate::hash::{ripemd160, sha256};
 use crate::ir::{Direction, Gate};
 use crate::script::number;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(in crate::check::prove) enum Constant {
     Int(IBig),
     Bytes(Vec<u8>),
@@ -28,6 +28,10 @@ pub(in crate::check::prove) struct Model {
     /// What the solver took each formula and each oracle to say.
     truths: FxHashMap<Term, bool>,
     values: FxHashMap<Term, Constant>,
+    /// What each oracle has said of each list of operands.
+    answers: FxHashMap<(Oracle, Vec<Constant>), bool>,
+    /// Whether some value has been made up: one that is too large, or a slice of a tape.
+    has_guessed: bool,
     /// The input of each digest that has been computed.
     pub(in crate::check::prove) preimages: FxHashMap<Vec<u8>, Vec<u8>>,
 }
@@ -38,6 +42,7 @@ impl Model {
         let node = term.node();
         let run = node.of.first().map(|run| run.node().op.clone());
         self.values.clear();
+        self.answers.clear();
         match (&node.op, run, value) {
             (Op::Var(id) | Op::Run(id), _, value) => drop(self.given.insert(*id, value)),
             (Op::Unsigned, Some(Op::Run(id)), Constant::Int(value)) => {
@@ -71,6 +76,16 @@ impl Model {
         if let Constant::Bytes(bytes) = self.value(term) { bytes } else { Vec::new() }
     }
 
+    /// The position of the first of `truths` that is false here, if every fact is true here.
+    pub(in crate::check::prove) fn first_refuted(
+        &mut self,
+        mut truths: impl Iterator<Item = Term>,
+    ) -> Option<usize> {
+        let is_kept = |(fact, span): (Term, Span)| span.covers(&Span::point(self.int(fact)));
+        facts().into_iter().all(is_kept).then_some(())?;
+        truths.position(|it| !self.holds(it)).filter(|_| !self.has_guessed)
+    }
+
     /// With real digests.
     pub(in crate::check::prove) fn value(&mut self, term: Term) -> Constant {
         if let Some(value) = self.values.get(&term) {
@@ -88,10 +103,14 @@ impl Model {
             }),
             (_, Op::Run(id)) => self.run(*id, &operands[0]).map(Constant::Bytes),
             (_, Op::Slice) if term.on_tape().is_some() => {
+                self.has_guessed = true;
                 let value = self.slices.get(&term.rebuilt()).cloned().unwrap_or_default();
                 apply(&Op::Little, &[Constant::Int(value), operands[2].clone()])
             }
-            (_, Op::Holds(_)) => Some(truth(self.claims(term.rebuilt()).unwrap_or(true))),
+            (_, Op::Holds(oracle)) => {
+                let claim = self.claims(term.rebuilt()).unwrap_or(true);
+                Some(truth(*self.answers.entry((*oracle, operands.clone())).or_insert(claim)))
+            }
             _ => apply(op, &operands),
         };
         if let (Op::Hash(_), Some(Constant::Bytes(digest)), [Constant::Bytes(input)]) =
@@ -99,6 +118,7 @@ impl Model {
         {
             self.preimages.insert(digest.clone(), input.clone());
         }
+        self.has_guessed |= value.is_none();
         let nothing = if term.is_string() { Constant::Bytes(Vec::new()) } else { truth(false) };
         self.values.entry(term).or_insert(value.unwrap_or(nothing)).clone()
     }
