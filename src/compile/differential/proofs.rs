@@ -12,7 +12,7 @@ use crate::ir::{Contract, Type};
 use crate::{Artifact, Level, Target};
 
 /// The artifact of a seed, if its contract compiles. One in five is built plainly.
-pub(super) fn built(seed: u64, target: Target) -> Option<(Artifact, Dice)> {
+fn built(seed: u64, target: Target) -> Option<(Artifact, Dice)> {
     let (definition, dice) = contract_of(seed, target);
     let shipped = Options::at(if seed.is_multiple_of(5) { Level::Plain } else { Level::Optimised });
     let options = Options { search: shipped.search / QUICK.search_divisor, ..shipped };

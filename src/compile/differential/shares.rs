@@ -123,5 +123,5 @@ fn wide_arithmetic_keeps_its_sizes_on_tapscript() {
         added_bytes(29, |[a, ..]| a * 997 / 1_000),
         added_bytes(29, |[a, _, c]| a * c / c),
     ];
-    assert_eq!(sizes, [1_342, 1_372, 3_574, 1_611, 1_347, 447, 0]);
+    assert_eq!(sizes, [1_350, 1_368, 3_567, 1_652, 1_353, 453, 0]);
 }

@@ -219,23 +219,17 @@ fn with_z3_a_claim_on_a_whole_call_speaks_of_one_that_ends_the_contract() {
 
 type Exhibit = (fn() -> Definition, &'static [Target]);
 
-/// The report of each, none of which has a dead ending.
-fn prove_each(gallery: &[Exhibit]) -> Vec<String> {
-    let mut reports = Vec::new();
+fn prove_and_reach_each(gallery: &[Exhibit]) {
     for (definition, targets) in gallery {
         for &target in *targets {
             let proof = prove(&build_artifact(definition(), target).unwrap()).unwrap();
             proof.assert_proved();
-            assert!(!proof.to_string().contains("is dead"), "{proof}");
-            reports.push(proof.to_string());
+            let report = proof.to_string();
+            assert!(
+                !report.contains("is dead") && !report.contains("no call was shown"),
+                "{report}"
+            );
         }
-    }
-    reports
-}
-
-fn prove_and_reach_each(gallery: &[Exhibit]) {
-    for report in prove_each(gallery) {
-        assert!(!report.contains("no call was shown"), "{report}");
     }
 }
 
@@ -281,7 +275,7 @@ fn with_z3_the_coins_that_the_games_mint_are_proved() {
 #[test]
 #[ignore = "needs z3, and minutes"]
 fn the_owned_games_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (ownership::shared::SharedGame::definition, WITH_IDENTITIES),
         (ownership::admin::AdminGame::definition, WITH_IDENTITIES),
         (ownership::multisig::MultisigGame::definition, WITH_IDENTITIES),
@@ -329,7 +323,7 @@ fn a_count_of_exactly_two_kin_is_proved() {
 #[test]
 #[ignore = "needs z3, and minutes"]
 fn on_tapscript_the_large_arrays_and_maps_are_proved() {
-    prove_each(&[
+    prove_and_reach_each(&[
         (ultimate::Ultimate::definition, &[Target::Tapscript]),
         (ledger::Ledger::definition, &[Target::Tapscript]),
     ]);

@@ -47,7 +47,7 @@ pub(super) const SECOND_OPINION: Duration = FIRST_TURN.saturating_mul(2);
 
 pub(super) enum Finding {
     Follows,
-    Doubted(Model),
+    Doubted(Box<Model>),
     /// There is no chain, or no answer.
     Nothing,
 }
@@ -152,7 +152,7 @@ pub(super) fn by_turns(
             let claim = model.claims(part).filter(|_| own.is_formula());
             claim.into_iter().for_each(|it| model.give(own, Constant::Int(it.into())));
         }
-        Finding::Doubted(model)
+        Finding::Doubted(model.into())
     };
     for &Turn { theory, tactic, seconds } in turns.iter().filter(|_| Instant::now() < deadline) {
         let ask = |query: &Query| {

@@ -89,10 +89,10 @@ pub(super) fn counterexample(
     let goal = sums::without_plain(solver, goal, &facts, deadline)?;
     match chains::ask(solver, goal, &facts, (effort, deadline))? {
         Finding::Follows => Ok(None),
-        Finding::Doubted(model) if effort != Effort::Full => Ok(Some(model)),
+        Finding::Doubted(model) if effort != Effort::Full => Ok(Some(*model)),
         Finding::Doubted(model) => {
             let soon = deadline.min(Instant::now() + chains::SECOND_OPINION);
-            Ok(by_scopes(solver, goal, facts, has_tables, effort, soon).unwrap_or(Some(model)))
+            Ok(by_scopes(solver, goal, facts, has_tables, effort, soon).unwrap_or(Some(*model)))
         }
         Finding::Nothing => by_scopes(solver, goal, facts, has_tables, effort, deadline),
     }

@@ -48,16 +48,16 @@ pub(super) fn any_of(
     clauses: &mut Vec<NodeId>,
     is_any: bool,
 ) -> Vec<Affine> {
-    let mut alike: BTreeMap<(Test, usize), (Vec<NodeId>, Vec<Vec<usize>>)> = BTreeMap::new();
+    // For each test and size of group: the clauses, each with its places.
+    let mut alike = BTreeMap::<(Test, usize), Vec<(NodeId, Vec<usize>)>>::new();
     for &id in clauses.iter().filter(|it| lowerer.on_cells[it.index()]) {
         if let Some((test, group)) = clause(lowerer, (id, is_any)) {
-            let (members, groups) = alike.entry((test, group.len())).or_default();
-            members.push(id);
-            groups.push(group);
+            alike.entry((test, group.len())).or_default().push((id, group));
         }
     }
     let mut truths = Vec::new();
-    for ((test, _), (members, groups)) in alike.into_iter().filter(|it| it.1.0.len() > 1) {
+    for ((test, _), members) in alike.into_iter().filter(|(_, members)| members.len() > 1) {
+        let (members, groups): (Vec<NodeId>, Vec<Vec<usize>>) = members.into_iter().unzip();
         lowerer.lir.here = lowerer.graph[members[0]].place.clone();
         if let Some(truth) = any(lowerer, test, &groups) {
             let done = BTreeSet::from_iter(members);
