@@ -131,6 +131,7 @@ impl Unproved {
                 "After this call it may be untrue that {what}.\n{example}\n\
                  Play may never reach that coin. If it cannot, add an invariant that says why."
             ),
+            (Why::Tree(why), _) => format!("The taproot tree is faulty: {why}."),
             (Why::Solver(why), _) => format!("The solver failed: {why}."),
             (Why::Doubted, Theorem::Soundness) => {
                 format!("The script may fail to enforce that {what}.\n{unreal}")

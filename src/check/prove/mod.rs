@@ -64,8 +64,8 @@ pub fn prove<C>(artifact: &Artifact<C>) -> Result<Proof, ProveError> {
 pub enum ProveError {
     /// The solver cannot be run.
     #[error(
-        "cannot run the solver `{}`: {why}. Install z3 with `pip install z3-solver` or your \
-         system's packages, or give its path in COVENANTRY_SOLVER",
+        "cannot run the solver `{}`: {why}. Install z3, version 5, with `pip install z3-solver`, \
+         or give its path in COVENANTRY_SOLVER",
         escaped(program.display())
     )]
     #[non_exhaustive]
@@ -242,6 +242,8 @@ enum Why {
     Doubted,
     /// A coin that has the invariants, and a call that may not keep them.
     NotInductive(String),
+    /// What is wrong with the taproot tree, which no solver is asked about.
+    Tree(&'static str),
     Solver(String),
 }
 

@@ -51,6 +51,25 @@ fn with_z3_a_back_door_for_one_value_is_found_and_so_is_a_door_that_sticks() {
 
 #[test]
 #[ignore = "needs z3"]
+fn with_z3_an_ending_behind_an_unknown_preimage_is_not_called_reached() {
+    let lock = |is_bounded: bool| {
+        let args = Type::record("Open", [("secret", <[u8; 32]>::ty()), ("n", Type::int(0, 9))]);
+        Definition::new("Lock").method("open", args, move |_, _, args, _| {
+            let digest = sha256(args.field::<[u8; 32]>("secret"));
+            let is_known = digest.eq([7_u8; 32]);
+            let is_small = args.field::<Int>("n").lt(5);
+            any_outputs().check("opens", if is_bounded { is_known & is_small } else { is_known })
+        })
+    };
+    for (&target, is_bounded) in Target::all().iter().flat_map(|it| [(it, false), (it, true)]) {
+        let artifact = build_artifact_at(lock(is_bounded), target, Level::Plain).unwrap();
+        let proof = quickly(Theorem::Converse, &artifact);
+        assert!(proof.to_string().contains("no call was shown to reach"), "{proof}");
+    }
+}
+
+#[test]
+#[ignore = "needs z3"]
 fn with_z3_a_wrong_payment_a_missing_wait_and_a_missing_signature_are_refuted() {
     let payer = |amount: i64, height: i64, signer: &'static str| {
         let keys = Type::record("Keys", [("owner", Type::PubKey), ("other", Type::PubKey)]);
@@ -139,7 +158,8 @@ fn with_z3_a_question_that_was_too_hard_stays_undecided_with_less_time() {
     use super::smt::{Effort, counterexample};
     let solver = Solver::start(&Prover::new().solver).unwrap();
     let factor = || super::values::Symbolic::any(&Type::int(2, 1_u64 << 62)).term();
-    let two_primes = dashu_int::IBig::from((1_u64 << 61) - 1) * ((1_u64 << 62) - 57);
+    // Far from the bounds, beside which z3 looks first.
+    let two_primes = dashu_int::IBig::from(1234567890123456817_u64) * 987654321987654329_u64;
     let goal = !(factor() * factor()).is(super::terms::int(two_primes));
     for millis in [1_500, 500] {
         let deadline = Instant::now() + Duration::from_millis(millis);

@@ -203,8 +203,9 @@ pub(super) fn converse(
 
     // The script accepts every such call, so an example needs none of the script's arithmetic.
     let asked = call.meaning.conditions.iter().map(|condition| condition.holds);
+    // They are facts, so a term that joined them could fold to true with no digest computed.
+    let asked = Vec::from_iter(asked.chain([call.meaning.way]));
     of_source.restore();
-    let is_allowed = all(asked.chain([call.meaning.way]));
     let model = match search.example() {
         Ok(Some(model)) => model,
         Ok(None) => return Ok(Outcome::Vacuous),
@@ -214,8 +215,8 @@ pub(super) fn converse(
     let plainest = || {
         of_source.restore();
         call.cases().into_iter().for_each(assume);
-        search.example().ok().flatten().is_some_and(|it| witness::is_found(&search, is_allowed, it))
+        search.example().ok().flatten().is_some_and(|it| witness::is_found(&search, &asked, it))
     };
-    let is_reached = witness::is_found(&search, is_allowed, model) || plainest();
+    let is_reached = witness::is_found(&search, &asked, model) || plainest();
     Ok(if is_reached { Outcome::Witnessed } else { outcome })
 }

@@ -9,7 +9,7 @@ use secp256k1::{SECP256K1, XOnlyPublicKey};
 use super::machine::Check;
 use super::terms::{Term, int};
 use super::theorems::Outcome;
-use super::{Condition, Unproved, Why};
+use super::{Unproved, Why};
 use crate::artifact::program::{Code, Template};
 use crate::hash::sha256;
 use crate::script::push;
@@ -33,11 +33,12 @@ pub(super) fn check(artifact: &Artifact) -> Result<Outcome, Unproved> {
     let leaves = &artifact.parts.program.scripts;
     if (0..leaves.len()).any(|at| leaves[..at].iter().any(|other| may_be_alike(&leaves[at], other)))
     {
-        let what = "an observer can tell each leaf from the others";
-        let apart = Condition::new(what, &artifact.parts.contract.place, false.into());
-        return Err(Unproved::from(Why::Doubted).about(&apart));
+        return Err(Why::Tree("an observer may not tell each leaf from the others").into());
     }
-    if built() == Some(true) { Ok(Outcome::Holds) } else { Err(Why::Doubted.into()) }
+    if built() != Some(true) {
+        return Err(Why::Tree("the output key is not the leaves' and the unspendable key's").into());
+    }
+    Ok(Outcome::Holds)
 }
 
 /// Whether some props could make two leaves one script.

@@ -8,9 +8,10 @@ use super::terms::{self, Known, Model, Node, Op, Term, assume, bytes, settle};
 const MAX_CHOICES: usize = 200;
 const MAX_DIGESTS: usize = 12;
 
-/// Whether `is_allowed` is true of `model`, or of one like it. It adds to the facts.
-pub(super) fn is_found(search: &Search<'_>, is_allowed: Term, mut model: Model) -> bool {
-    if model.holds(is_allowed) {
+/// Whether all that is `asked` is true of `model`, or of one like it. It adds to the facts.
+pub(super) fn is_found(search: &Search<'_>, asked: &[Term], mut model: Model) -> bool {
+    let is_allowed = |model: &mut Model| asked.iter().all(|condition| model.holds(*condition));
+    if is_allowed(&mut model) {
         return true;
     }
     // Once every choice under a digest is made, equal digests come apart into equal pieces.
@@ -28,7 +29,7 @@ pub(super) fn is_found(search: &Search<'_>, is_allowed: Term, mut model: Model) 
     // The digest of a constant is a real one, to which the solver can fit the other unknowns.
     for _ in 0..MAX_DIGESTS {
         let Ok(Some(mut model)) = search.example() else { return false };
-        if model.holds(is_allowed) {
+        if is_allowed(&mut model) {
             return true;
         }
         let Some(digest) = oldest_digest() else { return false };
