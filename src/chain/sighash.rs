@@ -1,13 +1,16 @@
 //! The digests that signatures sign, on each chain.
 
+use std::sync::LazyLock;
+
 use bitcoin::hashes::Hash;
 use bitcoin::sighash::{Annex, EcdsaSighashType, Prevouts, SighashCache, TapSighashType};
 use bitcoin::{Script, TapLeafHash};
+use secp256k1::constants::GENERATOR_X;
 
 use super::cash::digest;
 use super::{Transaction, TxOut, layer};
 use crate::Target;
-use crate::hash::hash256;
+use crate::hash::{hash256, sha256};
 
 /// Taproot's type for a signature with no type byte. It signs what `ALL` does.
 pub(crate) const DEFAULT: u8 = 0;
@@ -23,6 +26,12 @@ pub(crate) const UTXOS: u8 = 0x20;
 pub(crate) const BASE_TYPE: u8 = 0x1f;
 /// The separator position of a leaf that has executed none.
 pub(crate) const NO_SEPARATOR: u32 = u32::MAX;
+
+/// BIP-340's challenge for `digest`, with the generator as both the key and the nonce.
+pub(crate) fn generator_challenge(digest: &[u8; 32]) -> [u8; 32] {
+    static TAG: LazyLock<[u8; 32]> = LazyLock::new(|| sha256(b"BIP0340/challenge"));
+    sha256([*TAG, *TAG, GENERATOR_X, GENERATOR_X, *digest].as_flattened())
+}
 
 /// One transaction's shared hashes. They hold for as long as only unlocking scripts and
 /// witnesses change, so one value serves every signature.

@@ -37,9 +37,12 @@ pub(super) fn with_best_forms(contract: &Contract, target: Target, options: Opti
 /// If the contract's layout is private, packs each array for which that makes a call cheaper.
 pub(crate) fn choose_layout(contract: &mut Contract, target: Target, options: Options) {
     let is_free = options.level == Level::Thorough && contract.private_layout.is_some();
+    if !is_free || !target.spec().has_split {
+        return;
+    }
     let fields = contract.state.parts().into_iter().enumerate();
     let mut arrays = Vec::from_iter(fields.filter_map(|(at, ty)| Some((at, Packing::of(ty)?))));
-    if !is_free || !target.spec().has_split || arrays.is_empty() {
+    if arrays.is_empty() {
         return;
     }
     arrays.sort_by_key(|(_, packing)| Reverse(packing.length - packing.width()));

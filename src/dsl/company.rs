@@ -165,8 +165,7 @@ pub(super) fn check_shares(
     let invalid = |message: String, help: &str| {
         Err(ir::Invalid { message, place: place.clone(), help: Some(help.into()) })
     };
-    if other.private_layout.is_some() {
-        let message = format!("`{}` has a private layout, so it cannot be a companion", other.name);
+    if let Some(message) = other.why_no_companion() {
         return invalid(message, "remove `layout Private` from it");
     }
     match (method.seat.floating.is_some(), other.floats()) {

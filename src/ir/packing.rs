@@ -46,6 +46,13 @@ impl Contract {
         fields.map(|(at, ty)| (ty, packed.contains(&at).then(|| Packing::of(ty)).flatten()))
     }
 
+    /// Why no other contract may read its state, if none may.
+    pub(crate) fn why_no_companion(&self) -> Option<String> {
+        let name = crate::text::escaped(&self.name);
+        let is_private = self.private_layout.is_some();
+        is_private.then(|| format!("`{name}` has a private layout, so it cannot be a companion"))
+    }
+
     pub(crate) fn packs_cells(&self) -> bool {
         self.private_layout.as_ref().is_some_and(|packed| !packed.is_empty())
     }

@@ -89,12 +89,8 @@ pub(crate) fn plan_together(requests: Vec<Request>) -> Result<Vec<Plan>, CallErr
     seated.sort_by_key(|(input, _)| *input);
     let plan = |mut request: Request| {
         let method = request.definition();
-        let others = method.seat.companions.iter().filter_map(|it| seated.get(it.input));
-        if let Some(private) =
-            others.map(|it| it.1.contract()).find(|it| it.private_layout.is_some())
-        {
-            let name = crate::text::escaped(&private.name);
-            let why = format!("`{name}` has a private layout, so it cannot be a companion");
+        let mut others = method.seat.companions.iter().filter_map(|it| seated.get(it.input));
+        if let Some(why) = others.find_map(|it| it.1.contract().why_no_companion()) {
             return Err(CallError::Invalid(why));
         }
         let aspects = method.seat.companions.iter().flat_map(|companion| {

@@ -18,7 +18,6 @@ use super::trace::Observer;
 use crate::Target;
 use crate::chain::sighash::{self, NO_SEPARATOR, Sighashes};
 use crate::chain::{Limit, ScriptError, ScriptKind, ScriptPlace, wire};
-use crate::hash::sha256;
 use crate::script::op;
 use crate::script::push::{self, Truncated};
 
@@ -84,8 +83,7 @@ fn is_by_generator(signature: &[u8], key: &[u8], digest: &[u8; 32]) -> bool {
     let Some(s) = signature.strip_prefix(&GENERATOR_X).filter(|_| key == GENERATOR_X) else {
         return false;
     };
-    let tag = sha256(b"BIP0340/challenge");
-    let challenge = sha256([tag, tag, GENERATOR_X, GENERATOR_X, *digest].as_flattened());
+    let challenge = sighash::generator_challenge(digest);
     let sum = SecretKey::from_slice(&challenge).and_then(|it| it.add_tweak(&Scalar::ONE));
     sum.is_ok_and(|sum| sum.secret_bytes() == s)
 }
@@ -186,6 +184,7 @@ mod tests {
     use dashu_int::UBig;
 
     use super::*;
+    use crate::hash::sha256;
 
     #[test]
     fn a_signature_by_the_generator_is_judged_as_the_curve_judges_it() {

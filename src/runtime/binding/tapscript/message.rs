@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use bitcoin::hashes::Hash;
-use secp256k1::constants::GENERATOR_X;
 
 use super::Tapscript;
 use crate::artifact::Leaf;
@@ -36,9 +35,6 @@ pub(super) fn preimage(leaf: &Leaf, view: View<'_>) -> Vec<u8> {
 
 /// `Source::Challenge`.
 pub(super) fn challenge(preimage: &[u8]) -> [u8; 32] {
-    static TAGS: LazyLock<[[u8; 32]; 2]> =
-        LazyLock::new(|| [sha256(b"TapSighash"), sha256(b"BIP0340/challenge")]);
-    let [sighash, challenge] = *TAGS;
-    let digest = sha256(&[&sighash, &sighash, preimage].concat());
-    sha256([challenge, challenge, GENERATOR_X, GENERATOR_X, digest].as_flattened())
+    static TAG: LazyLock<[u8; 32]> = LazyLock::new(|| sha256(b"TapSighash"));
+    sighash::generator_challenge(&sha256(&[&*TAG, &*TAG, preimage].concat()))
 }
