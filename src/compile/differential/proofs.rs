@@ -71,6 +71,13 @@ fn with_z3_random_contracts_are_proved() {
     }
 }
 
+/// Its script reads an output's long bytecode at a computed place, beside work on bits.
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_two_long_strings_that_equal_a_third_are_seen_to_be_equal() {
+    assert_eq!(verdicts(Target::BitcoinCash, [192].into_iter(), 120), [(192, Verdict::Proved)]);
+}
+
 /// `SEEDS=first..end TARGET=name`, with a minute for each contract.
 #[test]
 #[ignore = "needs z3, and takes long: see docs/proving.md"]

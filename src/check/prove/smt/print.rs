@@ -1,5 +1,7 @@
 //! The facts and a denied goal, as one query in SMT-LIB.
 
+use std::collections::BTreeSet;
+
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -80,6 +82,7 @@ impl Query {
         used.for_each(|(term, span)| query.confine(*term, span));
         query.assert(!goal);
         query.tie_unknowns();
+        query.label_strings();
         query.text += "(check-sat)\n";
         let parts = if goal.node().op == Op::All { goal.node().of.clone() } else { vec![goal] };
         for part in parts.into_iter().filter(|part| part.is_formula()) {
@@ -159,6 +162,30 @@ impl Query {
                 _ => {}
             }
             next += 1;
+        }
+    }
+
+    /// If a string is too long for a bit-vector, gives a label to each that is compared. Equal strings,
+    /// and only those, have one label, so two that equal a third are seen to be equal.
+    fn label_strings(&mut self) {
+        let compared = self.truths.keys().copied().filter(|term| term.node().op == Op::Same);
+        let compared = BTreeSet::from_iter(compared);
+        let strings = BTreeSet::from_iter(compared.iter().flat_map(|it| it.node().of.clone()));
+        let fits = |string: &Term| self.theory.width(&string.unsigned().range()).is_some();
+        if strings.iter().all(fits) {
+            return;
+        }
+        let mut labels = FxHashMap::default();
+        for is_same in compared {
+            let [one, other] = [0, 1].map(|side| {
+                let label = labels.entry(is_same.node().of[side]).or_insert_with(|| {
+                    let label = self.name('l');
+                    self.text += &format!("(declare-const {label} (_ BitVec 24))\n");
+                    label
+                });
+                label.clone()
+            });
+            self.text += &format!("(assert (= {} (= {one} {other})))\n", self.truths[&is_same]);
         }
     }
 
