@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tests::bent;
+use super::theorems::Outcome;
 use super::*;
 use crate::artifact::program::{Code, Instruction};
 use crate::contracts::*;
@@ -10,7 +11,8 @@ use crate::prelude::*;
 use crate::script::{number, op};
 
 /// Each part is first given a moment, since another may fail at once.
-const LIMITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
+const LIMITS: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_secs(3), Duration::from_secs(60)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
@@ -60,10 +62,11 @@ fn fate(artifact: &Artifact, script: usize, solver: &Solver, order: &mut Vec<usi
     for limit in LIMITS {
         for at in std::mem::take(&mut open) {
             let search = Search::new(solver, Instant::now() + limit);
-            match jobs[at].run(artifact, Search { polishing: Duration::ZERO, ..search }).why {
-                None => {}
-                Some(why) if why.contains("did not decide in time") => open.push(at),
-                Some(_) => {
+            match jobs[at].outcome(artifact, Search { polishing: Duration::ZERO, ..search }) {
+                Ok(Outcome::Holds | Outcome::Vacuous | Outcome::Witnessed) => {}
+                Err(Unproved { why: Why::Undecided, .. }) => open.push(at),
+                Err(Unproved { why: Why::Solver(why), .. }) => panic!("the solver failed: {why}"),
+                Ok(Outcome::Refuted(_)) | Err(_) => {
                     order.sort_by_key(|other| *other != at);
                     return Fate::Caught;
                 }
@@ -105,7 +108,9 @@ fn fates(artifact: &Artifact, first: usize, every: usize) -> BTreeMap<Fate, Vec<
                     }
                 });
                 let name = format!("{done} at {script}:{at}: {}", around(artifact, script, at));
+                let start = Instant::now();
                 let fate = fate(&mutant, script, solver, &mut order);
+                println!("{fate:?} in {:.1} s: {name}", start.elapsed().as_secs_f64());
                 found.entry(fate).or_default().push(name);
             }
         }
@@ -128,18 +133,19 @@ fn with_z3_no_bent_counter_is_proved() {
 #[test]
 #[ignore = "needs z3, and takes minutes: see docs/proving.md"]
 fn bend_every_opcode() {
-    let named = |name: &str| std::env::var(name).unwrap_or_default();
-    let definition = match named("CONTRACT").as_str() {
+    let named = |name: &str, usual: &str| std::env::var(name).unwrap_or(usual.to_owned());
+    let definition = match named("CONTRACT", "tictactoe-compact").as_str() {
         "counter" => counter::Counter::definition(),
         "auction" => auction::Auction::definition(),
         "market" => market::Order::definition(),
         "htlc" => htlc::Htlc::definition(),
         "vault" => vault::Vault::definition(),
         "tictactoe" => tictactoe::TicTacToe::definition(),
-        _ => tictactoe_compact::TicTacToe::definition(),
+        "tictactoe-compact" => tictactoe_compact::TicTacToe::definition(),
+        other => panic!("CONTRACT is `{other}`, which this test does not list"),
     };
-    let target: Target = named("TARGET").parse().unwrap_or(Target::BitcoinCash);
-    let (first, every) = (named("FIRST").parse().unwrap_or(0), named("EVERY").parse().unwrap_or(1));
+    let target: Target = named("TARGET", "bch").parse().unwrap();
+    let [first, every] = [named("FIRST", "0"), named("EVERY", "1")].map(|it| it.parse().unwrap());
     let mut found = fates(&build_artifact(definition, target).unwrap(), first, every);
     println!("{} caught", found.remove(&Fate::Caught).unwrap_or_default().len());
     assert!(found.is_empty(), "{found:#?}");

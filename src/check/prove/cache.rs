@@ -12,7 +12,7 @@ use crate::input;
 use crate::replace::replace_file;
 
 /// Of the file, and of what the prover means by a proof. It rises whenever either changes.
-const VERSION: u32 = 6;
+const VERSION: u32 = 7;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {

@@ -85,9 +85,13 @@ impl<'a> Job<'a> {
         Part { theorem, subject, verdict, reach: None, why: None, place: None, spend_case: None }
     }
 
-    pub(super) fn run(self, artifact: &Artifact, search: Search<'_>) -> Part {
+    pub(super) fn outcome(
+        self,
+        artifact: &Artifact,
+        search: Search<'_>,
+    ) -> Result<Outcome, Unproved> {
         terms::reset();
-        let outcome = match (self, Spend::check_modelled(&artifact.parts)) {
+        match (self, Spend::check_modelled(&artifact.parts)) {
             (Job::FirstState, _) => induction::base(artifact, search),
             (Job::Step(method, ending), _) => induction::step(artifact, method, ending, search),
             (_, Err(unproved)) => Err(unproved),
@@ -99,9 +103,12 @@ impl<'a> Job<'a> {
             (Job::Converse(unlock, ending), _) => {
                 theorems::converse(artifact, unlock, ending, search)
             }
-        };
+        }
+    }
+
+    pub(super) fn run(self, artifact: &Artifact, search: Search<'_>) -> Part {
         let part = self.part(artifact);
-        let reach = match outcome {
+        let reach = match self.outcome(artifact, search) {
             Ok(Outcome::Holds) => Reach::Unknown,
             Ok(Outcome::Vacuous) => Reach::Dead,
             Ok(Outcome::Witnessed) => Reach::Reachable,

@@ -2,8 +2,8 @@
 //!
 //! It shares no code with the compiler. The [`machine`] runs a script on [`terms`], [`meaning`]
 //! reads the source, and [`spend`] says what a transaction is and when the source allows one.
-//! [`theorems`] puts those together, [`search`] and [`smt`] decide, and [`replay`] tries to make a
-//! counterexample real.
+//! [`theorems`] puts those together, [`search`] and [`smt`] decide, [`sampling`] looks for a quick
+//! counterexample, and [`replay`] tries to make one real.
 
 #[cfg(test)]
 mod bending;
@@ -17,6 +17,7 @@ mod quotients;
 mod recipes;
 mod replay;
 mod report;
+mod sampling;
 mod search;
 mod smt;
 mod spend;

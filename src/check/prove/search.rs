@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::cuts::{knot, position, seam, selector};
 use super::smt::{self, Effort, Solver};
 use super::terms::{self, Known, Model, Op, Term, all, assume, int, settle};
-use super::{Condition, Lemma, Unproved, Why};
+use super::{Condition, Lemma, Unproved, Why, sampling};
 
 /// The most cases, one within another.
 const MAX_CUTS: usize = 200;
@@ -24,7 +24,7 @@ pub(super) struct Doubt {
 
 impl Doubt {
     /// The first of `conditions` that `model` refutes. No further case could remove that doubt.
-    fn sure(conditions: &[Condition], model: &Model) -> Option<Doubt> {
+    pub(super) fn sure(conditions: &[Condition], model: &Model) -> Option<Doubt> {
         let at = model.clone().first_refuted(conditions.iter().map(|condition| condition.holds))?;
         Some(Doubt { condition: conditions[at].clone(), model: model.clone() })
     }
@@ -80,6 +80,21 @@ impl<'a> Search<'a> {
     pub(super) fn example(&self) -> Result<Option<Model>, Unproved> {
         settle();
         smt::counterexample(self.solver, false.into(), Effort::AnyModel, self.deadline)
+    }
+
+    /// A doubt that has every wish, if values that are tried at random come upon one. It assumes
+    /// the wishes.
+    pub(super) fn sample(&self, conditions: &[Condition]) -> Option<Doubt> {
+        self.wishes.iter().copied().for_each(assume);
+        settle();
+        let solve = |facts: &[_]| smt::glimpse(self.solver, facts, self.deadline);
+        (!terms::is_absurd()).then(|| sampling::doubt(conditions, solve))?
+    }
+
+    /// The same search, with only the time that it has for a better model.
+    pub(super) fn briefly(&self) -> Search<'a> {
+        let deadline = self.deadline.min(Instant::now() + self.polishing);
+        Search { deadline, wishes: self.wishes.clone(), ..*self }
     }
 
     /// Nothing, if every condition follows. It is first split by each of `cases`.
@@ -291,11 +306,7 @@ impl<'a> Search<'a> {
     /// The same doubt, with as many of the wishes as can be had.
     fn polished(&self, mut doubt: Doubt) -> Doubt {
         assume(!doubt.condition.holds);
-        let soon = Search {
-            deadline: self.deadline.min(Instant::now() + self.polishing),
-            wishes: Vec::new(),
-            ..*self
-        };
+        let soon = self.briefly();
         let (mut is_current, mut wishes) = (false, vec![all(self.wishes.iter().copied())]);
         while let Some(wish) = wishes.pop() {
             let known = Known::now();

@@ -1,6 +1,6 @@
 //! The two theorems about a script, each for one ending of one method.
 
-use super::machine::{Machine, Path};
+use super::machine::{Demand, Machine, Path};
 use super::replay::{self, Found};
 use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
@@ -72,17 +72,33 @@ fn each<T>(
     outcome
 }
 
-fn replayed(
+/// Nothing, if the conditions follow. Otherwise a real spend that goes against `theorem`, or the
+/// reason that they are not proved.
+fn refutation(
     artifact: &Artifact,
     theorem: Theorem,
     (spend, call, method): (&Spend<'_>, &Call<'_>, usize),
-    doubt: Option<Doubt>,
+    search: &Search<'_>,
+    conditions: &[Condition],
 ) -> Result<Option<Found>, Unproved> {
-    let Some(Doubt { condition, mut model }) = doubt else { return Ok(None) };
-    let scene = replay::Scene::of(artifact, spend, call, method, &mut model);
-    match scene.and_then(|scene| scene.disagreement(theorem)) {
-        Some(found) => Ok(Some(Found { place: Some(condition.place), ..found })),
-        None => Err(Unproved::from(Why::Doubted).about(&condition)),
+    let replayed = |doubt: Option<Doubt>| {
+        let Some(Doubt { condition, mut model }) = doubt else { return Ok(None) };
+        let scene = replay::Scene::of(artifact, spend, call, method, &mut model);
+        match scene.and_then(|scene| scene.disagreement(theorem)) {
+            Some(found) => Ok(Some(Found { place: Some(condition.place), ..found })),
+            None => Err(Unproved::from(Why::Doubted).about(&condition)),
+        }
+    };
+    let solved = |search: &Search<'_>| replayed(search.doubt(conditions, &call.cases())?);
+    terms::settle();
+    let known = Known::now();
+    let sampled = replayed(search.sample(conditions));
+    known.restore();
+    match sampled {
+        Ok(None) => solved(search),
+        Ok(found) => Ok(found),
+        // The doubt stands, but the solver's example may be easier to make real.
+        Err(doubted) => solved(&search.briefly()).ok().flatten().map(Some).ok_or(doubted),
     }
 }
 
@@ -129,8 +145,8 @@ pub(super) fn soundness(
         search.apply(&lemmas)?;
         passes(&spend.respelled(path, &search)?);
         quotients::tell(&search, &quotients)?;
-        let doubt = search.doubt(&conditions, &call.cases())?;
-        replayed(artifact, Theorem::Soundness, (&spend, &call, unlock.method), doubt)
+        let scene = (&spend, &call, unlock.method);
+        refutation(artifact, Theorem::Soundness, scene, &search, &conditions)
     })
 }
 
@@ -184,20 +200,25 @@ pub(super) fn converse(
     let paths = Machine::new(&spend).run(script, &holes, Some(items.clone()))?;
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
+    let worded = |demand: &Demand<'_>, what: &str| {
+        let what = format!("{} {what}", op::name(artifact.target(), demand.opcode));
+        Condition::new(what, demand.place, demand.holds)
+    };
     let outcome = each(cases, |(path, lemmas)| {
         path.conditions.iter().for_each(|condition| assume(*condition));
         search.apply(&lemmas)?;
         let path = spend.respelled(path, &search)?;
-        let demands = path.demands.iter().map(|demand| {
-            let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
-            Condition::new(what, demand.place, demand.holds)
+        let demands = path.demands.iter().map(|demand| worded(demand, "passes"));
+        let literals = path.literals.demands.iter().map(|demand| {
+            worded(demand, "writes into none of the script's own pushes, as the chain's SDK needs")
         });
         let budget = artifact.target().spec().has_script_per_ending.then(|| {
             let holds = tree::pays_for_signatures(script, &holes, &items, &path.checks);
             Condition::new("its witness pays for its signatures", &method.place, holds)
         });
-        let doubt = search.doubt(&Vec::from_iter(demands.chain(budget)), &call.cases())?;
-        replayed(artifact, Theorem::Converse, (&spend, &call, unlock.method), doubt)
+        let conditions = Vec::from_iter(demands.chain(literals).chain(budget));
+        let scene = (&spend, &call, unlock.method);
+        refutation(artifact, Theorem::Converse, scene, &search, &conditions)
     })?;
     let Outcome::Holds = outcome else { return Ok(outcome) };
 

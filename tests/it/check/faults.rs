@@ -27,6 +27,8 @@ const FAULTS: &[Fault] = &[
     ("early-keeper", Kept::definition, LAYER, Converse, Refuted, REFUSES),
     ("early-grandparent", Line::definition, LAYER, Converse, NotProved, "OP_SPLIT passes"),
     ("stateless-parent", Same::definition, Target::Tapscript, Converse, NotProved, "ParentTail"),
+    // The chain's SDK took the sign off a prop in the script itself.
+    ("padded-prop", Reset::definition, LAYER, Converse, NotProved, "OP_NUM2BIN writes into none"),
     // A check was missing.
     ("wide-genesis", Line::definition, LAYER, Soundness, NotProved, "the coin is a genesis"),
     ("false-successor", Witness::definition, LAYER, Soundness, NotProved, "the companion is what"),
@@ -139,6 +141,14 @@ contract! {
 contract! {
     Same {
         method Compare {} => |_, state, _, _| any_outputs().check("same", state.eq(state));
+    }
+}
+
+contract! {
+    Reset {
+        props Start { number: Int<-1_000, 1_000> }
+        state Count { number: Int }
+        method Restart {} => |start, _, _, _| next(expr!(Count { number: start.number }));
     }
 }
 

@@ -4,6 +4,7 @@
 //! if the path's demands hold, apart from the budgets of cost and size, which can only refuse more.
 
 mod code;
+mod literals;
 mod loops;
 mod opcodes;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod tests;
 use std::rc::Rc;
 
 use code::{Kind, Statement};
+use literals::Literals;
 
 use super::Unproved;
 use super::spend::{List, Spend};
@@ -59,6 +61,7 @@ pub(super) struct Path<'a> {
     /// What it takes the SHA-256 of.
     pub(super) hashed: Vec<Term>,
     pub(super) totals: Vec<Total>,
+    pub(super) literals: Literals<'a>,
     stack: Vec<Term>,
     alt_stack: Vec<Term>,
     /// How many hostile items it has reached.
@@ -196,7 +199,12 @@ impl<'a> Machine<'a> {
     ) -> Result<Vec<Path<'a>>, Unproved> {
         self.here = (statement.opcode, statement.place);
         match (&statement.kind, statement.opcode) {
-            (Kind::Push(item), _) => path.stack.push(*item),
+            (Kind::Push(item), _) => {
+                if self.spend.rules.must_keep_literals {
+                    path.literals.push(path.stack.len(), *item);
+                }
+                path.stack.push(*item);
+            }
             (Kind::If(arms), _) => return self.fork(path, arms, nesting + 1),
             (Kind::Loop(body), _) => self.repeat(&mut path, body, nesting + 1)?,
             (Kind::Op, cash::DEFINE) => {
@@ -216,7 +224,13 @@ impl<'a> Machine<'a> {
                     None => self.demand(&mut path, int(0)),
                 }
             }
-            (Kind::Op, opcode) => self.execute(&mut path, opcode)?,
+            (Kind::Op, opcode) => {
+                let before = self.spend.rules.must_keep_literals.then(|| path.stack.clone());
+                self.execute(&mut path, opcode)?;
+                if let Some(before) = before.filter(|_| !path.has_failed) {
+                    path.literals.follow(self.here, &before, &path.stack);
+                }
+            }
         }
         if path.stack.len() + path.alt_stack.len() + path.functions.len() > MAX_ITEMS {
             return Err(Unproved::unmodelled("a stack of over 1,000 items"));

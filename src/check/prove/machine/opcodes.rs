@@ -10,6 +10,25 @@ use crate::script::op::{self, cash};
 /// The furthest that a number is moved, in bits.
 const MAX_NUMBER_SHIFT: usize = 4_096;
 
+/// How many items a shuffle takes, and which of those it leaves, from the deepest.
+pub(super) fn moves(opcode: u8) -> (usize, &'static [usize]) {
+    match opcode {
+        op::DROP => (1, &[]),
+        op::DROP2 => (2, &[]),
+        op::DUP => (1, &[0, 0]),
+        op::DUP2 => (2, &[0, 1, 0, 1]),
+        op::DUP3 => (3, &[0, 1, 2, 0, 1, 2]),
+        op::NIP => (2, &[1]),
+        op::OVER => (2, &[0, 1, 0]),
+        op::OVER2 => (4, &[0, 1, 2, 3, 0, 1]),
+        op::ROT => (3, &[1, 2, 0]),
+        op::ROT2 => (6, &[2, 3, 4, 5, 0, 1]),
+        op::SWAP => (2, &[1, 0]),
+        op::SWAP2 => (4, &[2, 3, 0, 1]),
+        _ => (2, &[1, 0, 1]),
+    }
+}
+
 impl<'a> Machine<'a> {
     pub(super) fn execute(&mut self, path: &mut Path<'a>, opcode: u8) -> Result<(), Unproved> {
         match opcode {
@@ -83,8 +102,7 @@ impl<'a> Machine<'a> {
     }
 
     fn shuffle(&mut self, path: &mut Path<'a>, opcode: u8) {
-        // How many items it takes, and which of those it leaves, from the deepest.
-        let (count, left): (usize, &[usize]) = match opcode {
+        let (count, left) = match opcode {
             op::TOALTSTACK => {
                 let item = self.pop(path);
                 return path.alt_stack.push(item);
@@ -94,19 +112,7 @@ impl<'a> Machine<'a> {
                 path.stack.extend(item);
                 return self.demand(path, int(item.is_some()));
             }
-            op::DROP => (1, &[]),
-            op::DROP2 => (2, &[]),
-            op::DUP => (1, &[0, 0]),
-            op::DUP2 => (2, &[0, 1, 0, 1]),
-            op::DUP3 => (3, &[0, 1, 2, 0, 1, 2]),
-            op::NIP => (2, &[1]),
-            op::OVER => (2, &[0, 1, 0]),
-            op::OVER2 => (4, &[0, 1, 2, 3, 0, 1]),
-            op::ROT => (3, &[1, 2, 0]),
-            op::ROT2 => (6, &[2, 3, 4, 5, 0, 1]),
-            op::SWAP => (2, &[1, 0]),
-            op::SWAP2 => (4, &[2, 3, 0, 1]),
-            _ => (2, &[1, 0, 1]),
+            _ => moves(opcode),
         };
         self.reach(path, count);
         let taken = path.stack.split_off(path.stack.len() - count);

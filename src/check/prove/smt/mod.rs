@@ -98,6 +98,12 @@ pub(super) fn counterexample(
     }
 }
 
+/// A model of these facts alone, if one is found at a glance.
+pub(super) fn glimpse(solver: &Solver, facts: &[(Term, Span)], deadline: Instant) -> Option<Model> {
+    let query = Query::new(Theory::Integers, facts, false.into(), Digests::Free);
+    race(solver, vec![query], Effort::Glance, deadline).ok()?
+}
+
 /// Asks with more and more of the facts. `has_tables` if the spend is read at computed positions.
 fn by_scopes(
     solver: &Solver,

@@ -21,6 +21,8 @@ pub(in crate::check::prove) struct Rules {
     pub(in crate::check::prove) needs_clean_stack: bool,
     /// Whether `OP_IF` takes only 0 or 1.
     pub(in crate::check::prove) needs_plain_conditions: bool,
+    /// Whether no opcode may write into a push of the script's.
+    pub(in crate::check::prove) must_keep_literals: bool,
 }
 
 impl Rules {
@@ -35,6 +37,7 @@ impl Rules {
             needs_minimal_numbers: true,
             needs_clean_stack: is_honest,
             needs_plain_conditions: false,
+            must_keep_literals: is_honest && target == Target::OpCatLayer,
         };
         match target {
             Target::OpCatLayer => layer,

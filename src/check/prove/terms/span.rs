@@ -67,6 +67,10 @@ impl Span {
         self.min.as_ref().is_some_and(|min| *min >= IBig::ZERO)
     }
 
+    pub(in crate::check::prove) fn contains(&self, number: &IBig) -> bool {
+        self.min.iter().all(|min| min <= number) && self.max.iter().all(|max| number <= max)
+    }
+
     pub(super) fn covers(&self, other: &Span) -> bool {
         self.meet(other) == *other
     }

@@ -81,7 +81,7 @@ impl Model {
         &mut self,
         mut truths: impl Iterator<Item = Term>,
     ) -> Option<usize> {
-        let is_kept = |(fact, span): (Term, Span)| span.covers(&Span::point(self.int(fact)));
+        let is_kept = |(fact, span): (Term, Span)| span.contains(&self.int(fact));
         facts().into_iter().all(is_kept).then_some(())?;
         truths.position(|it| !self.holds(it)).filter(|_| !self.has_guessed)
     }

@@ -1,0 +1,149 @@
+//! OP_CAT Layer's SDK lets some opcodes write into their operand. If that is one of the script's own
+//! pushes, the SDK then hashes an altered script, and refuses a good signature.
+
+use super::Demand;
+use super::opcodes::moves;
+use crate::check::prove::terms::{Term, bytes, int};
+use crate::ir::Place;
+use crate::script::op;
+
+/// For each item, the truth that it is a push of the script's, and no copy of one.
+#[derive(Clone, Default)]
+pub(in crate::check::prove) struct Literals<'a> {
+    stack: Vec<Term>,
+    alt_stack: Vec<Term>,
+    /// For each opcode that may be given such an item: that it leaves it as it is.
+    pub(in crate::check::prove) demands: Vec<Demand<'a>>,
+}
+
+impl<'a> Literals<'a> {
+    /// The script pushes `item` on top of `height` others. A small number has an opcode of its own,
+    /// which makes it anew.
+    pub(super) fn push(&mut self, height: usize, item: Term) {
+        let is_small = item.len().is(1) & item.unsigned().within(1, 16) | item.is(bytes([0x81]));
+        self.stack.resize(height, int(0));
+        self.stack.push(!is_small);
+    }
+
+    /// An opcode has passed, and has turned the stack `before` into `after`.
+    pub(super) fn follow(
+        &mut self,
+        (opcode, place): (u8, &'a Place),
+        before: &[Term],
+        after: &[Term],
+    ) {
+        self.stack.resize(before.len(), int(0));
+        let mut made = 0;
+        match opcode {
+            op::TOALTSTACK => self.alt_stack.extend(self.stack.pop()),
+            op::FROMALTSTACK => self.stack.extend(self.alt_stack.pop()),
+            op::ROLL => self.remove(before[before.len() - 1].signed()),
+            op::PICK => made = 1,
+            op::DROP2..=op::TUCK => self.shuffle(opcode),
+            op::INVERT..=op::XOR | op::NUM2BIN | op::BIN2NUM => {
+                let at = after.len() - 1;
+                self.write((opcode, place), at, before[at], after[at]);
+            }
+            op::NOP | op::VERIFY | op::EQUALVERIFY | op::NUMEQUALVERIFY => {}
+            op::CHECKSIGVERIFY | op::CHECKSIGFROMSTACKVERIFY | op::CHECKLOCKTIMEVERIFY => {}
+            op::SPLIT => made = 2,
+            _ => made = 1,
+        }
+        self.stack.truncate(after.len() - made);
+    }
+
+    /// The item that `OP_ROLL` brings up is a copy.
+    fn remove(&mut self, depth: Term) {
+        self.stack.pop();
+        let pairs = self.stack.windows(2).rev().enumerate();
+        let left = pairs.map(|(at, pair)| match pair[0] == pair[1] {
+            true => pair[0],
+            false => depth.le(at).choose(pair[0], pair[1]),
+        });
+        self.stack = left.rev().collect();
+    }
+
+    /// Of two equal items the deeper is the original, but for `OP_TUCK`, which puts its copy below.
+    fn shuffle(&mut self, opcode: u8) {
+        let (count, left) = moves(opcode);
+        let taken = self.stack.split_off(self.stack.len() - count);
+        for (at, from) in left.iter().enumerate() {
+            let others = if opcode == op::TUCK { &left[at + 1..] } else { &left[..at] };
+            self.stack.push(if others.contains(from) { int(0) } else { taken[*from] });
+        }
+    }
+
+    fn write(&mut self, (opcode, place): (u8, &'a Place), at: usize, operand: Term, result: Term) {
+        let is_literal = self.stack[at];
+        if is_literal.is_false() {
+            return;
+        }
+        // The two that read a number change only the bytes that hold its sign.
+        let is_kept = match opcode {
+            op::BIN2NUM => operand.signed().ge(0) | operand.is_minimal(),
+            op::NUM2BIN => {
+                let fits_exactly = operand.signed().width().is(result.len());
+                self.stack[at] = is_literal & fits_exactly;
+                operand.signed().ge(0) | operand.is_minimal() & fits_exactly
+            }
+            _ => operand.is(result),
+        };
+        self.demands.push(Demand { holds: is_literal.implies(is_kept), opcode, place });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Machine;
+    use crate::artifact::program::{Code, Instruction, Template};
+    use crate::check::prove::spend::Spend;
+    use crate::check::prove::terms;
+    use crate::contracts::counter::Counter;
+    use crate::script::op;
+    use crate::{Target, build_artifact};
+
+    /// Whether a script, whose pushes are in hex, writes into one of them.
+    fn alters(artifact: &crate::Artifact, assembly: &str) -> bool {
+        terms::reset();
+        let (parts, target) = (&artifact.parts, artifact.target());
+        let instruction = |word: &str| {
+            let named = (0..=u8::MAX).find(|it| op::name(target, *it) == format!("OP_{word}"));
+            let code = hex::decode(word).map_or_else(|_| Code::Op(named.unwrap()), Code::Push);
+            Instruction { code, place: parts.contract.place.clone() }
+        };
+        let instructions = assembly.split(' ').map(instruction).collect();
+        let script = Template { depth: 0, instructions, holes: Default::default() };
+        let spend = Spend::new(parts, &parts.contract.methods[0], true);
+        let paths = Machine::new(&spend).run(&script, &[], Some(Vec::new())).ok().unwrap();
+        paths[0].literals.demands.iter().any(|demand| !demand.holds.is_true())
+    }
+
+    #[test]
+    fn a_push_is_altered_where_the_sdk_alters_it() {
+        let artifact = build_artifact(Counter, Target::OpCatLayer).unwrap().dynamic();
+        for (assembly, is_altered) in [
+            ("1234 00ff AND", true),
+            ("1234 ffff AND", false),
+            ("12 INVERT", true),
+            ("10 INVERT", false),
+            ("1234 DUP INVERT", false),
+            ("1234 DUP DROP INVERT", true),
+            ("1234 5678 TUCK INVERT", true),
+            ("1234 5678 TUCK 2DROP INVERT", false),
+            ("1234 TOALTSTACK 01 FROMALTSTACK INVERT", true),
+            ("1234 01 01 ROLL INVERT", false),
+            ("1234 01 02 01 ROLL 2DROP INVERT", true),
+            ("1234 01 SPLIT INVERT", false),
+            ("1234 SIZE DROP INVERT", true),
+            ("01 IF 1234 ELSE 01 ENDIF INVERT", true),
+            ("f481 08 NUM2BIN", true),
+            ("f401 08 NUM2BIN INVERT", false),
+            ("f481 02 NUM2BIN", false),
+            ("f481 02 NUM2BIN INVERT", true),
+            ("050080 BIN2NUM", true),
+            ("050000 BIN2NUM", false),
+        ] {
+            assert_eq!(alters(&artifact, assembly), is_altered, "{assembly}");
+        }
+    }
+}
