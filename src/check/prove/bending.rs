@@ -6,6 +6,7 @@ use super::tests::bent;
 use super::theorems::Outcome;
 use super::*;
 use crate::artifact::program::{Code, Instruction};
+use crate::check::Adversary;
 use crate::contracts::*;
 use crate::prelude::*;
 use crate::script::{number, op};
@@ -76,6 +77,26 @@ fn fate(artifact: &Artifact, script: usize, solver: &Solver, order: &mut Vec<usi
     if open.is_empty() { Fate::Proved } else { Fate::OutOfTime }
 }
 
+/// A second opinion on a game that is proved: the VM accepts a win and a draw, and no cheat on them.
+fn play_and_attack(game: &Artifact) {
+    let (chain, keys) = (MemoryProvider::new(game.target()), ["alice", "bob"].map(Key::from_seed));
+    chain.fund(keys[0].public(), 1_000_000).unwrap();
+    let wallet = Wallet::new(&chain, &keys[0]);
+    let play = |cells: &[i64]| {
+        let players = named! { alice: keys[0].public(), bob: keys[1].public() };
+        let start = named! { board: vec![0; 9], is_alice_turn: true };
+        let first = wallet.deploy(game, players, start, 20_001).unwrap();
+        let last = cells.iter().zip(keys.iter().cycle()).try_fold(first, |coin, (n, key)| {
+            let call = DynamicCall::new("move", named! { player_sig: key.sig(), n: *n });
+            wallet.call(&coin, call).unwrap().next
+        });
+        assert!(last.is_none());
+    };
+    let games: [&[i64]; 2] = [&[0, 3, 1, 4, 2], &[0, 1, 2, 4, 3, 5, 7, 6, 8]];
+    let adversary = Adversary::new().holding(&keys[0]).holding(&keys[1]);
+    adversary.shadow(|| games.map(play)).unwrap().1.assert_harmless();
+}
+
 /// An opcode in brackets, among its neighbours.
 fn around(artifact: &Artifact, script: usize, at: usize) -> String {
     let all = artifact.parts.program.scripts[script].instructions.iter().enumerate();
@@ -111,6 +132,9 @@ fn fates(artifact: &Artifact, first: usize, every: usize) -> BTreeMap<Fate, Vec<
                 let start = Instant::now();
                 let fate = fate(&mutant, script, solver, &mut order);
                 println!("{fate:?} in {:.1} s: {name}", start.elapsed().as_secs_f64());
+                if fate == Fate::Proved && artifact.name() == "TicTacToe" {
+                    play_and_attack(&mutant);
+                }
                 found.entry(fate).or_default().push(name);
             }
         }

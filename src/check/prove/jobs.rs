@@ -130,7 +130,10 @@ impl<'a> Job<'a> {
 impl Unproved {
     fn words(&self, theorem: Theorem) -> String {
         let what = self.condition.as_ref().map_or("it holds", |condition| &condition.what);
-        let unreal = "The solver's example could not be made a real spend.";
+        let unreal = match self.why {
+            Why::Misled => "The solver's example gets a wide product wrong, so it shows no fault.",
+            _ => "The solver's example could not be made a real spend.",
+        };
         match (&self.why, theorem) {
             (Why::Unmodelled(what), _) => format!("The prover does not model {what}."),
             (Why::Undecided, _) => format!("The solver did not decide in time whether {what}."),
@@ -140,10 +143,10 @@ impl Unproved {
             ),
             (Why::Tree(why), _) => format!("The taproot tree is faulty: {why}."),
             (Why::Solver(why), _) => format!("The solver failed: {why}."),
-            (Why::Doubted, Theorem::Soundness) => {
+            (Why::Doubted | Why::Misled, Theorem::Soundness) => {
                 format!("The script may fail to enforce that {what}.\n{unreal}")
             }
-            (Why::Doubted, _) => {
+            (Why::Doubted | Why::Misled, _) => {
                 format!("It may be untrue of an allowed call that {what}.\n{unreal}")
             }
         }

@@ -241,6 +241,8 @@ enum Why {
     Undecided,
     /// The solver has a counterexample, which may be no real spend.
     Doubted,
+    /// The same, but it gets a product wrong, which the solver was given as an unknown.
+    Misled,
     /// A coin that has the invariants, and a call that may not keep them.
     NotInductive(String),
     /// What is wrong with the taproot tree, which no solver is asked about.
