@@ -62,10 +62,17 @@ fn fate(artifact: &Artifact, script: usize, solver: &Solver, order: &mut Vec<usi
     });
     for limit in LIMITS {
         for at in std::mem::take(&mut open) {
-            let search = Search::new(solver, Instant::now() + limit);
-            match jobs[at].outcome(artifact, Search { polishing: Duration::ZERO, ..search }) {
+            let deadline = Instant::now() + limit;
+            match jobs[at].outcome(
+                artifact,
+                Search { polishing: Duration::ZERO, ..Search::new(solver, deadline) },
+            ) {
                 Ok(Outcome::Holds | Outcome::Vacuous | Outcome::Witnessed) => {}
-                Err(Unproved { why: Why::Undecided, .. }) => open.push(at),
+                Err(Unproved { why: Why::Undecided | Why::Misled, .. }) => open.push(at),
+                // It may come from a rough query, for want of time for an exact one.
+                Err(Unproved { why: Why::Doubted, .. }) if Instant::now() >= deadline => {
+                    open.push(at);
+                }
                 Err(Unproved { why: Why::Solver(why), .. }) => panic!("the solver failed: {why}"),
                 Ok(Outcome::Refuted(_)) | Err(_) => {
                     order.sort_by_key(|other| *other != at);
@@ -94,7 +101,9 @@ fn play_and_attack(game: &Artifact) {
     };
     let games: [&[i64]; 2] = [&[0, 3, 1, 4, 2], &[0, 1, 2, 4, 3, 5, 7, 6, 8]];
     let adversary = Adversary::new().holding(&keys[0]).holding(&keys[1]);
-    adversary.shadow(|| games.map(play)).unwrap().1.assert_harmless();
+    let (_, attack) = adversary.shadow(|| games.map(play)).unwrap();
+    // One without a transaction is a guess from the lengths, which knows nothing of the state's type.
+    assert!(attack.refused > 0 && attack.harmful.iter().all(|it| it.case.is_none()), "{attack}");
 }
 
 /// An opcode in brackets, among its neighbours.

@@ -131,7 +131,10 @@ impl Unproved {
     fn words(&self, theorem: Theorem) -> String {
         let what = self.condition.as_ref().map_or("it holds", |condition| &condition.what);
         let unreal = match self.why {
-            Why::Misled => "The solver's example gets a wide product wrong, so it shows no fault.",
+            Why::Misled => {
+                "The solver's example gets arithmetic wrong beside a product, so the script may be \
+                 right or wrong."
+            }
             _ => "The solver's example could not be made a real spend.",
         };
         match (&self.why, theorem) {
@@ -140,6 +143,10 @@ impl Unproved {
             (Why::NotInductive(example), _) => format!(
                 "After this call it may be untrue that {what}.\n{example}\n\
                  Play may never reach that coin. If it cannot, add an invariant that says why."
+            ),
+            (Why::AltersPush, _) => format!(
+                "It may be untrue that {what}.\n\
+                 The chain's SDK would then check signatures against the altered script."
             ),
             (Why::Tree(why), _) => format!("The taproot tree is faulty: {why}."),
             (Why::Solver(why), _) => format!("The solver failed: {why}."),

@@ -241,8 +241,10 @@ enum Why {
     Undecided,
     /// The solver has a counterexample, which may be no real spend.
     Doubted,
-    /// The same, but it gets a product wrong, which the solver was given as an unknown.
+    /// The same, but it breaks a fact about a product, which the solver may have taken as unknown.
     Misled,
+    /// The opcode that the condition names may write into one of the script's own pushes.
+    AltersPush,
     /// A coin that has the invariants, and a call that may not keep them.
     NotInductive(String),
     /// What is wrong with the taproot tree, which no solver is asked about.

@@ -1,7 +1,9 @@
-//! Tries values at random before the solver is asked. Most faults show on many inputs, and among
+//! Tries values at random before a proof is attempted. Most faults show on many inputs, and among
 //! wide arithmetic the solver can take minutes to come upon one.
 //!
 //! It only ever finds a doubt. Nothing is proved by its finding none.
+
+use std::time::Instant;
 
 use dashu_int::{IBig, UBig};
 use fastrand::Rng;
@@ -30,20 +32,22 @@ const CHOSEN_BYTES: usize = 80;
 /// fact, or if there is none, a few of any. The step is kept unless it breaks more facts.
 pub(super) fn doubt(
     conditions: &[Condition],
+    deadline: Instant,
     solve: impl FnOnce(&[(Term, Span)]) -> Option<Model>,
 ) -> Option<Doubt> {
     let facts = terms::facts();
     let asked = Vec::from_iter(conditions.iter().map(|condition| condition.holds.rebuilt()));
     let (of_all, size) = unknowns(facts.iter().map(|(fact, _)| *fact).chain(asked.iter().copied()));
     let (of_conditions, _) = unknowns(asked.iter().copied());
-    let (mut dice, mut values) = (Rng::with_seed(0), FxHashMap::default());
-    let (mut tried, mut broken) = (values.clone(), Vec::from_iter(0..facts.len()));
-    if size < MIN_SIZE || asked.iter().all(|holds| holds.is_true()) {
+    if !(MIN_SIZE..MAX_WORK).contains(&size) || asked.iter().all(|holds| holds.is_true()) {
         return None;
     }
+    // The last step that was kept, with the facts that it breaks, and the step after it.
+    let (mut kept, mut broken) = (FxHashMap::default(), Vec::from_iter(0..facts.len()));
+    let (mut tried, mut dice) = (kept.clone(), Rng::with_seed(0));
     let is_short = |(fact, _): &&(Term, Span)| unknowns([*fact].into_iter()).1 <= MAX_SHORT;
     let start = solve(&Vec::from_iter(facts.iter().filter(is_short).cloned())).unwrap_or_default();
-    for _ in 0..MAX_STEPS.min(MAX_WORK / size) {
+    for _ in (0..MAX_STEPS.min(MAX_WORK / size)).take_while(|_| Instant::now() < deadline) {
         let mut model = start.clone();
         tried.iter().for_each(|(unknown, it): (&Term, &Constant)| model.give(*unknown, it.clone()));
         let is_broken = |at: &usize| !facts[*at].1.contains(&model.int(facts[*at].0));
@@ -51,13 +55,13 @@ pub(super) fn doubt(
         if now.is_empty() && asked.iter().any(|holds| !model.holds(*holds)) {
             return Doubt::sure(conditions, &model);
         } else if now.len() <= broken.len() {
-            (values, broken) = (tried, now);
+            (kept, broken) = (tried, now);
         }
         let (choices, count) = match dice.choice(&broken) {
             Some(at) => (&unknowns([facts[*at].0].into_iter()).0, 1),
             None => (if dice.bool() { &of_conditions } else { &of_all }, dice.usize(1..=4)),
         };
-        tried = values.clone();
+        tried = kept.clone();
         for _ in 0..count {
             let unknown = *dice.choice(choices)?;
             let other = dice.choice(choices).map(|other| model.value(*other));
@@ -125,10 +129,14 @@ mod tests {
         assume(any(rows.iter().copied()));
         settle();
         let place = crate::contracts::counter::Counter::definition().contract.place;
-        let asked = |holds| doubt(&[Condition::new("it holds", &place, holds)], |_| None);
+        let by = |deadline, holds| {
+            doubt(&[Condition::new("it holds", &place, holds)], deadline, |_| None)
+        };
+        let asked = |holds| by(Instant::now() + std::time::Duration::from_secs(3_600), holds);
 
         let mut model = asked(any(rows[..9].iter().copied())).unwrap().model;
         assert!(rows.iter().position(|row| model.holds(*row)).unwrap() >= 9);
+        assert!(by(Instant::now(), any(rows[..9].iter().copied())).is_none());
         assert!(asked(any(cells.iter().map(|cell| cell.is(mark)))).is_none());
     }
 }

@@ -85,10 +85,11 @@ impl<'a> Search<'a> {
     /// A doubt that has every wish, if values that are tried at random come upon one. It assumes
     /// the wishes.
     pub(super) fn sample(&self, conditions: &[Condition]) -> Option<Doubt> {
+        (Instant::now() < self.deadline).then_some(())?;
         self.wishes.iter().copied().for_each(assume);
         settle();
-        let solve = |facts: &[_]| smt::glimpse(self.solver, facts, self.deadline);
-        (!terms::is_absurd()).then(|| sampling::doubt(conditions, solve))?
+        let solve = |facts: &[_]| smt::quick_model(self.solver, facts, self.deadline);
+        (!terms::is_absurd()).then(|| sampling::doubt(conditions, self.deadline, solve))?
     }
 
     /// The same search, with only the time that it has for a better model.

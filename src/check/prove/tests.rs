@@ -3,6 +3,7 @@
 use super::*;
 use crate::artifact::Parts;
 use crate::artifact::program::{Code, Instruction, Program};
+use crate::artifact::recipe::Formula;
 use crate::chain::Flags;
 use crate::contracts::counter::Counter;
 use crate::prelude::*;
@@ -105,6 +106,48 @@ fn with_z3_an_opcode_that_is_not_modelled_is_named_even_where_it_never_runs() {
     let proof = prove(&mutant).unwrap();
     assert_eq!(proof.verdict(), Verdict::NotProved);
     assert!(proof.to_string().contains("The prover does not model OP_RETURN."), "{proof}");
+}
+
+/// The counter, after opcodes that use up one more unlocking item, which is honestly `00`.
+fn prefixed(codes: Vec<Code>) -> Artifact {
+    bent(&build_artifact(Counter, Target::OpCatLayer).unwrap(), |program| {
+        let items = &mut program.unlocks[0].items;
+        items.results.push(items.steps.len() as u32);
+        items.steps.push(Formula::Bytes(vec![0]));
+        let instructions = &mut program.scripts[0].instructions;
+        let place = instructions[0].place.clone();
+        let added = codes.into_iter().map(|code| Instruction { code, place: place.clone() });
+        instructions.splice(0..0, added);
+    })
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_a_push_that_only_a_thief_would_write_into_is_not_proved() {
+    let after_push = |ops: &[u8]| {
+        let ops = ops.iter().copied().map(Code::Op);
+        prove(&prefixed([Code::Push(vec![0x11])].into_iter().chain(ops).collect())).unwrap()
+    };
+    after_push(&[op::XOR, op::DROP]).assert_proved();
+    let proof = after_push(&[op::SWAP, op::XOR, op::DROP]);
+    assert_eq!(proof.verdict_on(Theorem::Converse), Some(Verdict::Proved), "{proof}");
+    assert_eq!(proof.verdict_on(Theorem::Soundness), Some(Verdict::NotProved), "{proof}");
+    assert!(proof.to_string().contains("OP_XOR leaves the script's own pushes"), "{proof}");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn with_z3_an_item_that_doubles_again_and_again_gets_an_answer() {
+    let (dup, drop) = (|| Code::Op(op::DUP), || Code::Op(op::DROP));
+    let bounded = [Code::Op(op::SIZE), Code::Push(vec![1]), Code::Op(op::EQUALVERIFY)];
+    let starts = [vec![], bounded.to_vec(), vec![drop(), Code::Push(vec![3])]];
+    for (start, doubling) in starts.iter().flat_map(|it| [(it, op::MUL), (it, op::CAT)]) {
+        let doubled = (0..60).flat_map(|_| [dup(), Code::Op(doubling)]);
+        let end = [Code::Push(vec![5]), Code::Op(op::EQUALVERIFY)];
+        let codes = start.iter().cloned().chain([Code::Op(op::BIN2NUM)]).chain(doubled).chain(end);
+        let proof = Prover::new().timeout(Duration::from_secs(2)).prove(&prefixed(codes.collect()));
+        assert_ne!(proof.unwrap().verdict(), Verdict::Proved);
+    }
 }
 
 /// Whether `holds(a, b, c)`, for a number of 51 bits and two of 29.

@@ -1,6 +1,6 @@
 //! The two theorems about a script, each for one ending of one method.
 
-use super::machine::{Demand, Machine, Path};
+use super::machine::{Machine, Path};
 use super::replay::{self, Found};
 use super::search::{Doubt, Search};
 use super::spend::{Call, List, Spend};
@@ -98,10 +98,34 @@ fn refutation(
     known.restore();
     match sampled {
         Ok(None) => solved(search),
-        Ok(found) => Ok(found),
-        // The doubt stands, but the solver's example may be easier to make real.
-        Err(doubted) => solved(&search.briefly()).ok().flatten().map(Some).ok_or(doubted),
+        // Tests go on, to see that the solver would not have proved it.
+        Ok(found) if !cfg!(test) => Ok(found),
+        // What is sampled stands, but the solver's example may be easier to make real.
+        sampled => {
+            let second = solved(&search.briefly());
+            assert!(!matches!(second, Ok(None)), "the solver proves what has a counterexample");
+            second.or(sampled)
+        }
     }
+}
+
+/// No opcode writes into a push, so the script runs as it is modelled. That may not rest on any
+/// later demand, which such a write could change.
+fn keeps_pushes(
+    artifact: &Artifact,
+    paths: &[Path<'_>],
+    search: &Search<'_>,
+) -> Result<Outcome, Unproved> {
+    each(paths.iter().filter(|path| !path.literals.demands.is_empty()), |path| {
+        path.conditions.iter().for_each(|condition| assume(*condition));
+        let conditions = path.literals.demands.iter().map(|demand| {
+            let name = op::name(artifact.target(), demand.opcode);
+            let what = format!("{name} leaves the script's own pushes unchanged");
+            Condition::new(what, demand.place, demand.holds)
+        });
+        let doubt = search.doubt(&Vec::from_iter(conditions), &[])?;
+        doubt.map_or(Ok(None), |it| Err(Unproved::from(Why::AltersPush).about(&it.condition)))
+    })
 }
 
 /// If the script of `unlock` accepts a spend that reads as a call of its method with this ending,
@@ -141,7 +165,7 @@ pub(super) fn soundness(
         quotients::lemmas(&conditions, &unlock.items, |at| machine.item(count - 1 - at));
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
-    each(cases, |(path, lemmas)| {
+    let outcome = each(cases, |(path, lemmas)| {
         passes(path);
         assume(given_way);
         search.apply(&lemmas)?;
@@ -149,7 +173,9 @@ pub(super) fn soundness(
         quotients::tell(&search, &quotients)?;
         let scene = (&spend, &call, unlock.method);
         refutation(artifact, Theorem::Soundness, scene, &search, &conditions)
-    })
+    })?;
+    let Outcome::Holds = outcome else { return Ok(outcome) };
+    keeps_pushes(artifact, &paths, &search)
 }
 
 /// A script that serves several methods accepts no spend that names none of them.
@@ -163,8 +189,10 @@ pub(super) fn other_selectors(
     let is_named =
         all(selector(artifact, &mut machine).map(|it| it.within(0, contract.methods.len() - 1)));
     let named = [Condition::new("the spend names a method", &contract.place, is_named)];
-    each(machine.run(script, &holes(&spend, script)?, None)?, |path| {
-        passes(&path);
+    let paths = machine.run(script, &holes(&spend, script)?, None)?;
+    keeps_pushes(artifact, &paths, &search)?;
+    each(&paths, |path| {
+        passes(path);
         let doubt = search.doubt(&named, &[])?;
         doubt.map_or(Ok(None), |it| Err(Unproved::from(Why::Doubted).about(&it.condition)))
     })
@@ -202,27 +230,24 @@ pub(super) fn converse(
     let paths = Machine::new(&spend).run(script, &holes, Some(items.clone()))?;
     let cases = Vec::from_iter(paths.iter().map(|path| (path, spend.lemmas(path))));
     search.wishes = wishes(&spend);
-    let worded = |demand: &Demand<'_>, what: &str| {
-        let what = format!("{} {what}", op::name(artifact.target(), demand.opcode));
-        Condition::new(what, demand.place, demand.holds)
-    };
     let outcome = each(cases, |(path, lemmas)| {
         path.conditions.iter().for_each(|condition| assume(*condition));
         search.apply(&lemmas)?;
         let path = spend.respelled(path, &search)?;
-        let demands = path.demands.iter().map(|demand| worded(demand, "passes"));
-        let literals = path.literals.demands.iter().map(|demand| {
-            worded(demand, "writes into none of the script's own pushes, as the chain's SDK needs")
+        let demands = path.demands.iter().map(|demand| {
+            let what = format!("{} passes", op::name(artifact.target(), demand.opcode));
+            Condition::new(what, demand.place, demand.holds)
         });
         let budget = artifact.target().spec().has_script_per_ending.then(|| {
             let holds = tree::pays_for_signatures(script, &holes, &items, &path.checks);
             Condition::new("its witness pays for its signatures", &method.place, holds)
         });
-        let conditions = Vec::from_iter(demands.chain(literals).chain(budget));
+        let conditions = Vec::from_iter(demands.chain(budget));
         let scene = (&spend, &call, unlock.method);
         refutation(artifact, Theorem::Converse, scene, &search, &conditions)
     })?;
     let Outcome::Holds = outcome else { return Ok(outcome) };
+    keeps_pushes(artifact, &paths, &search)?;
 
     // The script accepts every such call, so an example needs none of the script's arithmetic.
     let asked = call.meaning.conditions.iter().map(|condition| condition.holds);

@@ -28,7 +28,7 @@ const FAULTS: &[Fault] = &[
     ("early-grandparent", Line::definition, LAYER, Converse, NotProved, "OP_SPLIT passes"),
     ("stateless-parent", Same::definition, Target::Tapscript, Converse, NotProved, "ParentTail"),
     // The chain's SDK took the sign off a prop in the script itself.
-    ("padded-prop", Reset::definition, LAYER, Converse, NotProved, "OP_NUM2BIN writes into none"),
+    ("padded-prop", Reset::definition, LAYER, Converse, NotProved, "OP_NUM2BIN leaves the script"),
     // A check was missing.
     ("wide-genesis", Line::definition, LAYER, Soundness, NotProved, "the coin is a genesis"),
     ("false-successor", Witness::definition, LAYER, Soundness, NotProved, "the companion is what"),

@@ -1,10 +1,11 @@
 //! OP_CAT Layer's SDK lets some opcodes write into their operand. If that is one of the script's own
-//! pushes, the SDK then hashes an altered script, and refuses a good signature.
+//! pushes, the SDK then checks signatures against the altered script. It refuses a good one, and
+//! may pass one for a script of the spender's choice.
 
-use super::Demand;
 use super::opcodes::moves;
-use crate::check::prove::terms::{Term, bytes, int};
-use crate::ir::Place;
+use super::{Demand, Machine, Path};
+use crate::check::prove::Unproved;
+use crate::check::prove::terms::{Term, all, bytes, int};
 use crate::script::op;
 
 /// For each item, the truth that it is a push of the script's, and no copy of one.
@@ -12,11 +13,38 @@ use crate::script::op;
 pub(in crate::check::prove) struct Literals<'a> {
     stack: Vec<Term>,
     alt_stack: Vec<Term>,
-    /// For each opcode that may be given such an item: that it leaves it as it is.
+    /// For each opcode that may be given such an item: that it leaves it as it is, if the script
+    /// gets that far.
     pub(in crate::check::prove) demands: Vec<Demand<'a>>,
 }
 
-impl<'a> Literals<'a> {
+impl<'a> Machine<'a> {
+    /// As [`execute`](Machine::execute), with the path's literals kept up to date.
+    pub(super) fn execute_and_follow(
+        &mut self,
+        path: &mut Path<'a>,
+        opcode: u8,
+    ) -> Result<(), Unproved> {
+        let (mut before, drawn) = (path.stack.clone(), path.drawn);
+        self.execute(path, opcode)?;
+        if path.has_failed {
+            return Ok(());
+        }
+        path.literals.stack.resize(before.len(), int(0));
+        for depth in drawn..path.drawn {
+            before.insert(0, self.item(depth));
+            path.literals.stack.insert(0, int(0));
+        }
+        let is_kept = path.literals.follow(opcode, &before, &path.stack);
+        if !is_kept.is_true() {
+            let holds = all(path.demands.iter().map(|demand| demand.holds)).implies(is_kept);
+            path.literals.demands.push(Demand { holds, opcode, place: self.here.1 });
+        }
+        Ok(())
+    }
+}
+
+impl Literals<'_> {
     /// The script pushes `item` on top of `height` others. A small number has an opcode of its own,
     /// which makes it anew.
     pub(super) fn push(&mut self, height: usize, item: Term) {
@@ -25,15 +53,9 @@ impl<'a> Literals<'a> {
         self.stack.push(!is_small);
     }
 
-    /// An opcode has passed, and has turned the stack `before` into `after`.
-    pub(super) fn follow(
-        &mut self,
-        (opcode, place): (u8, &'a Place),
-        before: &[Term],
-        after: &[Term],
-    ) {
-        self.stack.resize(before.len(), int(0));
-        let mut made = 0;
+    /// An opcode has turned the stack `before` into `after`. Gives the truth that it altered no push.
+    fn follow(&mut self, opcode: u8, before: &[Term], after: &[Term]) -> Term {
+        let (mut made, mut is_kept) = (0, int(1));
         match opcode {
             op::TOALTSTACK => self.alt_stack.extend(self.stack.pop()),
             op::FROMALTSTACK => self.stack.extend(self.alt_stack.pop()),
@@ -42,14 +64,16 @@ impl<'a> Literals<'a> {
             op::DROP2..=op::TUCK => self.shuffle(opcode),
             op::INVERT..=op::XOR | op::NUM2BIN | op::BIN2NUM => {
                 let at = after.len() - 1;
-                self.write((opcode, place), at, before[at], after[at]);
+                is_kept = self.write(opcode, at, before[at], after[at]);
             }
             op::NOP | op::VERIFY | op::EQUALVERIFY | op::NUMEQUALVERIFY => {}
-            op::CHECKSIGVERIFY | op::CHECKSIGFROMSTACKVERIFY | op::CHECKLOCKTIMEVERIFY => {}
+            op::CHECKSIGVERIFY | op::CHECKSIGFROMSTACKVERIFY => {}
+            op::CHECKLOCKTIMEVERIFY | op::CHECKSEQUENCEVERIFY => {}
             op::SPLIT => made = 2,
             _ => made = 1,
         }
         self.stack.truncate(after.len() - made);
+        is_kept
     }
 
     /// The item that `OP_ROLL` brings up is a copy.
@@ -73,10 +97,10 @@ impl<'a> Literals<'a> {
         }
     }
 
-    fn write(&mut self, (opcode, place): (u8, &'a Place), at: usize, operand: Term, result: Term) {
+    fn write(&mut self, opcode: u8, at: usize, operand: Term, result: Term) -> Term {
         let is_literal = self.stack[at];
         if is_literal.is_false() {
-            return;
+            return int(1);
         }
         // The two that read a number change only the bytes that hold its sign.
         let is_kept = match opcode {
@@ -88,7 +112,7 @@ impl<'a> Literals<'a> {
             }
             _ => operand.is(result),
         };
-        self.demands.push(Demand { holds: is_literal.implies(is_kept), opcode, place });
+        is_literal.implies(is_kept)
     }
 }
 
@@ -102,7 +126,7 @@ mod tests {
     use crate::script::op;
     use crate::{Target, build_artifact};
 
-    /// Whether a script, whose pushes are in hex, writes into one of them.
+    /// Whether a script, whose pushes are in hex, may write into one of them.
     fn alters(artifact: &crate::Artifact, assembly: &str) -> bool {
         terms::reset();
         let (parts, target) = (&artifact.parts, artifact.target());
@@ -113,8 +137,8 @@ mod tests {
         };
         let instructions = assembly.split(' ').map(instruction).collect();
         let script = Template { depth: 0, instructions, holes: Default::default() };
-        let spend = Spend::new(parts, &parts.contract.methods[0], true);
-        let paths = Machine::new(&spend).run(&script, &[], Some(Vec::new())).ok().unwrap();
+        let spend = Spend::new(parts, &parts.contract.methods[0], false);
+        let paths = Machine::new(&spend).run(&script, &[], None).ok().unwrap();
         paths[0].literals.demands.iter().any(|demand| !demand.holds.is_true())
     }
 
@@ -142,6 +166,12 @@ mod tests {
             ("f481 02 NUM2BIN INVERT", true),
             ("050080 BIN2NUM", true),
             ("050000 BIN2NUM", false),
+            // These reach the spender's items.
+            ("11 XOR", false),
+            ("11 SWAP XOR", true),
+            ("11 ROT ROT ROT INVERT", true),
+            ("11 02 ROLL DROP INVERT", true),
+            ("11 2SWAP INVERT", false),
         ] {
             assert_eq!(alters(&artifact, assembly), is_altered, "{assembly}");
         }

@@ -27,6 +27,9 @@ const MAX_STEPS: usize = 5_000_000;
 /// The most items on both stacks, and the most functions, calls and conditionals at once.
 const MAX_ITEMS: usize = 1_000;
 const MAX_NESTING: usize = 100;
+/// The most bytes that an item is sure to have, and the most pieces that it is joined from.
+const MAX_ITEM_BYTES: usize = 1 << 17;
+const MAX_PIECES: usize = 20_000;
 
 /// Something that must hold for the script to pass.
 #[derive(Clone)]
@@ -92,6 +95,12 @@ fn check_nesting(code: &[Statement<'_>], nesting: usize) -> Result<(), Unproved>
         Kind::Loop(body) => check_nesting(body, nesting + 1),
         Kind::Op | Kind::Push(_) => Ok(()),
     })
+}
+
+/// A few opcodes, repeated, can double an item again and again.
+fn is_huge(item: Term) -> bool {
+    let is_long = item.len().range().min.is_some_and(|least| least > MAX_ITEM_BYTES.into());
+    is_long || item.node().of.len() > MAX_PIECES
 }
 
 impl<'a> Machine<'a> {
@@ -224,16 +233,16 @@ impl<'a> Machine<'a> {
                     None => self.demand(&mut path, int(0)),
                 }
             }
-            (Kind::Op, opcode) => {
-                let before = self.spend.rules.must_keep_literals.then(|| path.stack.clone());
-                self.execute(&mut path, opcode)?;
-                if let Some(before) = before.filter(|_| !path.has_failed) {
-                    path.literals.follow(self.here, &before, &path.stack);
-                }
+            (Kind::Op, opcode) if self.spend.rules.must_keep_literals => {
+                self.execute_and_follow(&mut path, opcode)?;
             }
+            (Kind::Op, opcode) => self.execute(&mut path, opcode)?,
         }
         if path.stack.len() + path.alt_stack.len() + path.functions.len() > MAX_ITEMS {
             return Err(Unproved::unmodelled("a stack of over 1,000 items"));
+        }
+        if path.stack.last().is_some_and(|top| is_huge(*top)) {
+            return Err(Unproved::unmodelled("an item this large"));
         }
         Ok(vec![path])
     }

@@ -99,7 +99,11 @@ pub(super) fn counterexample(
 }
 
 /// A model of these facts alone, if one is found at a glance.
-pub(super) fn glimpse(solver: &Solver, facts: &[(Term, Span)], deadline: Instant) -> Option<Model> {
+pub(super) fn quick_model(
+    solver: &Solver,
+    facts: &[(Term, Span)],
+    deadline: Instant,
+) -> Option<Model> {
     let query = Query::new(Theory::Integers, facts, false.into(), Digests::Free);
     race(solver, vec![query], Effort::Glance, deadline).ok()?
 }

@@ -37,7 +37,7 @@ impl Rules {
             needs_minimal_numbers: true,
             needs_clean_stack: is_honest,
             needs_plain_conditions: false,
-            must_keep_literals: is_honest && target == Target::OpCatLayer,
+            must_keep_literals: target == Target::OpCatLayer,
         };
         match target {
             Target::OpCatLayer => layer,

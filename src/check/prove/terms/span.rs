@@ -129,8 +129,12 @@ impl Span {
     }
 
     pub(super) fn times(&self, other: &Span) -> Span {
+        // Each squaring doubles a bound's length.
+        const MAX_BITS: usize = 1 << 17;
         match (&other.min, &other.max) {
-            (Some(min), Some(max)) => self.scaled(min).join(&self.scaled(max)),
+            (Some(min), Some(max)) if other.bits() <= Some(MAX_BITS) => {
+                self.scaled(min).join(&self.scaled(max))
+            }
             _ if self.is_natural() && other.is_natural() => Span::at_least(0),
             _ => Span::ANY,
         }

@@ -1,6 +1,6 @@
 //! The value of a term, given those of its unknowns. This defines what each operator means.
 
-use dashu_int::ops::Abs;
+use dashu_int::ops::{Abs, BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashMap;
 
@@ -190,6 +190,7 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
     use Constant::{Bytes, Int};
     let (int, bytes, count) =
         (|at: usize| of[at].int(), |at: usize| of[at].bytes(), |at: usize| of[at].count());
+    let short = |at: usize| int(at).filter(|it| it.unsigned_abs().bit_len() <= MAX_SHIFT);
     let low = |number: &IBig, bits: usize| number & ((IBig::ONE << bits) - 1);
     Some(match op {
         Op::Int(number) => Int(number.clone()),
@@ -199,7 +200,7 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
             Int(constant + parts.sum::<Option<IBig>>()?)
         }
         Op::Held | Op::Opaque => of[0].clone(),
-        Op::Mul => Int(int(0)? * int(1)?),
+        Op::Mul => Int(short(0)? * short(1)?),
         Op::Quot | Op::Rem if int(1)?.is_zero() => truth(false),
         Op::Quot => Int(int(0)? / int(1)?),
         Op::Rem => Int(int(0)? % int(1)?),
@@ -211,7 +212,7 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
         Op::Gate(Gate::And) => Int(int(0)? & int(1)?),
         Op::Gate(Gate::Or) => Int(int(0)? | int(1)?),
         Op::Gate(Gate::Xor) => Int(int(0)? ^ int(1)?),
-        Op::Shift(Direction::Left, unit) => Int(int(0)? << (count(1)? * unit)),
+        Op::Shift(Direction::Left, unit) => Int(short(0)? << (count(1)? * unit)),
         Op::Shift(Direction::Right, unit) => Int(int(0)? >> (count(1)? * unit)),
         Op::Low => Int(low(int(0)?, 8 * count(1)?)),
         Op::Width => Int(number::encode(int(0)?).len().into()),
@@ -228,7 +229,11 @@ fn apply(op: &Op, of: &[Constant]) -> Option<Constant> {
             let key = bytes(0)?;
             truth(key.first() <= Some(&4) && secp256k1::PublicKey::from_slice(key).is_ok())
         }
-        Op::Cat => Bytes(of.iter().map(Constant::bytes).collect::<Option<Vec<_>>>()?.concat()),
+        Op::Cat => {
+            let pieces = of.iter().map(Constant::bytes).collect::<Option<Vec<_>>>()?;
+            let length: usize = pieces.iter().map(|piece| piece.len()).sum();
+            Bytes((length <= MAX_SHIFT).then(|| pieces.concat())?)
+        }
         Op::Little => {
             let mut bytes = UBig::try_from(int(0)?.clone()).ok()?.to_le_bytes().into_vec();
             bytes.resize(count(1).filter(|length| *length >= bytes.len())?, 0);
@@ -261,7 +266,10 @@ mod tests {
         assume((a * b).ge(100) & (a + b).ge(30));
         let mistakes = |values: [i32; 2]| {
             let mut model = Model::default();
-            [a, b].into_iter().zip(values).for_each(|(it, n)| model.give(it, Constant::Int(n.into())));
+            [a, b]
+                .into_iter()
+                .zip(values)
+                .for_each(|(it, n)| model.give(it, Constant::Int(n.into())));
             model.mistakes_a_product()
         };
         assert_eq!([[2, 40], [10, 10], [20, 20]].map(mistakes), [true, false, false]);
