@@ -241,7 +241,7 @@ enum Why {
     Undecided,
     /// The solver has a counterexample, which may be no real spend.
     Doubted,
-    /// The same, but it breaks a fact about a product, which the solver may have taken as unknown.
+    /// The same, but its arithmetic is wrong, beside a product that the solver may take as unknown.
     Misled,
     /// The opcode that the condition names may write into one of the script's own pushes.
     AltersPush,

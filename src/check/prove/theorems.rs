@@ -83,7 +83,7 @@ fn refutation(
 ) -> Result<Option<Found>, Unproved> {
     let replayed = |doubt: Option<Doubt>| {
         let Some(Doubt { condition, mut model }) = doubt else { return Ok(None) };
-        let is_misled = terms::holds_sums() && model.mistakes_a_product();
+        let is_misled = terms::holds_sums() && model.errs_beside_a_product();
         let scene = replay::Scene::of(artifact, spend, call, method, &mut model);
         match scene.and_then(|scene| scene.disagreement(theorem)) {
             Some(found) => Ok(Some(Found { place: Some(condition.place), ..found })),

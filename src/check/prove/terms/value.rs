@@ -86,16 +86,16 @@ impl Model {
         truths.position(|it| !self.holds(it)).filter(|_| !self.has_guessed)
     }
 
-    /// Whether a fact that has a product and no digest is false here.
-    pub(in crate::check::prove) fn mistakes_a_product(&mut self) -> bool {
+    /// Whether the facts have a product, and one that has no digest is false here.
+    pub(in crate::check::prove) fn errs_beside_a_product(&mut self) -> bool {
         let has = |fact: Term, is_wanted: fn(&Op) -> bool| {
             fact.find(|_, node| is_wanted(&node.op).then_some(())).is_some()
         };
-        facts().into_iter().any(|(fact, span)| {
-            !span.contains(&self.int(fact))
-                && has(fact, |op| matches!(op, Op::Mul | Op::Quot | Op::Rem))
-                && !has(fact, |op| matches!(op, Op::Hash(_)))
-        })
+        let facts = facts();
+        facts.iter().any(|(fact, _)| has(*fact, |op| matches!(op, Op::Mul | Op::Quot | Op::Rem)))
+            && facts.iter().any(|(fact, span)| {
+                !span.contains(&self.int(*fact)) && !has(*fact, |op| matches!(op, Op::Hash(_)))
+            })
     }
 
     /// With real digests.
@@ -260,18 +260,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_model_mistakes_a_product_only_if_it_breaks_a_fact_with_one() {
+    fn a_model_errs_beside_a_product_only_if_there_is_one_and_it_breaks_a_fact() {
         reset();
         let [a, b] = [(); 2].map(|()| number_in(Span::new(2, 1_000)));
-        assume((a * b).ge(100) & (a + b).ge(30));
-        let mistakes = |values: [i32; 2]| {
+        assume((a + b).ge(30));
+        let errs = |values: [i32; 2]| {
             let mut model = Model::default();
             [a, b]
                 .into_iter()
                 .zip(values)
                 .for_each(|(it, n)| model.give(it, Constant::Int(n.into())));
-            model.mistakes_a_product()
+            model.errs_beside_a_product()
         };
-        assert_eq!([[2, 40], [10, 10], [20, 20]].map(mistakes), [true, false, false]);
+        assert!(!errs([10, 10]));
+        assume((a * b).ge(100));
+        assert_eq!([[2, 40], [10, 10], [20, 20]].map(errs), [true, true, false]);
     }
 }
