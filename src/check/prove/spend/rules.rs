@@ -37,10 +37,10 @@ impl Rules {
             needs_minimal_numbers: true,
             needs_clean_stack: is_honest,
             needs_plain_conditions: false,
-            must_keep_literals: target == Target::OpCatLayer,
+            must_keep_literals: false,
         };
         match target {
-            Target::OpCatLayer => layer,
+            Target::OpCatLayer => Rules { must_keep_literals: true, ..layer },
             Target::BitcoinCash => Rules {
                 item_bytes: Some(10_000),
                 shift_bytes: None,
