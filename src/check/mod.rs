@@ -17,6 +17,7 @@ mod explore;
 #[cfg(feature = "prove")]
 mod prove;
 mod refusing;
+mod shuffles;
 #[cfg(feature = "proptest")]
 pub mod strategy;
 

@@ -2,10 +2,10 @@
 //! pushes, the SDK then checks signatures against the altered script. It refuses a good one, and
 //! may pass one for a script of the spender's choice.
 
-use super::opcodes::moves;
 use super::{Demand, Machine, Path};
 use crate::check::prove::Unproved;
 use crate::check::prove::terms::{Term, all, bytes, int};
+use crate::check::shuffles::shuffle;
 use crate::script::op;
 
 /// For each item, the truth that it is a push of the script's, and no copy of one.
@@ -61,7 +61,7 @@ impl Literals<'_> {
             op::FROMALTSTACK => self.stack.extend(self.alt_stack.pop()),
             op::ROLL => self.remove(before[before.len() - 1].signed()),
             op::PICK => made = 1,
-            op::DROP2..=op::TUCK => self.shuffle(opcode),
+            _ if let Some(moves) = shuffle(opcode) => self.shuffle(opcode, moves),
             op::INVERT..=op::XOR | op::NUM2BIN | op::BIN2NUM => {
                 let at = after.len() - 1;
                 is_kept = self.write(opcode, at, before[at], after[at]);
@@ -88,8 +88,7 @@ impl Literals<'_> {
     }
 
     /// Of two equal items the deeper is the original, but for `OP_TUCK`, which puts its copy below.
-    fn shuffle(&mut self, opcode: u8) {
-        let (count, left) = moves(opcode);
+    fn shuffle(&mut self, opcode: u8, (count, left): (usize, &[usize])) {
         let taken = self.stack.split_off(self.stack.len() - count);
         for (at, from) in left.iter().enumerate() {
             let others = if opcode == op::TUCK { &left[at + 1..] } else { &left[..at] };

@@ -4,30 +4,12 @@ use super::{Check, Machine, Path};
 use crate::check::prove::Unproved;
 use crate::check::prove::spend::List;
 use crate::check::prove::terms::{Hash, Term, bytes, cat, int};
+use crate::check::shuffles::shuffle;
 use crate::ir::{Direction, Gate};
 use crate::script::op::{self, cash};
 
 /// The furthest that a number is moved, in bits.
 const MAX_NUMBER_SHIFT: usize = 4_096;
-
-/// How many items a shuffle takes, and which of those it leaves, from the deepest.
-pub(super) fn moves(opcode: u8) -> (usize, &'static [usize]) {
-    match opcode {
-        op::DROP => (1, &[]),
-        op::DROP2 => (2, &[]),
-        op::DUP => (1, &[0, 0]),
-        op::DUP2 => (2, &[0, 1, 0, 1]),
-        op::DUP3 => (3, &[0, 1, 2, 0, 1, 2]),
-        op::NIP => (2, &[1]),
-        op::OVER => (2, &[0, 1, 0]),
-        op::OVER2 => (4, &[0, 1, 2, 3, 0, 1]),
-        op::ROT => (3, &[1, 2, 0]),
-        op::ROT2 => (6, &[2, 3, 4, 5, 0, 1]),
-        op::SWAP => (2, &[1, 0]),
-        op::SWAP2 => (4, &[2, 3, 0, 1]),
-        _ => (2, &[1, 0, 1]),
-    }
-}
 
 impl<'a> Machine<'a> {
     pub(super) fn execute(&mut self, path: &mut Path<'a>, opcode: u8) -> Result<(), Unproved> {
@@ -112,7 +94,7 @@ impl<'a> Machine<'a> {
                 path.stack.extend(item);
                 return self.demand(path, int(item.is_some()));
             }
-            _ => moves(opcode),
+            _ => shuffle(opcode).expect("any other that is known only moves items"),
         };
         self.reach(path, count);
         let taken = path.stack.split_off(path.stack.len() - count);
